@@ -1,0 +1,31 @@
+/* blob.h - the immutable values of blob columns. Their ids rise in stored order, which is the
+ * order of rows, and are never reused. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "catalog/descriptor.h"
+
+typedef struct {
+    int64_t id;
+    int64_t column; /* a Column's id */
+    Descriptor descriptor;
+} Blob;
+
+void blob_clear(Blob *blob);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Blob, blob_clear)
+
+/* An empty array of Blob that clears its elements. */
+GArray *blob_array_new(void);
+
+/* The descriptor is checked: its range lies within its object, and its sizes agree. */
+bool blob_get(Catalog *catalog, int64_t id, Blob *blob, GError **error);
+
+/* Appends to `blobs` up to `limit` live blobs of a column whose ids are above `after`, in order. */
+bool blob_list(Catalog *catalog, int64_t column, int64_t after, size_t limit, GArray *blobs,
+               GError **error);
+
+/* The id in a handle, which is the text that a blob column holds in SQL. False for other text. */
+bool blob_parse_handle(const char *text, int64_t *id);
+
+/* "inline", "managed" or "reference". */
+const char *blob_kind(Catalog *catalog, const Blob *blob);

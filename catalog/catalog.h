@@ -1,0 +1,46 @@
+/* catalog.h - one connection to a catalog, which sees it as of one commit.
+ * Threads: one at a time; threads that share a catalog take connections from a CatalogPool.
+ * No call leaves a read transaction open. */
+#pragma once
+
+#include "base/object.h"
+
+#include <sqlite3.h>
+
+typedef struct Catalog Catalog;
+
+/* Whether `path` is a local file that says it is a catalog. */
+bool catalog_is_at(const char *path);
+
+/* Opens for reading at the newest commit, after verifying the format and schema. */
+Catalog *catalog_open(const char *path, GError **error);
+
+void catalog_close(Catalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_close)
+
+const char *catalog_path(const Catalog *catalog); /* absolute */
+int64_t catalog_commit(const Catalog *catalog);
+
+/* For running users' queries, in which each table is a view of its rows. */
+sqlite3 *catalog_db(Catalog *catalog);
+
+/* Connections that all see the same commit. Any thread may call. */
+typedef struct CatalogPool CatalogPool;
+
+CatalogPool *catalog_pool_open(const char *path, GError **error);
+
+/* All connections must have been returned. */
+void catalog_pool_close(CatalogPool *pool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogPool, catalog_pool_close)
+
+/* A connection on loan, which goes back with its scope:
+ *
+ *     g_autoptr(PooledCatalog) catalog = catalog_pool_take(pool, error);
+ */
+typedef Catalog PooledCatalog;
+
+/* Never waits: opens another connection if all are out. */
+PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error);
+
+void catalog_pool_return(PooledCatalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PooledCatalog, catalog_pool_return)

@@ -1,0 +1,24 @@
+/* input.h - where a table's rows came from: the sources that the user named, and the objects that
+ * were read for each. Refreshing compares these with what is there now. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+typedef struct {
+    int64_t id;
+    Object *object;
+    GPtrArray *references; /* of Object: other people's objects that its rows point into */
+} TableInput;
+
+typedef struct {
+    int64_t id;
+    char *uri;
+    char *options;  /* as given to table_writer_add_source() */
+    GArray *inputs; /* of TableInput, the live ones */
+} TableSource;
+
+/* An array of TableSource that clears its elements. */
+GArray *table_sources(Catalog *catalog, int64_t table, GError **error);
+
+/* The directory in which the catalog at `path` keeps its packs. Objects there are "managed". */
+char *catalog_pack_directory(const char *path);

@@ -1,0 +1,40 @@
+/* table.h - what tables a catalog has, and what they are made of. No call here scans rows. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+typedef enum {
+    COLUMN_ANY, /* ordinary values of no one type, kept as they come */
+    COLUMN_INTEGER,
+    COLUMN_REAL,
+    COLUMN_TEXT,
+    COLUMN_VECTOR,    /* `width` float32 values */
+    COLUMN_BLOB,      /* one blob a row */
+    COLUMN_BLOB_LIST, /* any number a row, each under a key: those of a list or map */
+} ColumnType;
+
+typedef struct {
+    int64_t id; /* unique in the catalog */
+    char *name; /* dotted, where the source nests it */
+    ColumnType type;
+    uint32_t width;
+    bool has_files;      /* a blob column, or an ordinary one whose values are files too */
+    uint64_t blob_count; /* of its live blobs */
+    uint64_t blob_bytes;
+} Column;
+
+typedef struct {
+    int64_t id;
+    char *name;
+    uint64_t row_count;
+    GArray *columns; /* of Column, in order */
+} Table;
+
+void table_free(Table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* An array of Table. */
+GPtrArray *table_list(Catalog *catalog, GError **error);
+
+/* ERROR_NOT_FOUND lists the tables that exist. */
+Table *table_get(Catalog *catalog, const char *name, GError **error);

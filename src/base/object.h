@@ -1,0 +1,40 @@
+/* object.h - a file or URL that holds bytes, pinned to one version.
+ * Objects are immutable and reference counted; any thread may use one. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A hash of an object's URI and version. */
+typedef struct {
+    uint64_t high, low;
+} ObjectKey;
+
+typedef struct {
+    const char *uri;  /* an absolute path, or a URI that holds no secret */
+    const char *etag; /* a strong ETag with its quotes. NULL: pinned by size and mtime */
+    uint64_t size;
+    int64_t mtime; /* nanoseconds since 1970 */
+    bool confined; /* a remote source named it, so it may lead to public addresses only */
+    ObjectKey key; /* set by object_new() */
+} Object;
+
+/* Copies `fields` and its strings. */
+Object *object_new(const Object *fields);
+
+Object *object_ref(Object *object);
+void object_unref(Object *object);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_unref)
+
+/* An empty array that owns a reference to each Object put in it. */
+GPtrArray *object_array_new(void);
+
+static inline bool uri_is_local(const char *uri)
+{
+    return uri[0] == '/';
+}
+
+/* Same URI, same version. These two suit a GHashTable of Objects. */
+gboolean object_equal(const void *a, const void *b);
+guint object_hash(const void *object);

@@ -1,0 +1,11 @@
+/* progress.h - how far a long job has come. The job adds; any other thread may look. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef struct {
+    _Atomic uint64_t bytes_done;
+    _Atomic uint64_t bytes_total; /* 0 while unknown */
+    _Atomic uint64_t rows_done;
+} Progress;

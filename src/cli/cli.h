@@ -1,0 +1,60 @@
+/* cli.h - what the commands share: parsing, the common options, and progress on a terminal. */
+#pragma once
+
+#include "base/error.h"
+#include "import/scan.h"
+#include "read/reader.h"
+
+/* A command fails by its error, which main() prints. ERROR_USAGE gives exit status 2. */
+typedef struct Command Command;
+struct Command {
+    const char *name;
+    const char *arguments; /* "CATALOG TABLE SOURCE..." */
+    const char *summary;
+    int min_arguments, max_arguments; /* -1: no maximum */
+    bool (*run)(const Command *command, char **argv, GError **error);
+};
+
+extern const Command command_add, command_cat, command_export, command_folder, command_info,
+    command_mount, command_plan, command_refresh, command_sql, command_stats, command_unmount,
+    command_warm;
+
+/* One command line being parsed. It owns the values of the option groups added to it. */
+typedef struct Cli Cli;
+
+/* `entries`, which may be NULL, are the command's own options. */
+Cli *cli_new(const Command *command, const GOptionEntry *entries);
+
+void cli_free(Cli *cli);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cli, cli_free)
+
+typedef enum {
+    OUTPUT_TABLE,
+    OUTPUT_CSV,
+    OUTPUT_JSON,
+} OutputFormat;
+
+/* Each adds a group of options, and gives the place that cli_parse() fills in. */
+const ReaderOptions *cli_reader_options(Cli *cli); /* --cache-dir, -size, --merge-gap, --allow */
+const SourceOptions *cli_source_options(Cli *cli);
+const OutputFormat *cli_format_option(Cli *cli);
+
+/* Returns the arguments that are no options, owned by `cli`. Handles --help, and exits. */
+char **cli_parse(Cli *cli, char **argv, GError **error);
+
+/* A bar on standard error while it exists, if that is a terminal and the work takes a while. */
+typedef struct ProgressBar ProgressBar;
+
+ProgressBar *progress_bar_new(const char *label);
+Progress *progress_bar_progress(ProgressBar *bar);
+void progress_bar_free(ProgressBar *bar);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProgressBar, progress_bar_free)
+
+/* Prints one row of named values, or many, in the chosen format. */
+typedef struct Printer Printer;
+
+Printer *printer_new(OutputFormat format, const char *const *columns, size_t count);
+void printer_add_row(Printer *printer, const Value *values);
+
+/* Prints what is held back, and frees the printer. Fails if standard output did. */
+bool printer_finish(Printer *printer, GError **error);

@@ -1,0 +1,50 @@
+/* scan.h - one object being turned into rows. A format's reader gets a Scan and fills it.
+ * Threads: a scan belongs to one thread; those of different objects run side by side. */
+#pragma once
+
+#include "read/input.h"
+#include "store/store.h"
+#include "write/row.h"
+
+/* The "source options" of the command line. Any may be NULL. */
+typedef struct {
+    char *format; /* --from */
+    char *table;
+    GStrv blobs;
+    char *key;
+    char *where;
+    GStrv paths;
+    char *ext;
+    gboolean copy;
+} SourceOptions;
+
+typedef struct Scan Scan;
+
+Object *scan_object(Scan *scan);
+const char *scan_name(Scan *scan); /* the object's path below its source's fixed directory */
+const SourceOptions *scan_options(Scan *scan);
+Store *scan_store(Scan *scan);
+Reader *scan_reader(Scan *scan);
+
+/* The object's bytes. The scan owns it, and takes its progress from it. */
+Input *scan_input(Scan *scan);
+
+/* Declares the next column by its name, type, width and has_files, at any time before a row uses
+ * it, and returns its index among a row's values. */
+size_t scan_add_column(Scan *scan, const Column *column);
+
+/* Names the column that the source itself treats as its key. */
+void scan_set_key(Scan *scan, const char *column);
+
+/* Also applies --copy. */
+bool scan_put_row(Scan *scan, const Row *row, GError **error);
+
+bool scan_put_node(Scan *scan, const Node *node, GError **error);
+
+/* Stores a value that cannot be read in place, inline or in a pack: write its parts, then finish.
+ * The caller clears `descriptor`. */
+bool scan_copy_write(Scan *scan, const void *bytes, size_t count, GError **error);
+bool scan_copy_finish(Scan *scan, Descriptor *descriptor, GError **error);
+
+/* Tells the user something, once however many objects say the same. */
+void scan_note(Scan *scan, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,38 @@
+/* blob_reader.h - reads a catalog's blobs, and fetches what comes next before it is asked for.
+ * The mount, `cat`, `export` and read_blob() all read through here.
+ * Threads: any thread may call. Free only after all reads are done. */
+#pragma once
+
+#include "catalog/blob.h"
+#include "read/reader.h"
+
+typedef struct BlobReader BlobReader;
+
+typedef struct {
+    unsigned lookahead; /* rows fetched ahead of a reader at first; 0: none, ever */
+    bool fill;          /* shuffled reads may fetch a whole table that fits the cache */
+} Guessing;
+
+#define GUESSING_DEFAULT ((Guessing){.lookahead = 50, .fill = true})
+
+/* Borrows `reader` and `catalogs`. */
+BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Guessing guessing,
+                            GError **error);
+
+void blob_reader_free(BlobReader *blobs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobReader, blob_reader_free)
+
+/* A range that lies within a blob, and where to put it. */
+typedef struct {
+    const Blob *blob;
+    uint64_t entry; /* the file by which it was reached, or 0: tells the order of a walk */
+    uint64_t offset;
+    size_t length;
+    uint8_t *out; /* must last until the read is done; the rest only for the call */
+} BlobRead;
+
+/* Gives all the bytes or an error. */
+void blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done);
+
+/* The same, blocking. */
+bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error);

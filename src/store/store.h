@@ -1,0 +1,60 @@
+/* store.h - finds and reads objects: local files, HTTP(S), S3 and the Hugging Face Hub.
+ * Threads: any thread may call. Requests run on one network thread, which starts with the first of
+ * them; a Sink is called there, and may start another fetch but must not call what blocks. */
+#pragma once
+
+#include "base/async.h"
+#include "base/object.h"
+
+/* How many requests run at once. Further ones wait their turn. */
+#define STORE_MAX_REQUESTS 192
+
+typedef struct Store Store;
+
+typedef struct {
+    uint64_t requests; /* sent, retries included */
+    uint64_t retries;
+    uint64_t bytes; /* of response bodies */
+} StoreStats;
+
+/* `allow` lists prefixes that remote sources may refer to despite the trust rules; may be NULL. */
+Store *store_new(char *const *allow);
+
+/* Fails what is under way, and all later requests, at once. Returns when their Sinks are done. */
+void store_stop(Store *store);
+
+void store_free(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
+
+/* The form of `reference` that may be stored and shown: absolute, and without secrets, which the
+ * store keeps in memory for its requests. `referrer` is the URI of the object that holds the
+ * reference, or NULL if the user gave it. ERROR_DENIED: the trust rules forbid it. */
+char *store_resolve(Store *store, const char *referrer, const char *reference, GError **error);
+
+/* The current version of each resolved URI, asked in parallel: an array of Object, in order. */
+GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uris, size_t count,
+                      GError **error);
+
+typedef struct {
+    GPtrArray *objects; /* of Object: a range in its own order, anything else sorted by URI */
+    GPtrArray *names;   /* of char *: each object's path below the source's fixed directory */
+    bool is_directory;  /* the source was a directory or prefix, not a pattern or one object */
+} Listing;
+
+/* What a resolved source stands for: one object, or those of a directory, prefix, glob or
+ * {000..127} range. The answer is whole or an error, never a part. ERROR_NOT_FOUND: no match. */
+Listing *store_list(Store *store, const char *source, GError **error);
+
+void listing_free(Listing *listing);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
+
+/* Fetches a non-empty range that lies within a remote object. The sink gets only bytes of the
+ * pinned version, each once, across retries; it is done within the store's deadline, and is never
+ * called before this returns on the same thread. ERROR_CHANGED: the object was replaced. */
+void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length, Sink sink);
+
+/* Reads a range of a local object in place. ERROR_CHANGED: the file was changed. */
+bool store_read_local(Store *store, Object *object, uint64_t offset, size_t length, void *out,
+                      GError **error);
+
+StoreStats store_stats(Store *store);

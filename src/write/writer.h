@@ -1,0 +1,68 @@
+/* writer.h - the one way rows get into a catalog. A Writer makes one commit, or none.
+ * Threads: one at a time. After any failure it can only be freed.
+ * What a user should know (names changed, files with no extension) goes to g_message(). */
+#pragma once
+
+#include "catalog/input.h"
+#include "write/row.h"
+
+typedef struct Writer Writer;
+typedef struct TableWriter TableWriter;
+
+/* Takes the catalog's write lock, and creates a missing catalog. `operation` is for the log. */
+Writer *writer_begin(const char *path, const char *operation, GError **error);
+
+/* The catalog with this writer's changes so far. */
+Catalog *writer_catalog(Writer *writer);
+
+typedef struct {
+    int64_t commit; /* 0: nothing had changed, so none was made */
+    uint64_t inserted, updated, deleted;
+} WriteSummary;
+
+/* Brings trees and folders up to date, and makes it all durable and visible at once. */
+bool writer_commit(Writer *writer, WriteSummary *summary, GError **error);
+
+/* Without a commit the catalog stays as it was, and one that this writer created is removed. */
+void writer_free(Writer *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
+
+/* Creates or replaces the folder `name`. `paths` are [COLUMN=]TEMPLATE; `ext` may be NULL. */
+bool writer_set_folder(Writer *writer, const char *name, const char *query, char *const *paths,
+                       const char *ext, GError **error);
+
+/* NULL leaves a setting of an existing table as it is. */
+typedef struct {
+    const char *key;    /* the column by which a row is known across refreshes */
+    char *const *paths; /* [COLUMN=]TEMPLATE for the table's own tree */
+    const char *ext;    /* overrides what the values say */
+} TableSettings;
+
+/* Opens a table, and creates a missing one. The writer owns the result. */
+TableWriter *writer_table(Writer *writer, const char *name, const TableSettings *settings,
+                          GError **error);
+
+/* Records a source of the table, or finds the same one again, and gives its id. */
+bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,
+                             GError **error);
+
+/* Deletes the rows and nodes of an input that has changed or gone. Retire before putting: a row
+ * that is put again in the same commit then keeps its id, and counts as updated or not at all. */
+bool table_writer_retire_input(TableWriter *table, int64_t input, GError **error);
+
+typedef struct {
+    int64_t source;
+    Object *object;
+    const Column *columns; /* name, type, width and has_files; those the table lacks are added */
+    size_t column_count;
+    const char *key;   /* the source's own key column, used if the table has none; may be NULL */
+    const char *where; /* an SQL condition that rows must meet; may be NULL */
+} InputSpec;
+
+/* The rows and nodes put from now on come from this object. The writer fills in `_source`. */
+bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError **error);
+
+bool table_writer_put_row(TableWriter *table, const Row *row, GError **error);
+
+/* A directory or symbolic link: part of the tree, but no row. */
+bool table_writer_put_node(TableWriter *table, const Node *node, GError **error);

@@ -1,0 +1,11 @@
+import pytest
+from harness import Rowfs
+
+pytest_plugins = ["servers"]
+
+
+@pytest.fixture
+def rowfs(tmp_path):
+    runner = Rowfs(tmp_path)
+    yield runner
+    runner.close()

@@ -1,0 +1,102 @@
+"""Runs the rowfs binary under test, apart from the user's cache, credentials and proxies."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("ROWFS_BUILD", ROOT / "build")).resolve()
+INHERITED = ("PATH", "LANG", "TMPDIR")
+
+
+class Rowfs:
+    """Commands and mounts of one test. Change `env` to configure those that follow."""
+
+    def __init__(self, directory):
+        self.directory = directory
+        self.binary = BUILD / "rowfs"
+        self.cache = directory / "cache"
+        self.mounts = []
+        reports = directory / "sanitizer"
+        self.env = {name: os.environ[name] for name in INHERITED if name in os.environ} | {
+            "HOME": str(directory / "home"),
+            "ROWFS_CACHE_DIR": str(self.cache),
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+            "HF_ENDPOINT": "http://127.0.0.1:9",
+            "G_SLICE": "always-malloc",
+            "G_DEBUG": "fatal-criticals",
+            "ASAN_OPTIONS": f"log_path={reports}",
+            "UBSAN_OPTIONS": f"log_path={reports}:print_stacktrace=1",
+            "TSAN_OPTIONS": f"log_path={reports}",
+        }
+
+    def run(self, *arguments, status=0, input=None, **options):
+        """Runs a command and checks its exit status. Its stdout is bytes, its stderr text."""
+        done = subprocess.run(
+            [self.binary, *map(str, arguments)],
+            **{"env": self.env, "cwd": self.directory, "timeout": 100} | options,
+            input=input or b"",
+            capture_output=True,
+        )
+        done.stderr = done.stderr.decode(errors="replace")
+        assert done.returncode == status, done.stderr
+        return done
+
+    def fails(self, *arguments, status=1):
+        """The message of a command that must fail."""
+        return self.run(*arguments, status=status).stderr
+
+    def rows(self, *arguments):
+        """The rows that a command prints, as dicts."""
+        output = self.run(*arguments, "--format", "json").stdout
+        return [json.loads(line) for line in output.splitlines()]
+
+    def sql(self, catalog, query):
+        return self.rows("sql", catalog, query)
+
+    def mount(self, *arguments, at=None):
+        """Mounts until the test ends, and returns the mount point."""
+        point = at or self.directory / f"mnt{len(self.mounts)}"
+        os.makedirs(point, exist_ok=True)
+        self.mounts.append(point)
+        self.last_mount = self.run("mount", *arguments, point)
+        return point
+
+    def unmount(self, point):
+        self.run("unmount", point)
+
+    def stats(self, point):
+        return self.rows("stats", point)[0]
+
+    def close(self):
+        for point in reversed(self.mounts):
+            if is_mounted(point):
+                try:
+                    self.unmount(point)
+                finally:
+                    if is_mounted(point):
+                        subprocess.run(["fusermount3", "-uz", point], check=False)
+        reports = [path.read_text() for path in self.directory.glob("sanitizer.*")]
+        assert not reports, reports[0]
+
+
+def is_mounted(point):
+    escaped = str(point).replace(" ", "\\040")
+    return f" {escaped} " in Path("/proc/self/mountinfo").read_text()
+
+
+def files_below(root):
+    """Each regular file's bytes, by its relative path."""
+    return {
+        str(path.relative_to(root)): path.read_bytes()
+        for path in Path(root).rglob("*")
+        if path.is_file() and not path.is_symlink()
+    }
+
+
+def corpus_files(kind):
+    """Public sample files of one kind, where ROWFS_CORPUS names a directory of them."""
+    corpus = os.environ.get("ROWFS_CORPUS")
+    return sorted(Path(corpus, kind).iterdir()) if corpus else []
