@@ -1,0 +1,83 @@
+# Set-up steps for quickstart, tests/run, .ci/run and contrib/bench/run, which set $root to the
+# checkout and then source this. A step does nothing when its work is done, and it reads no input
+# and writes only to standard error, so that a script can sit in a pipeline.
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/rowfs-dev
+
+say() {
+    printf '%s\n' "$*" >&2
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) && return
+    say "$output"
+    say "failed: $*"
+    return 1
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# install_packages PURPOSE...
+install_packages() {
+    local purpose packages package missing=()
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian: install the equivalents of contrib/setup/debian-packages.txt."
+        return
+    fi
+    while read -r purpose packages; do
+        [[ " $* " == *" $purpose "* ]] || continue
+        for package in $packages; do
+            [[ $(dpkg-query -Wf '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] ||
+                missing+=("$package")
+        done
+    done <"$root/contrib/setup/debian-packages.txt"
+    ((${#missing[@]})) || return 0
+
+    say "Installing ${missing[*]}"
+    # One unreachable repository fails the update, yet the others may have all that is needed.
+    quietly as_root apt-get update || true
+    quietly as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Makes $tools/venv, and puts it first on PATH.
+install_python_tools() {
+    local venv=$tools/venv wanted=$root/contrib/setup/requirements.txt
+    if ! cmp -s "$wanted" "$venv/requirements.txt"; then
+        say "Installing Python packages in $venv"
+        [[ -x $venv/bin/pip ]] || quietly python3 -m venv "$venv"
+        quietly "$venv/bin/pip" install --requirement "$wanted"
+        cp "$wanted" "$venv/requirements.txt"
+    fi
+    PATH=$venv/bin:$PATH
+}
+
+# install_from_conda NAME PROGRAM PACKAGE...: makes $tools/NAME, unless it has bin/PROGRAM.
+install_from_conda() {
+    local prefix=$tools/$1 program=$2
+    shift 2
+    [[ -x $prefix/bin/$program ]] && return
+    if ! command -v micromamba >/dev/null; then
+        say "To get $* from conda-forge, put micromamba on PATH and run this again:"
+        say "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+        return 1
+    fi
+    say "Installing $* in $prefix"
+    quietly micromamba create --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
+}
+
+# build DIRECTORY [CONFIGURE-OPTION...]: a directory keeps the options that it was made with.
+build() (
+    local directory=$1
+    shift
+    mkdir -p "$root/$directory"
+    cd "$root/$directory"
+    [[ -x rowfs ]] || say "Building in $PWD"
+    [[ -x ../configure && -f ../Makefile.in ]] || quietly autoreconf --install ..
+    [[ -f Makefile ]] || quietly ../configure "$@"
+    quietly make -j"$(nproc)"
+)
