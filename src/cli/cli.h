@@ -11,8 +11,9 @@ struct Command {
     const char *name;
     const char *arguments; /* "CATALOG TABLE SOURCE..." */
     const char *summary;
-    int min_arguments, max_arguments; /* -1: no maximum */
-    bool (*run)(const Command *command, char **argv, GError **error);
+    int min_arguments, max_arguments;                                 /* -1: no maximum */
+    bool (*run)(const Command *command, char **argv, GError **error); /* argv[0] is the name */
+    const char *example; /* command lines for --help, with newlines between them */
 };
 
 extern const Command command_add, command_cat, command_export, command_folder, command_info,
@@ -22,7 +23,8 @@ extern const Command command_add, command_cat, command_export, command_folder, c
 /* One command line being parsed. It owns the values of the option groups added to it. */
 typedef struct Cli Cli;
 
-/* `entries`, which may be NULL, are the command's own options. */
+/* `entries`, which may be NULL, are the command's own options. Strings among their values are the
+ * bytes that were given, whatever the locale, and the command frees them. */
 Cli *cli_new(const Command *command, const GOptionEntry *entries);
 
 void cli_free(Cli *cli);
@@ -42,6 +44,12 @@ const OutputFormat *cli_format_option(Cli *cli);
 /* Returns the arguments that are no options, owned by `cli`. Handles --help, and exits. */
 char **cli_parse(Cli *cli, char **argv, GError **error);
 
+/* Reads "4096", "512M" or "1.5GiB". `origin` names the option or variable in the error. */
+bool cli_parse_size(const char *origin, const char *text, uint64_t *size, GError **error);
+
+/* Appends text with its control characters, and bytes that are not UTF-8, written as C escapes. */
+void append_printable(GString *out, const char *text, size_t size);
+
 /* A bar on standard error while it exists, if that is a terminal and the work takes a while. */
 typedef struct ProgressBar ProgressBar;
 
@@ -50,11 +58,20 @@ Progress *progress_bar_progress(ProgressBar *bar);
 void progress_bar_free(ProgressBar *bar);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProgressBar, progress_bar_free)
 
-/* Prints one row of named values, or many, in the chosen format. */
+/* What must precede a line on standard error, so that it replaces a bar that is showing. */
+const char *progress_bar_eraser(void);
+
+/* Prints rows of named values on standard output, in the chosen format. */
 typedef struct Printer Printer;
 
 Printer *printer_new(OutputFormat format, const char *const *columns, size_t count);
-void printer_add_row(Printer *printer, const Value *values);
+
+/* False once standard output has failed, so that a long job may stop; printer_finish() says why. */
+bool printer_add_row(Printer *printer, const Value *values);
 
 /* Prints what is held back, and frees the printer. Fails if standard output did. */
 bool printer_finish(Printer *printer, GError **error);
+
+/* Prints a single row. As a table, that is a line for each value. */
+bool print_record(OutputFormat format, const char *const *columns, const Value *values,
+                  size_t count, GError **error);

@@ -1,0 +1,221 @@
+#include "cli/cell.h"
+
+#include "cli/cli.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
+#define TABLE_BINARY_BYTES 16
+#define NOT_UTF8 ((gunichar)-1)
+
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~';
+}
+
+/* The character that starts `text`, or NOT_UTF8 for one byte that starts none. */
+static gunichar next_character(const char *text, const char *end, size_t *size)
+{
+    gunichar c = *text ? g_utf8_get_char_validated(text, end - text) : 0;
+    bool valid = g_unichar_validate(c);
+    *size = valid ? (size_t)(g_utf8_next_char(text) - text) : 1;
+    return valid ? c : NOT_UTF8;
+}
+
+/* Beside control characters, those that reverse the direction of the text around them. */
+static bool steers_terminal(gunichar c)
+{
+    return g_unichar_iscntrl(c) || (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+static void append_hex(GString *out, const uint8_t *bytes, size_t count)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < count; i++) {
+        g_string_append_c(out, digits[bytes[i] >> 4]);
+        g_string_append_c(out, digits[bytes[i] & 15]);
+    }
+}
+
+/* C and JSON write these alike. */
+static const char *short_escape(gunichar c)
+{
+    return c == '\n' ? "\\n" : c == '\r' ? "\\r" : c == '\t' ? "\\t" : NULL;
+}
+
+void append_printable(GString *out, const char *text, size_t size)
+{
+    for (const char *end = text + size; text < end; text += size) {
+        for (size = 0; text + size < end && is_plain(text[size]);)
+            size++;
+        gunichar c = size > 0 ? ' ' : next_character(text, end, &size);
+        if (c == ' ' || (c != NOT_UTF8 && !steers_terminal(c)))
+            g_string_append_len(out, text, (gssize)size);
+        else if (short_escape(c))
+            g_string_append(out, short_escape(c));
+        else
+            for (size_t i = 0; i < size; i++)
+                g_string_append_printf(out, "\\x%02x", (uint8_t)text[i]);
+    }
+}
+
+size_t cell_width(const char *cell)
+{
+    size_t width = 0;
+    for (; *cell; cell = g_utf8_next_char(cell)) {
+        if (is_plain(*cell))
+            width++;
+        else if (!g_unichar_iszerowidth(g_utf8_get_char(cell)))
+            width += g_unichar_iswide(g_utf8_get_char(cell)) ? 2 : 1;
+    }
+    return width;
+}
+
+/* Most cells are integers, and printf would take most of their time. */
+static void append_integer(GString *out, int64_t integer)
+{
+    char text[sizeof "-9223372036854775808"];
+    char *start = text + sizeof text;
+    uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
+    do
+        *--start = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (integer < 0)
+        *--start = '-';
+    g_string_append_len(out, start, text + sizeof text - start);
+}
+
+/* The fewest digits that read back as the same number, which still looks like a real. */
+static void append_real(GString *out, double real)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, real);
+        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == real)
+            break;
+    }
+    g_string_append(out, text);
+    if (isfinite(real) && !strpbrk(text, ".e"))
+        g_string_append(out, ".0");
+}
+
+/* Anything but text, with binary as an SQL literal of at most `limit` bytes. */
+static void append_literal(GString *out, const Value *value, size_t limit)
+{
+    if (value->type == VALUE_INTEGER) {
+        append_integer(out, value->integer);
+    } else if (value->type == VALUE_REAL) {
+        append_real(out, value->real);
+    } else if (value->type == VALUE_BYTES) {
+        g_string_append(out, "x'");
+        append_hex(out, value->bytes, MIN(value->size, limit));
+        if (value->size > limit)
+            g_string_append_printf(out, "...' (%zu bytes)", value->size);
+        else
+            g_string_append_c(out, '\'');
+    }
+}
+
+void append_table_cell(GString *out, const Value *value)
+{
+    if (value->type == VALUE_TEXT)
+        append_printable(out, value->bytes, value->size);
+    else
+        append_literal(out, value, TABLE_BINARY_BYTES);
+}
+
+static bool is_number(const char *text, size_t size)
+{
+    g_autofree char *copy = g_strndup(text, size);
+    char *end = NULL;
+    g_ascii_strtod(copy, &end);
+    return end == copy + size && strspn(copy, "0123456789+-.eE") == size;
+}
+
+static bool is_formula(const char *text, size_t size)
+{
+    size_t first = 0;
+    while (first < size && g_ascii_isspace(text[first]))
+        first++;
+    bool starts_one = (first < size && text[first] && strchr("=+-@", text[first])) ||
+                      (size > 0 && (text[0] == '\t' || text[0] == '\r'));
+    return starts_one && !is_number(text, size);
+}
+
+/* Some spreadsheets split at semicolons and tabs too. */
+static bool needs_quotes(const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (text[i] == ',' || text[i] == '"' || text[i] == ';' || (uint8_t)text[i] < ' ')
+            return true;
+    return size == 0;
+}
+
+void append_csv_cell(GString *out, const Value *value)
+{
+    if (value->type != VALUE_TEXT) {
+        append_literal(out, value, SIZE_MAX);
+        return;
+    }
+
+    const char *text = value->bytes;
+    bool quoted = needs_quotes(text, value->size);
+    if (quoted)
+        g_string_append_c(out, '"');
+    if (is_formula(text, value->size))
+        g_string_append_c(out, '\'');
+    if (!quoted) {
+        g_string_append_len(out, text, (gssize)value->size);
+        return;
+    }
+    for (size_t i = 0; i < value->size; i++) {
+        if (text[i] == '"')
+            g_string_append_c(out, '"');
+        g_string_append_c(out, text[i]);
+    }
+    g_string_append_c(out, '"');
+}
+
+static bool is_plain_json(char c)
+{
+    return is_plain(c) && c != '"' && c != '\\';
+}
+
+static void append_json_text(GString *out, const char *text, size_t size)
+{
+    g_string_append_c(out, '"');
+    for (const char *end = text + size; text < end; text += size) {
+        for (size = 0; text + size < end && is_plain_json(text[size]);)
+            size++;
+        gunichar c = size > 0 ? ' ' : next_character(text, end, &size);
+        if (c == '"' || c == '\\')
+            g_string_append_c(out, '\\');
+        if (c == ' ' || (c != NOT_UTF8 && !steers_terminal(c)))
+            g_string_append_len(out, text, (gssize)size);
+        else if (short_escape(c))
+            g_string_append(out, short_escape(c));
+        else
+            g_string_append_printf(out, "\\u%04x", c == NOT_UTF8 ? 0xfffd : c);
+    }
+    g_string_append_c(out, '"');
+}
+
+void append_json_cell(GString *out, const Value *value)
+{
+    if (value->type == VALUE_TEXT) {
+        append_json_text(out, value->bytes, value->size);
+    } else if (value->type == VALUE_BYTES) {
+        g_autofree char *base64 = g_base64_encode(value->bytes, value->size);
+        g_string_append_c(out, '"');
+        g_string_append(out, base64);
+        g_string_append_c(out, '"');
+    } else if (value->type == VALUE_NULL || (value->type == VALUE_REAL && isnan(value->real))) {
+        g_string_append(out, "null");
+    } else if (value->type == VALUE_REAL && isinf(value->real)) {
+        /* JSON has no word for infinity, but this number reads back as one. */
+        g_string_append(out, value->real > 0 ? "1e999" : "-1e999");
+    } else {
+        append_literal(out, value, 0);
+    }
+}

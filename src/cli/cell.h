@@ -1,0 +1,17 @@
+/* cell.h - one value as text, in each output format. Any thread may call. */
+#pragma once
+
+#include "write/row.h"
+
+/* For people: fit for a terminal, with long binary values cut short. */
+void append_table_cell(GString *out, const Value *value);
+
+/* Null is an empty field, and empty text a quoted one. Text that a spreadsheet would run as a
+ * formula gains a leading apostrophe. */
+void append_csv_cell(GString *out, const Value *value);
+
+/* Bytes that are not UTF-8 become U+FFFD in text; a binary value is base64. */
+void append_json_cell(GString *out, const Value *value);
+
+/* The columns of a terminal that a table cell takes. */
+size_t cell_width(const char *cell);

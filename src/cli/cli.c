@@ -1,0 +1,282 @@
+/* cli.c - parses a command line, with the options that several commands share. */
+#include "cli/cli.h"
+
+#include "base/units.h"
+#include "cli/suggest.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MIN_CACHE_SIZE MIB
+#define MIN_MERGE_GAP (4 * KIB)
+
+struct Cli {
+    const Command *command;
+    GArray *entries; /* of GOptionEntry, ending with a zeroed one */
+    GStrv argv;
+    gboolean help;
+
+    /* The shared options as they were given, and what they come to. */
+    bool reads;
+    char *cache_directory, *cache_size, *merge_gap;
+    GStrv allow;
+    ReaderOptions reader;
+    SourceOptions source;
+    char *format_name;
+    OutputFormat format;
+};
+
+static void add_entries(Cli *cli, const GOptionEntry *entries)
+{
+    for (; entries && entries->long_name; entries++) {
+        /* GLib converts strings from the locale's encoding, and passes file names as they are. */
+        GOptionEntry entry = *entries;
+        if (entry.arg == G_OPTION_ARG_STRING)
+            entry.arg = G_OPTION_ARG_FILENAME;
+        if (entry.arg == G_OPTION_ARG_STRING_ARRAY)
+            entry.arg = G_OPTION_ARG_FILENAME_ARRAY;
+        g_array_append_val(cli->entries, entry);
+    }
+}
+
+Cli *cli_new(const Command *command, const GOptionEntry *entries)
+{
+    Cli *cli = g_new0(Cli, 1);
+    cli->command = command;
+    cli->entries = g_array_new(true, false, sizeof(GOptionEntry));
+    add_entries(cli, entries);
+    return cli;
+}
+
+void cli_free(Cli *cli)
+{
+    g_array_unref(cli->entries);
+    g_strfreev(cli->argv);
+    g_free(cli->cache_directory);
+    g_free(cli->cache_size);
+    g_free(cli->merge_gap);
+    g_strfreev(cli->allow);
+    g_free(cli->source.format);
+    g_free(cli->source.table);
+    g_strfreev(cli->source.blobs);
+    g_free(cli->source.key);
+    g_free(cli->source.where);
+    g_strfreev(cli->source.paths);
+    g_free(cli->source.ext);
+    g_free(cli->format_name);
+    g_free(cli);
+}
+
+const ReaderOptions *cli_reader_options(Cli *cli)
+{
+    const GOptionEntry entries[] = {
+        {"cache-dir", 0, 0, G_OPTION_ARG_STRING, &cli->cache_directory,
+         "Where fetched bytes are kept (default: ~/.cache/rowfs)", "DIR"},
+        {"cache-size", 0, 0, G_OPTION_ARG_STRING, &cli->cache_size,
+         "The cache's limit, such as 512M (default: by free space)", "SIZE"},
+        {"merge-gap", 0, 0, G_OPTION_ARG_STRING, &cli->merge_gap,
+         "Fetch ranges this close in one request (default: 4096)", "SIZE"},
+        {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &cli->allow,
+         "Let remote sources refer to this local or private place", "PREFIX"},
+        {0},
+    };
+    add_entries(cli, entries);
+    cli->reads = true;
+    return &cli->reader;
+}
+
+const SourceOptions *cli_source_options(Cli *cli)
+{
+    SourceOptions *source = &cli->source;
+    const GOptionEntry entries[] = {
+        {"from", 0, 0, G_OPTION_ARG_STRING, &source->format,
+         "files, csv, tsv, jsonl, tar, webdataset, zip, parquet or sqlite", "FORMAT"},
+        {"table", 0, 0, G_OPTION_ARG_STRING, &source->table,
+         "The table to read, in a database that has several", "NAME"},
+        {"blob", 0, 0, G_OPTION_ARG_STRING_ARRAY, &source->blobs,
+         "Make files of this column, or take a manifest's URIs from it", "COLUMN"},
+        {"key", 0, 0, G_OPTION_ARG_STRING, &source->key,
+         "The column by which a row is known across refreshes", "COLUMN"},
+        {"where", 0, 0, G_OPTION_ARG_STRING, &source->where,
+         "Keep only the rows that meet this condition", "SQL"},
+        {"path", 0, 0, G_OPTION_ARG_STRING_ARRAY, &source->paths,
+         "Name each row's file, as in '{label}/{_rowid}{ext}'", "TEMPLATE"},
+        {"ext", 0, 0, G_OPTION_ARG_STRING, &source->ext, "What {ext} stands for, such as .jpg",
+         "EXT"},
+        {"copy", 0, 0, G_OPTION_ARG_NONE, &source->copy,
+         "Copy the values into packs beside the catalog", NULL},
+        {0},
+    };
+    add_entries(cli, entries);
+    return source;
+}
+
+const OutputFormat *cli_format_option(Cli *cli)
+{
+    const GOptionEntry entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_STRING, &cli->format_name,
+         "table (the default), csv, or json: one object a line", "FORMAT"},
+        {0},
+    };
+    add_entries(cli, entries);
+    return &cli->format;
+}
+
+bool cli_parse_size(const char *origin, const char *text, uint64_t *size, GError **error)
+{
+    static const char units[] = "KMGTP";
+    g_auto(GStrv) parts = g_regex_split_simple("^(\\d+(?:\\.\\d+)?) ?(?:([KMGTP])i?)?B?\\z", text,
+                                               G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    if (g_strv_length(parts) < 3)
+        return fail(error, ERROR_USAGE, "%s: '%s' is not a size, such as 4096, 512M or 1.5G",
+                    origin, text);
+
+    long double bytes = strtold(parts[1], NULL);
+    if (parts[2][0])
+        bytes *= KIB << 10 * (strchr(units, g_ascii_toupper(parts[2][0])) - units);
+    else if (strchr(parts[1], '.'))
+        return fail(error, ERROR_USAGE, "%s: %s is not a whole number of bytes", origin, text);
+    if (bytes > INT64_MAX)
+        return fail(error, ERROR_USAGE, "%s: %s is too large", origin, text);
+    *size = (uint64_t)bytes;
+    return true;
+}
+
+/* Leaves `size` as it is if there is no text. */
+static bool parse_size_from(uint64_t minimum, const char *origin, const char *text, uint64_t *size,
+                            GError **error)
+{
+    if (!text)
+        return true;
+    if (!cli_parse_size(origin, text, size, error))
+        return false;
+    return *size >= minimum ||
+           fail(error, ERROR_USAGE, "%s: %s is below the minimum of %" PRIu64 " bytes", origin,
+                text, minimum);
+}
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name)
+{
+    const char *value = g_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool settle_reader_options(Cli *cli, GError **error)
+{
+    const char *given = cli->cache_directory ? cli->cache_directory : variable("ROWFS_CACHE_DIR");
+    if (given && !*given)
+        return fail(error, ERROR_USAGE, "--cache-dir: the name is empty");
+    g_autofree char *directory =
+        given ? g_strdup(given) : g_build_filename(g_get_user_cache_dir(), "rowfs", NULL);
+    g_free(cli->cache_directory);
+    cli->cache_directory = g_canonicalize_filename(directory, NULL);
+
+    CacheOptions *cache = &cli->reader.cache;
+    *cache = (CacheOptions){.directory = cli->cache_directory, .merge_gap = MIN_MERGE_GAP};
+    cli->reader.allow = cli->allow;
+    const char *origin = cli->cache_size ? "--cache-size" : "ROWFS_CACHE_SIZE";
+    const char *size = cli->cache_size ? cli->cache_size : variable(origin);
+    return parse_size_from(MIN_CACHE_SIZE, origin, size, &cache->size, error) &&
+           parse_size_from(MIN_MERGE_GAP, "--merge-gap", cli->merge_gap, &cache->merge_gap, error);
+}
+
+static bool settle_format(Cli *cli, GError **error)
+{
+    static const char *const names[] = {
+        [OUTPUT_TABLE] = "table", [OUTPUT_CSV] = "csv", [OUTPUT_JSON] = "json"};
+    for (cli->format = 0; cli->format < G_N_ELEMENTS(names); cli->format++)
+        if (!cli->format_name || g_str_equal(cli->format_name, names[cli->format]))
+            return true;
+    return fail(error, ERROR_USAGE, "--format: '%s' is not table, csv or json", cli->format_name);
+}
+
+static const GOptionEntry *first_entry(const Cli *cli)
+{
+    return &g_array_index(cli->entries, GOptionEntry, 0);
+}
+
+static void print_help(const Cli *cli)
+{
+    const Command *command = cli->command;
+    printf("Usage: rowfs %s %s [OPTION...]\n\n%s\n\nOptions:\n", command->name, command->arguments,
+           command->summary);
+    for (const GOptionEntry *entry = first_entry(cli); entry->long_name; entry++) {
+        g_autoptr(GString) form = g_string_new(NULL);
+        if (entry->short_name)
+            g_string_append_printf(form, "-%c, ", entry->short_name);
+        g_string_append_printf(form, "--%s", entry->long_name);
+        if (entry->arg_description)
+            g_string_append_printf(form, " %s", entry->arg_description);
+        printf("  %-22s %s\n", form->str, entry->description);
+    }
+
+    g_auto(GStrv) examples = g_strsplit(command->example ? command->example : "", "\n", -1);
+    puts("\nExample:");
+    for (char **example = examples; *example; example++)
+        printf("  %s\n", *example);
+    printf("\nSee 'man rowfs-%s' for more.\n", command->name);
+}
+
+static bool fail_unknown_option(const Cli *cli, const char *argument, GError **error)
+{
+    /* Its value is left out: that may be a secret. */
+    g_autofree char *option = g_strndup(argument, strcspn(argument, "="));
+    Suggestion suggestion = {.typed = option + strspn(option, "-")};
+    for (const GOptionEntry *entry = first_entry(cli); entry->long_name; entry++)
+        suggestion_consider(&suggestion, entry->long_name);
+
+    if (suggestion.best)
+        return fail(error, ERROR_USAGE, "%s: no such option; did you mean '--%s'?", option,
+                    suggestion.best);
+    return fail(error, ERROR_USAGE, "%s: no such option; see 'rowfs %s --help'", option,
+                cli->command->name);
+}
+
+/* GLib leaves unknown options among the arguments, and "--" too if a dash follows it. */
+static bool check_arguments(const Cli *cli, char **arguments, GError **error)
+{
+    for (char **argument = arguments; *argument; argument++) {
+        if (g_str_equal(*argument, "--")) {
+            g_free(*argument);
+            memmove(argument, argument + 1, (g_strv_length(argument + 1) + 1) * sizeof *argument);
+            break;
+        }
+        if ((*argument)[0] == '-' && (*argument)[1])
+            return fail_unknown_option(cli, *argument, error);
+    }
+
+    const Command *command = cli->command;
+    int count = (int)g_strv_length(arguments);
+    bool too_few = count < command->min_arguments;
+    if (too_few || (command->max_arguments >= 0 && count > command->max_arguments))
+        return fail(error, ERROR_USAGE, "too %s arguments; usage: rowfs %s %s",
+                    too_few ? "few" : "many", command->name, command->arguments);
+    return true;
+}
+
+char **cli_parse(Cli *cli, char **argv, GError **error)
+{
+    add_entries(cli, (GOptionEntry[]){
+                         {"help", 'h', 0, G_OPTION_ARG_NONE, &cli->help, "Show this help"}, {0}});
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, false);
+    g_option_context_set_ignore_unknown_options(context, true);
+    g_option_context_add_main_entries(context, first_entry(cli), NULL);
+
+    cli->argv = g_strdupv(argv);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &cli->argv, &cause)) {
+        fail(error, ERROR_USAGE, "%s; see 'rowfs %s --help'", cause->message, cli->command->name);
+        return NULL;
+    }
+    if (cli->help) {
+        print_help(cli);
+        exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+
+    char **arguments = cli->argv + 1;
+    bool valid = check_arguments(cli, arguments, error) && settle_format(cli, error) &&
+                 (!cli->reads || settle_reader_options(cli, error));
+    return valid ? arguments : NULL;
+}

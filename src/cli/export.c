@@ -1,0 +1,30 @@
+#include "ops/export.h"
+
+#include "cli/cli.h"
+#include "cli/session.h"
+
+static bool run(const Command *command, char **argv, GError **error)
+{
+    g_autoptr(Cli) cli = cli_new(command, NULL);
+    const ReaderOptions *reader_options = cli_reader_options(cli);
+    char **arguments = cli_parse(cli, argv, error);
+    g_autoptr(Session) session = arguments ? session_open(arguments[0], error) : NULL;
+    BlobReader *blobs =
+        session ? session_blobs(session, reader_options, (Guessing){0}, error) : NULL;
+    if (!blobs)
+        return false;
+
+    g_autoptr(ProgressBar) bar = progress_bar_new("exporting");
+    Exporter exporter = {session->catalog, blobs, progress_bar_progress(bar)};
+    return export_path(&exporter, session->root, arguments[1], arguments[2], error);
+}
+
+const Command command_export = {
+    .name = "export",
+    .arguments = "CATALOG PATH DIR",
+    .summary = "Copy a file or tree out of a catalog, with no mount",
+    .min_arguments = 3,
+    .max_arguments = 3,
+    .run = run,
+    .example = "rowfs export data.rowfs photos/train ./train",
+};

@@ -1,0 +1,36 @@
+#include "cli/indexing.h"
+
+#include <inttypes.h>
+
+Indexing indexing_start(const ReaderOptions *options)
+{
+    ProgressBar *bar = progress_bar_new("indexing");
+    Indexer indexer = {
+        .reader = reader_new(options),
+        .cache_directory = options->cache.directory,
+        .progress = progress_bar_progress(bar),
+    };
+    return (Indexing){indexer, bar};
+}
+
+void indexing_clear(Indexing *indexing)
+{
+    reader_free(indexing->indexer.reader);
+    progress_bar_free(indexing->bar);
+}
+
+void report_summary(const char *subject, const WriteSummary *summary)
+{
+    if (summary->commit == 0) {
+        g_message("%s: already up to date", subject);
+        return;
+    }
+    g_autoptr(GString) changes = g_string_new(NULL);
+    g_string_printf(changes, "%" PRIu64 " %s added", summary->inserted,
+                    summary->inserted == 1 ? "row" : "rows");
+    if (summary->updated > 0)
+        g_string_append_printf(changes, ", %" PRIu64 " updated", summary->updated);
+    if (summary->deleted > 0)
+        g_string_append_printf(changes, ", %" PRIu64 " removed", summary->deleted);
+    g_message("%s: %s (commit %" PRId64 ")", subject, changes->str, summary->commit);
+}

@@ -1,0 +1,109 @@
+/* main.c - picks the command, and turns its outcome into a message and an exit status.
+ * It starts no thread and opens nothing, because `mount` forks. */
+#include "base/io.h"
+#include "cli/cli.h"
+#include "cli/suggest.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#define EXIT_USAGE 2
+
+static const Command *const commands[] = {
+    &command_mount,  &command_unmount, &command_add,  &command_refresh,
+    &command_folder, &command_sql,     &command_cat,  &command_export,
+    &command_info,   &command_warm,    &command_plan, &command_stats,
+};
+
+/* Messages quote names from other people's data, so none reaches a terminal as it is. One write
+ * keeps the lines of different threads apart. */
+static void print_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,
+                          const char *message, void *data G_GNUC_UNUSED)
+{
+    if (level & (G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG))
+        return;
+    g_autoptr(GString) line = g_string_new(progress_bar_eraser());
+    g_string_append(line, "rowfs: ");
+    append_printable(line, message, strlen(message));
+    g_string_append_c(line, '\n');
+    write_all(STDERR_FILENO, line->str, line->len);
+}
+
+/* Each connection, cache segment and local object takes a descriptor. */
+static void raise_open_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void print_overview(FILE *stream)
+{
+    fputs("Usage: rowfs COMMAND [ARGUMENT...]\n\n"
+          "Shows the BLOBs of a table as plain files.\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExample:\n"
+          "  rowfs mount 's3://bucket/shard-{000..127}.tar' mnt\n\n"
+          "'rowfs help COMMAND' lists a command's options; 'rowfs --version' gives the version.\n",
+          stream);
+}
+
+static bool run_command(char **argv, GError **error)
+{
+    Suggestion suggestion = {.typed = argv[0]};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(argv[0], commands[i]->name))
+            return commands[i]->run(commands[i], argv, error);
+        suggestion_consider(&suggestion, commands[i]->name);
+    }
+
+    if (argv[0][0] == '-')
+        return fail(error, ERROR_USAGE, "%s: a command must come first; see 'rowfs --help'",
+                    argv[0]);
+    if (suggestion.best)
+        return fail(error, ERROR_USAGE, "%s: no such command; did you mean '%s'?", argv[0],
+                    suggestion.best);
+    return fail(error, ERROR_USAGE, "%s: no such command; see 'rowfs --help'", argv[0]);
+}
+
+static bool asks_for_help(const char *argument)
+{
+    return g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argument);
+}
+
+static bool run(char **argv, GError **error)
+{
+    if (g_str_equal(argv[0], "--version"))
+        puts(PACKAGE_STRING);
+    else if (!asks_for_help(argv[0]))
+        return run_command(argv, error);
+    else if (argv[1] && !asks_for_help(argv[1]))
+        return run_command((char *[]){argv[1], "--help", NULL}, error);
+    else
+        print_overview(stdout);
+    return fflush(stdout) == 0 || fail_errno(error, "standard output");
+}
+
+int main(int argc, char **argv)
+{
+    g_log_set_default_handler(print_message, NULL);
+    /* `rowfs cat ... | head` ends without a word, even where the caller ignores the signal. */
+    signal(SIGPIPE, SIG_DFL);
+    raise_open_file_limit();
+
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    g_autoptr(GError) error = NULL;
+    if (run(argv + 1, &error))
+        return EXIT_SUCCESS;
+    g_message("%s", error->message);
+    return error_is(error, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
+}

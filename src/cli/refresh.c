@@ -1,0 +1,32 @@
+#include "cli/indexing.h"
+#include "cli/session.h"
+
+static bool run(const Command *command, char **argv, GError **error)
+{
+    g_autoptr(Cli) cli = cli_new(command, NULL);
+    const ReaderOptions *reader_options = cli_reader_options(cli);
+    char **arguments = cli_parse(cli, argv, error);
+    if (!arguments)
+        return false;
+    g_autofree char *catalog = locate_catalog(arguments[0], NULL, error);
+    if (!catalog)
+        return false;
+
+    const char *table = arguments[1];
+    g_auto(Indexing) job = indexing_start(reader_options);
+    WriteSummary summary;
+    if (!refresh_tables(&job.indexer, catalog, table, &summary, error))
+        return false;
+    report_summary(table ? table : arguments[0], &summary);
+    return true;
+}
+
+const Command command_refresh = {
+    .name = "refresh",
+    .arguments = "CATALOG [TABLE]",
+    .summary = "Bring tables up to date with their sources",
+    .min_arguments = 1,
+    .max_arguments = 2,
+    .run = run,
+    .example = "rowfs refresh data.rowfs photos",
+};

@@ -1,0 +1,35 @@
+/* relay.h - hands over the bytes of many blobs in order, while the reads of those that follow are
+ * already under way. Its memory is bounded, whatever their number and size.
+ * Threads: one at a time; the receiver is called on that thread, from the calls below. */
+#pragma once
+
+#include "read/blob_reader.h"
+
+typedef struct Relay Relay;
+
+/* The next part of an item. Even an item of no bytes has one. */
+typedef struct {
+    void *item;
+    const uint8_t *bytes;
+    size_t count;
+    bool is_last;
+    const GError *error; /* why there are no bytes after all */
+} RelayPart;
+
+/* Must fail for a part that has an error. */
+typedef bool (*RelayReceive)(void *data, const RelayPart *part, GError **error);
+
+/* Borrows `blobs`. `free_item` may be NULL. */
+Relay *relay_new(BlobReader *blobs, RelayReceive receive, void *data, GDestroyNotify free_item);
+
+/* Queues a range that lies within a blob, and takes `item`. With a length of 0 `blob` may be NULL,
+ * to keep an item's place in the order. After a failure the relay can only be freed. */
+bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t entry, uint64_t offset,
+               uint64_t length, GError **error);
+
+/* Returns when all that was queued has been received. */
+bool relay_finish(Relay *relay, GError **error);
+
+/* Waits for the reads that are under way. */
+void relay_free(Relay *relay);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Relay, relay_free)
