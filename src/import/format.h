@@ -10,6 +10,9 @@ typedef struct {
     /* Whether an object with another name starts like this format. May be NULL. */
     bool (*recognise)(const uint8_t *start, size_t count);
     bool (*scan)(Scan *scan, GError **error);
+    /* For an object that can change while its size and mtime do not: a new reference to one with
+     * the same URI, whose version tells. It is the one scanned and recorded. May be NULL. */
+    Object *(*version)(Object *listed);
 } Format;
 
 extern const Format format_files;
@@ -21,3 +24,18 @@ extern const Format format_webdataset;
 extern const Format format_zip;
 extern const Format format_parquet;
 extern const Format format_sqlite;
+
+/* Whether --from may be `name`. ERROR_USAGE lists the names that exist. */
+bool format_check_name(const char *name, GError **error);
+
+/* The format of what `source` listed: by --from, else by the names, else by first bytes. */
+const Format *format_choose(Reader *reader, const char *source, const Listing *listing,
+                            const SourceOptions *options, GError **error);
+
+/* Takes out of the listing what lies beside this format's shards, such as a README. Returns how
+ * many of those objects might have been data. */
+size_t format_select(const Format *format, Listing *listing);
+
+/* Keeps, in order, the objects for which `keep` is true. */
+void listing_filter(Listing *listing, bool (*keep)(void *data, const char *uri, const char *name),
+                    void *data);

@@ -1,6 +1,7 @@
 /* add.h - indexes sources into a table, and keeps it up to date with them. Adding and refreshing
  * are one diff between the objects that a table has read and those that are there now.
- * Each call makes one commit or, if nothing changed or anything failed, none. */
+ * Each call makes one commit or, if nothing changed or anything failed, none.
+ * When one object fails, store_stop() ends the reads of the others: the Reader is then spent. */
 #pragma once
 
 #include "import/scan.h"
@@ -8,9 +9,8 @@
 
 typedef struct {
     Reader *reader;
-    const char
-        *cache_directory; /* keeps finished objects' rows, for an interrupted job to resume */
-    Progress *progress;
+    const char *cache_directory; /* keeps finished objects' rows, for a job to resume */
+    Progress *progress;          /* may be NULL */
 } Indexer;
 
 bool add_sources(const Indexer *indexer, const char *catalog, const char *table,
@@ -22,6 +22,7 @@ bool refresh_tables(const Indexer *indexer, const char *catalog, const char *tab
                     WriteSummary *summary, GError **error);
 
 /* For mounting sources directly: makes or refreshes their catalog in the cache directory, and
- * returns its path. `table` gets the name of its one table. */
+ * returns its path. `table` gets the name of its one table. A descriptor stays open, to tell others
+ * that the catalog is in use until this process and those it forks have ended. */
 char *index_for_mount(const Indexer *indexer, char *const *sources, const SourceOptions *options,
                       char **table, GError **error);

@@ -1,0 +1,261 @@
+#include "import/part.h"
+#include "import/part_layout.h"
+
+typedef struct {
+    const uint8_t *at, *end;
+} Cursor;
+
+struct PartReader {
+    Spool *spool;
+    Object *pack;
+    Object **slots;
+    uint8_t *summaries;
+    Cursor next_summary;
+
+    Object *object;
+    PartObject current;
+    uint64_t offset, end; /* of its records that are left */
+
+    PartRecord record;
+    GArray *values;       /* of Value */
+    GArray *blobs;        /* of BlobValue, for all the values in turn */
+    GPtrArray *held;      /* of GBytes in those */
+    GPtrArray *displaced; /* of Object: out of their slots, but perhaps still in this row */
+};
+
+static uint64_t take_number(Cursor *cursor)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        g_assert(cursor->at < cursor->end && shift < 64);
+        uint8_t byte = *cursor->at++;
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+}
+
+static const void *take_bytes(Cursor *cursor, size_t *size)
+{
+    uint64_t size_plus_one = take_number(cursor);
+    if (size_plus_one == 0)
+        return NULL;
+    *size = size_plus_one - 1;
+    g_assert(*size <= (size_t)(cursor->end - cursor->at));
+    cursor->at += *size;
+    return cursor->at - *size;
+}
+
+static const char *take_string(Cursor *cursor)
+{
+    size_t size;
+    return take_bytes(cursor, &size);
+}
+
+static GBytes *take_gbytes(PartReader *part, Cursor *cursor)
+{
+    size_t size;
+    const void *data = take_bytes(cursor, &size);
+    if (!data)
+        return NULL;
+    GBytes *bytes = g_bytes_new(data, size);
+    g_ptr_array_add(part->held, bytes);
+    return bytes;
+}
+
+static bool read_u64(Spool *spool, uint64_t offset, uint64_t *number, GError **error)
+{
+    const uint8_t *bytes = spool_view(spool, offset, sizeof *number, error);
+    if (bytes)
+        memcpy(number, bytes, sizeof *number);
+    return bytes != NULL;
+}
+
+PartReader *part_reader_new(Spool *spool, Object *pack, GError **error)
+{
+    uint64_t end = spool_size(spool) - sizeof end;
+    uint64_t start;
+    if (!read_u64(spool, end, &start, error))
+        return NULL;
+    const uint8_t *view = spool_view(spool, start, end - start, error);
+    if (!view)
+        return NULL;
+
+    uint8_t *summaries = g_memdup2(view, end - start);
+    PartReader *part = g_new(PartReader, 1);
+    *part = (PartReader){
+        .spool = spool,
+        .pack = pack,
+        .summaries = summaries,
+        .next_summary = {summaries, summaries + (end - start)},
+        .current.columns = g_array_new(false, false, sizeof(Column)),
+        .current.notes = g_ptr_array_new(),
+        .values = g_array_new(false, true, sizeof(Value)),
+        .blobs = g_array_new(false, false, sizeof(BlobValue)),
+        .held = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+        .displaced = object_array_new(),
+    };
+    return part;
+}
+
+void part_reader_free(PartReader *part)
+{
+    object_slots_free(part->slots);
+    g_free(part->summaries);
+    g_array_unref(part->current.columns);
+    g_ptr_array_unref(part->current.notes);
+    g_array_unref(part->values);
+    g_array_unref(part->blobs);
+    g_ptr_array_unref(part->held);
+    g_ptr_array_unref(part->displaced);
+    g_free(part);
+}
+
+const PartObject *part_next_object(PartReader *part, Object *object)
+{
+    Cursor *cursor = &part->next_summary;
+    PartObject *current = &part->current;
+    part->object = object;
+    part->end = take_number(cursor);
+    current->key = take_string(cursor);
+
+    g_array_set_size(current->columns, take_number(cursor));
+    for (size_t i = 0; i < current->columns->len; i++) {
+        Column *column = &g_array_index(current->columns, Column, i);
+        *column = (Column){.name = (char *)take_string(cursor)};
+        column->type = take_number(cursor);
+        column->width = take_number(cursor);
+        column->has_files = take_number(cursor);
+    }
+    g_ptr_array_set_size(current->notes, (int)take_number(cursor));
+    for (size_t i = 0; i < current->notes->len; i++)
+        current->notes->pdata[i] = (char *)take_string(cursor);
+    return current;
+}
+
+static Object *take_new_object(PartReader *part, Cursor *cursor)
+{
+    Object fields = {.uri = take_string(cursor)};
+    fields.etag = take_string(cursor);
+    fields.size = take_number(cursor);
+    fields.mtime = (int64_t)take_number(cursor);
+    fields.confined = take_number(cursor);
+    Object *object = object_new(&fields);
+
+    if (!part->slots)
+        part->slots = g_new0(Object *, OBJECT_SLOTS);
+    Object **slot = &part->slots[object_slot(object)];
+    if (*slot)
+        g_ptr_array_add(part->displaced, *slot);
+    *slot = object;
+    return object;
+}
+
+static Object *take_object(PartReader *part, Cursor *cursor)
+{
+    uint64_t tag = take_number(cursor);
+    switch (tag) {
+    case OBJECT_NONE:
+        return NULL;
+    case OBJECT_OWN:
+        return part->object;
+    case OBJECT_PACK:
+        return part->pack;
+    case OBJECT_NEW:
+        return take_new_object(part, cursor);
+    default:
+        g_assert(part->slots && tag - OBJECT_SLOT < OBJECT_SLOTS);
+        return part->slots[tag - OBJECT_SLOT];
+    }
+}
+
+static void take_blob(PartReader *part, Cursor *cursor)
+{
+    BlobValue blob = {.ext = take_string(cursor)};
+    blob.key = take_string(cursor);
+    blob.descriptor.length = take_number(cursor);
+    blob.descriptor.head = take_gbytes(part, cursor);
+    blob.descriptor.object = take_object(part, cursor);
+    blob.descriptor.offset = take_number(cursor);
+    blob.descriptor.stored = take_number(cursor);
+    blob.descriptor.codec = take_number(cursor);
+    blob.descriptor.decoded = take_number(cursor);
+    blob.descriptor.skip = take_number(cursor);
+    blob.descriptor.detail = take_gbytes(part, cursor);
+    g_array_append_val(part->blobs, blob);
+}
+
+static void take_value(PartReader *part, Cursor *cursor, Value *value)
+{
+    value->type = take_number(cursor);
+    if (value->type == VALUE_INTEGER) {
+        value->integer = (int64_t)take_number(cursor);
+    } else if (value->type == VALUE_REAL) {
+        const char *bytes = take_string(cursor);
+        g_assert(bytes);
+        memcpy(&value->real, bytes, sizeof value->real);
+    } else if (value->type != VALUE_NULL) {
+        value->bytes = take_bytes(cursor, &value->size);
+    }
+    value->blob_count = take_number(cursor);
+    for (size_t i = 0; i < value->blob_count; i++)
+        take_blob(part, cursor);
+}
+
+static void take_values(PartReader *part, Cursor *cursor)
+{
+    g_ptr_array_set_size(part->held, 0);
+    g_ptr_array_set_size(part->displaced, 0);
+    g_array_set_size(part->blobs, 0);
+    g_array_set_size(part->values, 0);
+    g_array_set_size(part->values, part->current.columns->len);
+
+    Value *values = &g_array_index(part->values, Value, 0);
+    size_t count = take_number(cursor);
+    g_assert(count <= part->values->len);
+    for (size_t i = 0; i < count; i++)
+        take_value(part, cursor, &values[i]);
+
+    /* Only now has the array of blobs stopped moving. */
+    for (size_t i = 0, first = 0; i < count; first += values[i++].blob_count)
+        if (values[i].blob_count > 0)
+            values[i].blobs = &g_array_index(part->blobs, BlobValue, first);
+    part->record.row.values = part->record.values = values;
+    part->record.row.count = part->values->len;
+}
+
+static void take_record(PartReader *part, Cursor *cursor)
+{
+    PartRecord *record = &part->record;
+    uint64_t flags = take_number(cursor);
+    record->type = flags & FLAG_ROW ? RECORD_ROW : RECORD_NODE;
+    record->row = (Row){.has_id = flags & FLAG_ID};
+    if (flags & FLAG_NODE) {
+        record->node.path = take_string(cursor);
+        record->node.mode = take_number(cursor);
+        record->node.mtime = (int64_t)take_number(cursor);
+        record->node.link = take_string(cursor);
+        record->row.file = &record->node;
+    }
+    if (flags & FLAG_ID)
+        record->row.id = (int64_t)take_number(cursor);
+    if (flags & FLAG_ROW)
+        take_values(part, cursor);
+}
+
+PartRecord *part_next_record(PartReader *part, GError **error)
+{
+    if (part->offset == part->end) {
+        part->record.type = RECORD_END;
+        return &part->record;
+    }
+    uint64_t size;
+    if (!read_u64(part->spool, part->offset, &size, error))
+        return NULL;
+    const uint8_t *bytes = spool_view(part->spool, part->offset + sizeof size, size, error);
+    if (!bytes)
+        return NULL;
+    part->offset += sizeof size + size;
+    take_record(part, &(Cursor){bytes, bytes + size});
+    return &part->record;
+}

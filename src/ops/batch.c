@@ -1,0 +1,172 @@
+#include "ops/batch.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "import/part.h"
+#include "import/scanner.h"
+#include "ops/resume.h"
+
+/* Loose files share a part, and a pack, up to these. */
+#define MAX_FILES 1024
+#define MAX_COPIED_BYTES (256 * MIB)
+
+/* Less than this on a local disk is read again in no time. */
+#define COSTLY_LOCAL_BYTES (64 * MIB)
+
+Batch batch_starting_at(const Pending *objects, size_t count)
+{
+    const Source *source = objects[0].source;
+    size_t most = MIN(count, source->format == &format_files ? MAX_FILES : 1);
+    Batch batch = {.objects = objects};
+    while (batch.count < most && objects[batch.count].source == source &&
+           (!source->options.copy || batch.bytes < MAX_COPIED_BYTES))
+        batch.bytes += pending_object(&objects[batch.count++])->size;
+    return batch;
+}
+
+void batch_clear(Batch *batch)
+{
+    g_clear_pointer(&batch->key, g_free);
+    g_clear_pointer(&batch->part, spool_free);
+    g_clear_pointer(&batch->pack, pack_free);
+}
+
+static void add_text(GChecksum *sum, const char *text)
+{
+    g_checksum_update(sum, (const uint8_t *)text, (gssize)strlen(text) + 1);
+}
+
+/* All that the part depends on. */
+static char *make_key(const Batch *batch, const BatchContext *context, GError **error)
+{
+    g_autofree char *options = source_options_to_json(&batch->objects->source->options, error);
+    if (!options)
+        return NULL;
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    add_text(sum, PACKAGE_VERSION " " G_STRINGIFY(PART_VERSION));
+    add_text(sum, context->catalog);
+    add_text(sum, context->table);
+    add_text(sum, options);
+    for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++) {
+        g_checksum_update(sum, (const uint8_t *)&pending_object(at)->key, sizeof(ObjectKey));
+        add_text(sum, pending_name(at));
+    }
+    return g_strdup(g_checksum_get_string(sum));
+}
+
+static bool is_costly(const Batch *batch)
+{
+    const Source *source = batch->objects->source;
+    return (source->format != &format_files || source->options.copy) &&
+           (!uri_is_local(source->uri) || batch->bytes >= COSTLY_LOCAL_BYTES);
+}
+
+static bool read_objects(Batch *batch, const BatchContext *context, GError **error)
+{
+    const Indexer *indexer = context->indexer;
+    const Source *source = batch->objects->source;
+    CopierOptions copying = {
+        .reader = indexer->reader,
+        .set = context->set,
+        .directory = context->pack_directory,
+        .stage = batch->key,
+        .window = context->copy_window,
+        .stop = &context->stop,
+    };
+    batch->part = spool_new(context->directory);
+    g_autoptr(Scanner) scanner =
+        scanner_new(batch->part, &source->options, &copying, indexer->progress);
+    for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++)
+        if (!scanner_run(scanner, source->format, pending_object(at), pending_name(at), error))
+            return false;
+    if (!scanner_finish(scanner, &batch->pack, error))
+        return false;
+
+    /* A part about as big as its objects would only crowd their bytes out of the cache's disk. */
+    batch->resumable = is_costly(batch) && scanner_is_self_contained(scanner) &&
+                       spool_size(batch->part) <= MAX(MIB, batch->bytes / 4);
+    if (batch->resumable)
+        resume_keep(indexer->cache_directory, batch->key, batch->part, batch->pack);
+    return true;
+}
+
+bool batch_scan(Batch *batch, const BatchContext *context, GError **error)
+{
+    const Indexer *indexer = context->indexer;
+    batch->key = make_key(batch, context, error);
+    if (!batch->key)
+        return false;
+    if (is_costly(batch))
+        batch->part = resume_find(indexer->cache_directory, batch->key, context->pack_directory,
+                                  &batch->pack);
+    if (!batch->part)
+        return read_objects(batch, context, error);
+
+    batch->resumable = true;
+    if (indexer->progress)
+        indexer->progress->bytes_done += batch->bytes;
+    return true;
+}
+
+/* `constants` fill the last columns of each row. */
+static bool replay_records(PartReader *part, const GArray *constants, const Replay *replay,
+                           GError **error)
+{
+    Progress *progress = replay->context->indexer->progress;
+    while (!replay->context->stop) {
+        PartRecord *record = part_next_record(part, error);
+        if (!record || record->type == RECORD_END)
+            return record != NULL;
+        if (record->type == RECORD_NODE) {
+            if (!table_writer_put_node(replay->table, &record->node, error))
+                return false;
+            continue;
+        }
+        if (constants->len > 0)
+            memcpy(record->values + record->row.count - constants->len, constants->data,
+                   constants->len * sizeof(Value));
+        if (!table_writer_put_row(replay->table, &record->row, error))
+            return false;
+        if (progress)
+            progress->rows_done++;
+    }
+    return fail(error, ERROR_FAILED, "stopped");
+}
+
+static bool replay_object(PartReader *part, const Pending *pending, const Replay *replay,
+                          GError **error)
+{
+    Object *object = pending_object(pending);
+    const PartObject *scanned = part_next_object(part, object);
+    for (size_t i = 0; i < scanned->notes->len; i++)
+        if (g_hash_table_add(replay->notes, g_strdup(scanned->notes->pdata[i])))
+            g_message("%s", (const char *)scanned->notes->pdata[i]);
+
+    const GArray *constants =
+        path_columns_append(replay->paths, object, pending_name(pending), scanned->columns);
+    InputSpec input = {
+        .source = pending->source->id,
+        .object = object,
+        .columns = (const Column *)scanned->columns->data,
+        .column_count = scanned->columns->len,
+        .key = scanned->key,
+        .where = pending->source->options.where,
+    };
+    return table_writer_begin_input(replay->table, &input, error) &&
+           replay_records(part, constants, replay, error);
+}
+
+bool batch_replay(const Batch *batch, const Replay *replay, GError **error)
+{
+    Object *pack = batch->pack ? pack_object(batch->pack) : NULL;
+    g_autoptr(PartReader) part = part_reader_new(batch->part, pack, error);
+    if (!part)
+        return false;
+    for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++) {
+        if (!replay_object(part, at, replay, error)) {
+            error_name_object(error, pending_object(at));
+            return false;
+        }
+    }
+    return true;
+}

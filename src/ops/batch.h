@@ -1,0 +1,49 @@
+/* batch.h - the unit of indexing: one shard, or a run of loose files. Any thread scans it into a
+ * part and perhaps a pack, and the writing thread then replays the part into the table. */
+#pragma once
+
+#include "import/path_columns.h"
+#include "import/spool.h"
+#include "ops/diff.h"
+#include "write/pack.h"
+
+#include <stdatomic.h>
+
+/* What all the batches of a job share. */
+typedef struct {
+    const Indexer *indexer;
+    const char *catalog, *table;
+    const char *directory; /* the catalog's, which must have room for the rows anyway */
+    const char *pack_directory;
+    WorkingSet set;
+    uint64_t copy_window;
+    atomic_bool stop;
+} BatchContext;
+
+typedef struct {
+    const Pending *objects; /* all of one source */
+    size_t count;
+    uint64_t bytes;
+
+    /* Set by the scan. */
+    char *key;
+    Spool *part;
+    Pack *pack;     /* may be NULL */
+    bool resumable; /* the part is kept under `key` */
+} Batch;
+
+/* The batch that starts with the first of `count` objects. */
+Batch batch_starting_at(const Pending *objects, size_t count);
+
+void batch_clear(Batch *batch);
+
+bool batch_scan(Batch *batch, const BatchContext *context, GError **error);
+
+typedef struct {
+    const BatchContext *context;
+    TableWriter *table;
+    PathColumns *paths; /* of the batch's source */
+    GHashTable *notes;  /* a set of strings: what the user has been told */
+} Replay;
+
+bool batch_replay(const Batch *batch, const Replay *replay, GError **error);

@@ -1,0 +1,142 @@
+#include "ops/ingest.h"
+
+#include "base/pool.h"
+#include "base/units.h"
+#include "ops/parallel.h"
+
+/* Batches that may be scanned ahead of the one being written. Each holds a little memory or one
+ * file descriptor meanwhile. */
+#define WINDOW 64
+
+#define MAX_LOCAL_THREADS 8
+
+/* For all threads together. */
+#define COPY_WINDOW (64 * MIB)
+
+typedef struct Run Run;
+
+typedef struct {
+    Run *run;
+    Batch batch;
+    Latch scanned;
+    Done done;
+} Slot;
+
+struct Run {
+    BatchContext *context;
+    Harvest *harvest;
+    Pool *pool;
+    const Pending *next, *end; /* the objects that no batch has yet */
+    Slot slots[WINDOW];        /* a ring */
+    size_t started, written;
+
+    GError *error; /* the first: whoever turns `context->stop` on sets it */
+};
+
+/* Takes `error`. Returns whether it was the first. */
+static bool stop(Run *run, GError *error)
+{
+    bool first = !atomic_exchange(&run->context->stop, true);
+    if (first)
+        run->error = error;
+    else
+        g_error_free(error);
+    return first;
+}
+
+static void scan_slot(void *data)
+{
+    Slot *slot = data;
+    Run *run = slot->run;
+    GError *error = NULL;
+    if (!run->context->stop && !batch_scan(&slot->batch, run->context, &error) &&
+        stop(run, error)) {
+        run->harvest->scan_failed = true;
+        /* The other scans may be waiting for a slow server. */
+        store_stop(reader_store(run->context->indexer->reader));
+    }
+    done_call(slot->done, NULL);
+}
+
+static void start_batches(Run *run)
+{
+    while (run->next < run->end && run->started - run->written < WINDOW) {
+        Slot *slot = &run->slots[run->started++ % WINDOW];
+        *slot = (Slot){run, batch_starting_at(run->next, run->end - run->next), LATCH_INIT};
+        slot->done = latch_add(&slot->scanned);
+        run->next += slot->batch.count;
+        pool_push(run->pool, scan_slot, slot);
+    }
+}
+
+static void reap(Harvest *harvest, Batch *batch)
+{
+    if (batch->pack)
+        g_ptr_array_add(harvest->packs, g_steal_pointer(&batch->pack));
+    if (batch->resumable)
+        g_ptr_array_add(harvest->kept_keys, g_steal_pointer(&batch->key));
+    batch_clear(batch);
+}
+
+/* Returns when every batch that was started has ended. */
+static void write_batches(Run *run, TableWriter *table)
+{
+    Replay replay = {.context = run->context, .table = table, .notes = run->harvest->notes};
+    const Source *source = NULL;
+    for (start_batches(run); run->written < run->started;) {
+        Slot *slot = &run->slots[run->written++ % WINDOW];
+        latch_wait(&slot->scanned, NULL);
+        if (source != slot->batch.objects->source) {
+            source = slot->batch.objects->source;
+            g_clear_pointer(&replay.paths, path_columns_free);
+            replay.paths = path_columns_new(source->listing, source->format == &format_files);
+        }
+        GError *error = NULL;
+        if (!run->context->stop && !batch_replay(&slot->batch, &replay, &error))
+            stop(run, error);
+        reap(run->harvest, &slot->batch);
+        if (!run->context->stop)
+            start_batches(run);
+    }
+    g_clear_pointer(&replay.paths, path_columns_free);
+}
+
+/* Sizes up the job. Returns how many threads suit it. */
+static unsigned plan(Run *run)
+{
+    size_t batches = 0;
+    bool remote = false;
+    WorkingSet *set = &run->context->set;
+    set->id = pending_object(run->next)->key.high;
+    for (const Pending *at = run->next; at < run->end; batches++) {
+        Batch batch = batch_starting_at(at, run->end - at);
+        set->bytes += batch.bytes;
+        remote |= !uri_is_local(at->source->uri);
+        at += batch.count;
+    }
+    unsigned threads = remote ? REMOTE_THREADS : MIN(g_get_num_processors(), MAX_LOCAL_THREADS);
+    run->context->copy_window = COPY_WINDOW / MIN(threads, batches);
+    return threads;
+}
+
+bool ingest(BatchContext *context, const GArray *pending, TableWriter *table, Harvest *harvest,
+            GError **error)
+{
+    if (pending->len == 0)
+        return true;
+    Run run = {
+        .context = context,
+        .harvest = harvest,
+        .next = &g_array_index(pending, Pending, 0),
+        .end = &g_array_index(pending, Pending, pending->len),
+    };
+    run.pool = pool_new("scan", plan(&run));
+    if (context->indexer->progress)
+        context->indexer->progress->bytes_total += context->set.bytes;
+
+    write_batches(&run, table);
+    pool_free(run.pool);
+    if (run.error)
+        g_propagate_error(error, run.error);
+    return !run.error;
+}

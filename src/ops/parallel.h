@@ -1,0 +1,13 @@
+/* parallel.h - runs many blocking jobs that mostly wait for a server. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Enough to fill a slow link with small objects. */
+#define REMOTE_THREADS 16
+
+typedef bool (*ParallelJob)(void *item, void *data, GError **error);
+
+/* Calls `job` for each item, on several threads. After a failure no more are started. */
+bool parallel_each(const GPtrArray *items, ParallelJob job, void *data, GError **error);

@@ -1,0 +1,37 @@
+/* source.h - one source of a table: how it is to be read, and the objects that it stands for now.
+ * Threads: a source does not change once it is listed, and then any thread may look at it. */
+#pragma once
+
+#include "import/format.h"
+#include "ops/add.h"
+
+typedef struct {
+    char *uri;             /* resolved */
+    SourceOptions options; /* once listed, `format` is the name of the one chosen */
+    int64_t id;            /* in the catalog; 0 until it is recorded there */
+
+    /* Once listed: the first two, or else the third. */
+    const Format *format;
+    Listing *listing;
+    GError *missing;
+} Source;
+
+/* An array of Source: those that the user gave, each once. */
+GPtrArray *sources_resolve(Store *store, char *const *references, const SourceOptions *options,
+                           GError **error);
+
+/* An array of Source: one for each TableSource. */
+GPtrArray *sources_load(const GArray *records, GError **error);
+
+/* Lists sources side by side, leaving out rowfs's own files: those of `catalog`, and the cache.
+ * One that is gone or empty is `missing`, which is for the caller to judge. */
+bool sources_list(const Indexer *indexer, const char *catalog, GPtrArray *sources, GError **error);
+
+/* Fails for the first that is missing. */
+bool sources_are_present(const GPtrArray *sources, GError **error);
+
+/* The JSON that the catalog keeps with a source. */
+char *source_options_to_json(const SourceOptions *options, GError **error);
+
+/* Whether an object that was read with `old` has all that reading it with `new` would give. */
+bool source_options_cover(const SourceOptions *old, const SourceOptions *new);

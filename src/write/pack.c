@@ -1,0 +1,240 @@
+#include "write/pack.h"
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <xxhash.h>
+
+#define PUBLISHED_SUFFIX ".pack"
+#define FORMAT_VERSION 1
+#define BUFFER_SIZE (256 * KIB)
+
+/* Numbers are little-endian. */
+typedef struct {
+    char magic[8];
+    uint64_t version;
+    uint64_t id[2];
+} Header;
+G_STATIC_ASSERT(sizeof(Header) == PACK_FIRST_OFFSET);
+
+typedef struct {
+    uint64_t length, checksum;
+} Trailer;
+
+struct Pack {
+    char *staged_path;
+    Object *object;
+    bool published, kept;
+
+    /* Until it is finished. */
+    Fd fd;
+    GByteArray *buffer;
+    XXH3_state_t *checksum; /* of the value being written */
+    uint64_t value_length;
+};
+
+static Pack *pack_open(const char *directory, const char *stage, int flags)
+{
+    Pack *pack = g_new0(Pack, 1);
+    pack->staged_path = g_strconcat(directory, "/", stage, PACK_STAGED_SUFFIX, NULL);
+    pack->fd = open(pack->staged_path, flags | O_CLOEXEC | O_NOFOLLOW, 0666);
+    return pack;
+}
+
+static Object *stand_in(const char *directory, const Header *header)
+{
+    g_autofree char *id =
+        g_strdup_printf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x",
+                        GUINT64_FROM_BE(header->id[0]), GUINT64_FROM_BE(header->id[1]));
+    g_autofree char *uri = g_strconcat(directory, "/", id, PUBLISHED_SUFFIX, NULL);
+    g_autofree char *etag = g_strconcat("\"", id, "\"", NULL);
+    return object_new(&(Object){.uri = uri, .etag = etag});
+}
+
+/* Replaces the stand-in by the real object, and closes the file. */
+static bool pin(Pack *pack)
+{
+    struct stat status;
+    if (fstat(pack->fd, &status) != 0)
+        return false;
+    g_autoptr(Object) before = pack->object;
+    Object fields = *before;
+    fields.size = (uint64_t)status.st_size;
+    fields.mtime = timespec_to_nanos(status.st_mtim);
+    pack->object = object_new(&fields);
+    return close(g_steal_fd(&pack->fd)) == 0;
+}
+
+Pack *pack_new(const char *directory, const char *stage, GError **error)
+{
+    Header header = {.magic = "ROWFSPAK", .version = GUINT64_TO_LE(FORMAT_VERSION)};
+    if ((mkdir(directory, 0777) != 0 && errno != EEXIST) ||
+        getentropy(header.id, sizeof header.id) != 0) {
+        fail_errno(error, "%s", directory);
+        return NULL;
+    }
+    g_autoptr(Pack) pack = pack_open(directory, stage, O_WRONLY | O_CREAT | O_TRUNC);
+    if (pack->fd < 0) {
+        fail_errno(error, "%s", pack->staged_path);
+        return NULL;
+    }
+    pack->object = stand_in(directory, &header);
+    pack->buffer = g_byte_array_append(g_byte_array_new(), (uint8_t *)&header, sizeof header);
+    pack->checksum = XXH3_createState();
+    XXH3_64bits_reset(pack->checksum);
+    return g_steal_pointer(&pack);
+}
+
+Pack *pack_find(const char *directory, const char *stage)
+{
+    g_autoptr(Pack) pack = pack_open(directory, stage, O_RDONLY);
+    Header header;
+    if (pack->fd < 0 || !read_at(pack->fd, 0, sizeof header, &header))
+        return NULL;
+    pack->object = stand_in(directory, &header);
+    return pin(pack) ? g_steal_pointer(&pack) : NULL;
+}
+
+static void free_buffers(Pack *pack)
+{
+    g_clear_pointer(&pack->buffer, g_byte_array_unref);
+    g_clear_pointer(&pack->checksum, XXH3_freeState);
+}
+
+void pack_free(Pack *pack)
+{
+    if (pack->fd >= 0)
+        close(pack->fd);
+    if (pack->object && !pack->published && !pack->kept)
+        unlink(pack->staged_path);
+    free_buffers(pack);
+    g_clear_pointer(&pack->object, object_unref);
+    g_free(pack->staged_path);
+    g_free(pack);
+}
+
+static bool flush(Pack *pack)
+{
+    bool written = write_all(pack->fd, pack->buffer->data, pack->buffer->len);
+    g_byte_array_set_size(pack->buffer, 0);
+    return written;
+}
+
+static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
+{
+    if (pack->buffer->len + count <= BUFFER_SIZE) {
+        g_byte_array_append(pack->buffer, bytes, count);
+        return true;
+    }
+    return (flush(pack) && write_all(pack->fd, bytes, count)) ||
+           fail_errno(error, "%s", pack->staged_path);
+}
+
+bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
+{
+    XXH3_64bits_update(pack->checksum, bytes, count);
+    pack->value_length += count;
+    return append(pack, bytes, count, error);
+}
+
+bool pack_end_value(Pack *pack, GError **error)
+{
+    Trailer trailer = {
+        GUINT64_TO_LE(pack->value_length),
+        GUINT64_TO_LE(XXH3_64bits_digest(pack->checksum)),
+    };
+    XXH3_64bits_reset(pack->checksum);
+    pack->value_length = 0;
+    return append(pack, &trailer, sizeof trailer, error);
+}
+
+uint64_t pack_offset_after(uint64_t offset, uint64_t length)
+{
+    return offset + length + sizeof(Trailer);
+}
+
+bool pack_finish(Pack *pack, GError **error)
+{
+    if (!flush(pack) || fsync(pack->fd) != 0 || !pin(pack))
+        return fail_errno(error, "%s", pack->staged_path);
+    free_buffers(pack);
+    return true;
+}
+
+Object *pack_object(const Pack *pack)
+{
+    return pack->object;
+}
+
+const char *pack_staged_path(const Pack *pack)
+{
+    return pack->staged_path;
+}
+
+void pack_keep(Pack *pack)
+{
+    pack->kept = true;
+}
+
+static bool sync_directory(const char *path, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "%s", path);
+}
+
+bool packs_publish(const char *directory, const GPtrArray *packs, GError **error)
+{
+    if (packs->len == 0)
+        return true;
+    for (size_t i = 0; i < packs->len; i++) {
+        Pack *pack = packs->pdata[i];
+        if (rename(pack->staged_path, pack->object->uri) != 0)
+            return fail_errno(error, "%s", pack->staged_path);
+        pack->published = true;
+    }
+    g_autofree char *parent = g_path_get_dirname(directory);
+    return sync_directory(directory, error) && sync_directory(parent, error);
+}
+
+void packs_withdraw(const GPtrArray *packs)
+{
+    for (size_t i = 0; i < packs->len; i++) {
+        Pack *pack = packs->pdata[i];
+        if (pack->published && rename(pack->object->uri, pack->staged_path) == 0)
+            pack->published = false;
+    }
+}
+
+static GPtrArray *paths_with_suffix(const char *directory, const char *suffix)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (g_str_has_suffix(name, suffix))
+            g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+    return paths;
+}
+
+void packs_sweep(const char *directory)
+{
+    g_autoptr(GPtrArray) paths = paths_with_suffix(directory, PACK_STAGED_SUFFIX);
+    for (size_t i = 0; i < paths->len; i++)
+        unlink(paths->pdata[i]);
+    rmdir(directory);
+}
+
+uint64_t packs_size(const char *directory)
+{
+    g_autoptr(GPtrArray) paths = paths_with_suffix(directory, PUBLISHED_SUFFIX);
+    uint64_t size = 0;
+    struct stat status;
+    for (size_t i = 0; i < paths->len; i++)
+        if (stat(paths->pdata[i], &status) == 0)
+            size += (uint64_t)status.st_size;
+    return size;
+}

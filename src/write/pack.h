@@ -1,0 +1,54 @@
+/* pack.h - writes a pack: a file of managed values, laid out as docs/indexing.md says.
+ *
+ * A pack is written under a staging name, and takes its own only just before the commit that
+ * names it. So a staged file is never part of a catalog, and may always be deleted.
+ * Threads: one at a time for each pack. The caller holds the catalog's write lock. */
+#pragma once
+
+#include "base/object.h"
+
+#define PACK_STAGED_SUFFIX ".staged"
+
+typedef struct Pack Pack;
+
+/* Starts a pack in `directory`, which is made if need be. It replaces one staged as `stage`. */
+Pack *pack_new(const char *directory, const char *stage, GError **error);
+
+/* Finds what an earlier process staged, or gives NULL. It is whole only if its object equals the
+ * one that pack_finish() gave there. */
+Pack *pack_find(const char *directory, const char *stage);
+
+/* Deletes the file, unless it was published or is to be kept. */
+void pack_free(Pack *pack);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pack, pack_free)
+
+/* A value is written in any number of parts, and then ended. */
+bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error);
+bool pack_end_value(Pack *pack, GError **error);
+
+/* Values lie at known offsets, so that they can be described before their bytes have come. */
+#define PACK_FIRST_OFFSET ((uint64_t)32)
+uint64_t pack_offset_after(uint64_t offset, uint64_t length);
+
+/* Makes the bytes durable. Nothing more can be written. */
+bool pack_finish(Pack *pack, GError **error);
+
+/* Borrowed. Until the pack is finished this is a stand-in with no size, which no catalog may get.
+ * It is pinned by the pack's id and size, not its mtime, which copying a directory changes. */
+Object *pack_object(const Pack *pack);
+
+const char *pack_staged_path(const Pack *pack);
+
+/* Lets the staged file outlive `pack`, for pack_find(). */
+void pack_keep(Pack *pack);
+
+/* Durably gives finished packs their own names. Call it last before the commit; if either fails,
+ * call packs_withdraw(). */
+bool packs_publish(const char *directory, const GPtrArray *packs, GError **error);
+void packs_withdraw(const GPtrArray *packs);
+
+/* Deletes all staged files, and the directory if that empties it. */
+void packs_sweep(const char *directory);
+
+/* The size of all published packs. */
+uint64_t packs_size(const char *directory);
