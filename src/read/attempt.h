@@ -5,7 +5,8 @@
  * come. So it must have no effect but on its output. */
 #pragma once
 
-#include "catalog/descriptor.h"
+#include "base/pool.h"
+#include "read/reader.h"
 
 typedef struct Attempt Attempt;
 
@@ -32,6 +33,9 @@ typedef struct {
     bool (*unwrap)(Attempt *attempt, const Descriptor *descriptor, Descriptor *inner,
                    GError **error);
 } Layout;
+
+/* As reader_start(), through a layout. Attempts after the first run on `pool`. */
+bool attempt_start(Reader *reader, Pool *pool, const Layout *layout, const Read *read, Done done);
 
 extern const Layout layout_snappy_slice;
 extern const Layout layout_sparse;

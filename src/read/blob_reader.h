@@ -4,12 +4,14 @@
 #pragma once
 
 #include "catalog/blob.h"
+#include "read/plan.h"
 #include "read/reader.h"
+#include "read/warm.h"
 
 typedef struct BlobReader BlobReader;
 
 typedef struct {
-    unsigned lookahead; /* rows fetched ahead of a reader at first; 0: none, ever */
+    unsigned lookahead; /* rows fetched ahead of a reader at first; 0: follow no order */
     bool fill;          /* shuffled reads may fetch a whole table that fits the cache */
 } Guessing;
 
@@ -31,8 +33,14 @@ typedef struct {
     uint8_t *out; /* must last until the read is done; the rest only for the call */
 } BlobRead;
 
-/* Gives all the bytes or an error. */
-void blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done);
+/* Gives all the bytes or an error. Returns true if that took no waiting. */
+bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done);
 
 /* The same, blocking. */
 bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error);
+
+/* The plans that this reader follows. */
+Plans *blob_reader_plans(BlobReader *blobs);
+
+/* Starts to bring these files and directories into the cache. Free the job before the reader. */
+Warm *blob_reader_warm(BlobReader *blobs, const uint64_t *entries, size_t count);

@@ -17,6 +17,9 @@ typedef struct {
 /* Cannot fail: where the cache directory is of no use, it says so and reads without it. */
 Reader *reader_new(const ReaderOptions *options);
 
+/* Makes the reads that wait on the network, and later ones, fail at once. */
+void reader_stop(Reader *reader);
+
 void reader_free(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
@@ -29,7 +32,8 @@ typedef struct {
     WorkingSet set;
     uint64_t offset;
     size_t length;
-    uint8_t *out; /* must last until the read is done; the rest only for the call */
+    uint8_t *out;    /* must last until the read is done; the rest only for the call */
+    uint64_t beyond; /* how much more of the value a fetch should bring along */
 } Read;
 
 /* Gives all the bytes or an error. Returns true if that took no waiting. */

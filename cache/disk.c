@@ -1,0 +1,326 @@
+#include "cache/disk.h"
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/units.h"
+#include "cache/home.h"
+#include "cache/segment.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/statvfs.h>
+
+#define MAX_SEGMENT_SIZE (64 * MIB)
+#define SEGMENTS_IN_BUDGET 64
+#define PAUSE_AFTER_FAILURE (10 * SECOND)
+
+/* What readers have done since the last write. */
+typedef struct {
+    uint64_t bytes;
+    GHashTable *segments; /* id -> the id of the WorkingSet that read it */
+    GHashTable *damaged;  /* of segment ids */
+} Reads;
+
+struct Disk {
+    char *directory;
+    uint64_t process; /* marks this one's guesses */
+    _Atomic uint64_t guesses_read;
+
+    /* Constant once `opened` is set. `index` is NULL if that failed. */
+    _Atomic bool opened;
+    Home *home;
+    Index *index;
+    uint64_t budget;
+    uint64_t room; /* the part of it for the segments and the index */
+
+    /* The writer's own. */
+    int64_t paused_until;
+    bool warned;
+
+    pthread_mutex_t mutex; /* guards opening and `reads`; innermost */
+    Reads reads;
+};
+
+static Reads reads_new(void)
+{
+    return (Reads){0, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+}
+
+static void reads_clear(Reads *reads)
+{
+    g_hash_table_unref(reads->segments);
+    g_hash_table_unref(reads->damaged);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reads, reads_clear)
+
+Disk *disk_new(const char *directory, uint64_t budget)
+{
+    Disk *disk = g_new(Disk, 1);
+    *disk = (Disk){
+        .directory = g_strdup(directory),
+        .process = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
+        .budget = budget,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .reads = reads_new(),
+    };
+    return disk;
+}
+
+void disk_free(Disk *disk)
+{
+    g_clear_pointer(&disk->index, index_close);
+    g_clear_pointer(&disk->home, home_leave);
+    reads_clear(&disk->reads);
+    g_free(disk->directory);
+    g_free(disk);
+}
+
+static bool open_disk(Disk *disk, GError **error)
+{
+    disk->home = home_enter(disk->directory, disk->budget, error);
+    disk->index = disk->home ? index_open(home_path(disk->home), error) : NULL;
+    if (!disk->index)
+        return false;
+
+    struct statvfs space;
+    if (disk->budget == 0 && fstatvfs(home_fd(disk->home), &space) == 0)
+        disk->budget =
+            ((uint64_t)space.f_bavail * space.f_frsize + index_totals(disk->index).segment_bytes) /
+            2;
+
+    /* The margin is for the index's growth within one write, its lock file and partly used blocks.
+     */
+    uint64_t margin = disk->budget / 128 + 512 * KIB;
+    uint64_t others = home_other_bytes(disk->home);
+    disk->room = disk->budget - MIN(others + margin, disk->budget / 2);
+    return true;
+}
+
+static bool is_usable(Disk *disk)
+{
+    if (!disk->opened) {
+        g_autoptr(Lock) held = lock(&disk->mutex);
+        g_autoptr(GError) error = NULL;
+        if (!disk->opened && !open_disk(disk, &error))
+            g_warning("%s; reading without a disk cache (see --cache-dir)", error->message);
+        disk->opened = true;
+    }
+    return disk->index != NULL;
+}
+
+uint64_t disk_capacity(Disk *disk)
+{
+    /* Eviction goes by whole segments, and the index takes its share. */
+    return is_usable(disk) ? disk->room - disk->room / 32 : 0;
+}
+
+DiskStats disk_stats(Disk *disk)
+{
+    if (!disk->opened || !disk->index)
+        return (DiskStats){0};
+    return (DiskStats){
+        .bytes = index_totals(disk->index).segment_bytes + index_file_size(disk->index),
+        .budget = disk->budget,
+        .guesses_read = disk->guesses_read,
+    };
+}
+
+static Stretch locate(Disk *disk, const CacheRange *range, Record *record)
+{
+    if (!is_usable(disk) || !index_find(disk->index, range->object->key, range->offset, record))
+        return (Stretch){false, range->length};
+    if (record->offset > range->offset)
+        return (Stretch){false, MIN(range->length, record->offset - range->offset)};
+    return (Stretch){true, MIN(range->length, record->offset + record->length - range->offset)};
+}
+
+Stretch disk_probe(Disk *disk, const CacheRange *range)
+{
+    Record record;
+    return locate(disk, range, &record);
+}
+
+Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
+{
+    Record record;
+    Stretch stretch = locate(disk, range, &record);
+    if (!stretch.held)
+        return stretch;
+    stretch.held = segment_read(home_fd(disk->home), range->object->key, &record, range->offset,
+                                stretch.length, out);
+    if (stretch.held && record.guesser == disk->process)
+        disk->guesses_read += stretch.length;
+
+    g_autoptr(Lock) held = lock(&disk->mutex);
+    disk->reads.bytes += stretch.length;
+    g_hash_table_insert(stretch.held ? disk->reads.segments : disk->reads.damaged,
+                        GSIZE_TO_POINTER(record.segment), GSIZE_TO_POINTER(range->set.id));
+    return stretch;
+}
+
+/* One change of the index, and the segment that it appends to. */
+typedef struct {
+    Disk *disk;
+    Totals totals;
+    Segment head;
+    int head_fd; /* -1: none is open */
+} Change;
+
+static void close_head(Change *change)
+{
+    if (change->head_fd >= 0)
+        close(g_steal_fd(&change->head_fd));
+}
+
+/* The file goes first: after a crash, a record of nothing is found out by the next read, but a
+ * file with no record would stay for ever. */
+static void evict(Change *change, const Segment *segment)
+{
+    if (segment->id == change->head.id)
+        close_head(change);
+    segment_remove(home_fd(change->disk->home), segment->id);
+    index_drop_segment(change->disk->index, segment->id);
+    change->totals.segment_bytes -= segment->size;
+}
+
+static void record_reads(Change *change, const Reads *reads)
+{
+    Index *index = change->disk->index;
+    change->totals.clock += reads->bytes;
+
+    GHashTableIter each;
+    Segment segment;
+    void *id;
+    void *set;
+    for (g_hash_table_iter_init(&each, reads->segments); g_hash_table_iter_next(&each, &id, &set);)
+        if (index_get_segment(index, GPOINTER_TO_SIZE(id), &segment)) {
+            segment.used_at = change->totals.clock;
+            segment.used_by = GPOINTER_TO_SIZE(set);
+            index_put_segment(index, &segment);
+        }
+    for (g_hash_table_iter_init(&each, reads->damaged); g_hash_table_iter_next(&each, &id, NULL);)
+        if (index_get_segment(index, GPOINTER_TO_SIZE(id), &segment))
+            evict(change, &segment);
+}
+
+/* How long a segment must have lain unread before `set` may take its room.
+ *
+ * A set that fits gets plain LRU. One that does not would only chase its own tail: with room for
+ * half, reshuffled passes hit 15% under LRU and 50% if the cache stays as it is. So its own
+ * segments are safe for two passes, and another set's until that seems to have ended. */
+static uint64_t patience(Disk *disk, WorkingSet set, const Segment *segment)
+{
+    if (set.bytes <= disk_capacity(disk))
+        return 0;
+    return segment->used_by == set.id ? MIN(2 * set.bytes, 4 * disk->room) : disk->room / 4;
+}
+
+static bool make_room(Change *change, WorkingSet set, uint64_t bytes)
+{
+    Disk *disk = change->disk;
+    while (change->totals.segment_bytes + index_file_size(disk->index) + bytes > disk->room) {
+        Segment victim;
+        if (bytes > disk->room || !index_least_recent_segment(disk->index, &victim) ||
+            change->totals.clock - victim.used_at < patience(disk, set, &victim))
+            return false;
+        evict(change, &victim);
+    }
+    return true;
+}
+
+/* Processes take turns at the newest segment, each within its change of the index. */
+static bool open_head(Change *change)
+{
+    Disk *disk = change->disk;
+    uint64_t full = MIN(disk->room / SEGMENTS_IN_BUDGET, MAX_SEGMENT_SIZE);
+    if (change->head_fd >= 0 && change->head.size < full)
+        return true;
+    close_head(change);
+
+    int flags = O_WRONLY | O_CREAT;
+    if (!index_get_segment(disk->index, change->totals.newest_segment, &change->head) ||
+        change->head.size >= full) {
+        change->head = (Segment){.id = ++change->totals.newest_segment};
+        flags |= O_TRUNC;
+    }
+    change->head_fd = segment_open(home_fd(disk->home), change->head.id, flags);
+    return change->head_fd >= 0 && lseek(change->head_fd, (off_t)change->head.size, SEEK_SET) >= 0;
+}
+
+static bool append(Change *change, const Offer *offer, GError **error)
+{
+    Disk *disk = change->disk;
+    const CacheRange *range = &offer->range;
+    if (!open_head(change) || !write_all(change->head_fd, offer->bytes, range->length)) {
+        fail_errno(error, "%s", home_path(disk->home));
+        /* This takes what was half written with it, and gives a full disk some air. */
+        evict(change, &change->head);
+        return false;
+    }
+
+    Record record = {
+        .offset = range->offset,
+        .segment = change->head.id,
+        .position = change->head.size,
+        .length = range->length,
+        .guesser = offer->guessed ? disk->process : 0,
+    };
+    segment_sum(range->object->key, offer->bytes, &record);
+    index_add(disk->index, range->object->key, &record);
+
+    change->head.size += range->length;
+    change->head.used_at = change->totals.clock;
+    change->head.used_by = range->set.id;
+    change->totals.segment_bytes += range->length;
+    index_put_segment(disk->index, &change->head);
+    return true;
+}
+
+static bool take_offers(Change *change, Offer *offers, size_t count, GError **error)
+{
+    const WorkingSet *refused = NULL;
+    for (Offer *offer = offers; offer < offers + count; offer++) {
+        const CacheRange *range = &offer->range;
+        change->totals.clock += range->length;
+        if (refused && refused->id == range->set.id && refused->bytes == range->set.bytes)
+            continue;
+        if (!make_room(change, range->set, range->length))
+            refused = &range->set;
+        else if (!(offer->taken = append(change, offer, error)))
+            return false;
+    }
+    return true;
+}
+
+static Reads take_reads(Disk *disk)
+{
+    g_autoptr(Lock) held = lock(&disk->mutex);
+    Reads reads = disk->reads;
+    disk->reads = reads_new();
+    return reads;
+}
+
+void disk_write(Disk *disk, Offer *offers, size_t count)
+{
+    g_auto(Reads) reads = take_reads(disk);
+    if ((count == 0 && reads.bytes == 0) || !is_usable(disk) ||
+        g_get_monotonic_time() < disk->paused_until)
+        return;
+
+    Change change = {.disk = disk, .totals = index_begin(disk->index), .head_fd = -1};
+    record_reads(&change, &reads);
+    make_room(&change, (WorkingSet){0}, 0); /* the budget may be smaller than the last user's */
+
+    g_autoptr(GError) error = NULL;
+    bool stored = take_offers(&change, offers, count, &error);
+    close_head(&change);
+    if (index_commit(disk->index, &change.totals, stored ? &error : NULL) && stored)
+        return;
+
+    for (size_t i = 0; i < count; i++)
+        offers[i].taken = false;
+    disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
+    if (!disk->warned)
+        g_warning("%s; what is read will not be kept while this lasts", error->message);
+    disk->warned = true;
+}

@@ -1,0 +1,41 @@
+/* disk.h - extents in append-only segment files, within one budget for all of a user's processes.
+ * It opens on first use; if it cannot, it says so once and holds nothing.
+ * Threads: any thread may read, and one may write. */
+#pragma once
+
+#include "cache/cache.h"
+
+typedef struct Disk Disk;
+
+Disk *disk_new(const char *directory, uint64_t budget);
+void disk_free(Disk *disk);
+
+uint64_t disk_capacity(Disk *disk);
+
+/* The start of a range, as far as it is all on disk or all missing. */
+typedef struct {
+    bool held;
+    uint64_t length;
+} Stretch;
+
+Stretch disk_probe(Disk *disk, const CacheRange *range);
+
+/* The same, and reads it if it is held. What is damaged counts as missing. */
+Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out);
+
+typedef struct {
+    CacheRange range; /* at most CACHE_MAX_EXTENT */
+    const uint8_t *bytes;
+    bool guessed;
+    bool taken; /* set by disk_write() */
+} Offer;
+
+/* Stores those that deserve the room, and records the reads since the last call. */
+void disk_write(Disk *disk, Offer *offers, size_t count);
+
+typedef struct {
+    uint64_t bytes, budget;
+    uint64_t guesses_read; /* bytes read of what this process had guessed */
+} DiskStats;
+
+DiskStats disk_stats(Disk *disk);

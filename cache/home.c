@@ -1,0 +1,183 @@
+#include "cache/home.h"
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/units.h"
+#include "cache/cache.h"
+#include "cache/index.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/vfs.h>
+#include <xxhash.h>
+
+/* The number changes with the format of the index or the segments. */
+#define HOME_NAME "extents-1"
+#define STATE_NAME "state"
+
+#define GPFS_SUPER_MAGIC 0x47504653
+#define LUSTRE_SUPER_MAGIC 0x0bd00bd0
+
+struct Home {
+    char *cache_directory;
+    char *path;
+    int fd; /* carries a shared flock while this process is inside */
+};
+
+/* Judges a missing path by its nearest ancestor. */
+static bool is_on_network(const char *path)
+{
+    struct statfs filesystem;
+    if (statfs(path, &filesystem) != 0) {
+        g_autofree char *parent = g_path_get_dirname(path);
+        return !g_str_equal(parent, path) && is_on_network(parent);
+    }
+    switch ((uint32_t)filesystem.f_type) {
+    case NFS_SUPER_MAGIC:
+    case CIFS_SUPER_MAGIC:
+    case SMB2_SUPER_MAGIC:
+    case CEPH_SUPER_MAGIC:
+    case GPFS_SUPER_MAGIC:
+    case LUSTRE_SUPER_MAGIC:
+        return true;
+    default:
+        return false;
+    }
+}
+
+char *cache_default_directory(void)
+{
+    if (is_on_network(g_get_user_cache_dir()))
+        return g_strdup_printf("/var/tmp/rowfs-%u", geteuid());
+    return g_build_filename(g_get_user_cache_dir(), "rowfs", NULL);
+}
+
+static char *state_while_open(void)
+{
+    g_autofree char *boot = NULL;
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
+    return g_strconcat("open since boot ", boot, NULL);
+}
+
+static char *state_when_sealed(const Home *home)
+{
+    g_auto(Fd) fd = openat(home->fd, INDEX_FILE_NAME, O_RDONLY | O_CLOEXEC);
+    g_autofree uint8_t *buffer = g_malloc(MIB);
+    uint64_t sum = 0;
+    for (ssize_t count; fd >= 0 && (count = read(fd, buffer, MIB)) > 0;)
+        sum = XXH3_64bits_withSeed(buffer, count, sum);
+    return g_strdup_printf("sealed %016" PRIx64 "\n", sum);
+}
+
+/* A state that fails to be written costs the cache's contents, and nothing else. */
+static void set_state(const Home *home, const char *state)
+{
+    g_autofree char *path = g_build_filename(home->path, STATE_NAME, NULL);
+    g_file_set_contents_full(path, state, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+}
+
+static bool index_is_fit(const Home *home, uint64_t budget)
+{
+    g_autofree char *path = g_build_filename(home->path, STATE_NAME, NULL);
+    g_autofree char *state = NULL;
+    struct stat index;
+    if (!g_file_get_contents(path, &state, NULL, NULL) ||
+        fstatat(home->fd, INDEX_FILE_NAME, &index, 0) != 0 ||
+        (budget > 0 && (uint64_t)index.st_size > budget / 2))
+        return false;
+
+    g_autofree char *open = state_while_open();
+    if (g_str_equal(state, open))
+        return index_is_whole(home->path);
+    g_autofree char *sealed = state_when_sealed(home);
+    return g_str_equal(state, sealed);
+}
+
+static void empty(const Home *home)
+{
+    g_autoptr(GDir) directory = g_dir_open(home->path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        unlinkat(home->fd, name, 0);
+}
+
+static int open_private_directory(const char *path, GError **error)
+{
+    struct stat status;
+    g_auto(Fd) fd = g_mkdir_with_parents(path, 0700) == 0
+                        ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                        : -1;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        fail_errno(error, "%s", path);
+    else if (status.st_uid != geteuid())
+        fail(error, ERROR_DENIED, "%s: belongs to another user", path);
+    else if ((status.st_mode & 077) != 0 && fchmod(fd, 0700) != 0)
+        fail_errno(error, "%s: cannot make it private", path);
+    else
+        return g_steal_fd(&fd);
+    return -1;
+}
+
+Home *home_enter(const char *cache_directory, uint64_t budget, GError **error)
+{
+    if (is_on_network(cache_directory)) {
+        fail(error, ERROR_UNSUPPORTED, "%s: is on a network filesystem", cache_directory);
+        return NULL;
+    }
+    g_autofree char *path = g_build_filename(cache_directory, HOME_NAME, NULL);
+    int fd = open_private_directory(path, error);
+    if (fd < 0)
+        return NULL;
+
+    Home *home = g_new(Home, 1);
+    *home = (Home){g_strdup(cache_directory), g_steal_pointer(&path), fd};
+
+    /* The state is set under both locks: going from one to the other lets others in between. */
+    g_autofree char *open = state_while_open();
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
+        if (!index_is_fit(home, budget))
+            empty(home);
+        set_state(home, open);
+    }
+    TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
+    set_state(home, open);
+    return home;
+}
+
+void home_leave(Home *home)
+{
+    if (flock(home->fd, LOCK_EX | LOCK_NB) == 0) {
+        g_autofree char *sealed = state_when_sealed(home);
+        set_state(home, sealed);
+    }
+    close(home->fd);
+    g_free(home->cache_directory);
+    g_free(home->path);
+    g_free(home);
+}
+
+const char *home_path(const Home *home)
+{
+    return home->path;
+}
+
+int home_fd(const Home *home)
+{
+    return home->fd;
+}
+
+uint64_t home_other_bytes(const Home *home)
+{
+    g_autofree char *catalogs = g_build_filename(home->cache_directory, "catalogs", NULL);
+    FTS *walk = fts_open((char *[]){catalogs, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    if (!walk)
+        return 0;
+    uint64_t bytes = 0;
+    for (FTSENT *entry; (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_F || entry->fts_info == FTS_D)
+            bytes += (uint64_t)entry->fts_statp->st_blocks * S_BLKSIZE;
+    fts_close(walk);
+    return bytes;
+}

@@ -1,0 +1,92 @@
+#include "cache/segment.h"
+
+#include "base/io.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <xxhash.h>
+
+typedef struct {
+    char text[sizeof "0123456789abcdef.segment"];
+} Name;
+
+static Name name_of(uint64_t id)
+{
+    Name name;
+    snprintf(name.text, sizeof name.text, "%" PRIx64 ".segment", id);
+    return name;
+}
+
+int segment_open(int home, uint64_t id, int flags)
+{
+    Name name = name_of(id);
+    return openat(home, name.text, flags | O_CLOEXEC | O_NOATIME, 0600);
+}
+
+void segment_remove(int home, uint64_t id)
+{
+    Name name = name_of(id);
+    unlinkat(home, name.text, 0);
+}
+
+static size_t piece_length(const Record *record, size_t piece)
+{
+    return MIN(PIECE_SIZE, record->length - piece * PIECE_SIZE);
+}
+
+static uint64_t piece_sum(ObjectKey object, const Record *record, size_t piece,
+                          const uint8_t *bytes)
+{
+    uint64_t parts[] = {
+        object.high,
+        object.low,
+        record->offset + piece * PIECE_SIZE,
+        XXH3_64bits(bytes, piece_length(record, piece)),
+    };
+    return XXH3_64bits(parts, sizeof parts);
+}
+
+void segment_sum(ObjectKey object, const uint8_t *bytes, Record *record)
+{
+    for (size_t piece = 0; piece * PIECE_SIZE < record->length; piece++)
+        record->sums[piece] = piece_sum(object, record, piece, bytes + piece * PIECE_SIZE);
+}
+
+bool segment_read(int home, ObjectKey object, const Record *record, uint64_t offset, size_t length,
+                  uint8_t *out)
+{
+    /* Whole pieces must be read. What the first and last have beyond the range goes to the side. */
+    size_t start = offset - record->offset;
+    size_t end = start + length;
+    size_t lead = start % PIECE_SIZE;
+    size_t trail = MIN((PIECE_SIZE - end % PIECE_SIZE) % PIECE_SIZE, record->length - end);
+    uint8_t edge[PIECE_SIZE];
+    uint8_t trailing[PIECE_SIZE];
+    struct iovec parts[] = {{edge, lead}, {out, length}, {trailing, trail}};
+
+    /* Opened for each read, so that an evicted segment never lingers on the disk. */
+    g_auto(Fd) fd = segment_open(home, record->segment, O_RDONLY);
+    if (fd < 0 ||
+        preadv(fd, parts, G_N_ELEMENTS(parts), (off_t)(record->position + start - lead)) !=
+            (ssize_t)(lead + length + trail))
+        return false;
+
+    for (size_t piece = start / PIECE_SIZE; piece * PIECE_SIZE < end; piece++) {
+        size_t piece_start = piece * PIECE_SIZE;
+        size_t piece_end = piece_start + piece_length(record, piece);
+        size_t from = MAX(start, piece_start);
+        size_t to = MIN(end, piece_end);
+        const uint8_t *bytes = out + (from - start);
+        if (from > piece_start || to < piece_end) {
+            memcpy(edge + (from - piece_start), bytes, to - from);
+            memcpy(edge + (to - piece_start), trailing, piece_end - to);
+            bytes = edge;
+        }
+        if (piece_sum(object, record, piece, bytes) != record->sums[piece])
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,74 @@
+#include "read/blob_reader.h"
+
+#include "read/guide.h"
+#include "read/within.h"
+
+struct BlobReader {
+    ReadContext context;
+    Within *within;
+    Guide *guide;
+};
+
+BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Guessing guessing,
+                            GError **error)
+{
+    g_autofree BlobReader *blobs = g_new(BlobReader, 1);
+    if (!read_context_init(&blobs->context, reader, catalogs, error))
+        return NULL;
+    blobs->within = within_new(&blobs->context);
+    blobs->guide = guide_new(&blobs->context, guessing);
+    return g_steal_pointer(&blobs);
+}
+
+void blob_reader_free(BlobReader *blobs)
+{
+    guide_free(blobs->guide);
+    within_free(blobs->within);
+    read_context_clear(&blobs->context);
+    g_free(blobs);
+}
+
+bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
+{
+    /* `done` may end the caller's hold on the blob while it is still needed here. */
+    g_auto(Blob) blob = {read->blob->id, read->blob->column,
+                         descriptor_copy(&read->blob->descriptor)};
+    const Descriptor *descriptor = &blob.descriptor;
+    bool is_small = descriptor->length <= SMALL_BLOB;
+    Touch touch = {blob.id,     blob.column,  descriptor->length,
+                   read->entry, read->offset, read->length};
+
+    Read plain = {
+        .descriptor = descriptor,
+        .set = read_context_column(&blobs->context, blob.column).set,
+        .offset = read->offset,
+        .length = read->length,
+        .out = read->out,
+        .beyond = is_small ? descriptor->length - read->offset - read->length : 0,
+    };
+    touch.waited = !reader_start(blobs->context.reader, &plain, done);
+
+    if (descriptor->object && !uri_is_local(descriptor->object->uri) && touch.length > 0) {
+        if (!is_small)
+            within_notice(blobs->within, &blob, &touch);
+        guide_notice(blobs->guide, &touch);
+    }
+    return !touch.waited;
+}
+
+bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error)
+{
+    Latch latch = LATCH_INIT;
+    blob_reader_start(blobs, read, latch_add(&latch));
+    return latch_wait(&latch, error);
+}
+
+Plans *blob_reader_plans(BlobReader *blobs)
+{
+    return guide_plans(blobs->guide);
+}
+
+Warm *blob_reader_warm(BlobReader *blobs, const uint64_t *entries, size_t count)
+{
+    return warm_start(&blobs->context, entries, count);
+}

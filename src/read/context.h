@@ -1,0 +1,35 @@
+/* context.h - what the parts of a BlobReader share. It is constant, so any thread may use it. */
+#pragma once
+
+#include "catalog/blob.h"
+#include "read/reader.h"
+
+typedef struct {
+    Reader *reader;
+    CatalogPool *catalogs;
+    GHashTable *columns; /* id -> ColumnFacts */
+} ReadContext;
+
+typedef struct {
+    WorkingSet set; /* its table */
+    uint64_t blob_count;
+} ColumnFacts;
+
+bool read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs, GError **error);
+void read_context_clear(ReadContext *context);
+
+/* All zero for a column that the catalog does not list. */
+ColumnFacts read_context_column(const ReadContext *context, int64_t column);
+
+/* reader_locate() for a blob. */
+void read_context_locate(const ReadContext *context, const Blob *blob, uint64_t offset,
+                         uint64_t length, GArray *ranges);
+
+/* A read of a remote blob, as those who guess learn of it. */
+typedef struct {
+    int64_t blob, column;
+    uint64_t blob_length;
+    uint64_t entry;
+    uint64_t offset, length;
+    bool waited;
+} Touch;
