@@ -1,7 +1,7 @@
 /* add.h - indexes sources into a table, and keeps it up to date with them. Adding and refreshing
  * are one diff between the objects that a table has read and those that are there now.
  * Each call makes one commit or, if nothing changed or anything failed, none.
- * When one object fails, store_stop() ends the reads of the others: the Reader is then spent. */
+ * When one object fails, reader_stop() ends the reads of the others: the Reader is then spent. */
 #pragma once
 
 #include "import/scan.h"

@@ -53,7 +53,7 @@ static void scan_slot(void *data)
         stop(run, error)) {
         run->harvest->scan_failed = true;
         /* The other scans may be waiting for a slow server. */
-        store_stop(reader_store(run->context->indexer->reader));
+        reader_stop(run->context->indexer->reader);
     }
     done_call(slot->done, NULL);
 }
