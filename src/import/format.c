@@ -6,7 +6,6 @@
 #define SNIFF_BYTES (4 * KIB)
 #define MANIFEST "manifest"
 
-/* Of two with the same suffix, the first is chosen. */
 static const Format *const FORMATS[] = {
     &format_parquet, &format_tar, &format_webdataset, &format_zip,   &format_sqlite,
     &format_csv,     &format_tsv, &format_jsonl,      &format_files, NULL,
@@ -303,6 +302,8 @@ size_t format_select(const Format *format, Listing *listing)
 {
     if (format == &format_files || is_one_object(listing))
         return 0;
+    if (format == &format_webdataset)
+        format = &format_tar;
 
     /* The best rank there is; but what a pattern matched needs no suffix. */
     Census census = take_census(format, listing);

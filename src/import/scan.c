@@ -115,6 +115,12 @@ Input *scan_input(Scan *scan)
     return scan->input;
 }
 
+int scan_temporary_file(Scan *scan, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(scan->copying->directory);
+    return temporary_file(directory, error);
+}
+
 size_t scan_add_column(Scan *scan, const Column *column)
 {
     return part_add_column(scan->part, column);

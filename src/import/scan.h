@@ -29,6 +29,9 @@ Reader *scan_reader(Scan *scan);
 /* The object's bytes. The scan owns it, and takes its progress from it. */
 Input *scan_input(Scan *scan);
 
+/* A file with no name on the catalog's disk, open for reading and writing; -1 on failure. */
+int scan_temporary_file(Scan *scan, GError **error);
+
 /* Declares the next column by its name, type, width and has_files, at any time before a row uses
  * it, and returns its index among a row's values. */
 size_t scan_add_column(Scan *scan, const Column *column);

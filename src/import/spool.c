@@ -32,15 +32,24 @@ void spool_free(Spool *spool)
     g_free(spool);
 }
 
+int temporary_file(const char *directory, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, ".rowfs-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0)
+        fail_errno(error, "temporary file in %s", directory);
+    else
+        unlink(path);
+    return fd;
+}
+
 static bool spill(Spool *spool, GError **error)
 {
-    if (spool->fd < 0) {
-        g_autofree char *path = g_build_filename(spool->directory, ".rowfs-XXXXXX", NULL);
-        spool->fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-        if (spool->fd >= 0)
-            unlink(path);
-    }
-    if (spool->fd < 0 || !write_all(spool->fd, spool->window->str, spool->window->len))
+    if (spool->fd < 0)
+        spool->fd = temporary_file(spool->directory, error);
+    if (spool->fd < 0)
+        return false;
+    if (!write_all(spool->fd, spool->window->str, spool->window->len))
         return fail_errno(error, "temporary file in %s", spool->directory);
     spool->window_offset = spool->size;
     g_string_truncate(spool->window, 0);

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A file with no name, open for reading and writing; -1 on failure. */
+int temporary_file(const char *directory, GError **error);
+
 typedef struct Spool Spool;
 
 /* `directory`, which is borrowed, takes the file. */
