@@ -1,0 +1,2 @@
+*-h*, *--help*
+	Show the options and an example.

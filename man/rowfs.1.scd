@@ -1,0 +1,90 @@
+rowfs(1)
+
+# NAME
+
+rowfs - show the BLOBs of a table as plain files
+
+# SYNOPSIS
+
+*rowfs* _COMMAND_ [_ARGUMENT_...]++
+*rowfs help* [_COMMAND_]++
+*rowfs --version*
+
+# DESCRIPTION
+
+rowfs indexes where each value of a table lies, in Parquet files, tar and zip
+archives, manifests, SQLite databases or directories, on disk or behind HTTP or
+S3. It copies nothing, and reads through a cache that fetches the next rows
+before they are asked for.
+
+The index is a _catalog_: one SQLite file, _NAME.rowfs_ by habit. Wherever a
+command takes a catalog, a mount point stands for the one that it shows, and
+paths are then relative to the mount point.
+
+Options may come before or after arguments, and *--* ends them. A _SIZE_ is
+bytes, or a number with K, M, G or T, which are powers of 1024: *512M*,
+*1.5GiB*.
+
+# COMMANDS
+
+*rowfs-mount*(1), *rowfs-unmount*(1)
+	Show a catalog or any source as files.
+
+*rowfs-add*(1), *rowfs-refresh*(1)
+	Index sources into a table, and keep it up to date.
+
+*rowfs-folder*(1)
+	Make a directory tree from a query.
+
+*rowfs-sql*(1), *rowfs-info*(1)
+	Query and describe a catalog.
+
+*rowfs-cat*(1), *rowfs-export*(1)
+	Read files with no mount.
+
+*rowfs-warm*(1), *rowfs-plan*(1), *rowfs-stats*(1)
+	Fill a mount's cache, tell it what comes next, and see how it does.
+
+# OUTPUT
+
+Messages go to standard error, as does a progress bar if that is a terminal.
+Commands that print rows take *--format*:
+
+*table*
+	Aligned, for people. Null is blank. Control characters and bytes that are not
+	UTF-8 are written as C escapes, and binary values are cut short.
+
+*csv*
+	With a heading. Null is an empty field, empty text is *""*, and binary is
+	*x'00ff'*. Text that a spreadsheet would run as a formula gains a leading
+	apostrophe.
+
+*json*
+	One object a line. Binary is base64, infinity is *1e999*, and bytes of text
+	that are not UTF-8 become U+FFFD.
+
+# ENVIRONMENT
+
+*ROWFS_CACHE_DIR*, *ROWFS_CACHE_SIZE*
+	The defaults of *--cache-dir* and *--cache-size*.
+
+*AWS_ACCESS_KEY_ID*, *AWS_PROFILE*, *AWS_ENDPOINT_URL* and their kin
+	Configure *s3://* as they do the AWS tools.
+
+*HF_TOKEN*
+	The token for *hf://*.
+
+# EXIT STATUS
+
+0 when done, 1 on failure, 2 for a wrong call. A command whose standard output
+is closed early ends by SIGPIPE, without a message.
+
+# EXAMPLES
+
+Train on remote Parquet files as on a directory of pictures:
+
+```
+rowfs mount 's3://bucket/train-*.parquet' train --path '{label}/{_rowid}{ext}'
+python train.py --data train
+rowfs unmount train
+```
