@@ -1,0 +1,236 @@
+"""`rowfs sql`: its functions, its refusals, and the three output formats."""
+
+import base64
+import csv
+import io
+import json
+import math
+import random
+import tarfile
+
+import pytest
+from album import FILES, make_catalog
+from terminal import run_on_terminal
+
+
+@pytest.fixture
+def album(rowfs):
+    return make_catalog(rowfs, FILES)
+
+
+def output(rowfs, catalog, query, format="table"):
+    return rowfs.run("sql", catalog, "--format", format, input=query.encode()).stdout
+
+
+def text(value):
+    """SQL for any bytes as text."""
+    return f"CAST(x'{value.hex()}' AS TEXT)"
+
+
+def column_of(expressions):
+    return "SELECT column1 AS v FROM (VALUES " + ",".join(f"({e})" for e in expressions) + ")"
+
+
+def test_descriptors_agree_with_tarfile_and_cost_no_fetch(rowfs, http_server):
+    catalog = make_catalog(rowfs, FILES, http_server)
+    rows = rowfs.sql(
+        catalog,
+        "SELECT path, blob_size(data), blob_kind(data), blob_uri(data), blob_offset(data),"
+        " blob_length(data), blob_codec(data) FROM t WHERE size > 0",
+    )
+    uri = f"{http_server.url}/t.tar"
+    with tarfile.open(http_server.root / "t.tar") as tar:
+        members = [member for member in tar if member.size]
+    assert [tuple(row.values()) for row in rows] == [
+        (m.name, m.size, "reference", uri, m.offset_data, m.size, None) for m in members
+    ]
+    assert http_server.log == []
+    assert not rowfs.cache.exists()
+
+
+def test_read_blob_gives_the_bytes(rowfs, http_server):
+    catalog = make_catalog(rowfs, FILES, http_server)
+    rows = rowfs.sql(catalog, "SELECT path, read_blob(data) AS bytes FROM t")
+    assert {row["path"]: base64.b64decode(row["bytes"]) for row in rows} == FILES
+
+
+@pytest.mark.parametrize("blob", ["data", "read_blob(data)"])
+def test_a_range_counts_from_zero_and_is_cut_at_the_end(rowfs, album, blob):
+    ranges = {
+        "0, 2": slice(2),
+        "250": slice(250, None),
+        "250, 100": slice(250, None),
+        "NULL, 3": slice(3),
+        "3, NULL": slice(3, None),
+        "5, 0": slice(0),
+        "9223372036854775807, 9223372036854775807": slice(0),
+    }
+    calls = ", ".join(f"read_blob({blob}, {arguments})" for arguments in ranges)
+    [row] = rowfs.sql(album, f"SELECT {calls} FROM t WHERE path = 'sub/b.bin'")
+    expected = [FILES["sub/b.bin"][part] for part in ranges.values()]
+    assert [base64.b64decode(value) for value in row.values()] == expected
+
+
+def test_null_is_no_blob_and_an_sql_blob_is_never_a_handle(rowfs, album):
+    [row] = rowfs.sql(
+        album,
+        "SELECT read_blob(NULL), blob_size(NULL), blob_size(x''), blob_kind(x'00'),"
+        " blob_uri(x'00'), CAST(read_blob(CAST(data AS BLOB)) AS TEXT) = data FROM t LIMIT 1",
+    )
+    assert list(row.values()) == [None, None, 0, "inline", None, 1]
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("SELECT read_blob(path) FROM t", ["read_blob: 'a.txt' is not the value of a blob column"]),
+        ("SELECT blob_size(1)", ["blob_size: '1' is not"]),
+        ("SELECT read_blob(data, -1) FROM t", ["the offset must be an integer, 0 or more"]),
+        ("SELECT read_blob(data, 0, 'x') FROM t", ["the length must be an integer"]),
+        ("SELECT * FROM photos", ["photos", " t"]),
+        ("SELECT pth FROM t", ["pth", "path", "mtime"]),
+        ('SELECT "pth" FROM t', ["pth", "path", "mtime"]),
+        ("SELEKT 1", ["SELEKT", "syntax error"]),
+    ],
+)
+def test_a_mistake_is_named(rowfs, album, query, words):
+    done = rowfs.run("sql", album, query, status=1)
+    assert [word for word in words if word not in done.stderr] == []
+    assert done.stdout == b""
+
+
+def test_a_blob_too_large_for_sql_can_be_read_in_parts(rowfs, tmp_path):
+    with open(tmp_path / "huge", "wb") as file:
+        file.seek(5 << 30)
+        file.write(b"end")
+    rowfs.run("add", "c.rowfs", "t", "huge", "--from", "files")
+    assert "rowfs cat" in rowfs.fails("sql", "c.rowfs", "SELECT read_blob(data) FROM t")
+    query = f"SELECT CAST(read_blob(data, {5 << 30}) AS TEXT) AS tail FROM t"
+    assert rowfs.sql("c.rowfs", query) == [{"tail": "end"}]
+
+
+def test_a_lost_object_is_named(rowfs, album, tmp_path):
+    (tmp_path / "t.tar").unlink()
+    assert "t.tar" in rowfs.fails("sql", album, "SELECT read_blob(data) FROM t")
+
+
+def test_every_write_is_refused(rowfs, album, tmp_path):
+    before = album.read_bytes()
+    for statement in [
+        "INSERT INTO t (path) VALUES ('x')",
+        "UPDATE t SET path = 'x'",
+        "WITH x AS (SELECT 1) DELETE FROM t",
+        "DROP TABLE t",
+        "DROP VIEW t",
+        "ALTER TABLE t ADD COLUMN x",
+        "ALTER TABLE t DROP COLUMN path",
+        "ALTER TABLE t RENAME TO u",
+        "CREATE TABLE u (x)",
+        "CREATE INDEX i ON t (path)",
+        "PRAGMA user_version = 9",
+        "VACUUM INTO 'copy'",
+    ]:
+        assert "read-only" in rowfs.fails("sql", album, statement), statement
+    assert album.read_bytes() == before
+    assert not (tmp_path / "copy").exists()
+
+
+def test_statements_run_in_order_until_one_fails(rowfs, album):
+    script = "SELECT ';' AS a;; -- note\nBEGIN; SELECT 2 AS b; COMMIT; /* end */"
+    assert rowfs.sql(album, script) == [{"a": ";"}, {"b": 2}]
+    assert output(rowfs, album, script, "csv") == b'a\n";"\nb\n2\n'
+    assert output(rowfs, album, "") == b""
+
+    done = rowfs.run("sql", album, "SELECT 1 AS a; oops; SELECT 2", "--format=csv", status=1)
+    assert done.stdout == b"a\n1\n"
+    assert "NUL" in rowfs.run("sql", album, input=b"SELECT 1\0 + 1", status=1).stderr
+
+
+def test_a_terminal_gets_prompts_and_outlives_a_mistake(rowfs, album):
+    typed = b"oops;\nSELECT 40 +\n2 AS answer;\n\x04"
+    status, shown = run_on_terminal(rowfs, "sql", album, "--format=csv", typed=typed)
+    assert status == 0
+    assert b"syntax error" in shown
+    assert shown.endswith(b"\nrowfs>   ...> answer\n42\nrowfs> \n")
+
+
+def test_a_table_is_aligned_by_what_a_terminal_shows(rowfs, album):
+    query = (
+        "SELECT column1 AS name, column2 AS n, column3 AS data FROM (VALUES ('猫猫猫', 5, x'00ff'),"
+        " ('e\u0301', -1.5, NULL), (NULL, 100, zeroblob(17)))"
+    )
+    assert output(rowfs, album, query).decode().splitlines() == [
+        "name       n  data",
+        "------  ----  " + "-" * 49,
+        "猫猫猫     5  x'00ff'",
+        "e\u0301       -1.5",
+        "         100  x'" + "00" * 16 + "...' (17 bytes)",
+    ]
+    assert output(rowfs, album, "SELECT path FROM t WHERE 0") == b"path\n----\n"
+
+
+def test_a_long_table_loses_nothing_and_one_long_cell_pads_no_others(rowfs, album):
+    query = (
+        "WITH n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT 20000)"
+        " SELECT iif(i = 1, hex(zeroblob(5000)), 'x') AS a, i FROM n"
+    )
+    lines = output(rowfs, album, query).splitlines()[2:]
+    assert [int(line.split()[1]) for line in lines] == list(range(20000))
+    assert [len(line) for line in lines if len(line) > 10] == [10004]
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "json"])
+def test_no_format_spills_control_characters_onto_a_terminal(rowfs, album, format):
+    nasty = text(bytes(range(256)) + "\x9b\u202e".encode())
+    query = f'SELECT {nasty} AS "\x1b[2J", read_blob(data) FROM t WHERE size = 256'
+    status, shown = run_on_terminal(rowfs, "sql", album, query, "--format", format)
+    assert status == 0
+    assert shown.decode().replace("\n", "").isprintable()
+
+
+def test_csv_round_trips_and_keeps_null_apart_from_empty(rowfs, album):
+    values = ["plain", 'say "hi"', "a,b", "two\nlines", "x\r\n", " 猫 ", "a;b", "a-b"]
+    printed = output(rowfs, album, column_of(text(value.encode()) for value in values), "csv")
+    assert list(csv.reader(io.StringIO(printed.decode()))) == [["v"], *([v] for v in values)]
+    query = "SELECT NULL AS a, '' AS b, x'00ff' AS c"
+    assert output(rowfs, album, query, "csv") == b"a,b,c\n,\"\",x'00ff'\n"
+
+
+def test_csv_disarms_formulas_but_not_numbers(rowfs, album):
+    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "-inf", '=A1&","']
+    numbers = ["-5", "+1.5", "-1e-3"]
+    query = column_of([*(text(v.encode()) for v in formulas + numbers), "-7", "-0.25"])
+    printed = output(rowfs, album, query.replace("AS v", 'AS "=v"'), "csv").decode()
+    cells = [cell for [cell] in csv.reader(io.StringIO(printed))]
+    assert cells == [f"'{formula}" for formula in ["=v", *formulas]] + numbers + ["-7", "-0.25"]
+
+
+def test_json_is_valid_for_any_text(rowfs, album):
+    valid = ["".join(map(chr, range(300))), '\\"', "😀\u2028\u202e\ufffe", ""]
+    broken = [b"caf\xe9", b"\xff\x00", b"\xe7\x8c", b"\xed\xa0\x80", b"\xc0\xaf"]
+    rows = rowfs.sql(album, column_of(map(text, [*(v.encode() for v in valid), *broken])))
+    replaced = ["caf\ufffd", "\ufffd\0", "\ufffd" * 2, "\ufffd" * 3, "\ufffd" * 2]
+    assert [row["v"] for row in rows] == valid + replaced
+
+
+def test_json_numbers_read_back_exactly(rowfs, album):
+    generator = random.Random(7)
+    fractions = [(generator.getrandbits(53), generator.getrandbits(53)) for _ in range(200)]
+    numbers = {f"{a}.0 / {b}": a / b for a, b in fractions} | {
+        "0": 0,
+        "9223372036854775807": 2**63 - 1,
+        "-9223372036854775808": -(2**63),
+        "3.0": 3.0,
+        "0.1": 0.1,
+        "1e999": math.inf,
+        "-1e999": -math.inf,
+        "1e999 - 1e999": None,
+    }
+    lines = output(rowfs, album, column_of(numbers), "json").splitlines()
+    values = [json.loads(line, parse_constant=pytest.fail)["v"] for line in lines]
+    assert list(map(repr, values)) == list(map(repr, numbers.values()))
+    assert b'{"v":0.1}' in lines
+
+
+def test_json_keeps_columns_of_one_name_apart(rowfs, album):
+    assert rowfs.sql(album, "SELECT 1 AS a, 2 AS a, 3 AS a") == [{"a": 1, "a:1": 2, "a:2": 3}]
