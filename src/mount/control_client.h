@@ -1,11 +1,10 @@
-/* control_client.h - talks to a running mount through the mount itself; see control.h. */
+/* control_client.h - talks to a running mount through the mount itself; see protocol.h. */
 #pragma once
 
 #include "base/progress.h"
+#include "mount/protocol.h"
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include <sys/types.h>
 
 typedef struct Control Control;
 
@@ -17,5 +16,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Control, control_close)
 
 const char *control_mountpoint(const Control *control);
 const char *control_catalog(const Control *control);
+pid_t control_pid(const Control *control);
 uint64_t control_root(const Control *control);  /* the entry that the mount point shows */
 uint64_t control_entry(const Control *control); /* the entry of the path that was opened */
+
+/* The entry of another path. 0 if it cannot be found in this same mount. */
+uint64_t control_find(const Control *control, const char *path);
+
+bool control_stats(Control *control, MountStats *stats, GError **error);
+
+/* See plans_begin() and plans_append(). At most CONTROL_TEXT_SIZE bytes go at a time. */
+bool control_plan_begin(Control *control, const char *name, GError **error);
+bool control_plan_append(Control *control, const char *name, const char *lines, size_t size,
+                         GError **error);
+
+/* Returns when up to CONTROL_MAX_ENTRIES files and directories are in the cache. */
+bool control_warm(Control *control, const uint64_t *entries, size_t count, Progress *progress,
+                  GError **error);

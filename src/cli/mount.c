@@ -1,0 +1,136 @@
+#include "cli/cli.h"
+#include "cli/daemon.h"
+#include "cli/session.h"
+#include "mount/mountpoint.h"
+#include "mount/serve.h"
+#include "ops/add.h"
+
+#include <signal.h>
+
+typedef struct {
+    char *only;
+    GStrv fuse_options;
+    int lookahead;
+    gboolean fill, foreground;
+} MountOptions;
+
+static void mount_options_clear(MountOptions *options)
+{
+    g_free(options->only);
+    g_strfreev(options->fuse_options);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MountOptions, mount_options_clear)
+
+/* The daemon would wait on its own mount. */
+static bool check_outside(const char *point, const char *path, GError **error)
+{
+    g_autofree char *real = real_path(path);
+    return !path_is_within(real, point) ||
+           fail(error, ERROR_FAILED, "%s: a mount point cannot be at or above %s, which it reads",
+                point, path);
+}
+
+/* Other objects that the catalog names cannot lie there, since the mount point must be empty. */
+static bool check_point(const char *point, char *const *sources, const char *cache, GError **error)
+{
+    for (char *const *source = sources; *source; source++)
+        if (!g_uri_peek_scheme(*source) && !check_outside(point, *source, error))
+            return false;
+    return check_outside(point, cache, error) && mountpoint_prepare(point, error);
+}
+
+/* The catalog that the sources name, or NULL if they are to be indexed. */
+static char *named_catalog(char *const *sources)
+{
+    g_autofree char *path = sources[1] ? NULL : locate_catalog(sources[0], NULL, NULL);
+    return path && (catalog_is_at(path) || g_str_has_suffix(path, ".rowfs"))
+               ? g_steal_pointer(&path)
+               : NULL;
+}
+
+static bool check_options(const MountOptions *mount, const SourceOptions *source,
+                          const char *catalog, GError **error)
+{
+    if (mount->lookahead < 0)
+        return fail(error, ERROR_USAGE, "--lookahead: cannot be negative");
+    if (!catalog && mount->only)
+        return fail(error, ERROR_USAGE, "--only: picks from a catalog, and this source is none");
+    if (catalog && (source->format || source->table || source->blobs || source->key ||
+                    source->where || source->paths || source->ext || source->copy))
+        return fail(error, ERROR_USAGE,
+                    "%s: is a catalog, so source options do not apply; see --only and 'rowfs "
+                    "folder'",
+                    catalog);
+    return true;
+}
+
+static char *index_sources(Reader *reader, const char *cache, char *const *sources,
+                           const SourceOptions *options, char **table, GError **error)
+{
+    g_autoptr(ProgressBar) bar = progress_bar_new("indexing");
+    Indexer indexer = {reader, cache, progress_bar_progress(bar)};
+    return index_for_mount(&indexer, sources, options, table, error);
+}
+
+static bool run(const Command *command, char **argv, GError **error)
+{
+    g_auto(MountOptions) mount = {.lookahead = (int)GUESSING_DEFAULT.lookahead, .fill = true};
+    const GOptionEntry entries[] = {
+        {"only", 0, 0, G_OPTION_ARG_STRING, &mount.only,
+         "Show just this table or folder of a catalog", "NAME"},
+        {"lookahead", 0, 0, G_OPTION_ARG_INT, &mount.lookahead,
+         "Rows fetched ahead of a reader at first (default: 50; 0: none)", "ROWS"},
+        {"no-fill", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &mount.fill,
+         "Never fetch a whole table because it is read in shuffled order", NULL},
+        {"foreground", 'f', 0, G_OPTION_ARG_NONE, &mount.foreground,
+         "Stay in the foreground, and log to standard error", NULL},
+        {"options", 'o', 0, G_OPTION_ARG_STRING_ARRAY, &mount.fuse_options,
+         "FUSE mount options, such as allow_other", "OPTIONS"},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_autoptr(Cli) cli = cli_new(command, entries);
+    const SourceOptions *source_options = cli_source_options(cli);
+    const ReaderOptions *reader_options = cli_reader_options(cli);
+    char **arguments = cli_parse(cli, argv, error);
+    if (!arguments)
+        return false;
+
+    g_auto(GStrv) sources = g_strdupv(arguments);
+    g_autofree char *given_point = g_steal_pointer(&sources[g_strv_length(sources) - 1]);
+    g_autofree char *point = real_path(given_point);
+    const char *cache = reader_options->cache.directory;
+    if (!check_point(point, sources, cache, error) || (!mount.foreground && !daemon_fork(error)))
+        return false;
+    signal(SIGPIPE, SIG_IGN);
+
+    g_autofree char *catalog = named_catalog(sources);
+    if (!check_options(&mount, source_options, catalog, error))
+        return false;
+    g_autoptr(Reader) reader = reader_new(reader_options);
+    bool is_direct = !catalog;
+    if (is_direct)
+        catalog = index_sources(reader, cache, sources, source_options, &mount.only, error);
+
+    ServeOptions options = {
+        .point = point,
+        .catalog = catalog,
+        .only = mount.only,
+        .shows_hidden = is_direct,
+        .options = mount.fuse_options,
+        .guessing = {(unsigned)mount.lookahead, mount.fill},
+        .ready = daemon_detach,
+    };
+    return catalog && serve(reader, &options, error);
+}
+
+const Command command_mount = {
+    .name = "mount",
+    .arguments = "SOURCE... MOUNTPOINT",
+    .summary = "Show a catalog, or any sources, as files",
+    .min_arguments = 2,
+    .max_arguments = -1,
+    .run = run,
+    .example = "rowfs mount 's3://bucket/shard-{000..127}.tar' mnt\n"
+               "rowfs mount 'train-*.parquet' mnt --path '{label}/{_rowid}{ext}'\n"
+               "rowfs mount data.rowfs mnt --only photos",
+};

@@ -1,0 +1,129 @@
+#include "mount/mountpoint.h"
+
+#include "base/error.h"
+#include "base/io.h"
+#include "mount/control_client.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <sys/vfs.h>
+
+char *real_path(const char *path)
+{
+    /* realpath() would ask the daemon about the mount point; O_PATH does not. */
+    g_auto(Fd) fd = open(path, O_PATH | O_CLOEXEC);
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    char *real = fd >= 0 ? g_file_read_link(link, NULL) : NULL;
+    if (real)
+        return real;
+
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *parent = g_path_get_dirname(absolute);
+    if (g_str_equal(parent, absolute))
+        return g_steal_pointer(&absolute);
+    g_autofree char *real_parent = real_path(parent);
+    g_autofree char *name = g_path_get_basename(absolute);
+    return g_build_filename(real_parent, name, NULL);
+}
+
+bool path_is_within(const char *path, const char *directory)
+{
+    size_t length = g_str_equal(directory, "/") ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+char *mountpoint_of(const char *path)
+{
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        return NULL;
+
+    /* Of mounts on one directory, the last hides the others. */
+    char *point = NULL;
+    size_t deepest = 0;
+    for (const struct mntent *mount; (mount = getmntent(table));) {
+        if (!path_is_within(path, mount->mnt_dir) || strlen(mount->mnt_dir) < deepest)
+            continue;
+        deepest = strlen(mount->mnt_dir);
+        g_free(point);
+        point = g_str_equal(mount->mnt_type, "fuse.rowfs") ? g_strdup(mount->mnt_dir) : NULL;
+    }
+    endmntent(table);
+    return point;
+}
+
+static bool is_mountpoint(const char *path)
+{
+    g_autofree char *point = mountpoint_of(path);
+    return g_strcmp0(point, path) == 0;
+}
+
+/* The kernel answers most calls from its caches, but never this one. */
+static bool is_dead(const char *point)
+{
+    struct statfs unused;
+    return statfs(point, &unused) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
+}
+
+static bool detach(const char *point, bool lazily, GError **error)
+{
+    const char *argv[] = {"fusermount3", lazily ? "-uz" : "-u", "--", point, NULL};
+    g_autofree char *said = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
+                      &status, error))
+        return false;
+    if (status == 0)
+        return true;
+    if (strstr(said, "busy"))
+        return fail(error, ERROR_FAILED,
+                    "%s: is busy; end the programs that use it, which 'fuser -vm' lists", point);
+    return fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(said));
+}
+
+bool mountpoint_prepare(const char *point, GError **error)
+{
+    while (is_mountpoint(point)) {
+        if (!is_dead(point))
+            return fail(error, ERROR_FAILED,
+                        "%s: is busy: rowfs is already mounted there; 'rowfs unmount' ends that",
+                        point);
+        if (!detach(point, true, error))
+            return false;
+    }
+
+    g_autoptr(GDir) directory = g_dir_open(point, 0, NULL);
+    if (!directory)
+        return errno == ENOENT || fail_errno(error, "mount point %s", point);
+    return !g_dir_read_name(directory) ||
+           fail(error, ERROR_FAILED, "%s: is not empty, and a mount would hide its files", point);
+}
+
+/* A descriptor that becomes readable when the daemon has gone, or -1. */
+static int watch_daemon(const char *point)
+{
+    g_autoptr(Control) control = control_open(point, NULL);
+    return control ? pidfd_open(control_pid(control), 0) : -1;
+}
+
+bool mountpoint_unmount(const char *path, GError **error)
+{
+    g_autofree char *point = real_path(path);
+    if (!is_mountpoint(point))
+        return fail(error, ERROR_NOT_FOUND, "%s: is not a rowfs mount point", path);
+
+    g_auto(Fd) daemon = watch_daemon(point);
+    if (!detach(point, is_dead(point), error))
+        return false;
+
+    /* Without the deadline this would hang while another mount namespace keeps the mount alive. */
+    const int deadline_seconds = 60;
+    if (daemon >= 0 && poll(&(struct pollfd){daemon, POLLIN}, 1, deadline_seconds * 1000) == 0)
+        return fail(
+            error, ERROR_UNAVAILABLE,
+            "%s: is unmounted, but its daemon goes on; a container may still have the mount", path);
+    return true;
+}

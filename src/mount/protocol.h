@@ -1,0 +1,67 @@
+/* protocol.h - the control channel: one ioctl on a directory of the mount, so that it works
+ * wherever the mount can be seen. Only the mount's owner and root are answered. */
+#pragma once
+
+#include "cache/cache.h"
+#include "read/plan.h"
+#include "store/store.h"
+
+#include <limits.h>
+#include <sys/ioctl.h>
+
+#define CONTROL_NAME_SIZE 256
+#define CONTROL_TEXT_SIZE 15000
+#define CONTROL_MAX_ENTRIES 1024
+
+typedef struct {
+    uint64_t reads, hits, failures;
+    uint64_t served_bytes;
+    uint64_t waited_microseconds; /* summed over reads */
+    StoreStats store;
+    CacheStats cache;
+    PlanStats plans;
+    char last_error[1024];
+} MountStats;
+
+typedef enum {
+    CONTROL_DESCRIBE,
+    CONTROL_STATS,
+    CONTROL_PLAN_BEGIN, /* its paths lie below the directory that was asked */
+    CONTROL_PLAN_APPEND,
+    CONTROL_WARM_START,
+    CONTROL_WARM_WAIT, /* answers within a fraction of a second */
+} ControlOperation;
+
+/* The answer overwrites the question. */
+typedef struct {
+    uint32_t operation;
+    uint32_t failed;
+    union {
+        struct {
+            uint32_t code;
+            char message[CONTROL_TEXT_SIZE];
+        } failure;
+        struct {
+            int32_t pid;
+            uint64_t entry; /* of the directory that was asked */
+            char catalog[PATH_MAX];
+        } description;
+        MountStats stats;
+        struct {
+            char name[CONTROL_NAME_SIZE];
+            uint32_t size;
+            char lines[CONTROL_TEXT_SIZE];
+        } plan;
+        struct {
+            uint64_t job;
+            uint32_t ended, count;
+            uint64_t bytes_done, bytes_total;
+            uint64_t entries[CONTROL_MAX_ENTRIES];
+        } warm;
+    };
+} ControlMessage;
+
+/* The number changes with the message, so that a daemon of another version says ENOTTY. */
+#define CONTROL_IOCTL _IOWR('r', 1, ControlMessage)
+
+G_STATIC_ASSERT(sizeof(ControlMessage) <= _IOC_SIZEMASK);
