@@ -4,6 +4,7 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AR_FLAGS=cr
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE

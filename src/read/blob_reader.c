@@ -63,6 +63,14 @@ bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error)
     return latch_wait(&latch, error);
 }
 
+void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count)
+{
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CacheRange));
+    for (const BlobRead *read = reads; read < reads + count; read++)
+        read_context_locate(&blobs->context, read->blob, read->offset, read->length, ranges);
+    cache_prefetch(reader_cache(blobs->context.reader), (CacheRange *)ranges->data, ranges->len);
+}
+
 Plans *blob_reader_plans(BlobReader *blobs)
 {
     return guide_plans(blobs->guide);

@@ -39,6 +39,9 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done);
 /* The same, blocking. */
 bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error);
 
+/* Fetches ahead, as far as there is room, for reads that are about to be started in this order. */
+void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count);
+
 /* The plans that this reader follows. */
 Plans *blob_reader_plans(BlobReader *blobs);
 
