@@ -1,7 +1,7 @@
 import pytest
 from harness import Rowfs
 
-pytest_plugins = ["servers"]
+pytest_plugins = ["servers", "shards"]
 
 
 @pytest.fixture

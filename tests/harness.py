@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,6 +32,10 @@ class Rowfs:
             "UBSAN_OPTIONS": f"log_path={reports}:print_stacktrace=1",
             "TSAN_OPTIONS": f"log_path={reports}",
         }
+
+    @property
+    def is_sanitized(self):
+        return b"san.so" in subprocess.run(["ldd", self.binary], capture_output=True).stdout
 
     def run(self, *arguments, status=0, input=None, **options):
         """Runs a command and checks its exit status. Its stdout is bytes, its stderr text."""
@@ -85,6 +90,25 @@ class Rowfs:
 def is_mounted(point):
     escaped = str(point).replace(" ", "\\040")
     return f" {escaped} " in Path("/proc/self/mountinfo").read_text()
+
+
+def daemon_of(point):
+    """The id of the live rowfs process that was told to mount on `point`, or None."""
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            arguments = (process / "cmdline").read_bytes().split(b"\0")
+        except OSError:
+            continue
+        if arguments[1:2] == [b"mount"] and os.fsencode(point) in arguments:
+            return int(process.name)
+    return None
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never came to pass"
+        time.sleep(0.02)
 
 
 def files_below(root):

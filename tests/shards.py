@@ -1,65 +1,88 @@
-"""Small sources for the tests of indexing, and ways to see what a catalog made of them."""
+"""Tars of seeded random files on a server, indexed with no trace in the test's cache."""
 
 import io
 import random
 import tarfile
-import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import pytest
+
+KIB = 1024
+MIB = 1024 * KIB
+MTIME = 1_700_000_000
 
 
-def members(prefix, count=3, size=600):
-    """Names with bytes that depend on them."""
-    names = [f"{prefix}{i}.bin" for i in range(count)]
-    return {name: random.Random(name).randbytes(size) for name in names}
+def random_files(count, size, directories=1, seed=0):
+    """Files of about `size` bytes, dealt in turn to the directories, named in no order."""
+    rng = random.Random(seed)
+    return {
+        f"d{i % directories}/{rng.getrandbits(48):012x}.bin": rng.randbytes(
+            rng.randint(size * 3 // 4, size * 5 // 4)
+        )
+        for i in range(count)
+    }
 
 
-def write_file(path, data=b"x"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
+def write_tar(path, files):
+    with tarfile.open(path, "w", format=tarfile.GNU_FORMAT) as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mtime = len(data), MTIME
+            archive.addfile(member, io.BytesIO(data))
     return path
 
 
-def write_tar(path, files, mode="w"):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as archive:
-        for name, data in files.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(data)
-            archive.addfile(info, io.BytesIO(data))
-    return write_file(path, buffer.getvalue())
+@dataclass
+class Shard:
+    rowfs: object
+    files: dict
+    catalog: Path
+    tar: Path
+
+    @property
+    def size(self):
+        return sum(map(len, self.files.values()))
+
+    def mount(self, *options):
+        self.point = self.rowfs.mount(self.catalog, "--only", "t", *options)
+        return self.point
+
+    def unmount(self):
+        self.rowfs.unmount(self.point)
+
+    def shuffled(self, seed=0):
+        return random.Random(seed).sample(list(self.files), len(self.files))
+
+    def read(self, names, readers=1):
+        """Reads these files through the latest mount, and checks their bytes."""
+        point = self.point
+
+        def check(name):
+            assert (point / name).read_bytes() == self.files[name], name
+
+        with ThreadPoolExecutor(readers) as pool:
+            list(pool.map(check, names))
+
+    def plan(self, lines, *options):
+        text = "".join(f"{line}\n" for line in lines)
+        return self.rowfs.run("plan", self.point, *options, input=text.encode())
+
+    def stats(self):
+        return self.rowfs.stats(self.point)
 
 
-def write_zip(path, files, method=zipfile.ZIP_STORED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return write_file(path, buffer.getvalue())
+@pytest.fixture
+def shard(rowfs, http_server, tmp_path):
+    """shard(files) serves a tar of them, and gives a Shard whose catalog has it as table `t`."""
 
+    def make(files, name="shard"):
+        tar = write_tar(http_server.root / f"{name}.tar", files)
+        catalog = tmp_path / f"{name}.rowfs"
+        url = f"{http_server.url}/{tar.name}"
+        rowfs.run("add", catalog, "t", url, "--cache-dir", tmp_path / "unused", "--cache-size=1M")
+        http_server.log.clear()
+        return Shard(rowfs, files, catalog, tar)
 
-def write_parquet(path, files, compression="snappy", **columns):
-    buffer = io.BytesIO()
-    table = pa.table({"path": list(files), "data": list(files.values())} | columns)
-    pq.write_table(table, buffer, compression=compression)
-    return write_file(path, buffer.getvalue())
-
-
-def contents(rowfs, catalog="c.rowfs"):
-    """The bytes of each row of table t, by its path."""
-    rows = rowfs.sql(catalog, "SELECT path, hex(read_blob(data)) AS hex FROM t")
-    found = {row["path"]: bytes.fromhex(row["hex"]) for row in rows}
-    assert len(found) == len(rows)
-    return found
-
-
-def by_path(rowfs, expression):
-    rows = rowfs.sql("c.rowfs", f"SELECT path, {expression} AS value FROM t ORDER BY _rowid")
-    return {row["path"]: row["value"] for row in rows}
-
-
-def snapshot(directory, pattern="c.rowfs*"):
-    """The bytes of a catalog and of all its packs."""
-    paths = [*directory.glob(pattern), *directory.glob(f"{pattern}/*")]
-    return {path: path.is_file() and path.read_bytes() for path in paths}
+    return make
