@@ -17,17 +17,29 @@ static ObjectKey key_of(const Object *object)
     return (ObjectKey){hash.high64, hash.low64};
 }
 
+static size_t text_size(const char *text)
+{
+    return text ? strlen(text) + 1 : 0;
+}
+
+/* Copies text, which may be NULL, to `*place`, and moves that on. */
+static const char *copy_text(char **place, const char *text)
+{
+    char *copy = text ? memcpy(*place, text, text_size(text)) : NULL;
+    *place += text_size(text);
+    return copy;
+}
+
 Object *object_new(const Object *fields)
 {
-    size_t uri_size = strlen(fields->uri) + 1;
-    size_t etag_size = fields->etag ? strlen(fields->etag) + 1 : 0;
-    Object *object = g_atomic_rc_box_alloc(sizeof *object + uri_size + etag_size);
-    char *text = (char *)(object + 1);
-
+    Object *object = g_atomic_rc_box_alloc(sizeof *object + text_size(fields->uri) +
+                                           text_size(fields->etag) + text_size(fields->revision));
+    char *place = (char *)(object + 1);
     *object = *fields;
-    object->uri = memcpy(text, fields->uri, uri_size);
-    object->etag = fields->etag ? memcpy(text + uri_size, fields->etag, etag_size) : NULL;
-    object->key = key_of(object);
+    object->uri = copy_text(&place, fields->uri);
+    object->etag = copy_text(&place, fields->etag);
+    object->revision = copy_text(&place, fields->revision);
+    object->key = key_of(fields);
     return object;
 }
 

@@ -12,8 +12,9 @@ typedef struct {
 } ObjectKey;
 
 typedef struct {
-    const char *uri;  /* an absolute path, or a URI that holds no secret */
-    const char *etag; /* a strong ETag with its quotes. NULL: pinned by size and mtime */
+    const char *uri;      /* an absolute path, or a URI that holds no secret */
+    const char *etag;     /* a strong ETag with its quotes. NULL: pinned by size and mtime */
+    const char *revision; /* a commit that holds this version, where the store has such; or NULL */
     uint64_t size;
     int64_t mtime; /* nanoseconds since 1970 */
     bool confined; /* a remote source named it, so it may lead to public addresses only */
