@@ -1,0 +1,27 @@
+/* stream.h - a scan's object read from start to end, and decompressed on the way if it is gzip,
+ * bzip2, xz, zstd or LZ4. It keeps the fetches ahead of the reads. Threads: those of the scan. */
+#pragma once
+
+#include "import/scan.h"
+
+typedef struct Stream Stream;
+
+typedef struct {
+    const uint8_t *bytes; /* valid until the next read */
+    size_t size;          /* 0 at the end, by which time every checksum has been verified */
+    uint64_t offset;      /* counted in decompressed bytes */
+} Chunk;
+
+/* An uncompressed object comes in chunks of `chunk_size`: small ones suit a caller that skips. */
+Stream *stream_open(Scan *scan, size_t chunk_size, GError **error);
+
+void stream_free(Stream *stream);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_free)
+
+bool stream_is_compressed(const Stream *stream);
+
+bool stream_read(Stream *stream, Chunk *chunk, GError **error);
+
+/* Returns how many bytes it passed: fewer at the end, and none if the object is compressed. A long
+ * skip is not fetched. */
+uint64_t stream_skip(Stream *stream, uint64_t count);
