@@ -1,6 +1,6 @@
 /* manifest.h - what CSV, TSV and JSON Lines manifests share: rows that say where a value lies by
- * `uri`, `offset` and `length`. Rows wait in batches, so that the objects they name are looked up in
- * parallel. Threads: those of the scan. */
+ * `uri`, `offset` and `length`. Rows wait in batches, so that the objects they name are looked up
+ * in parallel. Threads: those of the scan. */
 #pragma once
 
 #include "import/scan.h"

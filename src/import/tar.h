@@ -8,7 +8,7 @@ typedef bool (*TarVisit)(void *data, const TarEntry *member, GError **error);
 
 bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error);
 
-/* Reads a regular member's first bytes, up to TAR_SMALL_SIZE. They are not `at_hand` if it is sparse,
- * or a hard link to what was copied into a pack. */
+/* Reads a regular member's first bytes, up to TAR_SMALL_SIZE. They are not `at_hand` if it is
+ * sparse, or a hard link to what was copied into a pack. */
 bool tar_member_start(Scan *scan, const TarEntry *member, size_t count, void *out, bool *at_hand,
                       GError **error);

@@ -1,5 +1,6 @@
 /* tar_reader.h - the entries of a tar, one by one, as libarchive parses them. Only headers are read
- * of an uncompressed archive; the data of a compressed one is copied. Threads: those of the scan. */
+ * of an uncompressed archive; the data of a compressed one is copied. Threads: those of the scan.
+ */
 #pragma once
 
 #include "base/units.h"
