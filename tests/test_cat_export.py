@@ -47,7 +47,7 @@ def describe(root):
 def test_cat_prints_files_in_the_order_given(rowfs, http_server):
     files = many_files(500, 1000) | {"big": random.Random(3).randbytes(3 * MIB + 1), "empty": b""}
     catalog = make_catalog(rowfs, files, http_server)
-    names = random.Random(4).choices(list(files), k=600) + ["big", "empty", "00000"]
+    names = [*random.Random(4).choices(list(files), k=600), "big", "empty", "00000"]
     printed = rowfs.run("cat", catalog, *(f"t/{name}" for name in names)).stdout
     assert printed == b"".join(files[name] for name in names)
 

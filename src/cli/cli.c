@@ -73,7 +73,7 @@ const ReaderOptions *cli_reader_options(Cli *cli)
         {"cache-dir", 0, 0, G_OPTION_ARG_STRING, &cli->cache_directory,
          "Where fetched bytes are kept (default: ~/.cache/rowfs)", "DIR"},
         {"cache-size", 0, 0, G_OPTION_ARG_STRING, &cli->cache_size,
-         "The cache's limit, such as 512M (default: by free space)", "SIZE"},
+         "The cache's limit, as in 2G (default: half the free space)", "SIZE"},
         {"merge-gap", 0, 0, G_OPTION_ARG_STRING, &cli->merge_gap,
          "Fetch ranges this close in one request (default: 4096)", "SIZE"},
         {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &cli->allow,
@@ -167,8 +167,7 @@ static bool settle_reader_options(Cli *cli, GError **error)
     const char *given = cli->cache_directory ? cli->cache_directory : variable("ROWFS_CACHE_DIR");
     if (given && !*given)
         return fail(error, ERROR_USAGE, "--cache-dir: the name is empty");
-    g_autofree char *directory =
-        given ? g_strdup(given) : g_build_filename(g_get_user_cache_dir(), "rowfs", NULL);
+    g_autofree char *directory = given ? g_strdup(given) : cache_default_directory();
     g_free(cli->cache_directory);
     cli->cache_directory = g_canonicalize_filename(directory, NULL);
 
