@@ -13,7 +13,18 @@ typedef struct Decoder Decoder;
 
 Decoder *decoder_new(Codec codec, uint64_t stored, uint64_t decoded, CodecPull pull, void *data);
 
-/* Exactly the next `count` bytes. */
+/* Makes the next pull give the first stored bytes again. */
+typedef void (*CodecRewind)(void *data);
+
+/* Snappy keeps 64 KiB of history, which is all that most encoders use. At a copy from further back
+ * it starts over and keeps more, or fails if it has no way to rewind. */
+void decoder_allow_rewind(Decoder *decoder, CodecRewind rewind);
+
+/* About how much memory a decoder holds. */
+uint64_t decoder_footprint(Codec codec, uint64_t decoded);
+
+/* Exactly the next `count` bytes. Reaching the last also checks the stream's end and checksum.
+ * After a failure the decoder can only be freed. */
 bool decoder_read(Decoder *decoder, size_t count, uint8_t *out, GError **error);
 
 void decoder_free(Decoder *decoder);
@@ -27,5 +38,6 @@ void decoder_mark(Decoder *decoder);
 bool decoder_skip(Decoder *decoder, uint64_t count, GError **error);
 
 /* The bytes since the mark, in a unit that starts at `offset` of `object`: a slice with restart
- * points under Snappy where its copies allow, else a part of the unit. The caller clears it. */
+ * points under Snappy where its copies allow, or a plain range if they lie in one literal; else a
+ * part of the unit. The caller clears it. */
 Descriptor decoder_describe(Decoder *decoder, Object *object, uint64_t offset);

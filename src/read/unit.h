@@ -1,5 +1,6 @@
 /* unit.h - values inside a compressed unit, such as a Parquet page or a deflated zip member.
  * A unit is decoded once for all who wait on it, and what comes out is cached as a derived object.
+ * A unit's `detail`, if it has one, starts with the little-endian CRC-32 of all that it decodes to.
  * Threads: any thread may call. Free only after all reads are done. */
 #pragma once
 
@@ -8,6 +9,8 @@
 typedef struct Units Units;
 
 Units *units_new(Reader *reader);
+
+/* Gives up decoding that nobody waits for. Call it while the cache and the store still work. */
 void units_free(Units *units);
 
 /* As reader_start(), for CODEC_DEFLATE to CODEC_SNAPPY. Offsets count from the end of the head. */
