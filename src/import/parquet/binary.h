@@ -1,0 +1,31 @@
+/* binary.h - takes byte-array values from a page into slots: text whole, and of a blob its place.
+ * Threads: one at a time. */
+#pragma once
+
+#include "import/parquet/slots.h"
+
+typedef struct Binary Binary;
+
+/* Borrows its arguments. The blobs that it puts are good while it lives. */
+Binary *binary_new(Scan *scan, Stream *stream, Scratch *slots);
+
+void binary_free(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+/* A value is a prefix of the one before it, then bytes of the stream. Only DELTA_BYTE_ARRAY has
+ * prefixes. */
+typedef struct {
+    uint32_t prefix;
+    uint32_t suffix;
+    uint32_t next_prefix; /* how much of this value the next one takes */
+} BinarySizes;
+
+/* Puts a slot's value. */
+bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **error);
+
+/* The same for a value that had to be put together, and so has no place. */
+bool binary_put(Binary *binary, const Field *leaf, const uint8_t *bytes, size_t size,
+                GError **error);
+
+/* Tells the user if reading one of the blobs so far will cost a whole page. */
+void binary_note_cost(const Binary *binary);

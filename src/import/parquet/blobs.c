@@ -1,0 +1,226 @@
+#include "import/parquet/blobs.h"
+
+#include "import/ext.h"
+#include "import/parquet/bounds.h"
+#include "import/parquet/huggingface.h"
+#include "import/parquet/render.h"
+
+/* How many rows' outside files are looked up side by side. */
+#define SCOUT_ROWS 4096
+
+struct Blobs {
+    Scan *scan;
+    Shape *shape;
+    GArray *found;         /* of BlobValue: this row's */
+    const uint8_t *text;   /* this row's value, if it is text that stays in its row */
+    GStringChunk *strings; /* this row's keys and file names */
+    GString *key;
+    Render render;
+
+    /* A file without bytes lies outside, where its path says. To ask about many of those at once,
+     * a second shape runs ahead of the rows. */
+    const Field *bytes; /* NULL unless the values are files */
+    Shape *scout;
+    GHashTable *outside; /* each path that it found, to its Object */
+    uint64_t rows_ahead, rows_unscouted;
+};
+
+/* Takes what a shape's lists and maps hold. */
+typedef bool (*Take)(Blobs *blobs, Shape *shape, GError **error);
+
+static void blob_value_clear(void *blob)
+{
+    descriptor_clear(&((BlobValue *)blob)->descriptor);
+}
+
+static void forget_object(void *object)
+{
+    if (object)
+        object_unref(object);
+}
+
+Blobs *blobs_new(Scan *scan, const Field *field)
+{
+    Blobs *blobs = g_new0(Blobs, 1);
+    const Field *members[3] = {NULL};
+    bool is_file = huggingface_is_file(field, &members[0], &members[1]);
+    blobs->scan = scan;
+    blobs->shape = shape_new(field, is_file ? members : NULL);
+    blobs->scout = shape_new(field, is_file ? members : NULL);
+    blobs->bytes = members[0];
+    blobs->outside = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, forget_object);
+    blobs->found = g_array_new(false, false, sizeof(BlobValue));
+    g_array_set_clear_func(blobs->found, blob_value_clear);
+    blobs->strings = g_string_chunk_new(512);
+    blobs->key = g_string_new(NULL);
+    render_init(&blobs->render, false);
+    return blobs;
+}
+
+void blobs_free(Blobs *blobs)
+{
+    shape_free(blobs->shape);
+    shape_free(blobs->scout);
+    g_hash_table_unref(blobs->outside);
+    g_array_unref(blobs->found);
+    g_string_chunk_free(blobs->strings);
+    g_string_free(blobs->key, true);
+    render_clear(&blobs->render);
+    g_free(blobs);
+}
+
+const Shape *blobs_shape(const Blobs *blobs)
+{
+    return blobs->shape;
+}
+
+void blobs_start(Blobs *blobs, const RowGroup *group)
+{
+    bool lacks_bytes = blobs->bytes && group->chunks[blobs->bytes->index].has_nulls;
+    shape_start(blobs->shape, group);
+    shape_start(blobs->scout, group);
+    blobs->rows_ahead = 0;
+    blobs->rows_unscouted = lacks_bytes ? group->row_count : 0;
+}
+
+static void append_key(Blobs *blobs, Shape *list, size_t index)
+{
+    GString *key = blobs->key;
+    if (list->field->repetition > 1)
+        g_string_append_c(key, '.');
+    if (list->field->kind == FIELD_LIST) {
+        char digits[sizeof "18446744073709551615"];
+        g_snprintf(digits, sizeof digits, "%zu", index);
+        g_string_append(key, digits);
+        return;
+    }
+    size_t start = key->len;
+    render_key(&blobs->render, &list->children[0], key);
+    g_string_truncate(key, start + MAX_NAME_SIZE);
+    for (size_t i = start; i < key->len; i++)
+        if (key->str[i] == '\0')
+            key->str[i] = '_';
+}
+
+static bool walk(Blobs *blobs, Shape *shape, Take take, GError **error)
+{
+    if (shape->field->kind == FIELD_LEAF || shape->field->kind == FIELD_STRUCT)
+        return take(blobs, shape, error);
+
+    size_t outer_key = blobs->key->len;
+    for (size_t i = 0; shape_has_element(shape, i); i++) {
+        append_key(blobs, shape, i);
+        if (!walk(blobs, shape_element(shape), take, error))
+            return false;
+        g_string_truncate(blobs->key, outer_key);
+    }
+    return true;
+}
+
+static Slot take_path(Shape *file)
+{
+    Slot path = cursor_take(&file->children[1].cursor);
+    return file->children[1].field->type.logical == LOGICAL_TEXT ? path : (Slot){0};
+}
+
+static bool scout_file(Blobs *blobs, Shape *file, GError **error)
+{
+    Slot bytes = cursor_take(&file->children[0].cursor);
+    Slot path = take_path(file);
+    if (bytes.bytes || path.size == 0)
+        return true;
+    if (memchr(path.bytes, '\0', path.size))
+        return fail(error, ERROR_INVALID, "a file's path has a NUL byte");
+    g_hash_table_insert(blobs->outside, g_strndup((const char *)path.bytes, path.size), NULL);
+    return true;
+}
+
+static bool look_up_outside(Blobs *blobs, GError **error)
+{
+    Store *store = scan_store(blobs->scan);
+    const char *referrer = scan_object(blobs->scan)->uri;
+    guint count = 0;
+    g_autofree void **paths = g_hash_table_get_keys_as_array(blobs->outside, &count);
+    if (count == 0)
+        return true;
+
+    g_auto(GStrv) uris = g_new0(char *, count + 1);
+    for (guint i = 0; i < count; i++) {
+        uris[i] = store_resolve(store, referrer, paths[i], error);
+        if (!uris[i])
+            return false;
+    }
+    g_autoptr(GPtrArray) objects =
+        store_stat(store, referrer, (const char *const *)uris, count, error);
+    if (!objects)
+        return false;
+    for (guint i = 0; i < count; i++)
+        g_hash_table_insert(blobs->outside, g_strdup(paths[i]), object_ref(objects->pdata[i]));
+    return true;
+}
+
+static bool scout_ahead(Blobs *blobs, GError **error)
+{
+    blobs->rows_ahead = MIN(blobs->rows_unscouted, SCOUT_ROWS);
+    blobs->rows_unscouted -= blobs->rows_ahead;
+    g_hash_table_remove_all(blobs->outside);
+    for (uint64_t i = 0; i < blobs->rows_ahead; i++)
+        if (!walk(blobs, blobs->scout, scout_file, error))
+            return false;
+    return look_up_outside(blobs, error);
+}
+
+static bool take_blob(Blobs *blobs, Shape *shape, GError **error)
+{
+    bool is_file = shape->field->kind == FIELD_STRUCT;
+    Slot bytes = cursor_take(is_file ? &shape->children[0].cursor : &shape->cursor);
+    Slot path = is_file ? take_path(shape) : (Slot){0};
+    if (!bytes.bytes && path.size == 0)
+        return true;
+    if (blobs->found->len == MAX_LIST_BLOBS)
+        return fail(error, ERROR_UNSUPPORTED, "more than %d blobs in a row", MAX_LIST_BLOBS);
+
+    const char *name = NULL;
+    if (path.size > 0)
+        name = g_string_chunk_insert_len(blobs->strings, (const char *)path.bytes, path.size);
+
+    BlobValue blob = {0};
+    if (bytes.bytes) {
+        blob = slot_blob(&bytes, &blobs->text);
+    } else {
+        Object *object = g_hash_table_lookup(blobs->outside, name);
+        if (!object)
+            return fail(error, ERROR_INVALID, "a file's bytes and path disagree on its place");
+        blob.descriptor = descriptor_of_range(object_ref(object), 0, object->size);
+    }
+
+    const char *named_ext = name ? ext_from_name(name) : NULL;
+    if (named_ext)
+        blob.ext = named_ext;
+    if (shape->field->repetition > 0)
+        blob.key = g_string_chunk_insert(blobs->strings, blobs->key->str);
+    g_array_append_val(blobs->found, blob);
+    return true;
+}
+
+bool blobs_take(Blobs *blobs, Value *value, GError **error)
+{
+    if (blobs->rows_ahead == 0 && blobs->rows_unscouted > 0 && !scout_ahead(blobs, error))
+        return false;
+    if (blobs->rows_ahead > 0)
+        blobs->rows_ahead--;
+
+    g_array_set_size(blobs->found, 0);
+    g_string_chunk_clear(blobs->strings);
+    blobs->text = NULL;
+    if (!walk(blobs, blobs->shape, take_blob, error))
+        return false;
+
+    *value = value_blobs((const BlobValue *)blobs->found->data, blobs->found->len);
+    if (blobs->text && blobs->shape->field->type.logical != LOGICAL_NONE) {
+        value->type = VALUE_TEXT;
+        value->bytes = blobs->text;
+        value->size = value->blobs[0].descriptor.length;
+    }
+    return true;
+}

@@ -1,0 +1,232 @@
+#include "import/parquet/columns.h"
+
+#include "import/parquet/blobs.h"
+#include "import/parquet/bounds.h"
+#include "import/parquet/huggingface.h"
+#include "import/parquet/logical.h"
+#include "import/parquet/render.h"
+
+#include <inttypes.h>
+
+/* A column, and what makes its values: blobs, or else a shape and its rendering. */
+typedef struct {
+    Column column;
+    Blobs *blobs;
+    Shape *shape;
+    Render render;
+} Output;
+
+struct Columns {
+    Scan *scan;
+    GArray *outputs; /* of Output */
+    bool is_declared;
+    uint64_t rows; /* put so far */
+};
+
+static void output_clear(void *data)
+{
+    Output *output = data;
+    g_free(output->column.name);
+    g_clear_pointer(&output->blobs, blobs_free);
+    if (output->shape) {
+        shape_free(output->shape);
+        render_clear(&output->render);
+    }
+}
+
+void columns_free(Columns *columns)
+{
+    g_array_unref(columns->outputs);
+    g_free(columns);
+}
+
+static Output *output_at(const Columns *columns, size_t index)
+{
+    return &g_array_index(columns->outputs, Output, index);
+}
+
+static bool is_text(const Field *field)
+{
+    return field->type.logical == LOGICAL_TEXT || field->type.logical == LOGICAL_JSON;
+}
+
+/* Marks the field that `path` names below a struct. A name may itself have dots. */
+static bool mark_files(Field *parent, const char *path)
+{
+    for (size_t i = 0; i < parent->children->len; i++) {
+        const Field *member = field_child(parent, i);
+        Field *content = field_content(member);
+        if (!g_str_has_prefix(path, member->name))
+            continue;
+        const char *rest = path + strlen(member->name);
+        if (*rest == '\0') {
+            content->is_files = true;
+            content->is_blob |= is_text(content);
+            return true;
+        }
+        if (*rest == '.' && mark_files(content, rest + 1))
+            return true;
+    }
+    return false;
+}
+
+static bool holds_files(const Field *field)
+{
+    for (size_t i = 0; i < field->children->len; i++) {
+        const Field *child = field_child(field, i);
+        if (child->is_blob || child->is_files || holds_files(child))
+            return true;
+    }
+    return false;
+}
+
+static void add_blobs(Columns *columns, const Field *field)
+{
+    Output output = {
+        .column = {.name = field_path(field), .type = COLUMN_BLOB, .has_files = true},
+        .blobs = blobs_new(columns->scan, field),
+    };
+    if (field->repetition > 0)
+        output.column.type = COLUMN_BLOB_LIST;
+    else if (is_text(field))
+        output.column.type = COLUMN_TEXT;
+    g_array_append_val(columns->outputs, output);
+}
+
+static void add_ordinary(Columns *columns, const Field *field, char *name, bool names_classes)
+{
+    Output output = {.column = {.name = name, .type = COLUMN_TEXT},
+                     .shape = shape_new(field, NULL)};
+    if (output.shape->field->kind == FIELD_LEAF && !names_classes)
+        output.column.type = logical_column_type(&field->type);
+    output.column.has_files = field->is_files && !names_classes;
+    render_init(&output.render, names_classes);
+    g_array_append_val(columns->outputs, output);
+}
+
+static bool has_sibling(const Field *member, const char *suffix)
+{
+    g_autofree char *name = g_strconcat(member->name, suffix, NULL);
+    for (size_t i = 0; i < member->parent->children->len; i++)
+        if (g_ascii_strcasecmp(field_child(member->parent, i)->name, name) == 0)
+            return true;
+    return false;
+}
+
+static void add_members(Columns *columns, const Field *parent, const Field *except);
+
+static void add_member(Columns *columns, const Field *member)
+{
+    const Field *field = field_content(member);
+    const Field *bytes = NULL;
+    const Field *path = NULL;
+    if (field->is_blob) {
+        add_blobs(columns, field);
+    } else if (huggingface_is_file(field, &bytes, &path)) {
+        add_blobs(columns, field);
+        add_members(columns, field, bytes);
+    } else if (holds_files(field)) {
+        add_members(columns, field, NULL);
+    } else {
+        g_autofree char *name = field_path(field);
+        add_ordinary(columns, field, g_strdup(name), false);
+        if (field->class_names && !has_sibling(member, "_name"))
+            add_ordinary(columns, field, g_strconcat(name, "_name", NULL), true);
+    }
+}
+
+/* Stops once there are too many columns. */
+static void add_members(Columns *columns, const Field *parent, const Field *except)
+{
+    for (size_t i = 0; i < parent->children->len && columns->outputs->len <= MAX_COLUMNS; i++)
+        if (field_child(parent, i) != except)
+            add_member(columns, field_child(parent, i));
+}
+
+static bool no_such_column(const Columns *columns, const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < columns->outputs->len; i++)
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "",
+                               output_at(columns, i)->column.name);
+    return fail(error, ERROR_NOT_FOUND, "--blob: no column %s; the file has %s", name, names->str);
+}
+
+static bool plan_columns(Columns *columns, Field *root, GError **error)
+{
+    const char *unknown = NULL;
+    for (GStrv name = scan_options(columns->scan)->blobs; name && *name; name++)
+        if (!mark_files(root, *name))
+            unknown = *name;
+
+    add_members(columns, root, NULL);
+    if (columns->outputs->len > MAX_COLUMNS)
+        return fail(error, ERROR_UNSUPPORTED, "more than %d columns", MAX_COLUMNS);
+    return !unknown || no_such_column(columns, unknown, error);
+}
+
+Columns *columns_new(Scan *scan, Schema *schema, GError **error)
+{
+    g_autoptr(Columns) columns = g_new0(Columns, 1);
+    columns->scan = scan;
+    columns->outputs = g_array_new(false, false, sizeof(Output));
+    g_array_set_clear_func(columns->outputs, output_clear);
+    return plan_columns(columns, schema->root, error) ? g_steal_pointer(&columns) : NULL;
+}
+
+void columns_declare(Columns *columns, const RowGroup *group)
+{
+    for (size_t i = 0; i < columns->outputs->len && !columns->is_declared; i++) {
+        Output *output = output_at(columns, i);
+        if (group && output->shape && !output->column.has_files) {
+            shape_start(output->shape, group);
+            output->column.width = render_vector_width(output->shape, group->row_count);
+        }
+        if (output->column.width > 0)
+            output->column.type = COLUMN_VECTOR;
+        scan_add_column(columns->scan, &output->column);
+    }
+    columns->is_declared = true;
+}
+
+/* Takes the value of the group's row number `row`. */
+static bool take_value(Output *output, uint64_t row, Value *value, GError **error)
+{
+    uint32_t width = output->column.width;
+    if (output->blobs) {
+        if (!blobs_take(output->blobs, value, error))
+            return false;
+    } else if (width == 0 || !render_vector(&output->render, output->shape, width, value)) {
+        if (!render_value(&output->render, output->shape, value, error))
+            return false;
+    }
+    return shape_is_after(output->blobs ? blobs_shape(output->blobs) : output->shape, row + 1) ||
+           fail(error, ERROR_INVALID, "its fields disagree on where the row ends");
+}
+
+bool columns_put_rows(Columns *columns, const RowGroup *group, GError **error)
+{
+    size_t count = columns->outputs->len;
+    for (size_t i = 0; i < count; i++) {
+        Output *output = output_at(columns, i);
+        if (output->blobs)
+            blobs_start(output->blobs, group);
+        else
+            shape_start(output->shape, group);
+    }
+
+    g_autofree Value *values = g_new(Value, count);
+    for (uint64_t row = 0; row < group->row_count; row++, columns->rows++) {
+        for (size_t i = 0; i < count; i++) {
+            Output *output = output_at(columns, i);
+            if (!take_value(output, row, &values[i], error)) {
+                g_prefix_error(error, "column %s, row %" PRIu64 ": ", output->column.name,
+                               columns->rows);
+                return false;
+            }
+        }
+        if (!scan_put_row(columns->scan, &(Row){.values = values, .count = count}, error))
+            return false;
+    }
+    return true;
+}

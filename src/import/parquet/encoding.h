@@ -1,0 +1,38 @@
+/* encoding.h - the ways in which Parquet packs integers: levels, dictionary indices and deltas. */
+#pragma once
+
+#include "import/parquet/scratch.h"
+#include "import/parquet/stream.h"
+
+/* Numbers of one bit width, in runs that are repeated or packed. It borrows its bytes. */
+typedef struct {
+    const uint8_t *next, *end; /* the runs that follow this one */
+    unsigned width;
+    uint64_t left; /* in this run */
+    uint32_t repeated;
+    const uint8_t *packed; /* NULL in a repeated run */
+    uint64_t bit;
+    bool high_first;
+} Runs;
+
+/* The RLE and bit-packing hybrid. `width` is at most 32. */
+Runs runs_hybrid(const uint8_t *bytes, size_t size, unsigned width);
+
+/* One packed run with no header: PLAIN booleans, or with `high_first`, BIT_PACKED levels. */
+Runs runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_first);
+
+/* False if there are no more. */
+bool runs_next(Runs *runs, uint32_t *number);
+
+/* Decodes up to `limit` DELTA_BINARY_PACKED numbers into `out`, little-endian and `size` bytes
+ * each, and leaves the stream just after them. */
+void deltas_decode(Stream *stream, uint64_t limit, size_t size, Scratch *out);
+
+/* The unsigned little-endian number in up to 8 bytes. */
+static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < size; i++)
+        number |= (uint64_t)bytes[i] << (8 * i);
+    return number;
+}

@@ -1,0 +1,29 @@
+/* footer.h - what the end of a Parquet file says: its schema, and where its column chunks lie. */
+#pragma once
+
+#include "import/parquet/schema.h"
+
+#define PARQUET_MAGIC "PAR1"
+#define PARQUET_MAGIC_ENCRYPTED "PARE"
+#define PARQUET_MAGIC_SIZE 4
+
+/* One leaf's pages in one row group. */
+typedef struct {
+    uint64_t offset;     /* of the first page */
+    uint64_t slot_count; /* values, nulls and empty lists */
+    Codec codec;
+} Chunk;
+
+typedef struct {
+    Schema *schema;
+    GArray *row_counts; /* of uint64_t, by row group */
+    GArray *chunks;     /* of Chunk, by row group and then by leaf */
+    char *huggingface;  /* JSON; may be NULL */
+    uint64_t offset;    /* where the pages end and the footer starts */
+} Footer;
+
+/* `stream` reads `input`, an object of `size` bytes. ERROR_UNSUPPORTED: the file is encrypted. */
+Footer *footer_read(Stream *stream, Input *input, uint64_t size, GError **error);
+
+void footer_free(Footer *footer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Footer, footer_free)

@@ -1,0 +1,74 @@
+#include "import/parquet/huggingface.h"
+
+#include <jansson.h>
+#include <string.h>
+
+static const char *type_of(const json_t *feature)
+{
+    return json_string_value(json_object_get(feature, "_type"));
+}
+
+/* Lists are passed over in features and fields alike, because they need not match: a Sequence of
+ * structs is stored as a struct of lists. */
+static const json_t *feature_content(const json_t *feature)
+{
+    if (json_is_array(feature))
+        return feature_content(json_array_get(feature, 0));
+    const json_t *element = json_object_get(feature, "feature");
+    return type_of(feature) && element ? feature_content(element) : feature;
+}
+
+static GStrv class_names(const json_t *names)
+{
+    GStrv copy = g_new0(char *, json_array_size(names) + 1);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const json_t *name = json_array_get(names, i);
+        copy[i] = json_is_integer(name)
+                      ? g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(name))
+                      : g_strdup(json_is_string(name) ? json_string_value(name) : "");
+    }
+    return copy;
+}
+
+static void name_classes(Field *field, const json_t *feature)
+{
+    field = field_content(field);
+    feature = feature_content(feature);
+    if (field->kind == FIELD_LEAF && g_strcmp0(type_of(feature), "ClassLabel") == 0) {
+        const json_t *names = json_object_get(feature, "names");
+        field->class_names = class_names(names);
+        field->class_count = json_array_size(names);
+    }
+    for (size_t i = 0; i < field->children->len; i++) {
+        Field *member = field_child(field, i);
+        name_classes(member, json_object_get(feature, member->name));
+    }
+}
+
+bool huggingface_name_classes(Schema *schema, const char *metadata)
+{
+    json_auto_t *document = json_loads(metadata, 0, NULL);
+    name_classes(schema->root, json_object_get(json_object_get(document, "info"), "features"));
+    return document != NULL;
+}
+
+static const Field *leaf_named(const Field *field, const char *name)
+{
+    for (size_t i = 0; i < field->children->len; i++) {
+        const Field *member = field_child(field, i);
+        if (member->kind == FIELD_LEAF && strcmp(member->name, name) == 0)
+            return member;
+    }
+    return NULL;
+}
+
+bool huggingface_is_file(const Field *field, const Field **bytes, const Field **path)
+{
+    if (field->kind != FIELD_STRUCT)
+        return false;
+    *bytes = leaf_named(field, "bytes");
+    *path = leaf_named(field, "path");
+    /* Writers that infer types give a column of nothing but nulls none. */
+    return *bytes && (*bytes)->is_blob && *path && !(*path)->is_blob &&
+           ((*path)->type.logical == LOGICAL_TEXT || (*path)->type.logical == LOGICAL_NULL);
+}

@@ -1,0 +1,159 @@
+#include "import/parquet/pages.h"
+
+#include <inttypes.h>
+
+/* How many slots are decoded between looks at the scratch files. */
+#define SLOT_BATCH 4096
+
+typedef struct {
+    const Decoding *decoding;
+    Codec codec;
+    uint64_t slots_left;
+    uint64_t rows;
+    ChunkSlots slots;
+} Pages;
+
+static unsigned level_width(uint8_t maximum)
+{
+    return maximum == 0 ? 0 : g_bit_storage(maximum);
+}
+
+/* Holds one section of levels, and returns its size. */
+static uint64_t hold_levels(const Decoding *decoding, const PageHeader *page,
+                            const LevelsHeader *header, uint8_t maximum)
+{
+    uint64_t size = 0;
+    if (page->type == PAGE_DATA_V2)
+        size = header->size;
+    else if (maximum > 0 && header->encoding == ENCODING_BIT_PACKED)
+        size = ((uint64_t)page->count * level_width(maximum) + 7) / 8;
+    else if (maximum > 0 && header->encoding == ENCODING_RLE)
+        size = stream_u32(decoding->stream);
+    else if (maximum > 0)
+        stream_fail(decoding->stream, "its levels have an unknown encoding");
+    decoding_hold(decoding, size);
+    return size;
+}
+
+static Runs open_levels(const uint8_t *bytes, size_t size, const LevelsHeader *header,
+                        uint8_t maximum)
+{
+    return maximum > 0 && header->encoding == ENCODING_BIT_PACKED
+               ? runs_packed(bytes, size, level_width(maximum), true)
+               : runs_hybrid(bytes, size, level_width(maximum));
+}
+
+static bool put_slots(Pages *pages, uint32_t count, Runs *repetitions, Runs *definitions,
+                      Values *values, GError **error)
+{
+    const Field *leaf = pages->decoding->leaf;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t repetition = 0;
+        uint32_t definition = 0;
+        if (!runs_next(repetitions, &repetition) || !runs_next(definitions, &definition) ||
+            repetition > leaf->repetition || definition > leaf->definition ||
+            (repetition > 0 && pages->rows == 0))
+            return fail(error, ERROR_INVALID, "its levels are malformed");
+        pages->rows += repetition == 0;
+
+        Levels levels = {repetition, definition};
+        if (definition < leaf->definition) {
+            pages->slots.has_nulls = true;
+            slots_put(pages->decoding->slots, levels);
+        } else if (!values_put(values, levels, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool decode_data_page(Pages *pages, const PageHeader *header, GError **error)
+{
+    const Decoding *decoding = pages->decoding;
+    const Field *leaf = decoding->leaf;
+    if (header->count > pages->slots_left)
+        return fail(error, ERROR_INVALID, "it has more values than the footer says");
+    pages->slots_left -= header->count;
+
+    /* Version 1 compresses the levels with the values; version 2 only the values, if it pays. */
+    scratch_reset(decoding->held);
+    if (header->type == PAGE_DATA)
+        stream_decode(decoding->stream, pages->codec, header->decoded);
+    uint64_t first = hold_levels(decoding, header, &header->repetition, leaf->repetition);
+    uint64_t second = hold_levels(decoding, header, &header->definition, leaf->definition);
+    if (header->type == PAGE_DATA_V2 && header->is_compressed)
+        stream_decode(decoding->stream, pages->codec, header->decoded - first - second);
+
+    Values values;
+    if (!values_hold(&values, decoding, header, error))
+        return false;
+    const uint8_t *held = scratch_bytes(decoding->held, error);
+    if (!held)
+        return false;
+    values_start(&values, held);
+    Runs repetitions = open_levels(held, first, &header->repetition, leaf->repetition);
+    Runs definitions = open_levels(held + first, second, &header->definition, leaf->definition);
+
+    for (uint32_t left = header->count, count = 0; left > 0; left -= count) {
+        count = MIN(left, SLOT_BATCH);
+        if (!put_slots(pages, count, &repetitions, &definitions, &values, error) ||
+            !scratch_check(decoding->slots, error))
+            return false;
+        scratch_touch(decoding->held, scratch_size(decoding->held) / header->count * count + count);
+    }
+    return true;
+}
+
+/* Moves `offset` on to the next page. */
+static bool decode_page(Pages *pages, uint64_t *offset, uint64_t limit, GError **error)
+{
+    const Decoding *decoding = pages->decoding;
+    Stream *stream = decoding->stream;
+    if (*offset < PARQUET_MAGIC_SIZE || *offset >= limit)
+        return fail(error, ERROR_INVALID, "it lies outside the file's data");
+    stream_open(stream, *offset, limit - *offset);
+    PageHeader header = header_read(stream);
+    if (!stream_check(stream, error))
+        return false;
+    *offset = stream_offset(stream) + header.stored;
+    stream_open(stream, stream_offset(stream), header.stored);
+
+    if (header.type == PAGE_DATA || header.type == PAGE_DATA_V2)
+        return decode_data_page(pages, &header, error);
+    if (header.type != PAGE_DICTIONARY)
+        return true;
+
+    if (scratch_size(decoding->slots) > pages->slots.start)
+        return fail(error, ERROR_INVALID, "it is a dictionary, but not the first page");
+    stream_decode(stream, pages->codec, header.decoded);
+    if (!values_read_dictionary(decoding, &header, error))
+        return false;
+    pages->slots.start = scratch_size(decoding->slots);
+    return true;
+}
+
+bool pages_decode(const Decoding *decoding, const Chunk *chunk, uint64_t row_count, uint64_t limit,
+                  ChunkSlots *slots, GError **error)
+{
+    Pages pages = {
+        .decoding = decoding,
+        .codec = chunk->codec,
+        .slots_left = chunk->slot_count,
+        .slots.start = scratch_size(decoding->slots),
+    };
+    g_array_set_size(decoding->dictionary, 0);
+
+    for (uint64_t next = chunk->offset; pages.slots_left > 0;) {
+        uint64_t offset = next;
+        if (!decode_page(&pages, &next, limit, error)) {
+            g_prefix_error(error, "page at byte %" PRIu64 ": ", offset);
+            return false;
+        }
+    }
+    if (pages.rows != row_count)
+        return fail(error, ERROR_INVALID, "it has %" PRIu64 " rows, but its row group has %" PRIu64,
+                    pages.rows, row_count);
+    pages.slots.end = scratch_size(decoding->slots);
+    *slots = pages.slots;
+    return true;
+}

@@ -1,0 +1,15 @@
+/* pages.h - decodes the pages of one column chunk into slots. */
+#pragma once
+
+#include "import/parquet/footer.h"
+#include "import/parquet/values.h"
+
+/* Where a chunk's slots lie in their scratch file. */
+typedef struct {
+    uint64_t start, end;
+    bool has_nulls;
+} ChunkSlots;
+
+/* The chunk must hold `row_count` rows, in pages that end by offset `limit`. */
+bool pages_decode(const Decoding *decoding, const Chunk *chunk, uint64_t row_count, uint64_t limit,
+                  ChunkSlots *slots, GError **error);

@@ -1,0 +1,210 @@
+#include "import/parquet/render.h"
+
+#include "import/parquet/bounds.h"
+#include "import/parquet/logical.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define MAX_VECTOR_WIDTH 65536
+
+void render_init(Render *render, bool names_classes)
+{
+    *render = (Render){g_string_new(NULL), g_string_new(NULL), names_classes};
+}
+
+void render_clear(Render *render)
+{
+    g_string_free(render->text, true);
+    g_string_free(render->buffer, true);
+}
+
+static Value take_scalar(Render *render, Shape *shape)
+{
+    const Field *leaf = shape->field;
+    Slot slot = cursor_take(&shape->cursor);
+    if (!slot.bytes)
+        return (Value){0};
+    Value value = logical_value(&leaf->type, slot.bytes, slot.size, render->buffer);
+    if (!render->names_classes || !leaf->class_names)
+        return value;
+
+    /* An unlabelled row has the class -1. */
+    if (value.type != VALUE_INTEGER || (uint64_t)value.integer >= leaf->class_count)
+        return (Value){0};
+    const char *name = leaf->class_names[value.integer];
+    return value_text(name, strlen(name));
+}
+
+/* Written here, and not by Jansson, which would allocate for each value and refuse what Parquet
+ * allows: repeated keys, infinities, and text that is not UTF-8. */
+static void append_string(GString *json, const char *text, size_t size)
+{
+    g_string_append_c(json, '"');
+    for (size_t i = 0; i < size; i++) {
+        if ((uint8_t)text[i] < ' ' && text[i] != '\n') {
+            char escape[sizeof "\\u0000"];
+            g_snprintf(escape, sizeof escape, "\\u%04x", text[i]);
+            g_string_append(json, escape);
+            continue;
+        }
+        if (text[i] == '"' || text[i] == '\\' || text[i] == '\n')
+            g_string_append_c(json, '\\');
+        g_string_append_c(json, text[i] == '\n' ? 'n' : text[i]);
+    }
+    g_string_append_c(json, '"');
+}
+
+/* NaN and the infinities are as SQLite writes them. */
+static void append_real(GString *json, double real)
+{
+    if (!isfinite(real)) {
+        g_string_append(json, isnan(real) ? "null" : real > 0 ? "9e999" : "-9e999");
+        return;
+    }
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(digits, sizeof digits, "%.15g", real);
+    if (g_ascii_strtod(digits, NULL) != real)
+        g_ascii_dtostr(digits, sizeof digits, real);
+    g_string_append(json, digits);
+    if (!strpbrk(digits, ".e"))
+        g_string_append(json, ".0");
+}
+
+/* As JSON, except that text is left bare. */
+static void append_plain(GString *out, const Type *type, const Value *value)
+{
+    char digits[sizeof "-9223372036854775808"];
+    if (value->type == VALUE_NULL) {
+        g_string_append(out, "null");
+    } else if (value->type == VALUE_TEXT) {
+        g_string_append_len(out, value->bytes, (gssize)value->size);
+    } else if (value->type == VALUE_REAL) {
+        append_real(out, value->real);
+    } else if (type->physical == PHYSICAL_BOOLEAN) {
+        g_string_append(out, value->integer ? "true" : "false");
+    } else {
+        g_snprintf(digits, sizeof digits, "%" PRId64, value->integer);
+        g_string_append(out, digits);
+    }
+}
+
+void render_key(Render *render, Shape *key, GString *out)
+{
+    Value value = take_scalar(render, key);
+    append_plain(out, &key->field->type, &value);
+}
+
+/* `quoted` makes any value a string, as a key must be. */
+static void append_scalar(Render *render, Shape *shape, bool quoted)
+{
+    Value value = take_scalar(render, shape);
+    if (value.type == VALUE_TEXT && shape->field->type.logical != LOGICAL_UNSIGNED) {
+        append_string(render->text, value.bytes, value.size);
+        return;
+    }
+    if (quoted)
+        g_string_append_c(render->text, '"');
+    append_plain(render->text, &shape->field->type, &value);
+    if (quoted)
+        g_string_append_c(render->text, '"');
+}
+
+/* Stops early once the text is too long. */
+static void append_json(Render *render, Shape *shape)
+{
+    GString *json = render->text;
+    FieldKind kind = shape->field->kind;
+    if (kind == FIELD_LEAF) {
+        append_scalar(render, shape, false);
+        return;
+    }
+    if (shape_take_null(shape)) {
+        g_string_append(json, "null");
+        return;
+    }
+
+    g_string_append_c(json, kind == FIELD_LIST ? '[' : '{');
+    for (size_t i = 0; json->len <= MAX_VALUE_SIZE; i++) {
+        if (kind == FIELD_STRUCT ? i == shape->child_count : !shape_has_element(shape, i))
+            break;
+        Shape *child = kind == FIELD_STRUCT ? &shape->children[i] : shape_element(shape);
+        if (i > 0)
+            g_string_append_c(json, ',');
+        if (kind == FIELD_STRUCT)
+            append_string(json, child->field->name, strlen(child->field->name));
+        if (kind == FIELD_MAP)
+            append_scalar(render, &shape->children[0], true);
+        if (kind != FIELD_LIST)
+            g_string_append_c(json, ':');
+        append_json(render, child);
+    }
+    g_string_append_c(json, kind == FIELD_LIST ? ']' : '}');
+}
+
+bool render_value(Render *render, Shape *shape, Value *value, GError **error)
+{
+    if (shape->field->kind == FIELD_LEAF) {
+        *value = take_scalar(render, shape);
+        return true;
+    }
+    if (shape_take_null(shape)) {
+        *value = (Value){0};
+        return true;
+    }
+    g_string_truncate(render->text, 0);
+    append_json(render, shape);
+    if (render->text->len > MAX_VALUE_SIZE)
+        return fail(error, ERROR_UNSUPPORTED, "its JSON passes the limit of %d MiB",
+                    (int)(MAX_VALUE_SIZE / MIB));
+    *value = value_text(render->text->str, render->text->len);
+    return true;
+}
+
+/* Takes a row's list, and returns its length, or 0 if it is no vector. `floats` may be NULL. */
+static uint32_t take_floats(Cursor *cursor, float *floats, uint32_t limit)
+{
+    uint32_t count = 0;
+    do {
+        Slot slot = cursor_take(cursor);
+        if (!slot.bytes || count == limit)
+            return 0;
+        if (floats)
+            floats[count] = logical_float(&cursor->leaf->type, slot.bytes);
+        count++;
+    } while (cursor_peek(cursor).repetition > 0);
+    return count;
+}
+
+uint32_t render_vector_width(const Shape *shape, uint64_t row_count)
+{
+    if (shape->field->kind != FIELD_LIST)
+        return 0;
+    const Shape *element = shape_element(shape);
+    if (element->field->kind != FIELD_LEAF || !logical_is_float(&element->field->type))
+        return 0;
+
+    uint32_t width = 0;
+    for (Cursor cursor = element->cursor; cursor.rows < row_count;) {
+        if (cursor_peek(&cursor).definition < shape->field->definition) {
+            cursor_take(&cursor);
+            continue;
+        }
+        uint32_t length = take_floats(&cursor, NULL, MAX_VECTOR_WIDTH);
+        if (length == 0 || (width > 0 && length != width))
+            return 0;
+        width = length;
+    }
+    return width;
+}
+
+bool render_vector(Render *render, Shape *shape, uint32_t width, Value *value)
+{
+    Cursor cursor = shape_element(shape)->cursor;
+    GString *vector = g_string_set_size(render->text, width * sizeof(float));
+    if (take_floats(&cursor, (float *)vector->str, width) != width)
+        return false;
+    shape_element(shape)->cursor = cursor;
+    *value = (Value){.type = VALUE_BYTES, .bytes = vector->str, .size = vector->len};
+    return true;
+}

@@ -1,0 +1,27 @@
+/* render.h - the next value of a shape that holds no blobs, as a scalar, a vector or JSON text. */
+#pragma once
+
+#include "import/parquet/shape.h"
+
+/* Buffers that are used again for each row. Text and vectors borrow from them until the next. */
+typedef struct {
+    GString *text;
+    GString *buffer;
+    bool names_classes; /* class labels give their names rather than their numbers */
+} Render;
+
+void render_init(Render *render, bool names_classes);
+void render_clear(Render *render);
+
+/* A leaf gives a scalar, and anything else JSON. */
+bool render_value(Render *render, Shape *shape, Value *value, GError **error);
+
+/* Appends a map's key as plain text. */
+void render_key(Render *render, Shape *key, GString *out);
+
+/* If the shape is a list of floats, and has one length and no null float throughout the row group
+ * that it has just started, that length. Else 0. */
+uint32_t render_vector_width(const Shape *shape, uint64_t row_count);
+
+/* Takes nothing, and returns false, unless the next list is `width` floats. */
+bool render_vector(Render *render, Shape *shape, uint32_t width, Value *value);

@@ -1,0 +1,49 @@
+/* slots.h - decoded column chunks, kept in a scratch file until their rows are put together.
+ *
+ * A file stores one column after another, and a table takes one row after another. So each chunk
+ * of a row group is first reduced to slots: levels, and the value if there is one. Of a blob only
+ * its place is kept. */
+#pragma once
+
+#include "import/parquet/schema.h"
+#include "import/parquet/scratch.h"
+
+typedef struct {
+    uint8_t repetition, definition;
+} Levels;
+
+typedef struct {
+    Levels levels;
+    const uint8_t *bytes; /* NULL if the slot has no value */
+    size_t size;
+} Slot;
+
+/* A slot whose value, if the levels say that it has one, is put next. */
+void slots_put(Scratch *scratch, Levels levels);
+
+/* A slot that shares the value that was put when the scratch file's size was `value`. */
+void slots_put_shared(Scratch *scratch, Levels levels, uint64_t value);
+
+void slots_put_value(Scratch *scratch, const Field *leaf, const uint8_t *bytes, size_t size);
+
+/* A blob's value: its place, and for text that is also kept in its row, `text`. The descriptor's
+ * object and `ext` must outlive the scratch file's content. */
+void slots_put_blob(Scratch *scratch, const Descriptor *descriptor, const char *ext,
+                    const uint8_t *text);
+
+/* Reads the slots of one chunk. A copy reads on from the same place. */
+typedef struct {
+    Scratch *scratch;
+    const uint8_t *base; /* the scratch file's bytes */
+    const uint8_t *next, *end;
+    const Field *leaf;
+    uint64_t rows; /* that it has started */
+} Cursor;
+
+/* Past the end, each slot is a null row. */
+Levels cursor_peek(const Cursor *cursor);
+Slot cursor_take(Cursor *cursor);
+
+/* The blob in a slot that has a value; the caller clears its descriptor. `text` gets the bytes that
+ * slots_put_blob() was given as such, or NULL. */
+BlobValue slot_blob(const Slot *slot, const uint8_t **text);

@@ -1,0 +1,212 @@
+#include "import/parquet/values.h"
+
+#include "import/parquet/bounds.h"
+
+#define LENGTH_SIZE sizeof(uint32_t)
+
+static bool ran_out(GError **error)
+{
+    return fail(error, ERROR_INVALID, "it has fewer values than its levels say");
+}
+
+void decoding_hold(const Decoding *decoding, uint64_t count)
+{
+    for (size_t size = 0; count > 0 && stream_require(decoding->stream, count); count -= size) {
+        uint8_t part[16 * KIB];
+        size = MIN(count, sizeof part);
+        stream_read(decoding->stream, size, part);
+        scratch_write(decoding->held, part, size);
+    }
+}
+
+static bool read_plain(const Decoding *decoding, GError **error)
+{
+    uint32_t width = decoding->leaf->type.width;
+    BinarySizes sizes = {.suffix = width > 0 ? width : stream_u32(decoding->stream)};
+    return binary_read(decoding->binary, decoding->leaf, sizes, error);
+}
+
+static bool put_plain(Values *values, Levels levels, GError **error)
+{
+    slots_put(values->decoding->slots, levels);
+    return read_plain(values->decoding, error);
+}
+
+static bool put_number(Values *values, Levels levels, GError **error)
+{
+    const Decoding *decoding = values->decoding;
+    size_t width = decoding->leaf->type.width;
+    uint64_t offset = values->start + values->index++ * width;
+    if (offset + width > values->end)
+        return ran_out(error);
+    slots_put(decoding->slots, levels);
+    slots_put_value(decoding->slots, decoding->leaf, values->held + offset, width);
+    return true;
+}
+
+static bool put_boolean(Values *values, Levels levels, GError **error)
+{
+    uint32_t number = 0;
+    if (!runs_next(&values->runs, &number))
+        return ran_out(error);
+    uint8_t truth = number != 0;
+    slots_put(values->decoding->slots, levels);
+    slots_put_value(values->decoding->slots, values->decoding->leaf, &truth, 1);
+    return true;
+}
+
+static bool put_from_dictionary(Values *values, Levels levels, GError **error)
+{
+    const GArray *dictionary = values->decoding->dictionary;
+    uint32_t index = 0;
+    if (!runs_next(&values->runs, &index))
+        return ran_out(error);
+    if (index >= dictionary->len)
+        return fail(error, ERROR_INVALID, "it asks for value %u of a dictionary of %u", index,
+                    dictionary->len);
+    slots_put_shared(values->decoding->slots, levels, g_array_index(dictionary, uint64_t, index));
+    return true;
+}
+
+/* The page has every value's first byte, then every second byte, and so on. */
+static bool put_split(Values *values, Levels levels, GError **error)
+{
+    const Decoding *decoding = values->decoding;
+    size_t width = decoding->leaf->type.width;
+    uint64_t count = (values->end - values->start) / width;
+    if (values->index == count)
+        return ran_out(error);
+
+    uint8_t small[16];
+    g_autofree uint8_t *large = width > sizeof small ? g_malloc(width) : NULL;
+    uint8_t *value = large ? large : small;
+    const uint8_t *first = values->held + values->start + values->index++;
+    for (size_t i = 0; i < width; i++)
+        value[i] = first[i * count];
+    slots_put(decoding->slots, levels);
+    return binary_put(decoding->binary, decoding->leaf, value, width, error);
+}
+
+/* 0 past the end. */
+static uint32_t held_length(const Values *values, uint64_t start, uint64_t end, uint64_t index)
+{
+    uint64_t offset = start + index * LENGTH_SIZE;
+    return offset < end ? little_endian(values->held + offset, LENGTH_SIZE) : 0;
+}
+
+static bool put_with_lengths(Values *values, Levels levels, GError **error)
+{
+    const Decoding *decoding = values->decoding;
+    uint64_t index = values->index++;
+    if (values->middle + index * LENGTH_SIZE >= values->end)
+        return ran_out(error);
+    BinarySizes sizes = {
+        .prefix = held_length(values, values->start, values->middle, index),
+        .suffix = held_length(values, values->middle, values->end, index),
+        .next_prefix = held_length(values, values->start, values->middle, index + 1),
+    };
+    if (sizes.prefix > values->last_length)
+        return fail(error, ERROR_INVALID, "a value's prefix is longer than the value before it");
+
+    /* A repeat has no bytes in the page, but the place of the value that it repeats will do. */
+    if (sizes.prefix > 0 && sizes.prefix == values->last_length && sizes.suffix == 0) {
+        slots_put_shared(decoding->slots, levels, values->last_value);
+        return true;
+    }
+    slots_put(decoding->slots, levels);
+    values->last_value = scratch_size(decoding->slots);
+    values->last_length = (uint64_t)sizes.prefix + sizes.suffix;
+    return binary_read(decoding->binary, decoding->leaf, sizes, error);
+}
+
+bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, GError **error)
+{
+    if (decoding->leaf->type.physical == PHYSICAL_BOOLEAN ||
+        (header->encoding != ENCODING_PLAIN && header->encoding != ENCODING_PLAIN_DICTIONARY))
+        return fail(error, ERROR_UNSUPPORTED, "its dictionary has an unknown encoding");
+    if (header->count > MAX_DICTIONARY_VALUES)
+        return fail(error, ERROR_UNSUPPORTED, "its dictionary has more than %d values",
+                    MAX_DICTIONARY_VALUES);
+    if (decoding->dictionary->len > 0)
+        return fail(error, ERROR_INVALID, "it is a second dictionary");
+
+    for (uint32_t i = 0; i < header->count; i++) {
+        uint64_t value = scratch_size(decoding->slots);
+        g_array_append_val(decoding->dictionary, value);
+        if (!read_plain(decoding, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_dictionary(Encoding encoding)
+{
+    return encoding == ENCODING_PLAIN_DICTIONARY || encoding == ENCODING_RLE_DICTIONARY;
+}
+
+/* Leaves `put` unset if the encoding is not one for the type. */
+static void choose_decoder(Values *values, const Type *type)
+{
+    Encoding encoding = values->encoding;
+    bool is_bytes = type->physical >= PHYSICAL_BYTE_ARRAY;
+    bool is_integer = type->physical == PHYSICAL_INT32 || type->physical == PHYSICAL_INT64;
+
+    if (type->physical == PHYSICAL_BOOLEAN)
+        values->put = encoding == ENCODING_PLAIN || encoding == ENCODING_RLE ? put_boolean : NULL;
+    else if (is_dictionary(encoding))
+        values->put = put_from_dictionary;
+    else if (encoding == ENCODING_PLAIN)
+        values->put = is_bytes ? put_plain : put_number;
+    else if (encoding == ENCODING_DELTA_BINARY_PACKED && is_integer)
+        values->put = put_number;
+    else if (encoding == ENCODING_DELTA_LENGTH_BYTE_ARRAY || encoding == ENCODING_DELTA_BYTE_ARRAY)
+        values->put = is_bytes ? put_with_lengths : NULL;
+    else if (encoding == ENCODING_BYTE_STREAM_SPLIT && type->width > 0)
+        values->put = type->width <= MAX_VALUE_SIZE ? put_split : NULL;
+}
+
+bool values_hold(Values *values, const Decoding *decoding, const PageHeader *header, GError **error)
+{
+    Stream *stream = decoding->stream;
+    Scratch *held = decoding->held;
+    const Type *type = &decoding->leaf->type;
+    *values = (Values){.decoding = decoding, .encoding = header->encoding};
+    choose_decoder(values, type);
+    if (!values->put)
+        return fail(error, ERROR_UNSUPPORTED, "encoding %u is not supported for this type",
+                    header->encoding);
+
+    /* A page of nulls may end before either of these. */
+    if (is_dictionary(header->encoding) && stream_left(stream) > 0)
+        values->bit_width = stream_byte(stream);
+    if (header->encoding == ENCODING_RLE && stream_left(stream) > 0)
+        stream_skip(stream, LENGTH_SIZE);
+    if (values->bit_width > 32)
+        stream_fail(stream, "its dictionary indices are wider than 32 bits");
+
+    values->start = scratch_size(held);
+    if (header->encoding == ENCODING_DELTA_BYTE_ARRAY)
+        deltas_decode(stream, header->count, LENGTH_SIZE, held);
+    values->middle = scratch_size(held);
+    if (values->put == put_with_lengths)
+        deltas_decode(stream, header->count, LENGTH_SIZE, held);
+    else if (header->encoding == ENCODING_DELTA_BINARY_PACKED)
+        deltas_decode(stream, header->count, type->width, held);
+    else if (values->put != put_plain)
+        decoding_hold(decoding, stream_left(stream));
+    values->end = scratch_size(held);
+    return stream_check(stream, error);
+}
+
+void values_start(Values *values, const uint8_t *held)
+{
+    const uint8_t *bytes = held + values->start;
+    size_t size = values->end - values->start;
+    values->held = held;
+    if (is_dictionary(values->encoding))
+        values->runs = runs_hybrid(bytes, size, values->bit_width);
+    else if (values->encoding == ENCODING_RLE)
+        values->runs = runs_hybrid(bytes, size, 1);
+    else if (values->put == put_boolean)
+        values->runs = runs_packed(bytes, size, 1, false);
+}

@@ -1,0 +1,52 @@
+/* values.h - the values of a page, in any encoding, on their way into slots.
+ * Threads: one at a time. */
+#pragma once
+
+#include "import/parquet/binary.h"
+#include "import/parquet/encoding.h"
+#include "import/parquet/header.h"
+
+/* What decoding a chunk works with. All of it is borrowed. */
+typedef struct {
+    Stream *stream;
+    Scratch *slots;
+    Scratch *held; /* the parts of a page that are read side by side */
+    Binary *binary;
+    GArray *dictionary; /* of uint64_t: where each of its values lies in `slots` */
+    const Field *leaf;
+} Decoding;
+
+typedef struct Values Values;
+
+struct Values {
+    const Decoding *decoding;
+    bool (*put)(Values *values, Levels levels, GError **error);
+    Encoding encoding;
+    uint64_t start, middle, end; /* of what is held; prefix lengths end in the middle */
+    const uint8_t *held;
+    uint64_t index;
+    unsigned bit_width;
+    Runs runs;
+    uint64_t last_value; /* where it lies in `slots` */
+    uint64_t last_length;
+};
+
+/* Reads the values of a dictionary page from the stream. */
+bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, GError **error);
+
+/* Takes from the stream, which is at a data page's values, what must be held to decode them. Byte
+ * arrays are not: they pass through, so a page of blobs may have any size. */
+bool values_hold(Values *values, const Decoding *decoding, const PageHeader *header,
+                 GError **error);
+
+/* Follows values_hold(), with all the bytes that are held. */
+void values_start(Values *values, const uint8_t *held);
+
+/* Puts a slot with the next value. */
+static inline bool values_put(Values *values, Levels levels, GError **error)
+{
+    return values->put(values, levels, error);
+}
+
+/* Moves `count` bytes from the stream to those that are held. */
+void decoding_hold(const Decoding *decoding, uint64_t count);
