@@ -21,19 +21,19 @@
 
 struct Binary {
     Scan *scan;
-    Stream *stream;
+    Tape *tape;
     Scratch *slots;
     GByteArray *start;    /* as much of the last value as was needed */
     GHashTable *packs;    /* the set of Objects that copied values went to */
     Descriptor costliest; /* only its codec and its stored size */
 };
 
-Binary *binary_new(Scan *scan, Stream *stream, Scratch *slots)
+Binary *binary_new(Scan *scan, Tape *tape, Scratch *slots)
 {
     Binary *binary = g_new(Binary, 1);
     *binary = (Binary){
         .scan = scan,
-        .stream = stream,
+        .tape = tape,
         .slots = slots,
         .start = g_byte_array_sized_new(MAX_ROW_TEXT),
         .packs = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)object_unref, NULL),
@@ -70,7 +70,7 @@ static void put_inline(Binary *binary, const Field *leaf, const uint8_t *bytes, 
     put_blob(binary, leaf, &descriptor, bytes);
 }
 
-/* Stores `size` bytes and `rest` more from the stream. */
+/* Stores `size` bytes and `rest` more from the tape. */
 static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, size_t size,
                      uint64_t rest, GError **error)
 {
@@ -79,9 +79,8 @@ static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, si
     for (size_t count = 0; rest > 0; rest -= count) {
         uint8_t part[16 * KIB];
         count = MIN(rest, sizeof part);
-        stream_read(binary->stream, count, part);
-        if (!stream_check(binary->stream, error) ||
-            !scan_copy_write(binary->scan, part, count, error))
+        tape_read(binary->tape, count, part);
+        if (!tape_check(binary->tape, error) || !scan_copy_write(binary->scan, part, count, error))
             return false;
     }
 
@@ -94,11 +93,11 @@ static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, si
     return true;
 }
 
-/* The stream is marked at the end of the prefix, and `rest` bytes short of the value's end. */
+/* The tape is marked at the end of the prefix, and `rest` bytes short of the value's end. */
 static void put_place(Binary *binary, const Field *leaf, size_t prefix, uint64_t rest)
 {
-    stream_skip(binary->stream, rest);
-    g_auto(Descriptor) descriptor = stream_describe(binary->stream);
+    tape_skip(binary->tape, rest);
+    g_auto(Descriptor) descriptor = tape_describe(binary->tape);
     if (prefix > 0) {
         descriptor.head = g_bytes_new_static(binary->start->data, prefix);
         descriptor.length += prefix;
@@ -128,9 +127,9 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
     GByteArray *start = binary->start;
     uint64_t length = (uint64_t)sizes.prefix + sizes.suffix;
     if (sizes.next_prefix > length || (leaf->type.width > 0 && length != leaf->type.width))
-        stream_fail(binary->stream, "the lengths of its values disagree");
-    if (!stream_require(binary->stream, sizes.suffix))
-        return stream_check(binary->stream, error);
+        tape_fail(binary->tape, "the lengths of its values disagree");
+    if (!tape_require(binary->tape, sizes.suffix))
+        return tape_check(binary->tape, error);
 
     uint64_t needed = stays_in_row(leaf, length) ? length : MIN(length, EXT_SNIFF_BYTES);
     needed = MAX(needed, MAX(sizes.prefix, sizes.next_prefix));
@@ -141,10 +140,10 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
 
     bool has_place = leaf->is_blob && length > MAX_INLINE && sizes.suffix > 0;
     if (has_place)
-        stream_mark(binary->stream);
+        tape_mark(binary->tape);
     g_byte_array_set_size(start, needed);
-    stream_read(binary->stream, needed - sizes.prefix, start->data + sizes.prefix);
-    if (!stream_check(binary->stream, error))
+    tape_read(binary->tape, needed - sizes.prefix, start->data + sizes.prefix);
+    if (!tape_check(binary->tape, error))
         return false;
 
     if (!has_place)
@@ -152,7 +151,7 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
     if (sizes.prefix > MAX_HEAD)
         return put_copy(binary, leaf, start->data, needed, length - needed, error);
     put_place(binary, leaf, sizes.prefix, length - needed);
-    return stream_check(binary->stream, error);
+    return tape_check(binary->tape, error);
 }
 
 void binary_note_cost(const Binary *binary)

@@ -7,12 +7,12 @@
 typedef struct Binary Binary;
 
 /* Borrows its arguments. The blobs that it puts are good while it lives. */
-Binary *binary_new(Scan *scan, Stream *stream, Scratch *slots);
+Binary *binary_new(Scan *scan, Tape *tape, Scratch *slots);
 
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 
-/* A value is a prefix of the one before it, then bytes of the stream. Only DELTA_BYTE_ARRAY has
+/* A value is a prefix of the one before it, then bytes of the tape. Only DELTA_BYTE_ARRAY has
  * prefixes. */
 typedef struct {
     uint32_t prefix;

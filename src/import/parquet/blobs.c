@@ -10,7 +10,7 @@
 
 struct Blobs {
     Scan *scan;
-    Shape *shape;
+    Branch *branch;
     GArray *found;         /* of BlobValue: this row's */
     const uint8_t *text;   /* this row's value, if it is text that stays in its row */
     GStringChunk *strings; /* this row's keys and file names */
@@ -18,15 +18,15 @@ struct Blobs {
     Render render;
 
     /* A file without bytes lies outside, where its path says. To ask about many of those at once,
-     * a second shape runs ahead of the rows. */
+     * a second branch runs ahead of the rows. */
     const Field *bytes; /* NULL unless the values are files */
-    Shape *scout;
+    Branch *scout;
     GHashTable *outside; /* each path that it found, to its Object */
     uint64_t rows_ahead, rows_unscouted;
 };
 
-/* Takes what a shape's lists and maps hold. */
-typedef bool (*Take)(Blobs *blobs, Shape *shape, GError **error);
+/* Takes what a branch's lists and maps hold. */
+typedef bool (*Take)(Blobs *blobs, Branch *branch, GError **error);
 
 static void blob_value_clear(void *blob)
 {
@@ -45,8 +45,8 @@ Blobs *blobs_new(Scan *scan, const Field *field)
     const Field *members[3] = {NULL};
     bool is_file = huggingface_is_file(field, &members[0], &members[1]);
     blobs->scan = scan;
-    blobs->shape = shape_new(field, is_file ? members : NULL);
-    blobs->scout = shape_new(field, is_file ? members : NULL);
+    blobs->branch = branch_new(field, is_file ? members : NULL);
+    blobs->scout = branch_new(field, is_file ? members : NULL);
     blobs->bytes = members[0];
     blobs->outside = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, forget_object);
     blobs->found = g_array_new(false, false, sizeof(BlobValue));
@@ -59,8 +59,8 @@ Blobs *blobs_new(Scan *scan, const Field *field)
 
 void blobs_free(Blobs *blobs)
 {
-    shape_free(blobs->shape);
-    shape_free(blobs->scout);
+    branch_free(blobs->branch);
+    branch_free(blobs->scout);
     g_hash_table_unref(blobs->outside);
     g_array_unref(blobs->found);
     g_string_chunk_free(blobs->strings);
@@ -69,21 +69,21 @@ void blobs_free(Blobs *blobs)
     g_free(blobs);
 }
 
-const Shape *blobs_shape(const Blobs *blobs)
+const Branch *blobs_branch(const Blobs *blobs)
 {
-    return blobs->shape;
+    return blobs->branch;
 }
 
 void blobs_start(Blobs *blobs, const RowGroup *group)
 {
     bool lacks_bytes = blobs->bytes && group->chunks[blobs->bytes->index].has_nulls;
-    shape_start(blobs->shape, group);
-    shape_start(blobs->scout, group);
+    branch_start(blobs->branch, group);
+    branch_start(blobs->scout, group);
     blobs->rows_ahead = 0;
     blobs->rows_unscouted = lacks_bytes ? group->row_count : 0;
 }
 
-static void append_key(Blobs *blobs, Shape *list, size_t index)
+static void append_key(Blobs *blobs, Branch *list, size_t index)
 {
     GString *key = blobs->key;
     if (list->field->repetition > 1)
@@ -102,28 +102,28 @@ static void append_key(Blobs *blobs, Shape *list, size_t index)
             key->str[i] = '_';
 }
 
-static bool walk(Blobs *blobs, Shape *shape, Take take, GError **error)
+static bool walk(Blobs *blobs, Branch *branch, Take take, GError **error)
 {
-    if (shape->field->kind == FIELD_LEAF || shape->field->kind == FIELD_STRUCT)
-        return take(blobs, shape, error);
+    if (branch->field->kind == FIELD_LEAF || branch->field->kind == FIELD_STRUCT)
+        return take(blobs, branch, error);
 
     size_t outer_key = blobs->key->len;
-    for (size_t i = 0; shape_has_element(shape, i); i++) {
-        append_key(blobs, shape, i);
-        if (!walk(blobs, shape_element(shape), take, error))
+    for (size_t i = 0; branch_has_element(branch, i); i++) {
+        append_key(blobs, branch, i);
+        if (!walk(blobs, branch_element(branch), take, error))
             return false;
         g_string_truncate(blobs->key, outer_key);
     }
     return true;
 }
 
-static Slot take_path(Shape *file)
+static Slot take_path(Branch *file)
 {
     Slot path = cursor_take(&file->children[1].cursor);
     return file->children[1].field->type.logical == LOGICAL_TEXT ? path : (Slot){0};
 }
 
-static bool scout_file(Blobs *blobs, Shape *file, GError **error)
+static bool scout_file(Blobs *blobs, Branch *file, GError **error)
 {
     Slot bytes = cursor_take(&file->children[0].cursor);
     Slot path = take_path(file);
@@ -170,11 +170,11 @@ static bool scout_ahead(Blobs *blobs, GError **error)
     return look_up_outside(blobs, error);
 }
 
-static bool take_blob(Blobs *blobs, Shape *shape, GError **error)
+static bool take_blob(Blobs *blobs, Branch *branch, GError **error)
 {
-    bool is_file = shape->field->kind == FIELD_STRUCT;
-    Slot bytes = cursor_take(is_file ? &shape->children[0].cursor : &shape->cursor);
-    Slot path = is_file ? take_path(shape) : (Slot){0};
+    bool is_file = branch->field->kind == FIELD_STRUCT;
+    Slot bytes = cursor_take(is_file ? &branch->children[0].cursor : &branch->cursor);
+    Slot path = is_file ? take_path(branch) : (Slot){0};
     if (!bytes.bytes && path.size == 0)
         return true;
     if (blobs->found->len == MAX_LIST_BLOBS)
@@ -197,7 +197,7 @@ static bool take_blob(Blobs *blobs, Shape *shape, GError **error)
     const char *named_ext = name ? ext_from_name(name) : NULL;
     if (named_ext)
         blob.ext = named_ext;
-    if (shape->field->repetition > 0)
+    if (branch->field->repetition > 0)
         blob.key = g_string_chunk_insert(blobs->strings, blobs->key->str);
     g_array_append_val(blobs->found, blob);
     return true;
@@ -213,11 +213,11 @@ bool blobs_take(Blobs *blobs, Value *value, GError **error)
     g_array_set_size(blobs->found, 0);
     g_string_chunk_clear(blobs->strings);
     blobs->text = NULL;
-    if (!walk(blobs, blobs->shape, take_blob, error))
+    if (!walk(blobs, blobs->branch, take_blob, error))
         return false;
 
     *value = value_blobs((const BlobValue *)blobs->found->data, blobs->found->len);
-    if (blobs->text && blobs->shape->field->type.logical != LOGICAL_NONE) {
+    if (blobs->text && blobs->branch->field->type.logical != LOGICAL_NONE) {
         value->type = VALUE_TEXT;
         value->bytes = blobs->text;
         value->size = value->blobs[0].descriptor.length;

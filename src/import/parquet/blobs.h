@@ -2,7 +2,7 @@
  * Threads: one at a time. */
 #pragma once
 
-#include "import/parquet/shape.h"
+#include "import/parquet/branch.h"
 
 typedef struct Blobs Blobs;
 
@@ -11,8 +11,8 @@ Blobs *blobs_new(Scan *scan, const Field *field);
 
 void blobs_free(Blobs *blobs);
 
-/* The shape that blobs_take() walks. */
-const Shape *blobs_shape(const Blobs *blobs);
+/* The branch that blobs_take() walks. */
+const Branch *blobs_branch(const Blobs *blobs);
 
 void blobs_start(Blobs *blobs, const RowGroup *group);
 

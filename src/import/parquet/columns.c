@@ -8,11 +8,11 @@
 
 #include <inttypes.h>
 
-/* A column, and what makes its values: blobs, or else a shape and its rendering. */
+/* A column, and what makes its values: blobs, or else a branch and its rendering. */
 typedef struct {
     Column column;
     Blobs *blobs;
-    Shape *shape;
+    Branch *branch;
     Render render;
 } Output;
 
@@ -28,8 +28,8 @@ static void output_clear(void *data)
     Output *output = data;
     g_free(output->column.name);
     g_clear_pointer(&output->blobs, blobs_free);
-    if (output->shape) {
-        shape_free(output->shape);
+    if (output->branch) {
+        branch_free(output->branch);
         render_clear(&output->render);
     }
 }
@@ -96,8 +96,8 @@ static void add_blobs(Columns *columns, const Field *field)
 static void add_ordinary(Columns *columns, const Field *field, char *name, bool names_classes)
 {
     Output output = {.column = {.name = name, .type = COLUMN_TEXT},
-                     .shape = shape_new(field, NULL)};
-    if (output.shape->field->kind == FIELD_LEAF && !names_classes)
+                     .branch = branch_new(field, NULL)};
+    if (output.branch->field->kind == FIELD_LEAF && !names_classes)
         output.column.type = logical_column_type(&field->type);
     output.column.has_files = field->is_files && !names_classes;
     render_init(&output.render, names_classes);
@@ -178,9 +178,9 @@ void columns_declare(Columns *columns, const RowGroup *group)
 {
     for (size_t i = 0; i < columns->outputs->len && !columns->is_declared; i++) {
         Output *output = output_at(columns, i);
-        if (group && output->shape && !output->column.has_files) {
-            shape_start(output->shape, group);
-            output->column.width = render_vector_width(output->shape, group->row_count);
+        if (group && output->branch && !output->column.has_files) {
+            branch_start(output->branch, group);
+            output->column.width = render_vector_width(output->branch, group->row_count);
         }
         if (output->column.width > 0)
             output->column.type = COLUMN_VECTOR;
@@ -196,11 +196,11 @@ static bool take_value(Output *output, uint64_t row, Value *value, GError **erro
     if (output->blobs) {
         if (!blobs_take(output->blobs, value, error))
             return false;
-    } else if (width == 0 || !render_vector(&output->render, output->shape, width, value)) {
-        if (!render_value(&output->render, output->shape, value, error))
+    } else if (width == 0 || !render_vector(&output->render, output->branch, width, value)) {
+        if (!render_value(&output->render, output->branch, value, error))
             return false;
     }
-    return shape_is_after(output->blobs ? blobs_shape(output->blobs) : output->shape, row + 1) ||
+    return branch_is_after(output->blobs ? blobs_branch(output->blobs) : output->branch, row + 1) ||
            fail(error, ERROR_INVALID, "its fields disagree on where the row ends");
 }
 
@@ -212,7 +212,7 @@ bool columns_put_rows(Columns *columns, const RowGroup *group, GError **error)
         if (output->blobs)
             blobs_start(output->blobs, group);
         else
-            shape_start(output->shape, group);
+            branch_start(output->branch, group);
     }
 
     g_autofree Value *values = g_new(Value, count);

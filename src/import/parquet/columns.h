@@ -4,7 +4,7 @@
  * members is, under a dotted name. Threads: one at a time. */
 #pragma once
 
-#include "import/parquet/shape.h"
+#include "import/parquet/branch.h"
 
 typedef struct Columns Columns;
 

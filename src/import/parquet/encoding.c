@@ -85,7 +85,7 @@ bool runs_next(Runs *runs, uint32_t *number)
 }
 
 typedef struct {
-    Stream *stream;
+    Tape *tape;
     Scratch *out;
     size_t size;
     uint64_t left;
@@ -104,39 +104,39 @@ static void decode_miniblock(Deltas *deltas, uint64_t groups, uint64_t minimum, 
 {
     uint8_t packed[64 * DELTA_GROUP / 8];
     if (width > 64) {
-        stream_fail(deltas->stream, "a delta is wider than 64 bits");
+        tape_fail(deltas->tape, "a delta is wider than 64 bits");
         return;
     }
-    for (; groups > 0 && deltas->left > 0 && stream_require(deltas->stream, width); groups--) {
-        stream_read(deltas->stream, width, packed);
+    for (; groups > 0 && deltas->left > 0 && tape_require(deltas->tape, width); groups--) {
+        tape_read(deltas->tape, width, packed);
         for (unsigned i = 0; i < DELTA_GROUP && deltas->left > 0; i++)
             put_delta(deltas, minimum + unpack(packed, i * width, width));
     }
     /* The last miniblock is padded, unless the page ends there. */
-    stream_skip(deltas->stream, MIN(groups * width, stream_left(deltas->stream)));
+    tape_skip(deltas->tape, MIN(groups * width, tape_left(deltas->tape)));
 }
 
-void deltas_decode(Stream *stream, uint64_t limit, size_t size, Scratch *out)
+void deltas_decode(Tape *tape, uint64_t limit, size_t size, Scratch *out)
 {
     /* A page of nulls may have no header. */
-    if (stream_left(stream) == 0)
+    if (tape_left(tape) == 0)
         return;
-    uint64_t block = stream_varint(stream);
-    uint64_t miniblocks = stream_varint(stream);
-    Deltas deltas = {.stream = stream, .out = out, .size = size, .left = stream_varint(stream)};
-    int64_t first = stream_zigzag(stream);
+    uint64_t block = tape_varint(tape);
+    uint64_t miniblocks = tape_varint(tape);
+    Deltas deltas = {.tape = tape, .out = out, .size = size, .left = tape_varint(tape)};
+    int64_t first = tape_zigzag(tape);
     if (block == 0 || block > UINT32_MAX || miniblocks == 0 || miniblocks > MAX_MINIBLOCKS ||
         block % (miniblocks * DELTA_GROUP) != 0 || deltas.left > limit) {
-        stream_fail(stream, "the header of its deltas is malformed");
+        tape_fail(tape, "the header of its deltas is malformed");
         return;
     }
 
     if (deltas.left > 0)
         put_delta(&deltas, first);
-    while (deltas.left > 0 && stream_check(stream, NULL)) {
+    while (deltas.left > 0 && tape_check(tape, NULL)) {
         uint8_t widths[MAX_MINIBLOCKS];
-        int64_t minimum = stream_zigzag(stream);
-        stream_read(stream, miniblocks, widths);
+        int64_t minimum = tape_zigzag(tape);
+        tape_read(tape, miniblocks, widths);
         for (size_t i = 0; i < miniblocks && deltas.left > 0; i++)
             decode_miniblock(&deltas, block / miniblocks / DELTA_GROUP, minimum, widths[i]);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/parquet/scratch.h"
-#include "import/parquet/stream.h"
+#include "import/parquet/tape.h"
 
 /* Numbers of one bit width, in runs that are repeated or packed. It borrows its bytes. */
 typedef struct {
@@ -25,8 +25,8 @@ Runs runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_fi
 bool runs_next(Runs *runs, uint32_t *number);
 
 /* Decodes up to `limit` DELTA_BINARY_PACKED numbers into `out`, little-endian and `size` bytes
- * each, and leaves the stream just after them. */
-void deltas_decode(Stream *stream, uint64_t limit, size_t size, Scratch *out);
+ * each, and leaves the tape just after them. */
+void deltas_decode(Tape *tape, uint64_t limit, size_t size, Scratch *out);
 
 /* The unsigned little-endian number in up to 8 bytes. */
 static inline uint64_t little_endian(const uint8_t *bytes, size_t size)

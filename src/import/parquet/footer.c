@@ -67,7 +67,7 @@ static bool read_chunk(Thrift *value, Footer *footer, GError **error)
     for (Thrift field = thrift_struct(value); thrift_next(&field);) {
         if (field.id == 1) {
             g_autofree char *empty_path = thrift_string(&field, 0);
-            if (!empty_path && stream_check(field.stream, NULL))
+            if (!empty_path && tape_check(field.tape, NULL))
                 return fail(error, ERROR_UNSUPPORTED,
                             "it only describes other Parquet files: name those instead");
         } else if (field.id == 3 && !read_chunk_metadata(&field, &chunk, error)) {
@@ -96,9 +96,9 @@ static bool read_row_group(Thrift *value, Footer *footer, GError **error)
 
     size_t chunk_count = footer->chunks->len - first;
     if (!footer->schema || chunk_count != footer->schema->leaves->len)
-        stream_fail(value->stream, "a row group's columns are not those of the schema");
+        tape_fail(value->tape, "a row group's columns are not those of the schema");
     else if (chunk_count == 0 && row_count > 0)
-        stream_fail(value->stream, "a row group has rows but no columns");
+        tape_fail(value->tape, "a row group has rows but no columns");
     else if (chunk_count > 0)
         g_array_append_val(footer->row_counts, row_count);
     return true;
@@ -115,9 +115,9 @@ static void read_key_value(Thrift *value, Footer *footer)
     }
 }
 
-static bool read_file_metadata(Stream *stream, Footer *footer, GError **error)
+static bool read_file_metadata(Tape *tape, Footer *footer, GError **error)
 {
-    for (Thrift field = thrift_open(stream); thrift_next(&field);) {
+    for (Thrift field = thrift_open(tape); thrift_next(&field);) {
         if (field.id == 2 && !footer->schema) {
             footer->schema = schema_read(&field, error);
             if (!footer->schema)
@@ -134,27 +134,27 @@ static bool read_file_metadata(Stream *stream, Footer *footer, GError **error)
         }
     }
     if (!footer->schema)
-        stream_fail(stream, "the schema is missing");
-    return stream_check(stream, error);
+        tape_fail(tape, "the schema is missing");
+    return tape_check(tape, error);
 }
 
-/* Leaves the stream at the footer. */
-static bool find_footer(Stream *stream, Input *input, uint64_t size, GError **error)
+/* Leaves the tape at the footer. */
+static bool find_footer(Tape *tape, Input *input, uint64_t size, GError **error)
 {
     if (size < PARQUET_MAGIC_SIZE + TRAILER_SIZE)
         return fail(error, ERROR_INVALID, "too short for a Parquet file");
 
-    /* Reading the tail's first byte brings all of it into the stream's buffer. */
+    /* Reading the tail's first byte brings all of it into the tape's buffer. */
     uint64_t tail = size - MIN(size, TAIL_SIZE);
-    stream_open(stream, tail, size - tail);
-    stream_byte(stream);
+    tape_open(tape, tail, size - tail);
+    tape_byte(tape);
 
     char magic[PARQUET_MAGIC_SIZE];
     uint64_t end = size - TRAILER_SIZE;
-    stream_open(stream, end, TRAILER_SIZE);
-    uint32_t length = stream_u32(stream);
-    stream_read(stream, sizeof magic, magic);
-    if (!stream_check(stream, error))
+    tape_open(tape, end, TRAILER_SIZE);
+    uint32_t length = tape_u32(tape);
+    tape_read(tape, sizeof magic, magic);
+    if (!tape_check(tape, error))
         return false;
 
     if (memcmp(magic, PARQUET_MAGIC_ENCRYPTED, sizeof magic) == 0)
@@ -170,20 +170,20 @@ static bool find_footer(Stream *stream, Input *input, uint64_t size, GError **er
 
     if (end - length < tail)
         input_expect(input, end - length, tail - (end - length));
-    stream_open(stream, end - length, length);
+    tape_open(tape, end - length, length);
     return true;
 }
 
-Footer *footer_read(Stream *stream, Input *input, uint64_t size, GError **error)
+Footer *footer_read(Tape *tape, Input *input, uint64_t size, GError **error)
 {
-    if (!find_footer(stream, input, size, error))
+    if (!find_footer(tape, input, size, error))
         return NULL;
 
     g_autoptr(Footer) footer = g_new0(Footer, 1);
     footer->row_counts = g_array_new(false, false, sizeof(uint64_t));
     footer->chunks = g_array_new(false, false, sizeof(Chunk));
-    footer->offset = stream_offset(stream);
-    if (!read_file_metadata(stream, footer, error)) {
+    footer->offset = tape_offset(tape);
+    if (!read_file_metadata(tape, footer, error)) {
         g_prefix_error(error, "Parquet footer: ");
         return NULL;
     }

@@ -22,8 +22,8 @@ typedef struct {
     uint64_t offset;    /* where the pages end and the footer starts */
 } Footer;
 
-/* `stream` reads `input`, an object of `size` bytes. ERROR_UNSUPPORTED: the file is encrypted. */
-Footer *footer_read(Stream *stream, Input *input, uint64_t size, GError **error);
+/* `tape` reads `input`, an object of `size` bytes. ERROR_UNSUPPORTED: the file is encrypted. */
+Footer *footer_read(Tape *tape, Input *input, uint64_t size, GError **error);
 
 void footer_free(Footer *footer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Footer, footer_free)

@@ -1,7 +1,7 @@
 /* header.h - the header before each page of a column chunk. */
 #pragma once
 
-#include "import/parquet/stream.h"
+#include "import/parquet/tape.h"
 
 /* The numbers of both are the format's. */
 typedef enum {
@@ -36,5 +36,5 @@ typedef struct {
     bool is_compressed; /* if its chunk is */
 } PageHeader;
 
-/* Leaves the stream at the page's body, and fails it if the header is malformed. */
-PageHeader header_read(Stream *stream);
+/* Leaves the tape at the page's body, and fails it if the header is malformed. */
+PageHeader header_read(Tape *tape);

@@ -28,9 +28,9 @@ static uint64_t hold_levels(const Decoding *decoding, const PageHeader *page,
     else if (maximum > 0 && header->encoding == ENCODING_BIT_PACKED)
         size = ((uint64_t)page->count * level_width(maximum) + 7) / 8;
     else if (maximum > 0 && header->encoding == ENCODING_RLE)
-        size = stream_u32(decoding->stream);
+        size = tape_u32(decoding->tape);
     else if (maximum > 0)
-        stream_fail(decoding->stream, "its levels have an unknown encoding");
+        tape_fail(decoding->tape, "its levels have an unknown encoding");
     decoding_hold(decoding, size);
     return size;
 }
@@ -78,11 +78,11 @@ static bool decode_data_page(Pages *pages, const PageHeader *header, GError **er
     /* Version 1 compresses the levels with the values; version 2 only the values, if it pays. */
     scratch_reset(decoding->held);
     if (header->type == PAGE_DATA)
-        stream_decode(decoding->stream, pages->codec, header->decoded);
+        tape_decode(decoding->tape, pages->codec, header->decoded);
     uint64_t first = hold_levels(decoding, header, &header->repetition, leaf->repetition);
     uint64_t second = hold_levels(decoding, header, &header->definition, leaf->definition);
     if (header->type == PAGE_DATA_V2 && header->is_compressed)
-        stream_decode(decoding->stream, pages->codec, header->decoded - first - second);
+        tape_decode(decoding->tape, pages->codec, header->decoded - first - second);
 
     Values values;
     if (!values_hold(&values, decoding, header, error))
@@ -108,15 +108,15 @@ static bool decode_data_page(Pages *pages, const PageHeader *header, GError **er
 static bool decode_page(Pages *pages, uint64_t *offset, uint64_t limit, GError **error)
 {
     const Decoding *decoding = pages->decoding;
-    Stream *stream = decoding->stream;
+    Tape *tape = decoding->tape;
     if (*offset < PARQUET_MAGIC_SIZE || *offset >= limit)
         return fail(error, ERROR_INVALID, "it lies outside the file's data");
-    stream_open(stream, *offset, limit - *offset);
-    PageHeader header = header_read(stream);
-    if (!stream_check(stream, error))
+    tape_open(tape, *offset, limit - *offset);
+    PageHeader header = header_read(tape);
+    if (!tape_check(tape, error))
         return false;
-    *offset = stream_offset(stream) + header.stored;
-    stream_open(stream, stream_offset(stream), header.stored);
+    *offset = tape_offset(tape) + header.stored;
+    tape_open(tape, tape_offset(tape), header.stored);
 
     if (header.type == PAGE_DATA || header.type == PAGE_DATA_V2)
         return decode_data_page(pages, &header, error);
@@ -125,7 +125,7 @@ static bool decode_page(Pages *pages, uint64_t *offset, uint64_t limit, GError *
 
     if (scratch_size(decoding->slots) > pages->slots.start)
         return fail(error, ERROR_INVALID, "it is a dictionary, but not the first page");
-    stream_decode(stream, pages->codec, header.decoded);
+    tape_decode(tape, pages->codec, header.decoded);
     if (!values_read_dictionary(decoding, &header, error))
         return false;
     pages->slots.start = scratch_size(decoding->slots);

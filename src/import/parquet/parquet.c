@@ -37,15 +37,15 @@ static bool decode_group(Decoding *decoding, const Footer *footer, size_t group,
     return true;
 }
 
-static bool put_groups(Scan *scan, Stream *stream, const Footer *footer, Columns *columns,
+static bool put_groups(Scan *scan, Tape *tape, const Footer *footer, Columns *columns,
                        GError **error)
 {
     g_autoptr(Scratch) slots = scratch_new(scan);
     g_autoptr(Scratch) held = scratch_new(scan);
-    g_autoptr(Binary) binary = binary_new(scan, stream, slots);
+    g_autoptr(Binary) binary = binary_new(scan, tape, slots);
     g_autoptr(GArray) dictionary = g_array_new(false, false, sizeof(uint64_t));
     g_autofree ChunkSlots *chunks = g_new(ChunkSlots, footer->schema->leaves->len);
-    Decoding decoding = {stream, slots, held, binary, dictionary};
+    Decoding decoding = {tape, slots, held, binary, dictionary};
 
     for (size_t i = 0; i < footer->row_counts->len; i++) {
         uint64_t row_count = g_array_index(footer->row_counts, uint64_t, i);
@@ -68,8 +68,8 @@ static bool put_groups(Scan *scan, Stream *stream, const Footer *footer, Columns
 static bool scan_parquet(Scan *scan, GError **error)
 {
     Input *input = scan_input(scan);
-    g_autoptr(Stream) stream = stream_new(input, scan_object(scan));
-    g_autoptr(Footer) footer = footer_read(stream, input, scan_object(scan)->size, error);
+    g_autoptr(Tape) tape = tape_new(input, scan_object(scan));
+    g_autoptr(Footer) footer = footer_read(tape, input, scan_object(scan)->size, error);
     if (!footer)
         return false;
     if (footer->huggingface && !huggingface_name_classes(footer->schema, footer->huggingface))
@@ -81,7 +81,7 @@ static bool scan_parquet(Scan *scan, GError **error)
 
     /* Every column is read, so one span keeps the link busy across chunks and row groups. */
     input_expect(input, 0, footer->offset);
-    return put_groups(scan, stream, footer, columns, error);
+    return put_groups(scan, tape, footer, columns, error);
 }
 
 static bool recognise(const uint8_t *start, size_t count)

@@ -19,10 +19,10 @@ void render_clear(Render *render)
     g_string_free(render->buffer, true);
 }
 
-static Value take_scalar(Render *render, Shape *shape)
+static Value take_scalar(Render *render, Branch *branch)
 {
-    const Field *leaf = shape->field;
-    Slot slot = cursor_take(&shape->cursor);
+    const Field *leaf = branch->field;
+    Slot slot = cursor_take(&branch->cursor);
     if (!slot.bytes)
         return (Value){0};
     Value value = logical_value(&leaf->type, slot.bytes, slot.size, render->buffer);
@@ -89,52 +89,52 @@ static void append_plain(GString *out, const Type *type, const Value *value)
     }
 }
 
-void render_key(Render *render, Shape *key, GString *out)
+void render_key(Render *render, Branch *key, GString *out)
 {
     Value value = take_scalar(render, key);
     append_plain(out, &key->field->type, &value);
 }
 
 /* `quoted` makes any value a string, as a key must be. */
-static void append_scalar(Render *render, Shape *shape, bool quoted)
+static void append_scalar(Render *render, Branch *branch, bool quoted)
 {
-    Value value = take_scalar(render, shape);
-    if (value.type == VALUE_TEXT && shape->field->type.logical != LOGICAL_UNSIGNED) {
+    Value value = take_scalar(render, branch);
+    if (value.type == VALUE_TEXT && branch->field->type.logical != LOGICAL_UNSIGNED) {
         append_string(render->text, value.bytes, value.size);
         return;
     }
     if (quoted)
         g_string_append_c(render->text, '"');
-    append_plain(render->text, &shape->field->type, &value);
+    append_plain(render->text, &branch->field->type, &value);
     if (quoted)
         g_string_append_c(render->text, '"');
 }
 
 /* Stops early once the text is too long. */
-static void append_json(Render *render, Shape *shape)
+static void append_json(Render *render, Branch *branch)
 {
     GString *json = render->text;
-    FieldKind kind = shape->field->kind;
+    FieldKind kind = branch->field->kind;
     if (kind == FIELD_LEAF) {
-        append_scalar(render, shape, false);
+        append_scalar(render, branch, false);
         return;
     }
-    if (shape_take_null(shape)) {
+    if (branch_take_null(branch)) {
         g_string_append(json, "null");
         return;
     }
 
     g_string_append_c(json, kind == FIELD_LIST ? '[' : '{');
     for (size_t i = 0; json->len <= MAX_VALUE_SIZE; i++) {
-        if (kind == FIELD_STRUCT ? i == shape->child_count : !shape_has_element(shape, i))
+        if (kind == FIELD_STRUCT ? i == branch->child_count : !branch_has_element(branch, i))
             break;
-        Shape *child = kind == FIELD_STRUCT ? &shape->children[i] : shape_element(shape);
+        Branch *child = kind == FIELD_STRUCT ? &branch->children[i] : branch_element(branch);
         if (i > 0)
             g_string_append_c(json, ',');
         if (kind == FIELD_STRUCT)
             append_string(json, child->field->name, strlen(child->field->name));
         if (kind == FIELD_MAP)
-            append_scalar(render, &shape->children[0], true);
+            append_scalar(render, &branch->children[0], true);
         if (kind != FIELD_LIST)
             g_string_append_c(json, ':');
         append_json(render, child);
@@ -142,18 +142,18 @@ static void append_json(Render *render, Shape *shape)
     g_string_append_c(json, kind == FIELD_LIST ? ']' : '}');
 }
 
-bool render_value(Render *render, Shape *shape, Value *value, GError **error)
+bool render_value(Render *render, Branch *branch, Value *value, GError **error)
 {
-    if (shape->field->kind == FIELD_LEAF) {
-        *value = take_scalar(render, shape);
+    if (branch->field->kind == FIELD_LEAF) {
+        *value = take_scalar(render, branch);
         return true;
     }
-    if (shape_take_null(shape)) {
+    if (branch_take_null(branch)) {
         *value = (Value){0};
         return true;
     }
     g_string_truncate(render->text, 0);
-    append_json(render, shape);
+    append_json(render, branch);
     if (render->text->len > MAX_VALUE_SIZE)
         return fail(error, ERROR_UNSUPPORTED, "its JSON passes the limit of %d MiB",
                     (int)(MAX_VALUE_SIZE / MIB));
@@ -176,17 +176,17 @@ static uint32_t take_floats(Cursor *cursor, float *floats, uint32_t limit)
     return count;
 }
 
-uint32_t render_vector_width(const Shape *shape, uint64_t row_count)
+uint32_t render_vector_width(const Branch *branch, uint64_t row_count)
 {
-    if (shape->field->kind != FIELD_LIST)
+    if (branch->field->kind != FIELD_LIST)
         return 0;
-    const Shape *element = shape_element(shape);
+    const Branch *element = branch_element(branch);
     if (element->field->kind != FIELD_LEAF || !logical_is_float(&element->field->type))
         return 0;
 
     uint32_t width = 0;
     for (Cursor cursor = element->cursor; cursor.rows < row_count;) {
-        if (cursor_peek(&cursor).definition < shape->field->definition) {
+        if (cursor_peek(&cursor).definition < branch->field->definition) {
             cursor_take(&cursor);
             continue;
         }
@@ -198,13 +198,13 @@ uint32_t render_vector_width(const Shape *shape, uint64_t row_count)
     return width;
 }
 
-bool render_vector(Render *render, Shape *shape, uint32_t width, Value *value)
+bool render_vector(Render *render, Branch *branch, uint32_t width, Value *value)
 {
-    Cursor cursor = shape_element(shape)->cursor;
+    Cursor cursor = branch_element(branch)->cursor;
     GString *vector = g_string_set_size(render->text, width * sizeof(float));
     if (take_floats(&cursor, (float *)vector->str, width) != width)
         return false;
-    shape_element(shape)->cursor = cursor;
+    branch_element(branch)->cursor = cursor;
     *value = (Value){.type = VALUE_BYTES, .bytes = vector->str, .size = vector->len};
     return true;
 }

@@ -1,7 +1,7 @@
-/* render.h - the next value of a shape that holds no blobs, as a scalar, a vector or JSON text. */
+/* render.h - the next value of a branch that holds no blobs, as a scalar, a vector or JSON text. */
 #pragma once
 
-#include "import/parquet/shape.h"
+#include "import/parquet/branch.h"
 
 /* Buffers that are used again for each row. Text and vectors borrow from them until the next. */
 typedef struct {
@@ -14,14 +14,14 @@ void render_init(Render *render, bool names_classes);
 void render_clear(Render *render);
 
 /* A leaf gives a scalar, and anything else JSON. */
-bool render_value(Render *render, Shape *shape, Value *value, GError **error);
+bool render_value(Render *render, Branch *branch, Value *value, GError **error);
 
 /* Appends a map's key as plain text. */
-void render_key(Render *render, Shape *key, GString *out);
+void render_key(Render *render, Branch *key, GString *out);
 
-/* If the shape is a list of floats, and has one length and no null float throughout the row group
+/* If the branch is a list of floats, and has one length and no null float throughout the row group
  * that it has just started, that length. Else 0. */
-uint32_t render_vector_width(const Shape *shape, uint64_t row_count);
+uint32_t render_vector_width(const Branch *branch, uint64_t row_count);
 
 /* Takes nothing, and returns false, unless the next list is `width` floats. */
-bool render_vector(Render *render, Shape *shape, uint32_t width, Value *value);
+bool render_vector(Render *render, Branch *branch, uint32_t width, Value *value);

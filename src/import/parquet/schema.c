@@ -150,8 +150,8 @@ static bool read_elements(Thrift *value, GArray *elements, GError **error)
         g_array_append_val(elements, element);
     }
     if (elements->len == 0)
-        stream_fail(value->stream, "the schema is empty");
-    return stream_check(value->stream, error);
+        tape_fail(value->tape, "the schema is empty");
+    return tape_check(value->tape, error);
 }
 
 Schema *schema_read(Thrift *elements, GError **error)

@@ -24,19 +24,19 @@ static bool claim(Thrift *value, uint8_t first, uint8_t last)
 {
     value->unread = false;
     return (value->type >= first && value->type <= last) ||
-           stream_fail(value->stream, "a Thrift field has the wrong type");
+           tape_fail(value->tape, "a Thrift field has the wrong type");
 }
 
 static Thrift enter(const Thrift *value)
 {
     if (value->depth >= MAX_DEPTH)
-        stream_fail(value->stream, "Thrift fields are nested too deeply");
-    return (Thrift){.stream = value->stream, .depth = value->depth + 1};
+        tape_fail(value->tape, "Thrift fields are nested too deeply");
+    return (Thrift){.tape = value->tape, .depth = value->depth + 1};
 }
 
-Thrift thrift_open(Stream *stream)
+Thrift thrift_open(Tape *tape)
 {
-    return (Thrift){.stream = stream};
+    return (Thrift){.tape = tape};
 }
 
 Thrift thrift_struct(Thrift *value)
@@ -55,11 +55,11 @@ Thrift thrift_list(Thrift *value)
 {
     claim(value, TYPE_LIST, TYPE_SET);
     Thrift list = enter(value);
-    uint8_t header = stream_byte(list.stream);
+    uint8_t header = tape_byte(list.tape);
     list.in_list = true;
     list.type = element_type(header & 15);
-    list.left = header >> 4 == 15 ? stream_varint(list.stream) : header >> 4;
-    stream_require(list.stream, list.left);
+    list.left = header >> 4 == 15 ? tape_varint(list.tape) : header >> 4;
+    tape_require(list.tape, list.left);
     return list;
 }
 
@@ -74,9 +74,9 @@ static void skip_all(Thrift inner)
 static void skip_map(const Thrift *value)
 {
     Thrift entry = enter(value);
-    uint64_t count = stream_varint(entry.stream);
-    uint8_t types = count > 0 ? stream_byte(entry.stream) : 0;
-    for (; count > 0 && stream_require(entry.stream, count); count--) {
+    uint64_t count = tape_varint(entry.tape);
+    uint8_t types = count > 0 ? tape_byte(entry.tape) : 0;
+    for (; count > 0 && tape_require(entry.tape, count); count--) {
         entry.type = element_type(types >> 4);
         skip(&entry);
         entry.type = element_type(types & 15);
@@ -92,13 +92,13 @@ static void skip(Thrift *value)
     case TYPE_FALSE:
         break;
     case TYPE_DOUBLE:
-        stream_skip(value->stream, 8);
+        tape_skip(value->tape, 8);
         break;
     case TYPE_UUID:
-        stream_skip(value->stream, 16);
+        tape_skip(value->tape, 16);
         break;
     case TYPE_BINARY:
-        stream_skip(value->stream, stream_varint(value->stream));
+        tape_skip(value->tape, tape_varint(value->tape));
         break;
     case TYPE_LIST:
     case TYPE_SET:
@@ -124,15 +124,14 @@ bool thrift_next(Thrift *value)
             return false;
         value->left--;
     } else {
-        uint8_t header = stream_byte(value->stream);
+        uint8_t header = tape_byte(value->tape);
         if (header == TYPE_STOP)
             return false;
         value->type = header & 15;
-        value->id =
-            (int16_t)(header >> 4 ? value->id + (header >> 4) : stream_zigzag(value->stream));
+        value->id = (int16_t)(header >> 4 ? value->id + (header >> 4) : tape_zigzag(value->tape));
     }
     value->unread = true;
-    return stream_check(value->stream, NULL);
+    return tape_check(value->tape, NULL);
 }
 
 bool thrift_bool(Thrift *value)
@@ -144,8 +143,7 @@ int64_t thrift_integer(Thrift *value)
 {
     if (!claim(value, TYPE_BYTE, TYPE_I64))
         return 0;
-    return value->type == TYPE_BYTE ? (int8_t)stream_byte(value->stream)
-                                    : stream_zigzag(value->stream);
+    return value->type == TYPE_BYTE ? (int8_t)tape_byte(value->tape) : tape_zigzag(value->tape);
 }
 
 static uint64_t integer_up_to(Thrift *value, int64_t limit)
@@ -153,7 +151,7 @@ static uint64_t integer_up_to(Thrift *value, int64_t limit)
     int64_t number = thrift_integer(value);
     if (number >= 0 && number <= limit)
         return number;
-    stream_fail(value->stream, "a size or count is out of range");
+    tape_fail(value->tape, "a size or count is out of range");
     return 0;
 }
 
@@ -170,12 +168,12 @@ uint32_t thrift_size(Thrift *value)
 char *thrift_string(Thrift *value, size_t limit)
 {
     claim(value, TYPE_BINARY, TYPE_BINARY);
-    uint64_t size = stream_varint(value->stream);
-    if (size > limit || !stream_require(value->stream, size)) {
-        stream_skip(value->stream, size);
+    uint64_t size = tape_varint(value->tape);
+    if (size > limit || !tape_require(value->tape, size)) {
+        tape_skip(value->tape, size);
         return NULL;
     }
     g_autofree char *bytes = g_malloc(size + 1);
-    stream_read(value->stream, size, bytes);
+    tape_read(value->tape, size, bytes);
     return g_utf8_make_valid(bytes, (gssize)size);
 }

@@ -11,10 +11,10 @@ static bool ran_out(GError **error)
 
 void decoding_hold(const Decoding *decoding, uint64_t count)
 {
-    for (size_t size = 0; count > 0 && stream_require(decoding->stream, count); count -= size) {
+    for (size_t size = 0; count > 0 && tape_require(decoding->tape, count); count -= size) {
         uint8_t part[16 * KIB];
         size = MIN(count, sizeof part);
-        stream_read(decoding->stream, size, part);
+        tape_read(decoding->tape, size, part);
         scratch_write(decoding->held, part, size);
     }
 }
@@ -22,7 +22,7 @@ void decoding_hold(const Decoding *decoding, uint64_t count)
 static bool read_plain(const Decoding *decoding, GError **error)
 {
     uint32_t width = decoding->leaf->type.width;
-    BinarySizes sizes = {.suffix = width > 0 ? width : stream_u32(decoding->stream)};
+    BinarySizes sizes = {.suffix = width > 0 ? width : tape_u32(decoding->tape)};
     return binary_read(decoding->binary, decoding->leaf, sizes, error);
 }
 
@@ -167,7 +167,7 @@ static void choose_decoder(Values *values, const Type *type)
 
 bool values_hold(Values *values, const Decoding *decoding, const PageHeader *header, GError **error)
 {
-    Stream *stream = decoding->stream;
+    Tape *tape = decoding->tape;
     Scratch *held = decoding->held;
     const Type *type = &decoding->leaf->type;
     *values = (Values){.decoding = decoding, .encoding = header->encoding};
@@ -177,25 +177,25 @@ bool values_hold(Values *values, const Decoding *decoding, const PageHeader *hea
                     header->encoding);
 
     /* A page of nulls may end before either of these. */
-    if (is_dictionary(header->encoding) && stream_left(stream) > 0)
-        values->bit_width = stream_byte(stream);
-    if (header->encoding == ENCODING_RLE && stream_left(stream) > 0)
-        stream_skip(stream, LENGTH_SIZE);
+    if (is_dictionary(header->encoding) && tape_left(tape) > 0)
+        values->bit_width = tape_byte(tape);
+    if (header->encoding == ENCODING_RLE && tape_left(tape) > 0)
+        tape_skip(tape, LENGTH_SIZE);
     if (values->bit_width > 32)
-        stream_fail(stream, "its dictionary indices are wider than 32 bits");
+        tape_fail(tape, "its dictionary indices are wider than 32 bits");
 
     values->start = scratch_size(held);
     if (header->encoding == ENCODING_DELTA_BYTE_ARRAY)
-        deltas_decode(stream, header->count, LENGTH_SIZE, held);
+        deltas_decode(tape, header->count, LENGTH_SIZE, held);
     values->middle = scratch_size(held);
     if (values->put == put_with_lengths)
-        deltas_decode(stream, header->count, LENGTH_SIZE, held);
+        deltas_decode(tape, header->count, LENGTH_SIZE, held);
     else if (header->encoding == ENCODING_DELTA_BINARY_PACKED)
-        deltas_decode(stream, header->count, type->width, held);
+        deltas_decode(tape, header->count, type->width, held);
     else if (values->put != put_plain)
-        decoding_hold(decoding, stream_left(stream));
+        decoding_hold(decoding, tape_left(tape));
     values->end = scratch_size(held);
-    return stream_check(stream, error);
+    return tape_check(tape, error);
 }
 
 void values_start(Values *values, const uint8_t *held)

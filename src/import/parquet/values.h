@@ -8,7 +8,7 @@
 
 /* What decoding a chunk works with. All of it is borrowed. */
 typedef struct {
-    Stream *stream;
+    Tape *tape;
     Scratch *slots;
     Scratch *held; /* the parts of a page that are read side by side */
     Binary *binary;
@@ -31,10 +31,10 @@ struct Values {
     uint64_t last_length;
 };
 
-/* Reads the values of a dictionary page from the stream. */
+/* Reads the values of a dictionary page from the tape. */
 bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, GError **error);
 
-/* Takes from the stream, which is at a data page's values, what must be held to decode them. Byte
+/* Takes from the tape, which is at a data page's values, what must be held to decode them. Byte
  * arrays are not: they pass through, so a page of blobs may have any size. */
 bool values_hold(Values *values, const Decoding *decoding, const PageHeader *header,
                  GError **error);
@@ -48,5 +48,5 @@ static inline bool values_put(Values *values, Levels levels, GError **error)
     return values->put(values, levels, error);
 }
 
-/* Moves `count` bytes from the stream to those that are held. */
+/* Moves `count` bytes from the tape to those that are held. */
 void decoding_hold(const Decoding *decoding, uint64_t count);

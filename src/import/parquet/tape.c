@@ -1,0 +1,207 @@
+#include "import/parquet/tape.h"
+
+#include "base/units.h"
+
+#include <string.h>
+
+/* Between large values only a length and a signature are wanted, so a long skip makes the next
+ * read small, and reads then double for as long as they are used up. */
+#define MIN_READ 256
+#define MAX_READ (128 * KIB)
+#define LONG_SKIP (4 * KIB)
+
+struct Tape {
+    Input *input;
+    Object *object;
+    GError *error;
+
+    uint64_t offset, end; /* of the stored bytes that are left */
+    uint64_t left;        /* what they give */
+    uint64_t mark;
+    Decoder *decoder; /* NULL: they are read as they are */
+    uint64_t unit;    /* where the decoder's input starts */
+
+    uint64_t buffer_start, buffer_end;
+    size_t next_read;
+    uint8_t buffer[];
+};
+
+Tape *tape_new(Input *input, Object *object)
+{
+    Tape *tape = g_malloc(sizeof *tape + MAX_READ);
+    *tape = (Tape){.input = input, .object = object, .next_read = MAX_READ};
+    return tape;
+}
+
+void tape_free(Tape *tape)
+{
+    g_clear_pointer(&tape->decoder, decoder_free);
+    g_clear_error(&tape->error);
+    g_free(tape);
+}
+
+void tape_open(Tape *tape, uint64_t offset, uint64_t length)
+{
+    g_clear_pointer(&tape->decoder, decoder_free);
+    tape->offset = offset;
+    tape->end = offset + length;
+    tape->left = length;
+}
+
+/* Passes over up to `limit` stored bytes, and lends them until the next call. */
+static bool take(Tape *tape, uint64_t limit, const uint8_t **bytes, size_t *count, GError **error)
+{
+    uint64_t offset = tape->offset;
+    if (limit > 0 && (offset < tape->buffer_start || offset >= tape->buffer_end)) {
+        uint64_t size = MIN(MAX(limit, tape->next_read), MAX_READ);
+        size = MIN(size, tape->object->size - offset);
+        if (!input_read(tape->input, offset, size, tape->buffer, error))
+            return false;
+        tape->buffer_start = offset;
+        tape->buffer_end = offset + size;
+        tape->next_read = MIN(2 * tape->next_read, MAX_READ);
+    }
+    *count = MIN(limit, tape->buffer_end - offset);
+    *bytes = tape->buffer + (*count > 0 ? offset - tape->buffer_start : 0);
+    tape->offset += *count;
+    return true;
+}
+
+static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **error)
+{
+    Tape *tape = data;
+    return take(tape, tape->end - tape->offset, bytes, count, error);
+}
+
+static void rewind_unit(void *data)
+{
+    Tape *tape = data;
+    tape->offset = tape->unit;
+}
+
+void tape_decode(Tape *tape, Codec codec, uint64_t decoded)
+{
+    if (codec == CODEC_NONE)
+        return;
+    tape->unit = tape->offset;
+    tape->decoder = decoder_new(codec, tape->left, decoded, pull, tape);
+    decoder_allow_rewind(tape->decoder, rewind_unit);
+    tape->left = decoded;
+}
+
+uint64_t tape_offset(const Tape *tape)
+{
+    return tape->offset;
+}
+
+uint64_t tape_left(const Tape *tape)
+{
+    return tape->error ? 0 : tape->left;
+}
+
+bool tape_require(Tape *tape, uint64_t count)
+{
+    if (count > tape->left)
+        return tape_fail(tape, "the data ends too early");
+    return !tape->error;
+}
+
+static bool read_stored(Tape *tape, size_t count, uint8_t *out)
+{
+    for (size_t done = 0, size = 0; done < count; done += size) {
+        const uint8_t *bytes = NULL;
+        if (!take(tape, count - done, &bytes, &size, &tape->error))
+            return false;
+        memcpy(out + done, bytes, size);
+    }
+    return true;
+}
+
+void tape_read(Tape *tape, size_t count, void *out)
+{
+    if (count == 0)
+        return;
+    if (tape_require(tape, count) &&
+        (tape->decoder ? decoder_read(tape->decoder, count, out, &tape->error)
+                       : read_stored(tape, count, out)))
+        tape->left -= count;
+    else
+        memset(out, 0, count);
+}
+
+void tape_skip(Tape *tape, uint64_t count)
+{
+    if (count == 0 || !tape_require(tape, count))
+        return;
+    tape->left -= count;
+    if (tape->decoder) {
+        decoder_skip(tape->decoder, count, &tape->error);
+        return;
+    }
+    tape->offset += count;
+    if (count >= LONG_SKIP)
+        tape->next_read = MIN_READ;
+}
+
+uint8_t tape_byte(Tape *tape)
+{
+    uint8_t byte = 0;
+    tape_read(tape, 1, &byte);
+    return byte;
+}
+
+uint32_t tape_u32(Tape *tape)
+{
+    uint32_t number = 0;
+    tape_read(tape, sizeof number, &number);
+    return GUINT32_FROM_LE(number);
+}
+
+uint64_t tape_varint(Tape *tape)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = tape_byte(tape);
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+    tape_fail(tape, "a number is longer than 64 bits");
+    return 0;
+}
+
+int64_t tape_zigzag(Tape *tape)
+{
+    uint64_t number = tape_varint(tape);
+    return (int64_t)((number >> 1) ^ -(number & 1));
+}
+
+void tape_mark(Tape *tape)
+{
+    tape->mark = tape->offset;
+    if (tape->decoder && !tape->error)
+        decoder_mark(tape->decoder);
+}
+
+Descriptor tape_describe(Tape *tape)
+{
+    if (tape->error)
+        return (Descriptor){0};
+    if (tape->decoder)
+        return decoder_describe(tape->decoder, tape->object, tape->unit);
+    return descriptor_of_range(object_ref(tape->object), tape->mark, tape->offset - tape->mark);
+}
+
+bool tape_fail(Tape *tape, const char *cause)
+{
+    if (!tape->error)
+        fail(&tape->error, ERROR_INVALID, "%s", cause);
+    return false;
+}
+
+bool tape_check(const Tape *tape, GError **error)
+{
+    if (tape->error && error)
+        *error = g_error_copy(tape->error);
+    return !tape->error;
+}
