@@ -3,6 +3,7 @@
 #include "import/ext.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/huggingface.h"
+#include "import/parquet/logical.h"
 #include "import/parquet/render.h"
 
 /* How many rows' outside files are looked up side by side. */
@@ -89,9 +90,7 @@ static void append_key(Blobs *blobs, Branch *list, size_t index)
     if (list->field->repetition > 1)
         g_string_append_c(key, '.');
     if (list->field->kind == FIELD_LIST) {
-        char digits[sizeof "18446744073709551615"];
-        g_snprintf(digits, sizeof digits, "%zu", index);
-        g_string_append(key, digits);
+        logical_append_integer(key, (int64_t)index);
         return;
     }
     size_t start = key->len;

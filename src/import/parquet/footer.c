@@ -7,7 +7,7 @@
 
 /* Enough for most footers to come with the first request. */
 #define TAIL_SIZE (64 * KIB)
-#define TRAILER_SIZE (sizeof(uint32_t) + PARQUET_MAGIC_SIZE)
+#define TRAILER_SIZE 8 /* the footer's length, and the magic */
 
 void footer_free(Footer *footer)
 {

@@ -69,8 +69,19 @@ static void append_digits(GString *text, const char *before, uint64_t number, si
     size_t count = 0;
     for (; number > 0 || count < width; number /= 10)
         digits[sizeof digits - ++count] = (char)('0' + number % 10);
-    g_string_append(text, before);
+    if (*before)
+        g_string_append(text, before);
     g_string_append_len(text, digits + sizeof digits - count, (gssize)count);
+}
+
+static uint64_t magnitude_of(int64_t number)
+{
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
+
+void logical_append_integer(GString *text, int64_t number)
+{
+    append_digits(text, number < 0 ? "-" : "", magnitude_of(number), 1);
 }
 
 /* Every time that the types can hold is within gmtime's range. */
@@ -79,7 +90,7 @@ static struct tm append_date(GString *text, time_t seconds)
     struct tm date;
     gmtime_r(&seconds, &date);
     int64_t year = date.tm_year + 1900;
-    append_digits(text, year < 0 ? "-" : "", ABS(year), 4);
+    append_digits(text, year < 0 ? "-" : "", magnitude_of(year), 4);
     append_digits(text, "-", date.tm_mon + 1, 2);
     append_digits(text, "-", date.tm_mday, 2);
     return date;
@@ -101,7 +112,7 @@ static int64_t ticks_per_second(uint32_t scale)
 
 static void append_time(GString *text, int64_t ticks, uint32_t scale)
 {
-    uint64_t magnitude = ticks < 0 ? -(uint64_t)ticks : (uint64_t)ticks;
+    uint64_t magnitude = magnitude_of(ticks);
     uint64_t unit = ticks_per_second(scale);
     append_clock(text, ticks < 0 ? "-" : "", magnitude / unit, magnitude % unit, scale);
 }

@@ -6,7 +6,7 @@
 #define SLOT_BATCH 4096
 
 typedef struct {
-    const Decoding *decoding;
+    Decoding *decoding;
     Codec codec;
     uint64_t slots_left;
     uint64_t rows;
@@ -105,17 +105,23 @@ static bool decode_data_page(Pages *pages, const PageHeader *header, GError **er
 }
 
 /* Moves `offset` on to the next page. */
-static bool decode_page(Pages *pages, uint64_t *offset, uint64_t limit, GError **error)
+static bool decode_page(Pages *pages, uint64_t *offset, GError **error)
 {
-    const Decoding *decoding = pages->decoding;
+    Decoding *decoding = pages->decoding;
     Tape *tape = decoding->tape;
-    if (*offset < PARQUET_MAGIC_SIZE || *offset >= limit)
+    if (*offset < PARQUET_MAGIC_SIZE || *offset >= decoding->end)
         return fail(error, ERROR_INVALID, "it lies outside the file's data");
-    tape_open(tape, *offset, limit - *offset);
+    tape_open(tape, *offset, decoding->end - *offset);
     PageHeader header = header_read(tape);
     if (!tape_check(tape, error))
         return false;
-    *offset = tape_offset(tape) + header.stored;
+
+    /* Chunks that shared their pages could make a small file take any time to read. */
+    uint64_t size = tape_offset(tape) + header.stored - *offset;
+    if (size > decoding->unread)
+        return fail(error, ERROR_INVALID, "column chunks overlap");
+    decoding->unread -= size;
+    *offset += size;
     tape_open(tape, tape_offset(tape), header.stored);
 
     if (header.type == PAGE_DATA || header.type == PAGE_DATA_V2)
@@ -132,8 +138,8 @@ static bool decode_page(Pages *pages, uint64_t *offset, uint64_t limit, GError *
     return true;
 }
 
-bool pages_decode(const Decoding *decoding, const Chunk *chunk, uint64_t row_count, uint64_t limit,
-                  ChunkSlots *slots, GError **error)
+bool pages_decode(Decoding *decoding, const Chunk *chunk, uint64_t row_count, ChunkSlots *slots,
+                  GError **error)
 {
     Pages pages = {
         .decoding = decoding,
@@ -145,7 +151,7 @@ bool pages_decode(const Decoding *decoding, const Chunk *chunk, uint64_t row_cou
 
     for (uint64_t next = chunk->offset; pages.slots_left > 0;) {
         uint64_t offset = next;
-        if (!decode_page(&pages, &next, limit, error)) {
+        if (!decode_page(&pages, &next, error)) {
             g_prefix_error(error, "page at byte %" PRIu64 ": ", offset);
             return false;
         }

@@ -10,6 +10,6 @@ typedef struct {
     bool has_nulls;
 } ChunkSlots;
 
-/* The chunk must hold `row_count` rows, in pages that end by offset `limit`. */
-bool pages_decode(const Decoding *decoding, const Chunk *chunk, uint64_t row_count, uint64_t limit,
-                  ChunkSlots *slots, GError **error);
+/* The chunk must hold `row_count` rows. */
+bool pages_decode(Decoding *decoding, const Chunk *chunk, uint64_t row_count, ChunkSlots *slots,
+                  GError **error);

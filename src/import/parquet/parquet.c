@@ -28,7 +28,7 @@ static bool decode_group(Decoding *decoding, const Footer *footer, size_t group,
     for (size_t i = 0; i < leaves->len; i++) {
         size_t leaf = order[i] - chunks;
         decoding->leaf = leaves->pdata[leaf];
-        if (!pages_decode(decoding, order[i], row_count, footer->offset, &slots[leaf], error)) {
+        if (!pages_decode(decoding, order[i], row_count, &slots[leaf], error)) {
             g_autofree char *path = field_path(decoding->leaf);
             g_prefix_error(error, "column %s, row group %zu: ", path, group);
             return false;
@@ -45,7 +45,15 @@ static bool put_groups(Scan *scan, Tape *tape, const Footer *footer, Columns *co
     g_autoptr(Binary) binary = binary_new(scan, tape, slots);
     g_autoptr(GArray) dictionary = g_array_new(false, false, sizeof(uint64_t));
     g_autofree ChunkSlots *chunks = g_new(ChunkSlots, footer->schema->leaves->len);
-    Decoding decoding = {tape, slots, held, binary, dictionary};
+    Decoding decoding = {
+        .tape = tape,
+        .slots = slots,
+        .held = held,
+        .binary = binary,
+        .dictionary = dictionary,
+        .end = footer->offset,
+        .unread = footer->offset,
+    };
 
     for (size_t i = 0; i < footer->row_counts->len; i++) {
         uint64_t row_count = g_array_index(footer->row_counts, uint64_t, i);

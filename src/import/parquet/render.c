@@ -3,7 +3,6 @@
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #define MAX_VECTOR_WIDTH 65536
@@ -74,7 +73,6 @@ static void append_real(GString *json, double real)
 /* As JSON, except that text is left bare. */
 static void append_plain(GString *out, const Type *type, const Value *value)
 {
-    char digits[sizeof "-9223372036854775808"];
     if (value->type == VALUE_NULL) {
         g_string_append(out, "null");
     } else if (value->type == VALUE_TEXT) {
@@ -84,8 +82,7 @@ static void append_plain(GString *out, const Type *type, const Value *value)
     } else if (type->physical == PHYSICAL_BOOLEAN) {
         g_string_append(out, value->integer ? "true" : "false");
     } else {
-        g_snprintf(digits, sizeof digits, "%" PRId64, value->integer);
-        g_string_append(out, digits);
+        logical_append_integer(out, value->integer);
     }
 }
 

@@ -6,7 +6,7 @@
 #include "import/parquet/encoding.h"
 #include "import/parquet/header.h"
 
-/* What decoding a chunk works with. All of it is borrowed. */
+/* What decoding a chunk works with. Its pointers are borrowed. */
 typedef struct {
     Tape *tape;
     Scratch *slots;
@@ -14,6 +14,8 @@ typedef struct {
     Binary *binary;
     GArray *dictionary; /* of uint64_t: where each of its values lies in `slots` */
     const Field *leaf;
+    uint64_t end;    /* of the file's pages */
+    uint64_t unread; /* how many of their bytes no chunk has claimed */
 } Decoding;
 
 typedef struct Values Values;
