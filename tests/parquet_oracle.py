@@ -146,10 +146,14 @@ def column_types(rowfs, catalog, name):
     return {column["name"]: column["type"] for column in columns}
 
 
-def check_files(rowfs, paths):
-    """Adds each file as a table, and compares them all through one mount."""
-    for number, path in enumerate(paths):
-        rowfs.run("add", "c.rowfs", f"t{number}", path)
+def check_tables(rowfs, tables):
+    """Adds each file as a table, and compares it with its Arrow table through one mount."""
+    for path in tables:
+        rowfs.run("add", "c.rowfs", path.stem, path)
     root = rowfs.mount("c.rowfs")
-    for number, path in enumerate(paths):
-        check_table(rowfs, "c.rowfs", root, f"t{number}", pq.read_table(path))
+    for path, table in tables.items():
+        check_table(rowfs, "c.rowfs", root, path.stem, table)
+
+
+def check_files(rowfs, paths):
+    check_tables(rowfs, {path: pq.read_table(path) for path in paths})

@@ -1,12 +1,13 @@
-"""Random schemas, values and writer options, compared with what pyarrow reads back."""
+"""Random schemas, values and writer options, compared with the table that pyarrow was given."""
 
 import decimal
 import random
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_oracle import check_files, is_binary
+from parquet_oracle import check_tables, is_binary
 from pyarrow import types
 
 SCALARS = [
@@ -99,8 +100,10 @@ def write_random_file(path, seed):
     count = rng.choice([1, 9, 40, 150])
     columns = [[random_value(rng, field) for _ in range(count)] for field in fields]
     table = pa.table(columns, schema=pa.schema(fields))
+    # INT96 has no unit but nanoseconds.
+    suits_int96 = not re.search(r"timestamp.[mu]s", str(pa.struct(fields)))
     layout = {
-        "use_deprecated_int96_timestamps": rng.random() < 0.2,
+        "use_deprecated_int96_timestamps": suits_int96 and rng.random() < 0.5,
         "use_compliant_nested_type": rng.random() < 0.5,
         "store_decimal_as_integer": rng.random() < 0.5,
     }
@@ -127,10 +130,10 @@ def write_random_file(path, seed):
         write_page_checksum=rng.random() < 0.5,
         store_schema=False,
     )
-    return path
+    return table
 
 
 @pytest.mark.parametrize("first_seed", range(0, 60, 10))
-def test_random_files_give_what_pyarrow_reads(rowfs, tmp_path, first_seed):
-    seeds = range(first_seed, first_seed + 10)
-    check_files(rowfs, [write_random_file(tmp_path / f"{seed}.parquet", seed) for seed in seeds])
+def test_random_files_give_what_was_written(rowfs, tmp_path, first_seed):
+    paths = {seed: tmp_path / f"{seed}.parquet" for seed in range(first_seed, first_seed + 10)}
+    check_tables(rowfs, {path: write_random_file(path, seed) for seed, path in paths.items()})
