@@ -23,7 +23,8 @@ struct Cli {
     ReaderOptions reader;
     SourceOptions source;
     char *format_name;
-    OutputFormat format;
+    const char *format_choices;
+    OutputFormat format, last_format;
 };
 
 static void add_entries(Cli *cli, const GOptionEntry *entries)
@@ -111,15 +112,26 @@ const SourceOptions *cli_source_options(Cli *cli)
     return source;
 }
 
-const OutputFormat *cli_format_option(Cli *cli)
+static const OutputFormat *add_format_option(Cli *cli, OutputFormat last, const char *choices)
 {
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_STRING, &cli->format_name,
-         "table (the default), csv, or json: one object a line", "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_STRING, &cli->format_name, choices, "FORMAT"},
         {0},
     };
     add_entries(cli, entries);
+    cli->last_format = last;
+    cli->format_choices = choices;
     return &cli->format;
+}
+
+const OutputFormat *cli_format_option(Cli *cli)
+{
+    return add_format_option(cli, OUTPUT_JSON, "table, csv or json");
+}
+
+const OutputFormat *cli_metrics_format_option(Cli *cli)
+{
+    return add_format_option(cli, OUTPUT_PROMETHEUS, "table, csv, json or prometheus");
 }
 
 bool cli_parse_size(const char *origin, const char *text, uint64_t *size, GError **error)
@@ -183,11 +195,16 @@ static bool settle_reader_options(Cli *cli, GError **error)
 static bool settle_format(Cli *cli, GError **error)
 {
     static const char *const names[] = {
-        [OUTPUT_TABLE] = "table", [OUTPUT_CSV] = "csv", [OUTPUT_JSON] = "json"};
-    for (cli->format = 0; cli->format < G_N_ELEMENTS(names); cli->format++)
+        [OUTPUT_TABLE] = "table",
+        [OUTPUT_CSV] = "csv",
+        [OUTPUT_JSON] = "json",
+        [OUTPUT_PROMETHEUS] = "prometheus",
+    };
+    for (cli->format = 0; cli->format <= cli->last_format; cli->format++)
         if (!cli->format_name || g_str_equal(cli->format_name, names[cli->format]))
             return true;
-    return fail(error, ERROR_USAGE, "--format: '%s' is not table, csv or json", cli->format_name);
+    return fail(error, ERROR_USAGE, "--format: '%s' is not %s", cli->format_name,
+                cli->format_choices);
 }
 
 static const GOptionEntry *first_entry(const Cli *cli)

@@ -34,12 +34,14 @@ typedef enum {
     OUTPUT_TABLE,
     OUTPUT_CSV,
     OUTPUT_JSON,
+    OUTPUT_PROMETHEUS, /* not for a Printer */
 } OutputFormat;
 
 /* Each adds a group of options, and gives the place that cli_parse() fills in. */
 const ReaderOptions *cli_reader_options(Cli *cli); /* --cache-dir, -size, --merge-gap, --allow */
 const SourceOptions *cli_source_options(Cli *cli);
 const OutputFormat *cli_format_option(Cli *cli);
+const OutputFormat *cli_metrics_format_option(Cli *cli); /* also takes `prometheus` */
 
 /* Returns the arguments that are no options, owned by `cli`. Handles --help, and exits. */
 char **cli_parse(Cli *cli, char **argv, GError **error);

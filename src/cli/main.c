@@ -96,6 +96,8 @@ int main(int argc, char **argv)
     /* `rowfs cat ... | head` ends without a word, even where the caller ignores the signal. */
     signal(SIGPIPE, SIG_DFL);
     raise_open_file_limit();
+    /* Its statistics would put one lock around every allocation of every connection. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
     if (argc < 2) {
         print_overview(stderr);
