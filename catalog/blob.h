@@ -1,5 +1,5 @@
-/* blob.h - the immutable values of blob columns. Their ids rise in stored order, which is the
- * order of rows, and are never reused. */
+/* blob.h - the immutable values of blob columns. Within a table their ids rise in stored order,
+ * which is the order of rows. They are never reused. */
 #pragma once
 
 #include "catalog/catalog.h"
@@ -7,7 +7,7 @@
 
 typedef struct {
     int64_t id;
-    int64_t column; /* a Column's id */
+    int64_t column; /* a Column's id; 0 for a file that a template made from text */
     Descriptor descriptor;
 } Blob;
 
@@ -23,6 +23,8 @@ bool blob_get(Catalog *catalog, int64_t id, Blob *blob, GError **error);
 /* Appends to `blobs` up to `limit` live blobs of a column whose ids are above `after`, in order. */
 bool blob_list(Catalog *catalog, int64_t column, int64_t after, size_t limit, GArray *blobs,
                GError **error);
+
+#define BLOB_HANDLE_PREFIX "rowfs:"
 
 /* The id in a handle, which is the text that a blob column holds in SQL. False for other text. */
 bool blob_parse_handle(const char *text, int64_t *id);

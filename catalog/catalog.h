@@ -21,7 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_close)
 const char *catalog_path(const Catalog *catalog); /* absolute */
 int64_t catalog_commit(const Catalog *catalog);
 
-/* For running users' queries, in which each table is a view of its rows. */
+/* For running users' queries, in which each table is a view of its rows as of the connection's
+ * commit, and the functions of functions.h exist. */
 sqlite3 *catalog_db(Catalog *catalog);
 
 /* Connections that all see the same commit. Any thread may call. */
@@ -39,7 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogPool, catalog_pool_close)
  */
 typedef Catalog PooledCatalog;
 
-/* Never waits: opens another connection if all are out. */
+/* Opens another connection if all are out, and waits for one only where that fails. */
 PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error);
 
 void catalog_pool_return(PooledCatalog *catalog);

@@ -51,5 +51,11 @@ Descriptor descriptor_copy(const Descriptor *descriptor);
 void descriptor_clear(Descriptor *descriptor);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Descriptor, descriptor_clear)
 
+/* Whether its range lies within its object, and its sizes agree. */
+bool descriptor_is_valid(const Descriptor *descriptor);
+
+/* True only where both are sure to give the same bytes. */
+bool descriptor_equal(const Descriptor *a, const Descriptor *b);
+
 /* "zstd" and the like. NULL for a number that is no codec. */
 const char *codec_name(Codec codec);

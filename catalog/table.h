@@ -3,6 +3,7 @@
 
 #include "catalog/catalog.h"
 
+/* The numbers are stored in catalogs. */
 typedef enum {
     COLUMN_ANY, /* ordinary values of no one type, kept as they come */
     COLUMN_INTEGER,
@@ -36,5 +37,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 /* An array of Table. */
 GPtrArray *table_list(Catalog *catalog, GError **error);
 
-/* ERROR_NOT_FOUND lists the tables that exist. */
+/* As in SQL, ASCII case does not matter. ERROR_NOT_FOUND lists the tables that exist. */
 Table *table_get(Catalog *catalog, const char *name, GError **error);
+
+/* "_rowid, label, _source", for messages. */
+char *table_column_names(const Table *table);

@@ -20,7 +20,8 @@ typedef struct {
     uint64_t inserted, updated, deleted;
 } WriteSummary;
 
-/* Brings trees and folders up to date, and makes it all durable and visible at once. */
+/* Brings trees and folders up to date, and makes it all durable and visible at once.
+ * On failure none of it is. */
 bool writer_commit(Writer *writer, WriteSummary *summary, GError **error);
 
 /* Without a commit the catalog stays as it was, and one that this writer created is removed. */
@@ -42,12 +43,12 @@ typedef struct {
 TableWriter *writer_table(Writer *writer, const char *name, const TableSettings *settings,
                           GError **error);
 
-/* Records a source of the table, or finds the same one again, and gives its id. */
+/* Records a source of the table, or finds that of the same URI and replaces its options. */
 bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,
                              GError **error);
 
-/* Deletes the rows and nodes of an input that has changed or gone. Retire before putting: a row
- * that is put again in the same commit then keeps its id, and counts as updated or not at all. */
+/* Deletes the rows and nodes of an input that has changed or gone. Retire all before putting any:
+ * a row that is put again in the same commit keeps its id, and counts as updated or not at all. */
 bool table_writer_retire_input(TableWriter *table, int64_t input, GError **error);
 
 typedef struct {

@@ -1,0 +1,69 @@
+#include "catalog/records.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void blob_clear(Blob *blob)
+{
+    descriptor_clear(&blob->descriptor);
+}
+
+GArray *blob_array_new(void)
+{
+    GArray *blobs = g_array_new(false, true, sizeof(Blob));
+    g_array_set_clear_func(blobs, (GDestroyNotify)blob_clear);
+    return blobs;
+}
+
+bool blob_get(Catalog *catalog, int64_t id, Blob *blob, GError **error)
+{
+    g_auto(Query) query = query_start(
+        catalog, "SELECT " BLOB_FIELDS " FROM rowfs_blobs b WHERE id = ?2 AND added <= ?1",
+        ARGS(arg_int(id)));
+    if (query_next(&query))
+        return blob_from_query(&query, blob, error);
+    return query_ok(&query, error) &&
+           fail(error, ERROR_NOT_FOUND, "%s: there is no blob %" PRId64, catalog_path(catalog), id);
+}
+
+bool blob_list(Catalog *catalog, int64_t column, int64_t after, size_t limit, GArray *blobs,
+               GError **error)
+{
+    /* While this stays open, the second query needs no lock of its own. */
+    g_auto(Query) table =
+        query_start(catalog, "SELECT tab FROM rowfs_columns WHERE id = ?2", ARGS(arg_int(column)));
+    if (!query_next(&table))
+        return query_ok(&table, error);
+
+    int64_t base = blob_base(query_int(&table, 0));
+    g_auto(Query) query =
+        query_start(catalog,
+                    "SELECT " BLOB_FIELDS " FROM rowfs_blobs b "
+                    "WHERE id > ?2 AND id < ?3 AND col = ?4 AND " LIVE " ORDER BY id",
+                    ARGS(arg_int(MAX(after, base)), arg_int(base + BLOB_RANGE), arg_int(column)));
+    for (size_t count = 0; count < limit && query_next(&query); count++) {
+        Blob blob;
+        if (!blob_from_query(&query, &blob, error))
+            return false;
+        g_array_append_val(blobs, blob);
+    }
+    return query_ok(&query, error);
+}
+
+bool blob_parse_handle(const char *text, int64_t *id)
+{
+    guint64 number;
+    if (!text || !g_str_has_prefix(text, BLOB_HANDLE_PREFIX) ||
+        !g_ascii_string_to_unsigned(text + strlen(BLOB_HANDLE_PREFIX), 10, 1, INT64_MAX, &number,
+                                    NULL))
+        return false;
+    *id = (int64_t)number;
+    return true;
+}
+
+const char *blob_kind(Catalog *catalog, const Blob *blob)
+{
+    if (!blob->descriptor.object)
+        return "inline";
+    return object_is_managed(catalog, blob->descriptor.object) ? "managed" : "reference";
+}

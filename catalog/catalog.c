@@ -1,0 +1,175 @@
+#include "catalog/connection.h"
+#include "catalog/functions.h"
+#include "catalog/input.h"
+#include "catalog/query.h"
+#include "catalog/schema.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Readers wait only while a writer switches the journal's mode, or makes the first commit. */
+#define READER_WAIT_MS 30000
+
+/* The start of an SQLite file. */
+typedef struct {
+    char magic[16];
+    uint8_t page_size[2];
+    uint8_t write_version; /* 2 in WAL mode */
+    uint8_t other[49];
+    uint32_t application_id; /* big-endian */
+} FileHeader;
+
+/* Through SQLite's own descriptor: to close another would drop this process's locks. */
+static bool read_header(sqlite3 *db, FileHeader *header)
+{
+    sqlite3_file *file = NULL;
+    return sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &file) == SQLITE_OK &&
+           file && file->pMethods &&
+           file->pMethods->xRead(file, header, sizeof *header, 0) == SQLITE_OK &&
+           memcmp(header->magic, "SQLite format 3", sizeof header->magic) == 0 &&
+           GUINT32_FROM_BE(header->application_id) == SCHEMA_APPLICATION_ID;
+}
+
+char *connection_real_path(const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (real)
+        return real;
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *real_directory = realpath(directory, NULL);
+    return real_directory ? g_build_filename(real_directory, name, NULL)
+                          : g_canonicalize_filename(path, NULL);
+}
+
+bool catalog_is_at(const char *path)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    g_autofree char *real = connection_real_path(path);
+    sqlite3 *db = NULL;
+    FileHeader header;
+    bool found = sqlite3_open_v2(real, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
+                 read_header(db, &header);
+    sqlite3_close(db);
+    return found;
+}
+
+/* A catalog may come from anyone, so nothing in its schema may run: rowfs makes its own views. */
+static bool harden(Catalog *catalog, GError **error)
+{
+    static const int off[] = {
+        SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_TRIGGER,
+        SQLITE_DBCONFIG_ENABLE_VIEW,    SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER,
+        SQLITE_DBCONFIG_DQS_DML,        SQLITE_DBCONFIG_DQS_DDL,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(off); i++)
+        sqlite3_db_config(catalog->db, off[i], 0, NULL);
+    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_limit(catalog->db, SQLITE_LIMIT_ATTACHED, 0);
+    return query_execute(catalog, error, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0");
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+Catalog *connection_open(const char *path, int flags, GError **error)
+{
+    g_autoptr(Catalog) catalog = g_new0(Catalog, 1);
+    catalog->path = connection_real_path(path);
+    catalog->directory = g_strndup(catalog->path, strrchr(catalog->path, '/') + 1 - catalog->path);
+    g_autofree char *packs = catalog_pack_directory(catalog->path);
+    catalog->pack_directory = g_strconcat(packs, "/", NULL);
+    catalog->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+
+    struct stat status;
+    if (stat(catalog->path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        fail(error, ERROR_INVALID, "%s: not a rowfs catalog", path);
+        return NULL;
+    }
+    if (sqlite3_open_v2(catalog->path, &catalog->db, flags | SQLITE_OPEN_NOMUTEX, NULL)) {
+        /* SQLite tries again read-only, and so reports a file that it may not create as missing. */
+        if (!(flags & SQLITE_OPEN_CREATE) || access(catalog->directory, W_OK) == 0)
+            errno = sqlite3_system_errno(catalog->db);
+        fail_errno(error, "%s", path);
+        return NULL;
+    }
+    sqlite3_busy_timeout(catalog->db, READER_WAIT_MS);
+    return harden(catalog, error) ? g_steal_pointer(&catalog) : NULL;
+}
+
+bool connection_pin(Catalog *catalog, GError **error)
+{
+    FileHeader header;
+    if (!read_header(catalog->db, &header))
+        return fail(error, ERROR_INVALID, "%s: not a rowfs catalog", catalog->path);
+    return schema_verify(catalog, error) &&
+           query_one(catalog, "SELECT max(id) FROM rowfs_commits", NULL, &catalog->commit, error);
+}
+
+Catalog *catalog_open(const char *path, GError **error)
+{
+    g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READONLY, error);
+    if (!catalog || !connection_pin(catalog, error) ||
+        !query_execute(catalog, error, "PRAGMA cache_size = -1024"))
+        return NULL;
+    return g_steal_pointer(&catalog);
+}
+
+/* This works only for the last to close, and only where it may write. Else a later close will. */
+static void leave_wal_mode(const char *path)
+{
+    sqlite3 *db = NULL;
+    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK)
+        sqlite3_exec(db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+    sqlite3_close(db);
+}
+
+void catalog_close(Catalog *catalog)
+{
+    FileHeader header;
+    bool in_wal_mode =
+        catalog->db && read_header(catalog->db, &header) && header.write_version == 2;
+    g_hash_table_unref(catalog->statements);
+    sqlite3_close_v2(catalog->db);
+    if (in_wal_mode)
+        leave_wal_mode(catalog->path);
+
+    for (size_t i = 0; i < OBJECT_SLOTS; i++)
+        g_clear_pointer(&catalog->objects[i].object, object_unref);
+    g_free(catalog->naming.ext);
+    g_free(catalog->naming.main_column);
+    g_free(catalog->pack_directory);
+    g_free(catalog->directory);
+    g_free(catalog->path);
+    g_free(catalog);
+}
+
+const char *catalog_path(const Catalog *catalog)
+{
+    return catalog->path;
+}
+
+int64_t catalog_commit(const Catalog *catalog)
+{
+    return catalog->commit;
+}
+
+/* Views are made on demand, since a mount's connections never need them. */
+sqlite3 *catalog_db(Catalog *catalog)
+{
+    if (!catalog->has_functions)
+        functions_register(catalog, catalog->db);
+    catalog->has_functions = true;
+
+    /* Without its view, a query of a table fails. */
+    g_autoptr(GError) error = NULL;
+    if (!schema_pin_views(catalog, &error))
+        g_warning("%s", error->message);
+    return catalog->db;
+}

@@ -1,0 +1,38 @@
+/* connection.h - the inside of a Catalog. Private to catalog/. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+/* Enough for the objects that a mount's readers have in use at one time. */
+#define OBJECT_SLOTS 1024
+
+struct Catalog {
+    sqlite3 *db;
+    char *path;
+    char *directory;      /* ends in a slash */
+    char *pack_directory; /* likewise */
+    int64_t commit;
+    GHashTable *statements; /* by the address of their SQL */
+    bool has_functions, has_views;
+    CatalogPool *pool;
+
+    struct {
+        int64_t id;
+        Object *object;
+    } objects[OBJECT_SLOTS];
+
+    /* What the table last asked about adds to the names of its numbered files. */
+    struct {
+        int64_t table;
+        char *ext, *main_column;
+    } naming;
+};
+
+/* A hardened connection to a file that has not been looked at. `flags` are SQLITE_OPEN_*. */
+Catalog *connection_open(const char *path, int flags, GError **error);
+
+/* Verifies the file, and pins the connection to its newest commit. */
+bool connection_pin(Catalog *catalog, GError **error);
+
+/* Absolute and free of symbolic links, also where the file does not exist yet. */
+char *connection_real_path(const char *path);

@@ -1,0 +1,199 @@
+#include "catalog/draft.h"
+
+#include "base/units.h"
+#include "catalog/connection.h"
+#include "catalog/records.h"
+#include "catalog/schema.h"
+
+#include <unistd.h>
+
+#define DEFAULT_LOCK_SECONDS 30
+#define ATTEMPT_MS 250
+#define RETRY_PAUSE (10 * MILLISECOND)
+#define COMMIT_WAIT_MS 30000
+#define CHECKPOINT_WAIT_MS 1000
+
+/* Makes draft_begin() try again. */
+static bool fail_raced(GError **error)
+{
+    return fail(error, ERROR_UNAVAILABLE, "another process got there first");
+}
+
+static bool is_empty(Catalog *catalog, bool *empty, GError **error)
+{
+    int64_t schema, application;
+    if (!query_one(catalog, "PRAGMA schema_version", NULL, &schema, error) ||
+        !query_one(catalog, "PRAGMA application_id", NULL, &application, error))
+        return false;
+    *empty = schema == 0 && application == 0;
+    return true;
+}
+
+static bool has_moved(Catalog *catalog)
+{
+    int moved = 0;
+    sqlite3_file_control(catalog->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+static bool gives_wal(Catalog *catalog, const char *pragma, bool *wal, GError **error)
+{
+    g_auto(Query) query = query_start(catalog, pragma, NULL);
+    *wal = query_next(&query) && g_strcmp0(query_text(&query, 0), "wal") == 0;
+    query_next(&query); /* a change of mode is committed by the last step */
+    return query_ok(&query, error);
+}
+
+/* In WAL mode readers and the writer never wait for each other. */
+static bool lock_existing(Catalog *catalog, GError **error)
+{
+    bool entered, stayed;
+    if (!connection_pin(catalog, error) ||
+        !gives_wal(catalog, "PRAGMA main.journal_mode = WAL", &entered, error) ||
+        !query_execute(catalog, error, "BEGIN IMMEDIATE") ||
+        !gives_wal(catalog, "PRAGMA main.journal_mode", &stayed, error))
+        return false;
+    return entered == stayed && !has_moved(catalog) ? connection_pin(catalog, error)
+                                                    : fail_raced(error);
+}
+
+/* A new catalog has no readers, so its pages can be written once, not through a log. */
+static bool lock_new(Catalog *catalog, GError **error)
+{
+    bool empty = false;
+    bool locked =
+        query_execute(catalog, NULL, "BEGIN EXCLUSIVE") && is_empty(catalog, &empty, NULL);
+    if (has_moved(catalog) || (locked && !empty))
+        return fail_raced(error);
+    return locked ? schema_create(catalog, error) : fail_sqlite(catalog, error);
+}
+
+static Catalog *try_lock(const char *path, GError **error)
+{
+    g_autoptr(Catalog) catalog =
+        connection_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+    if (!catalog)
+        return NULL;
+    sqlite3_busy_timeout(catalog->db, ATTEMPT_MS);
+
+    bool empty;
+    if (!is_empty(catalog, &empty, error) ||
+        !query_execute(catalog, error,
+                       "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+                       "PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -16384") ||
+        !(empty ? lock_new : lock_existing)(catalog, error))
+        return NULL;
+    sqlite3_busy_timeout(catalog->db, COMMIT_WAIT_MS);
+    return g_steal_pointer(&catalog);
+}
+
+static Catalog *wait_for_lock(const char *path, GError **error)
+{
+    const char *setting = g_getenv("ROWFS_LOCK_TIMEOUT");
+    guint64 seconds = DEFAULT_LOCK_SECONDS;
+    if (setting && !g_ascii_string_to_unsigned(setting, 10, 0, INT_MAX, &seconds, NULL)) {
+        fail(error, ERROR_USAGE, "ROWFS_LOCK_TIMEOUT: '%s' is not a number of seconds", setting);
+        return NULL;
+    }
+    int64_t deadline = g_get_monotonic_time() + (int64_t)seconds * SECOND;
+    do {
+        GError *failure = NULL;
+        Catalog *catalog = try_lock(path, &failure);
+        if (catalog)
+            return catalog;
+        if (!error_is(failure, ERROR_UNAVAILABLE)) {
+            g_propagate_error(error, failure);
+            return NULL;
+        }
+        g_error_free(failure);
+        g_usleep(RETRY_PAUSE);
+    } while (g_get_monotonic_time() < deadline);
+
+    fail(error, ERROR_UNAVAILABLE,
+         "%s: still locked by another process after %d s; try again when it has finished, or "
+         "raise ROWFS_LOCK_TIMEOUT",
+         path, (int)seconds);
+    return NULL;
+}
+
+static bool add_commit(Draft *draft, const char *operation, GError **error)
+{
+    Catalog *catalog = draft->catalog;
+    draft->time = g_get_real_time() * (NANOS_PER_SECOND / SECOND);
+    draft->last_text = BLOB_TEXT_BASE;
+
+    g_auto(Query) last = query_start(
+        catalog, "SELECT time + 1, last_entry, last_text FROM rowfs_commits WHERE id = ?1", NULL);
+    if (query_next(&last)) {
+        draft->time = MAX(draft->time, query_int(&last, 0));
+        draft->last_entry = query_int(&last, 1);
+        draft->last_text = query_int(&last, 2);
+    }
+    return query_ok(&last, error) &&
+           query_insert(catalog,
+                        "INSERT INTO rowfs_commits (time, operation, last_entry, last_text) "
+                        "VALUES (?2, ?3, 0, 0)",
+                        ARGS(arg_int(draft->time), arg_text(operation)), &catalog->commit, error);
+}
+
+Draft *draft_begin(const char *path, const char *operation, GError **error)
+{
+    bool missing = !g_file_test(path, G_FILE_TEST_EXISTS);
+    Catalog *catalog = wait_for_lock(path, error);
+    if (!catalog)
+        return NULL;
+
+    g_autoptr(Draft) draft = g_new0(Draft, 1);
+    draft->catalog = catalog;
+    draft->created = missing && catalog->commit == 0;
+    if (!schema_create_scratch(catalog, error) || !add_commit(draft, operation, error))
+        return NULL;
+    return g_steal_pointer(&draft);
+}
+
+bool draft_commit(Draft *draft, GError **error)
+{
+    Catalog *catalog = draft->catalog;
+    if (!query_run(catalog,
+                   "UPDATE rowfs_commits SET inserted = ?2, updated = ?3, deleted = ?4, "
+                   "last_entry = ?5, last_text = ?6 WHERE id = ?1",
+                   ARGS(arg_int(draft->inserted), arg_int(draft->updated), arg_int(draft->deleted),
+                        arg_int(draft->last_entry), arg_int(draft->last_text)),
+                   error) ||
+        !query_execute(catalog, error, "COMMIT"))
+        return false;
+    draft->created = false;
+
+    /* The commit stands whether or not this works: a long query can hold the log back. */
+    sqlite3_busy_timeout(catalog->db, CHECKPOINT_WAIT_MS);
+    sqlite3_wal_checkpoint_v2(catalog->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    return true;
+}
+
+/* Under the lock, since another writer may be waiting for the same file; and with no journal file,
+ * whose name could by then be a new catalog's. */
+static void remove_if_empty(Catalog *catalog)
+{
+    bool empty;
+    sqlite3_busy_timeout(catalog->db, ATTEMPT_MS);
+    if (query_execute(catalog, NULL, "PRAGMA main.journal_mode = MEMORY; BEGIN EXCLUSIVE") &&
+        is_empty(catalog, &empty, NULL) && empty && !has_moved(catalog))
+        unlink(catalog->path);
+}
+
+void draft_free(Draft *draft)
+{
+    if (!sqlite3_get_autocommit(draft->catalog->db))
+        query_execute(draft->catalog, NULL, "ROLLBACK");
+    if (draft->created)
+        remove_if_empty(draft->catalog);
+    catalog_close(draft->catalog);
+    g_free(draft);
+}
+
+int64_t draft_time_after(const Draft *draft, int64_t earlier)
+{
+    if (earlier / NANOS_PER_SECOND < draft->time / NANOS_PER_SECOND)
+        return draft->time;
+    return MIN(earlier, INT64_MAX - NANOS_PER_SECOND) + NANOS_PER_SECOND;
+}

@@ -1,0 +1,205 @@
+#include "catalog/entries.h"
+
+#include <sys/stat.h>
+
+#define FILE_FIELDS "parent, name, mode, size, mtime, blob, row, origin, link"
+#define IN_TREE "top = ?2 AND removed IS NULL"
+#define RETIRING "origin IN (SELECT origin FROM rowfs_retiring WHERE tab = ?3 AND pending)"
+
+bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char *link, Slot *slot,
+                  GError **error)
+{
+    g_auto(Query) query = query_start(
+        catalog,
+        "SELECT id, removed IS NULL, added = ?1, removed = ?1, altered, link IS ?4, mode, mtime, "
+        "blob, origin FROM rowfs_entries WHERE parent = ?2 AND name = ?3 ORDER BY id DESC",
+        ARGS(arg_int(parent), arg_text(name), arg_text(link)));
+    *slot = (Slot){0};
+    if (query_next(&query))
+        *slot = (Slot){
+            .id = query_int(&query, 0),
+            .live = query_int(&query, 1),
+            .just_added = query_int(&query, 2),
+            .just_removed = query_int(&query, 3),
+            .altered = query_int(&query, 4),
+            .same_link = query_int(&query, 5),
+            .mode = (mode_t)query_int(&query, 6),
+            .mtime = query_int(&query, 7),
+            .blob = query_int(&query, 8),
+            .origin = query_int(&query, 9),
+        };
+    return query_ok(&query, error);
+}
+
+static Arg arg_row(const Placement *placement)
+{
+    return S_ISREG(placement->mode) ? arg_int(placement->row) : arg_null();
+}
+
+/* ?2 is the top, ?3 to ?11 are FILE_FIELDS, ?12 is `altered` and ?13 the id. */
+static bool insert(Catalog *catalog, const char *sql, int64_t id, const Shape *shape,
+                   int64_t parent, const char *name, const Placement *placement, GError **error)
+{
+    return query_run(catalog, sql,
+                     ARGS(arg_int(shape->top), arg_int(parent), arg_text(name),
+                          arg_int(placement->mode), arg_int(placement->size),
+                          arg_int(placement->mtime), arg_id(placement->blob), arg_row(placement),
+                          arg_id(placement->origin), arg_text(placement->link),
+                          arg_int(placement->altered), arg_int(id)),
+                     error);
+}
+
+bool entries_insert(Catalog *catalog, int64_t id, const Shape *shape, int64_t parent,
+                    const char *name, const Placement *placement, GError **error)
+{
+    return insert(catalog,
+                  "INSERT OR FAIL INTO rowfs_entries (added, top, " FILE_FIELDS ", altered, id) "
+                  "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
+                  id, shape, parent, name, placement, error);
+}
+
+bool entries_insert_hidden(Catalog *catalog, const Shape *shape, int64_t parent, const char *name,
+                           const Placement *file, GError **error)
+{
+    return insert(catalog,
+                  "INSERT INTO rowfs_hidden (top, " FILE_FIELDS ") "
+                  "VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+                  0, shape, parent, name, file, error);
+}
+
+bool entries_restore(Catalog *catalog, int64_t id, const Placement *placement, GError **error)
+{
+    return query_run(catalog,
+                     "UPDATE rowfs_entries SET removed = NULL, row = ?3, origin = ?4, altered = ?5 "
+                     "WHERE id = ?2",
+                     ARGS(arg_int(id), arg_row(placement), arg_id(placement->origin),
+                          arg_int(placement->altered)),
+                     error);
+}
+
+bool entries_keep_directory(Catalog *catalog, int64_t id, const Placement *placement,
+                            GError **error)
+{
+    return query_run(catalog, "UPDATE rowfs_entries SET mode = ?3, mtime = ?4 WHERE id = ?2",
+                     ARGS(arg_int(id), arg_int(placement->mode), arg_int(placement->mtime)),
+                     error) &&
+           query_run(catalog, "INSERT OR IGNORE INTO rowfs_directories VALUES (?2, ?3)",
+                     ARGS(arg_int(id), arg_int(placement->origin)), error);
+}
+
+static Arg arg_file_text(const Placement *file)
+{
+    return (Arg){.type = SQLITE_BLOB, .bytes = file->text, .size = file->size};
+}
+
+bool entries_has_text(Catalog *catalog, const Slot *slot, const Placement *file, bool *same,
+                      GError **error)
+{
+    int64_t found = 0;
+    if (slot->blob &&
+        !query_one(catalog, "SELECT head = ?3 FROM rowfs_blobs WHERE id = ?2 AND col IS NULL",
+                   ARGS(arg_int(slot->blob), arg_file_text(file)), &found, error))
+        return false;
+    *same = found;
+    return true;
+}
+
+bool entries_insert_text(Catalog *catalog, const Placement *file, GError **error)
+{
+    return query_run(catalog,
+                     "INSERT INTO rowfs_blobs (added, id, length, head) VALUES (?1, ?2, ?3, ?4)",
+                     ARGS(arg_int(file->blob), arg_int(file->size), arg_file_text(file)), error);
+}
+
+bool entries_hide(Catalog *catalog, const Slot *slot, GError **error)
+{
+    return query_run(catalog,
+                     "INSERT INTO rowfs_hidden (top, " FILE_FIELDS ") "
+                     "SELECT top, " FILE_FIELDS " FROM rowfs_entries WHERE id = ?2",
+                     ARGS(arg_int(slot->id)), error) &&
+           query_run(catalog,
+                     slot->just_added ? "DELETE FROM rowfs_entries WHERE id = ?2"
+                                      : "UPDATE rowfs_entries SET removed = ?1 WHERE id = ?2",
+                     ARGS(arg_int(slot->id)), error);
+}
+
+/* The sort by an expression makes SQLite find all the rows before it gives the first. */
+Query entries_query_uncovered(Catalog *catalog, const Shape *shape)
+{
+    return query_start(catalog,
+                       "SELECT id, " FILE_FIELDS " FROM rowfs_hidden h WHERE top = ?2 AND id = ("
+                       "  SELECT id FROM rowfs_hidden WHERE parent = h.parent AND name = h.name"
+                       "  ORDER BY origin DESC, id DESC"
+                       ") AND NOT EXISTS ("
+                       "  SELECT 1 FROM rowfs_entries WHERE parent = h.parent AND name = h.name"
+                       "  AND removed IS NULL AND origin >= h.origin"
+                       ") ORDER BY +id",
+                       ARGS(arg_int(shape->top)));
+}
+
+/* An entry's number is above its parent's, so from the highest down each is looked at once. */
+static bool prune(Catalog *catalog, GError **error)
+{
+    while (true) {
+        int64_t id;
+        if (!query_one(catalog, "SELECT max(entry) FROM rowfs_vacated", NULL, &id, error))
+            return false;
+        if (!id)
+            return true;
+        if (!query_run(catalog, "DELETE FROM rowfs_vacated WHERE entry = ?2", ARGS(arg_int(id)),
+                       error) ||
+            !query_run(catalog,
+                       "UPDATE rowfs_entries SET removed = ?1 "
+                       "WHERE id = ?2 AND removed IS NULL AND id != top AND NOT EXISTS ("
+                       "  SELECT 1 FROM rowfs_entries WHERE parent = ?2 AND removed IS NULL"
+                       "  UNION ALL SELECT 1 FROM rowfs_hidden WHERE parent = ?2"
+                       "  UNION ALL SELECT 1 FROM rowfs_directories WHERE entry = ?2)",
+                       ARGS(arg_int(id)), error))
+            return false;
+    }
+}
+
+/* In each statement ?2 is the shape's top, and ?3 its table. */
+static bool remove_by(Catalog *catalog, const Shape *shape, const char *const *statements,
+                      GError **error)
+{
+    for (; *statements; statements++)
+        if (!query_run(catalog, *statements, ARGS(arg_int(shape->top), arg_int(shape->table)),
+                       error))
+            return false;
+    return prune(catalog, error);
+}
+
+bool entries_remove_all(Catalog *catalog, const Shape *shape, GError **error)
+{
+    static const char *const statements[] = {
+        "DELETE FROM rowfs_hidden WHERE top = ?2",
+        "DELETE FROM rowfs_directories WHERE (SELECT top FROM rowfs_entries WHERE id = entry) = ?2",
+        ("UPDATE rowfs_entries SET removed = ?1 WHERE " IN_TREE " AND id != top"),
+        NULL,
+    };
+    return remove_by(catalog, shape, statements, error);
+}
+
+bool entries_remove_changed(Catalog *catalog, const Shape *shape, GError **error)
+{
+    static const char *const statements[] = {
+        ("UPDATE rowfs_entries SET removed = ?1 WHERE " IN_TREE
+         " AND row IN (SELECT row FROM rowfs_changed WHERE tab = ?3)"),
+        NULL,
+    };
+    return remove_by(catalog, shape, statements, error);
+}
+
+bool entries_remove_retiring(Catalog *catalog, const Shape *shape, GError **error)
+{
+    static const char *const statements[] = {
+        ("INSERT OR IGNORE INTO rowfs_vacated SELECT parent FROM rowfs_hidden WHERE " RETIRING
+         " UNION ALL SELECT entry FROM rowfs_directories WHERE " RETIRING),
+        ("DELETE FROM rowfs_hidden WHERE " RETIRING),
+        ("DELETE FROM rowfs_directories WHERE " RETIRING),
+        ("UPDATE rowfs_entries SET removed = ?1 WHERE " IN_TREE " AND " RETIRING),
+        NULL,
+    };
+    return remove_by(catalog, shape, statements, error);
+}

@@ -1,0 +1,50 @@
+/* entries.h - the placer's statements on rowfs_entries and its side tables. */
+#pragma once
+
+#include "catalog/placer.h"
+
+/* The newest entry that ever had a name: the only one that can be live. All 0 if there is none. */
+typedef struct {
+    int64_t id;
+    bool live;
+    bool just_added, just_removed; /* in this commit */
+    bool altered;
+    bool same_link;
+    mode_t mode;
+    int64_t mtime, blob, origin;
+} Slot;
+
+bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char *link, Slot *slot,
+                  GError **error);
+
+bool entries_insert(Catalog *catalog, int64_t id, const Shape *shape, int64_t parent,
+                    const char *name, const Placement *placement, GError **error);
+
+/* Undoes its removal in this commit. */
+bool entries_restore(Catalog *catalog, int64_t id, const Placement *placement, GError **error);
+
+/* Gives a directory its mode and mtime, and keeps it for as long as its origin lasts. */
+bool entries_keep_directory(Catalog *catalog, int64_t id, const Placement *placement,
+                            GError **error);
+
+/* Whether the slot's blob was made from this very text. */
+bool entries_has_text(Catalog *catalog, const Slot *slot, const Placement *file, bool *same,
+                      GError **error);
+
+/* Makes the blob `file->blob` from the text. */
+bool entries_insert_text(Catalog *catalog, const Placement *file, GError **error);
+
+/* Moves a live entry among the hidden. */
+bool entries_hide(Catalog *catalog, const Slot *slot, GError **error);
+
+bool entries_insert_hidden(Catalog *catalog, const Shape *shape, int64_t parent, const char *name,
+                           const Placement *file, GError **error);
+
+/* The hidden files that nothing later covers any more:
+ * id, parent, name, mode, size, mtime, blob, row, origin, link. The tables may change under it. */
+Query entries_query_uncovered(Catalog *catalog, const Shape *shape);
+
+/* As their namesakes in placer.h. Directories that they leave empty go too. */
+bool entries_remove_all(Catalog *catalog, const Shape *shape, GError **error);
+bool entries_remove_changed(Catalog *catalog, const Shape *shape, GError **error);
+bool entries_remove_retiring(Catalog *catalog, const Shape *shape, GError **error);

@@ -1,0 +1,161 @@
+#include "catalog/folder.h"
+
+#include "catalog/layout.h"
+#include "catalog/schema.h"
+#include "catalog/user_sql.h"
+
+/* A column that is straight from a table is known by its type, so that text there stays text
+ * whatever it looks like. A computed one is a blob where it gives a handle. */
+static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index, Field *field,
+                            bool *is_blob, GError **error)
+{
+    *field =
+        (Field){.name = sqlite3_column_name(statement, index), .value = index, .handle = index};
+    const char *origin = sqlite3_column_origin_name(statement, index);
+    if (!origin || !origin[0] || !g_ascii_isdigit(origin[1]))
+        return true;
+
+    int64_t type;
+    if (!query_one(catalog, "SELECT type FROM rowfs_columns WHERE id = ?2",
+                   ARGS(arg_int(g_ascii_strtoll(origin + 1, NULL, 10))), &type, error))
+        return false;
+    field->is_list = type == COLUMN_BLOB_LIST;
+    field->handle = type == COLUMN_BLOB ? index : -1;
+    *is_blob = type == COLUMN_BLOB || field->is_list;
+    return true;
+}
+
+static bool fill(Draft *draft, const Shape *shape, sqlite3_stmt *statement, GError **error)
+{
+    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
+    g_array_set_size(fields, (guint)sqlite3_column_count(statement));
+    g_autoptr(GStringChunk) names = g_string_chunk_new(NAME_MAX);
+    Field *main = NULL;
+    for (guint i = 0; i < fields->len; i++) {
+        Field *field = &g_array_index(fields, Field, i);
+        bool is_blob = false;
+        if (!describe_column(draft->catalog, statement, (int)i, field, &is_blob, error))
+            return false;
+        field->name = g_string_chunk_insert(names, field->name); /* SQLite's may go on a step */
+        if (is_blob && (!main || (main->is_list && !field->is_list)))
+            main = field;
+    }
+
+    g_autoptr(Layout) layout = layout_new(shape, fields, main, error);
+    g_autoptr(Placer) placer = placer_new(draft, shape);
+    g_auto(Query) rows = query_start_prepared(draft->catalog, statement, NULL);
+    return layout && placer_remove_all(placer, error) &&
+           layout_place(layout, &rows, placer, error) && placer_finish(placer, error);
+}
+
+static bool overlap(GArray *a, GArray *b)
+{
+    for (guint i = 0; i < a->len; i++)
+        for (guint j = 0; j < b->len; j++)
+            if (g_array_index(a, int64_t, i) == g_array_index(b, int64_t, j))
+                return true;
+    return false;
+}
+
+/* If it reads one of `changed`; in any case where that is NULL. */
+static bool update(Draft *draft, const Shape *shape, GArray *changed, GError **error)
+{
+    g_autoptr(GArray) read = g_array_new(false, false, sizeof(int64_t));
+    g_autoptr(sqlite3_stmt) statement =
+        user_sql_prepare_pure(draft->catalog, shape->query, read, error);
+    if (statement && ((changed && !overlap(read, changed)) || fill(draft, shape, statement, error)))
+        return true;
+    g_prefix_error(error, "folder %s: ", shape->name);
+    return false;
+}
+
+bool folder_set(Draft *draft, const char *name, const char *query, char *const *paths,
+                const char *ext, GError **error)
+{
+    if (!paths || !paths[0])
+        return fail(error, ERROR_USAGE, "folder %s: it needs a --path", name);
+    g_autoptr(Shape) shape = shape_open(draft->catalog, name, true, error);
+    if (!shape || !shape_set_paths(shape, paths, error) || !shape_set_ext(shape, ext, error))
+        return false;
+    shape_set_query(shape, query);
+    return !shape->changed ||
+           (shape_make_top(shape, draft, error) && shape_store(shape, draft, error) &&
+            update(draft, shape, NULL, error));
+}
+
+bool folder_update_all(Draft *draft, GArray *tables, GError **error)
+{
+    if (tables->len == 0)
+        return true;
+    g_autoptr(GPtrArray) shapes = shape_list(draft->catalog, error);
+    for (guint i = 0; shapes && i < shapes->len; i++) {
+        const Shape *shape = shapes->pdata[i];
+        if (shape->query && !update(draft, shape, tables, error))
+            return false;
+    }
+    return shapes != NULL;
+}
+
+static void add_field(GArray *fields, const char *name, const Column *column)
+{
+    Field field = {
+        .name = name,
+        .handle = column && column->has_files ? 0 : -1,
+        .is_list = column && column->type == COLUMN_BLOB_LIST,
+    };
+    g_array_append_val(fields, field);
+}
+
+/* Selects only the fields that the templates use, and tells each its place. */
+static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *fields,
+                                 GError **error)
+{
+    Field *source = &g_array_index(fields, Field, fields->len - 1);
+    g_autoptr(GString) list = g_string_new(source->used ? "id, " ROW_SOURCE : "id, NULL");
+    source->value = 1;
+    int count = 2;
+    for (guint i = 0; i < table->columns->len; i++) {
+        Field *field = &g_array_index(fields, Field, i + 1);
+        int64_t id = g_array_index(table->columns, Column, i).id;
+        if (field->used) {
+            append_sql(list, ", v%lld", id);
+            field->value = count++;
+        }
+        if (field->used && field->handle >= 0) {
+            append_sql(list, ", h%lld", id);
+            field->handle = count++;
+        }
+    }
+    return query_prepare(catalog, error,
+                         "SELECT %s FROM rowfs_rows_%lld r "
+                         "WHERE version > ?2 AND removed IS NULL ORDER BY version",
+                         list->str, table->id);
+}
+
+bool folder_update_table(Draft *draft, const Shape *shape, const Table *table, int64_t main_column,
+                         int64_t known_version, GError **error)
+{
+    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
+    guint main = 0;
+    add_field(fields, "_rowid", NULL);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = &g_array_index(table->columns, Column, i);
+        if (column->id == main_column)
+            main = fields->len;
+        add_field(fields, column->name, column);
+    }
+    add_field(fields, "_source", NULL);
+
+    g_autoptr(Layout) layout =
+        layout_new(shape, fields, main ? &g_array_index(fields, Field, main) : NULL, error);
+    g_autoptr(sqlite3_stmt) statement =
+        layout ? select_used(draft->catalog, table, fields, error) : NULL;
+    if (!statement)
+        return false;
+
+    g_autoptr(Placer) placer = placer_new(draft, shape);
+    g_auto(Query) rows = query_start_prepared(draft->catalog, statement,
+                                              ARGS(arg_int(shape->changed ? 0 : known_version)));
+    return (shape->changed ? placer_remove_all : placer_remove_changed)(placer, error) &&
+           layout_place(layout, &rows, placer, error) && placer_finish(placer, error);
+}

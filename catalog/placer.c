@@ -1,0 +1,263 @@
+#include "catalog/placer.h"
+
+#include "base/units.h"
+#include "catalog/entries.h"
+#include "catalog/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_CACHED_DIRECTORIES 16384
+
+struct Placer {
+    Draft *draft;
+    const Shape *shape;
+    GHashTable *directories; /* clean path to entry number */
+    GHashTable *last_files;  /* directory to its last file, where a folder is made again */
+    GString *path, *name;
+    bool may_unhide;
+    uint64_t clashes;
+    uint64_t renamed, replaced; /* for the user */
+};
+
+Placer *placer_new(Draft *draft, const Shape *shape)
+{
+    Placer *placer = g_new0(Placer, 1);
+    placer->draft = draft;
+    placer->shape = shape;
+    placer->directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    placer->path = g_string_new(NULL);
+    placer->name = g_string_new(NULL);
+    return placer;
+}
+
+void placer_free(Placer *placer)
+{
+    g_hash_table_unref(placer->directories);
+    g_clear_pointer(&placer->last_files, g_hash_table_unref);
+    g_string_free(placer->path, true);
+    g_string_free(placer->name, true);
+    g_free(placer);
+}
+
+bool placer_remove_all(Placer *placer, GError **error)
+{
+    g_hash_table_remove_all(placer->directories);
+    if (placer->shape->query && !placer->last_files)
+        placer->last_files = g_hash_table_new(NULL, NULL);
+    return entries_remove_all(placer->draft->catalog, placer->shape, error);
+}
+
+bool placer_remove_changed(Placer *placer, GError **error)
+{
+    g_hash_table_remove_all(placer->directories);
+    return entries_remove_changed(placer->draft->catalog, placer->shape, error);
+}
+
+bool placer_remove_retiring(Placer *placer, GError **error)
+{
+    g_hash_table_remove_all(placer->directories);
+    placer->may_unhide = true;
+    return entries_remove_retiring(placer->draft->catalog, placer->shape, error);
+}
+
+/* Finds or makes the directory `wanted`, or where a file has that name, `wanted~1` and so on. */
+static bool enter(Placer *placer, const char *wanted, int64_t *directory, GError **error)
+{
+    Slot slot;
+    GString *name = g_string_assign(placer->name, wanted);
+    unsigned attempt = 0;
+    while (true) {
+        if (!entries_find(placer->draft->catalog, *directory, name->str, NULL, &slot, error))
+            return false;
+        if (!slot.live || S_ISDIR(slot.mode))
+            break;
+        char tag[16];
+        g_snprintf(tag, sizeof tag, "~%u", ++attempt);
+        name_add_tag(g_string_assign(name, wanted), tag);
+    }
+
+    Placement made = {.mode = MODE_DIRECTORY, .mtime = placer->draft->time};
+    int64_t parent = *directory;
+    *directory = slot.id;
+    if (slot.live)
+        return true;
+    placer->renamed += attempt > 0;
+    if (slot.just_removed && S_ISDIR(slot.mode))
+        return entries_restore(placer->draft->catalog, slot.id, &made, error);
+    *directory = ++placer->draft->last_entry;
+    return entries_insert(placer->draft->catalog, *directory, placer->shape, parent, name->str,
+                          &made, error);
+}
+
+/* `path` is clean, and is changed only for the time of the call. */
+static bool find_directory(Placer *placer, char *path, int64_t *directory, GError **error)
+{
+    *directory = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(placer->directories, path));
+    if (*directory)
+        return true;
+
+    *directory = placer->shape->top;
+    char *slash = strrchr(path, '/');
+    if (slash) {
+        *slash = '\0';
+        bool found = find_directory(placer, path, directory, error);
+        *slash = '/';
+        if (!found)
+            return false;
+    }
+    if (!enter(placer, slash ? slash + 1 : path, directory, error))
+        return false;
+    if (g_hash_table_size(placer->directories) == MAX_CACHED_DIRECTORIES)
+        g_hash_table_remove_all(placer->directories);
+    g_hash_table_insert(placer->directories, g_strdup(path), GSIZE_TO_POINTER(*directory));
+    return true;
+}
+
+/* A folder lists in its query's order, so a file that has come to follow a newer one is new too. */
+static bool keeps_order(Placer *placer, int64_t parent, int64_t id)
+{
+    if (!placer->last_files)
+        return true;
+    void *key = GSIZE_TO_POINTER(parent);
+    if ((size_t)id < GPOINTER_TO_SIZE(g_hash_table_lookup(placer->last_files, key)))
+        return false;
+    g_hash_table_insert(placer->last_files, key, GSIZE_TO_POINTER(id));
+    return true;
+}
+
+/* A new value is later than the one it replaces, or tools that compare times would miss it. */
+static int64_t choose_mtime(Placer *placer, const Placement *file, const Slot *slot, bool same)
+{
+    if (file->origin) {
+        bool stale = S_ISREG(file->mode) && S_ISREG(slot->mode) && file->mtime <= slot->mtime;
+        if (!stale)
+            return file->mtime;
+        return same ? slot->mtime
+                    : MIN(slot->mtime, INT64_MAX - NANOS_PER_SECOND) + NANOS_PER_SECOND;
+    }
+    if (!slot->id)
+        return placer->draft->time;
+    return same ? slot->mtime : draft_time_after(placer->draft, slot->mtime);
+}
+
+/* Takes a name that is free. */
+static bool occupy(Placer *placer, int64_t parent, const char *name, Placement file,
+                   const Slot *slot, GError **error)
+{
+    Catalog *catalog = placer->draft->catalog;
+    bool is_text = S_ISREG(file.mode) && !file.blob;
+    bool same = slot->id && slot->same_link && slot->blob == file.blob;
+    if (is_text && !entries_has_text(catalog, slot, &file, &same, error))
+        return false;
+
+    file.mtime = choose_mtime(placer, &file, slot, same);
+    if (same && slot->just_removed && slot->mode == file.mode && slot->mtime == file.mtime &&
+        keeps_order(placer, parent, slot->id))
+        return entries_restore(catalog, slot->id, &file, error);
+
+    if (is_text) {
+        file.blob = ++placer->draft->last_text;
+        if (!entries_insert_text(catalog, &file, error))
+            return false;
+    }
+    int64_t id = ++placer->draft->last_entry;
+    keeps_order(placer, parent, id);
+    return entries_insert(catalog, id, placer->shape, parent, name, &file, error);
+}
+
+/* The row's number is nearly always enough; the count makes sure, without trying each in turn. */
+static void tag_name(Placer *placer, const char *wanted, int64_t row, bool again)
+{
+    char tag[48];
+    if (again)
+        g_snprintf(tag, sizeof tag, "~%" PRId64 "-%" PRIu64, row, ++placer->clashes);
+    else
+        g_snprintf(tag, sizeof tag, "~%" PRId64, row);
+    name_add_tag(g_string_assign(placer->name, wanted), tag);
+}
+
+static bool put_in(Placer *placer, int64_t parent, const char *wanted, Placement file,
+                   GError **error)
+{
+    Catalog *catalog = placer->draft->catalog;
+    const char *name = wanted;
+    Slot slot;
+    while (true) {
+        if (!entries_find(catalog, parent, name, file.link, &slot, error))
+            return false;
+        if (!slot.live)
+            break;
+
+        if (file.origin && slot.origin && !file.altered && !slot.altered) {
+            placer->replaced++;
+            if (slot.origin > file.origin)
+                return entries_insert_hidden(catalog, placer->shape, parent, name, &file, error);
+            if (!entries_hide(catalog, &slot, error))
+                return false;
+        } else {
+            tag_name(placer, wanted, file.row, name != wanted);
+            name = placer->name->str;
+            file.altered = true;
+        }
+    }
+    placer->renamed += file.altered;
+    return occupy(placer, parent, name, file, &slot, error);
+}
+
+bool placer_put(Placer *placer, const Placement *placement, GError **error)
+{
+    Placement clean = *placement;
+    clean.mode = mode_made_safe(clean.mode);
+    clean.altered |= name_clean_path(clean.path, placer->path);
+    char *path = placer->path->str;
+    int64_t directory = placer->shape->top;
+
+    if (S_ISDIR(clean.mode)) {
+        placer->renamed += clean.altered;
+        return !path[0] ||
+               (find_directory(placer, path, &directory, error) &&
+                entries_keep_directory(placer->draft->catalog, directory, &clean, error));
+    }
+    clean.altered |= !path[0];
+    char *slash = strrchr(path, '/');
+    if (!slash)
+        return put_in(placer, directory, path[0] ? path : "_", clean, error);
+    *slash = '\0';
+    return find_directory(placer, path, &directory, error) &&
+           put_in(placer, directory, slash + 1, clean, error);
+}
+
+static bool unhide(Placer *placer, GError **error)
+{
+    Catalog *catalog = placer->draft->catalog;
+    g_auto(Query) query = entries_query_uncovered(catalog, placer->shape);
+    while (query_next(&query)) {
+        Placement file = {
+            .mode = (mode_t)query_int(&query, 3),
+            .size = (uint64_t)query_int(&query, 4),
+            .mtime = query_int(&query, 5),
+            .blob = query_int(&query, 6),
+            .row = query_int(&query, 7),
+            .origin = query_int(&query, 8),
+            .link = query_text(&query, 9),
+        };
+        if (!query_run(catalog, "DELETE FROM rowfs_hidden WHERE id = ?2",
+                       ARGS(arg_int(query_int(&query, 0))), error) ||
+            !put_in(placer, query_int(&query, 1), query_text(&query, 2), file, error))
+            return false;
+    }
+    return query_ok(&query, error);
+}
+
+bool placer_finish(Placer *placer, GError **error)
+{
+    const char *name = placer->shape->name;
+    if (placer->replaced)
+        g_message("%s: %" PRIu64 " %s replaced by a later one of the same name", name,
+                  placer->replaced, placer->replaced == 1 ? "file was" : "files were");
+    if (placer->may_unhide && !unhide(placer, error))
+        return false;
+    names_report_changed(name, placer->renamed);
+    return true;
+}

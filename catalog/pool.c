@@ -1,0 +1,102 @@
+#include "base/lock.h"
+#include "base/units.h"
+#include "catalog/connection.h"
+#include "catalog/query.h"
+
+#define RETURN_WAIT (5 * SECOND)
+
+struct CatalogPool {
+    char *path;
+    int64_t commit;
+    int64_t time; /* the commit's: tells this catalog from another that took its place */
+
+    pthread_mutex_t mutex; /* guards `idle`; nothing else is locked under it */
+    pthread_cond_t returned;
+    GPtrArray *idle;
+};
+
+static bool read_commit_time(Catalog *catalog, int64_t *time, GError **error)
+{
+    return query_one(catalog, "SELECT time FROM rowfs_commits WHERE id = ?1", NULL, time, error);
+}
+
+CatalogPool *catalog_pool_open(const char *path, GError **error)
+{
+    g_autoptr(Catalog) first = catalog_open(path, error);
+    int64_t time;
+    if (!first || !read_commit_time(first, &time, error))
+        return NULL;
+
+    CatalogPool *pool = g_new(CatalogPool, 1);
+    *pool = (CatalogPool){
+        .path = g_strdup(first->path),
+        .commit = first->commit,
+        .time = time,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .returned = PTHREAD_COND_INITIALIZER,
+        .idle = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_close),
+    };
+    first->pool = pool;
+    g_ptr_array_add(pool->idle, g_steal_pointer(&first));
+    return pool;
+}
+
+void catalog_pool_close(CatalogPool *pool)
+{
+    g_ptr_array_unref(pool->idle);
+    pthread_cond_destroy(&pool->returned);
+    pthread_mutex_destroy(&pool->mutex);
+    g_free(pool->path);
+    g_free(pool);
+}
+
+static Catalog *open_another(CatalogPool *pool, GError **error)
+{
+    g_autoptr(Catalog) catalog = catalog_open(pool->path, error);
+    if (!catalog)
+        return NULL;
+    catalog->commit = pool->commit;
+    catalog->pool = pool;
+
+    int64_t time;
+    if (!read_commit_time(catalog, &time, error))
+        return NULL;
+    if (time != pool->time) {
+        fail(error, ERROR_CHANGED, "%s: replaced by another catalog while in use", pool->path);
+        return NULL;
+    }
+    return g_steal_pointer(&catalog);
+}
+
+/* The one that was returned last, whose pages are warm. A `deadline` of 0 does not wait. */
+static Catalog *take_idle(CatalogPool *pool, int64_t deadline)
+{
+    g_autoptr(Lock) held = lock(&pool->mutex);
+    while (pool->idle->len == 0)
+        if (!deadline || !cond_wait_until(&pool->returned, &pool->mutex, deadline))
+            return NULL;
+    return g_ptr_array_steal_index(pool->idle, pool->idle->len - 1);
+}
+
+PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    Catalog *catalog = take_idle(pool, 0);
+    if (!catalog)
+        catalog = open_another(pool, &failure);
+
+    /* The connections that are open still work after the file was moved or deleted. */
+    if (!catalog)
+        catalog = take_idle(pool, g_get_monotonic_time() + RETURN_WAIT);
+    if (!catalog)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return catalog;
+}
+
+void catalog_pool_return(PooledCatalog *catalog)
+{
+    CatalogPool *pool = catalog->pool;
+    g_autoptr(Lock) held = lock(&pool->mutex);
+    g_ptr_array_add(pool->idle, catalog);
+    pthread_cond_signal(&pool->returned);
+}

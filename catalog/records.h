@@ -1,0 +1,42 @@
+/* records.h - how objects and blobs lie in the catalog's tables, for those who read or write them.
+ * Threads: as the Catalog. */
+#pragma once
+
+#include "catalog/blob.h"
+#include "catalog/query.h"
+
+/* Each table's blobs have a range of ids, so that listing them needs no index. */
+#define BLOB_RANGE ((int64_t)1 << 36)
+
+/* The blobs that templates make from text have the ids above this. */
+#define BLOB_TEXT_BASE ((int64_t)1 << 59)
+
+/* The table's blob ids lie above this, and below it plus BLOB_RANGE. Wraps for a damaged id. */
+static inline int64_t blob_base(int64_t table)
+{
+    return (int64_t)(((uint64_t)table - 1) * BLOB_RANGE % BLOB_TEXT_BASE);
+}
+
+/* What blob_from_query() takes, from rowfs_blobs AS b. */
+#define BLOB_FIELDS "b.id, col, length, object, offset, stored, codec, decoded, skip, detail, head"
+#define BLOB_FIELD_COUNT 11
+
+/* A blob's mtime, from rowfs_blobs AS b. */
+#define BLOB_MTIME "coalesce(b.mtime, (SELECT time FROM rowfs_commits WHERE id = b.added))"
+
+bool blob_from_query(const Query *query, Blob *blob, GError **error);
+
+#define OBJECT_FIELDS "uri, etag, size, mtime, confined"
+
+Object *object_from_query(const Query *query, int first_column);
+
+/* A new reference. */
+Object *object_get(Catalog *catalog, int64_t id, GError **error);
+
+/* Whether the object is one of the catalog's own packs. */
+bool object_is_managed(Catalog *catalog, const Object *object);
+
+/* The name to store: relative, below the catalog's directory. Points into `uri`. */
+const char *uri_to_stored(Catalog *catalog, const char *uri);
+
+char *uri_from_stored(Catalog *catalog, const char *stored);

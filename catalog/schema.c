@@ -1,0 +1,185 @@
+#include "catalog/schema.h"
+
+#include "catalog/blob.h"
+#include "catalog/connection.h"
+#include "catalog/query.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define FORMAT_VERSION 1
+
+static const char schema_sql[] =
+#include "catalog/schema.sql.h"
+    ;
+
+static const char scratch_sql[] =
+#include "catalog/scratch.sql.h"
+    ;
+
+/* Values have no declared type, so that SQLite converts none of them. */
+#define ROWS_FIELDS                                                                             \
+    "version INTEGER PRIMARY KEY, id INTEGER, added INTEGER, removed INTEGER, origin INTEGER, " \
+    "identity"
+
+/* All that the functions below can make of a table. */
+static const char rows_pattern[] =
+    "^CREATE (TABLE rowfs_rows_\\d+ \\(" ROWS_FIELDS
+    "(?:, [vb]\\d+|, h(\\d+) AS \\('" BLOB_HANDLE_PREFIX "' \\|\\| b\\2\\))*+\\)"
+    "|INDEX rowfs_rows_\\d+_by_id ON rowfs_rows_\\d+ \\(id\\)"
+    "|UNIQUE INDEX rowfs_rows_\\d+_by_key ON rowfs_rows_\\d+ \\(v\\d+\\) WHERE removed IS NULL)\\z";
+
+bool schema_create(Catalog *catalog, GError **error)
+{
+    return query_execute(catalog, error, "PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
+                         SCHEMA_APPLICATION_ID, FORMAT_VERSION, schema_sql);
+}
+
+bool schema_create_scratch(Catalog *catalog, GError **error)
+{
+    return query_execute(catalog, error, "%s", scratch_sql);
+}
+
+static bool verify_format(Catalog *catalog, GError **error)
+{
+    int64_t application, version;
+    if (!query_one(catalog, "PRAGMA application_id", NULL, &application, error) ||
+        !query_one(catalog, "PRAGMA user_version", NULL, &version, error))
+        return false;
+    if (application != SCHEMA_APPLICATION_ID || version < 1)
+        return fail(error, ERROR_INVALID, "%s: not a rowfs catalog", catalog->path);
+    if (version > FORMAT_VERSION)
+        return fail(error, ERROR_UNSUPPORTED,
+                    "%s: the catalog has format %" PRId64 ", and this rowfs reads up to %d; "
+                    "use a newer rowfs",
+                    catalog->path, version, FORMAT_VERSION);
+    return true;
+}
+
+static size_t count_statements(void)
+{
+    size_t count = 0;
+    for (const char *at = schema_sql; (at = strstr(at, "\nCREATE ")); at++)
+        count++;
+    return count;
+}
+
+/* Other people's tables, views and triggers may be there: rowfs never runs them. */
+bool schema_verify(Catalog *catalog, GError **error)
+{
+    if (!verify_format(catalog, error))
+        return false;
+
+    g_autoptr(GRegex) rows = g_regex_new(rows_pattern, G_REGEX_RAW, 0, NULL);
+    g_auto(Query) query = query_start(catalog,
+                                      "SELECT name, sql FROM main.sqlite_schema WHERE tbl_name "
+                                      "LIKE 'rowfs\\_%' ESCAPE '\\' AND type != 'trigger'",
+                                      NULL);
+    size_t found = 0;
+    while (query_next(&query)) {
+        g_autofree char *name = query_string(&query, 0);
+        g_autofree char *sql = query_string(&query, 1);
+        g_autofree char *statement = g_strconcat("\n", sql, ";\n", NULL);
+        if (strstr(schema_sql, statement))
+            found++;
+        else if (!g_regex_match(rows, sql, 0, NULL))
+            return fail(error, ERROR_INVALID, "%s: the catalog's schema was altered, at %s",
+                        catalog->path, name);
+    }
+    return query_ok(&query, error) &&
+           (found == count_statements() ||
+            fail(error, ERROR_INVALID, "%s: a part of the catalog's schema is missing",
+                 catalog->path));
+}
+
+bool schema_add_table(Catalog *catalog, int64_t table, GError **error)
+{
+    catalog->has_views = false;
+    return query_execute(catalog, error,
+                         "CREATE TABLE rowfs_rows_%lld (" ROWS_FIELDS ");"
+                         "CREATE INDEX rowfs_rows_%lld_by_id ON rowfs_rows_%lld (id)",
+                         table, table, table);
+}
+
+bool schema_add_column(Catalog *catalog, int64_t table, int64_t column, GError **error)
+{
+    catalog->has_views = false;
+    return query_execute(catalog, error, "ALTER TABLE rowfs_rows_%lld ADD v%lld", table, column);
+}
+
+bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **error)
+{
+    catalog->has_views = false;
+    return query_execute(catalog, error,
+                         "ALTER TABLE rowfs_rows_%lld ADD b%lld;"
+                         "ALTER TABLE rowfs_rows_%lld ADD h%lld AS ('" BLOB_HANDLE_PREFIX
+                         "' || b%lld)",
+                         table, column, table, column, column);
+}
+
+bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GError **error)
+{
+    g_autoptr(sqlite3_stmt) repeated =
+        query_prepare(catalog, error,
+                      "SELECT quote(v%lld) FROM rowfs_rows_%lld WHERE removed IS NULL "
+                      "GROUP BY v%lld HAVING count(*) > 1 OR v%lld IS NULL",
+                      column->id, table, column->id, column->id);
+    if (!repeated)
+        return false;
+    g_auto(Query) query = query_start_prepared(catalog, repeated, NULL);
+    if (query_next(&query))
+        return fail(error, ERROR_INVALID,
+                    "--key %s: each row needs a value of its own, but there are rows with %s",
+                    column->name, query_text(&query, 0));
+    return query_ok(&query, error) &&
+           query_execute(catalog, error,
+                         "DROP INDEX IF EXISTS rowfs_rows_%lld_by_key;"
+                         "CREATE UNIQUE INDEX rowfs_rows_%lld_by_key ON rowfs_rows_%lld (v%lld) "
+                         "WHERE removed IS NULL",
+                         table, table, table, column->id);
+}
+
+static bool create_view(Catalog *catalog, const char *database, const Table *table,
+                        const char *condition, GError **error)
+{
+    g_autoptr(GString) fields = g_string_new("id AS _rowid");
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = &g_array_index(table->columns, Column, i);
+        if (column->type == COLUMN_BLOB)
+            append_sql(fields, ", h%lld", column->id);
+        else if (column->has_files && column->type != COLUMN_BLOB_LIST)
+            append_sql(fields, ", coalesce(v%lld, h%lld)", column->id, column->id);
+        else
+            append_sql(fields, ", v%lld", column->id);
+        append_sql(fields, " AS \"%w\"", column->name);
+    }
+    return query_execute(catalog, error,
+                         "DROP VIEW IF EXISTS %s.\"%w\"; CREATE VIEW %s.\"%w\" AS "
+                         "SELECT %s, " ROW_SOURCE " AS _source FROM rowfs_rows_%lld r WHERE %s",
+                         database, table->name, database, table->name, fields->str, table->id,
+                         condition);
+}
+
+bool schema_store_view(Catalog *catalog, const Table *table, GError **error)
+{
+    catalog->has_views = false;
+    return create_view(catalog, "main", table, "removed IS NULL", error);
+}
+
+bool schema_pin_views(Catalog *catalog, GError **error)
+{
+    if (catalog->has_views)
+        return true;
+    g_autoptr(GPtrArray) tables = table_list(catalog, error);
+    if (!tables)
+        return false;
+
+    g_autoptr(GString) condition = g_string_new(NULL);
+    append_sql(condition, "added <= %lld AND (removed IS NULL OR removed > %lld)", catalog->commit,
+               catalog->commit);
+    for (guint i = 0; i < tables->len; i++)
+        if (!create_view(catalog, "temp", tables->pdata[i], condition->str, error))
+            return false;
+    catalog->has_views = true;
+    return true;
+}

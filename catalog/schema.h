@@ -1,0 +1,35 @@
+/* schema.h - the catalog's SQL schema: making it, checking it, and the views over it.
+ *
+ * Table T's rows lie in rowfs_rows_T, one record a version. Column C is vC there; if it has files,
+ * bC is the id of its blob, and hC the handle computed from that. */
+#pragma once
+
+#include "catalog/table.h"
+
+#define SCHEMA_APPLICATION_ID 0x526f7746 /* "RowF" */
+
+/* A row's `_source`, in a query of rowfs_rows_T AS r. */
+#define ROW_SOURCE \
+    "(SELECT uri FROM rowfs_inputs i JOIN rowfs_objects o ON o.id = object WHERE i.id = r.origin)"
+
+bool schema_create(Catalog *catalog, GError **error);
+
+/* Makes the temporary tables that a writer needs. */
+bool schema_create_scratch(Catalog *catalog, GError **error);
+
+/* Refuses what is no catalog, a newer format, and a schema that rowfs did not write. */
+bool schema_verify(Catalog *catalog, GError **error);
+
+bool schema_add_table(Catalog *catalog, int64_t table, GError **error);
+bool schema_add_column(Catalog *catalog, int64_t table, int64_t column, GError **error);
+bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **error);
+
+/* Makes the column's values unique among live rows, in place of any earlier key.
+ * ERROR_INVALID: they are not. */
+bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GError **error);
+
+/* Stores the view of the table's newest rows that other programs see. */
+bool schema_store_view(Catalog *catalog, const Table *table, GError **error);
+
+/* Gives the connection its own view of each table, as of its commit. */
+bool schema_pin_views(Catalog *catalog, GError **error);

@@ -1,0 +1,161 @@
+-- The catalog, format 1. docs/format.md says what it means.
+-- Catalogs are checked against this very text, so to change a statement is to change the format.
+-- `added` and `removed` are commits; times are nanoseconds since 1970.
+
+CREATE TABLE rowfs_commits (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    operation TEXT NOT NULL,
+    inserted INTEGER NOT NULL DEFAULT 0,
+    updated INTEGER NOT NULL DEFAULT 0,
+    deleted INTEGER NOT NULL DEFAULT 0,
+    last_entry INTEGER NOT NULL, -- the highest numbers given out so far
+    last_text INTEGER NOT NULL
+);
+
+CREATE TABLE rowfs_tables (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    key TEXT,
+    main_column INTEGER NOT NULL DEFAULT 0, -- the blob column that paths mean unless they say
+    next_row INTEGER NOT NULL DEFAULT 0,
+    last_blob INTEGER NOT NULL DEFAULT 0,
+    added INTEGER NOT NULL,
+    removed INTEGER
+);
+
+CREATE TABLE rowfs_columns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    tab INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    given_name TEXT NOT NULL, -- as the source has it
+    type INTEGER NOT NULL,
+    width INTEGER NOT NULL,
+    has_files INTEGER NOT NULL,
+    added INTEGER NOT NULL
+);
+
+-- A column's live blobs, or under column 0 the table's rows, from a commit on.
+CREATE TABLE rowfs_totals (
+    tab INTEGER,
+    col INTEGER,
+    added INTEGER,
+    count INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    PRIMARY KEY (tab, col, added)
+) WITHOUT ROWID;
+
+CREATE TABLE rowfs_objects (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    uri TEXT NOT NULL,
+    etag TEXT,
+    size INTEGER NOT NULL,
+    mtime INTEGER NOT NULL,
+    confined INTEGER NOT NULL
+);
+CREATE INDEX rowfs_objects_by_uri ON rowfs_objects (uri);
+
+CREATE TABLE rowfs_sources (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    tab INTEGER NOT NULL,
+    uri TEXT NOT NULL,
+    options TEXT NOT NULL,
+    added INTEGER NOT NULL
+);
+CREATE UNIQUE INDEX rowfs_sources_by_uri ON rowfs_sources (tab, uri);
+
+CREATE TABLE rowfs_inputs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    source INTEGER NOT NULL,
+    object INTEGER NOT NULL,
+    origin INTEGER, -- the input that read this URI's first version; NULL: this one
+    added INTEGER NOT NULL,
+    removed INTEGER
+);
+CREATE INDEX rowfs_inputs_by_source ON rowfs_inputs (source);
+
+CREATE TABLE rowfs_references (
+    input INTEGER,
+    object INTEGER,
+    PRIMARY KEY (input, object)
+) WITHOUT ROWID;
+
+CREATE TABLE rowfs_blobs (
+    id INTEGER PRIMARY KEY, -- each table has a range of its own
+    added INTEGER NOT NULL,
+    removed INTEGER,
+    tab INTEGER,
+    row INTEGER,
+    col INTEGER,
+    key TEXT,
+    label TEXT, -- what follows the row id in its name; NULL in the main column
+    ext TEXT,
+    mtime INTEGER, -- NULL: the commit's time
+    length INTEGER NOT NULL,
+    object INTEGER,
+    offset INTEGER,
+    stored INTEGER, -- NULL: the length
+    codec INTEGER,
+    decoded INTEGER,
+    skip INTEGER,
+    detail BLOB,
+    head BLOB
+);
+CREATE INDEX rowfs_blobs_by_row ON rowfs_blobs (tab, row);
+
+-- The directories in the root: a table's own, or a folder with its query.
+CREATE TABLE rowfs_shapes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    tab INTEGER,
+    query TEXT,
+    paths BLOB, -- templates, each ended by a NUL
+    ext TEXT,
+    top INTEGER, -- its entry; NULL: files are named for their rows, and need no entries
+    added INTEGER NOT NULL,
+    removed INTEGER
+);
+CREATE INDEX rowfs_shapes_by_table ON rowfs_shapes (tab);
+
+CREATE TABLE rowfs_entries (
+    id INTEGER PRIMARY KEY, -- above its parent's
+    added INTEGER NOT NULL,
+    removed INTEGER,
+    parent INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    mode INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    mtime INTEGER NOT NULL,
+    blob INTEGER,
+    top INTEGER NOT NULL,
+    row INTEGER,
+    origin INTEGER, -- of a named file or link
+    altered INTEGER, -- the name is not the one that was asked for
+    link TEXT
+);
+CREATE INDEX rowfs_entries_by_parent ON rowfs_entries (parent);
+CREATE INDEX rowfs_entries_by_name ON rowfs_entries (parent, name);
+CREATE INDEX rowfs_entries_by_row ON rowfs_entries (top, row) WHERE removed IS NULL;
+
+-- Named files and links that a later one of the same name hides.
+CREATE TABLE rowfs_hidden (
+    id INTEGER PRIMARY KEY,
+    parent INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    mode INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    mtime INTEGER NOT NULL,
+    blob INTEGER,
+    top INTEGER NOT NULL,
+    row INTEGER,
+    origin INTEGER NOT NULL,
+    link TEXT
+);
+CREATE INDEX rowfs_hidden_by_name ON rowfs_hidden (parent, name, origin);
+
+-- Directories that a source names, and which therefore stay when empty.
+CREATE TABLE rowfs_directories (
+    entry INTEGER,
+    origin INTEGER,
+    PRIMARY KEY (entry, origin)
+) WITHOUT ROWID;

@@ -1,0 +1,34 @@
+-- What a commit in the making has to remember, kept on disk so that memory does not grow with it.
+
+-- Inputs retired in this commit. `pending`: their rows are not yet in `retired`.
+CREATE TEMP TABLE rowfs_retiring (
+    tab INTEGER,
+    uri TEXT,
+    origin INTEGER,
+    pending INTEGER,
+    PRIMARY KEY (tab, uri, origin)
+) WITHOUT ROWID;
+CREATE INDEX temp.rowfs_retiring_pending ON rowfs_retiring (tab, origin) WHERE pending;
+
+-- Their rows, until they are put again. Those left at the end are deleted.
+CREATE TEMP TABLE rowfs_retired (
+    tab INTEGER,
+    identity,
+    origin INTEGER,
+    version INTEGER,
+    row INTEGER,
+    PRIMARY KEY (tab, identity, origin, version)
+) WITHOUT ROWID;
+
+-- Rows that were updated or deleted.
+CREATE TEMP TABLE rowfs_changed (tab INTEGER, row INTEGER, PRIMARY KEY (tab, row)) WITHOUT ROWID;
+
+-- Directories that may have become empty.
+CREATE TEMP TABLE rowfs_vacated (entry INTEGER PRIMARY KEY);
+
+-- A blob that was made from text goes, and comes back, with its one entry.
+CREATE TEMP TRIGGER rowfs_entry_removed AFTER UPDATE OF removed ON main.rowfs_entries
+BEGIN
+    INSERT OR IGNORE INTO rowfs_vacated SELECT new.parent WHERE new.removed IS NOT NULL;
+    UPDATE rowfs_blobs SET removed = new.removed WHERE id = new.blob AND col IS NULL;
+END;

@@ -1,0 +1,169 @@
+#include "catalog/tree_kind.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_LINKS 40
+
+const TreeKind *tree_kind_within(uint64_t directory)
+{
+    Role role = entry_role(directory);
+    if (entry_number(directory) == 0)
+        return &tree_top;
+    if (role == ROLE_STORED)
+        return &tree_stored;
+    return role == ROLE_TABLE || role == ROLE_ROWS ? &tree_numbered : NULL;
+}
+
+bool tree_get_named(Catalog *catalog, uint64_t id, NamedEntry *found, GError **error)
+{
+    Role role = entry_role(id);
+    bool near_root = entry_number(id) == 0 || role == ROLE_TABLE || role == ROLE_ROWS;
+    const TreeKind *kind = role == ROLE_STORED ? &tree_stored : &tree_numbered;
+    found->entry = (Entry){0};
+    return (near_root ? &tree_top : kind)->get(catalog, id, found, error);
+}
+
+bool tree_get(Catalog *catalog, uint64_t id, Entry *entry, GError **error)
+{
+    NamedEntry found;
+    if (!tree_get_named(catalog, id, &found, error))
+        return false;
+    *entry = found.entry;
+    return true;
+}
+
+bool tree_lookup(Catalog *catalog, uint64_t parent, const char *name, Entry *entry, GError **error)
+{
+    const TreeKind *kind = tree_kind_within(parent);
+    Entry found = {0};
+    if (kind && !kind->lookup(catalog, parent, name, &found, error))
+        return false;
+    *entry = found;
+    return true;
+}
+
+bool tree_list(Catalog *catalog, uint64_t directory, uint64_t after, TreeVisit visit, void *data,
+               GError **error)
+{
+    const TreeKind *kind = tree_kind_within(directory);
+    return !kind || kind->list(catalog, directory, after, visit, data, error);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const NamedEntry *)a)->name, ((const NamedEntry *)b)->name);
+}
+
+bool tree_visit_by_name(GArray *entries, const char *after, TreeVisit visit, void *data)
+{
+    g_array_sort(entries, compare_names);
+    for (guint i = 0; i < entries->len; i++) {
+        const NamedEntry *named = &g_array_index(entries, NamedEntry, i);
+        if (strcmp(named->name, after) > 0 && !visit(data, named->name, &named->entry))
+            return false;
+    }
+    return true;
+}
+
+static bool fail_not_a(Catalog *catalog, uint64_t id, const char *what, GError **error)
+{
+    return fail(error, ERROR_NOT_FOUND, "%s: entry %" PRIu64 " is not a %s", catalog_path(catalog),
+                id, what);
+}
+
+bool tree_blob(Catalog *catalog, uint64_t id, Blob *blob, GError **error)
+{
+    if (!tree_kind_within(id))
+        return blob_get(catalog, entry_number(id), blob, error);
+    if (entry_role(id) != ROLE_STORED)
+        return fail_not_a(catalog, id, "file", error);
+
+    g_auto(Query) query = query_start(catalog,
+                                      "SELECT " BLOB_FIELDS ", size FROM rowfs_entries e "
+                                      "JOIN rowfs_blobs b ON b.id = blob WHERE e.id = ?2",
+                                      ARGS(arg_int(entry_number(id))));
+    if (!query_next(&query))
+        return query_ok(&query, error) && fail_not_a(catalog, id, "file", error);
+    if (query_int(&query, BLOB_FIELD_COUNT) != query_int(&query, 2))
+        return fail_damaged(catalog, error, "entry", entry_number(id));
+    return blob_from_query(&query, blob, error);
+}
+
+char *tree_readlink(Catalog *catalog, uint64_t id, GError **error)
+{
+    g_auto(Query) query =
+        query_start(catalog, "SELECT link FROM rowfs_entries WHERE id = ?2 AND link IS NOT NULL",
+                    ARGS(arg_int(entry_role(id) == ROLE_STORED ? entry_number(id) : 0)));
+    if (query_next(&query))
+        return query_string(&query, 0);
+    if (query_ok(&query, error))
+        fail_not_a(catalog, id, "symbolic link", error);
+    return NULL;
+}
+
+/* One path being resolved. */
+typedef struct {
+    Catalog *catalog;
+    uint64_t root;
+    const char *path;
+    unsigned links;
+} Resolver;
+
+static bool fail_path(const Resolver *resolver, const char *cause, GError **error)
+{
+    return fail(error, ERROR_NOT_FOUND, "%s: %s", resolver->path, cause);
+}
+
+static bool follow(Resolver *resolver, const char *path, Entry *at, GError **error);
+
+static bool follow_link(Resolver *resolver, uint64_t link, Entry *at, GError **error)
+{
+    if (++resolver->links > MAX_LINKS)
+        return fail_path(resolver, "too many levels of symbolic links", error);
+    g_autofree char *target = tree_readlink(resolver->catalog, link, error);
+    if (!target)
+        return false;
+    if (target[0] == '/')
+        return fail_path(resolver, "a symbolic link leads out of the catalog", error);
+    return follow(resolver, target, at, error);
+}
+
+static bool step(Resolver *resolver, const char *name, Entry *at, GError **error)
+{
+    if (!S_ISDIR(at->mode))
+        return fail_path(resolver, "not a directory", error);
+    if (!name[0] || strcmp(name, ".") == 0)
+        return true;
+    if (strcmp(name, "..") == 0)
+        return at->id == resolver->root ? fail_path(resolver, "leads out of the catalog", error)
+                                        : tree_get(resolver->catalog, at->parent, at, error);
+    Entry next;
+    if (!tree_lookup(resolver->catalog, at->id, name, &next, error))
+        return false;
+    if (!next.id)
+        return fail_path(resolver, "no such file or directory", error);
+    if (S_ISLNK(next.mode))
+        return follow_link(resolver, next.id, at, error);
+    *at = next;
+    return true;
+}
+
+static bool follow(Resolver *resolver, const char *path, Entry *at, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    for (char **name = names; *name; name++)
+        if (!step(resolver, *name, at, error))
+            return false;
+    return true;
+}
+
+bool tree_resolve(Catalog *catalog, uint64_t root, const char *path, Entry *entry, GError **error)
+{
+    Resolver resolver = {catalog, root, path, 0};
+    Entry at;
+    if (!tree_get(catalog, root, &at, error) || !follow(&resolver, path, &at, error))
+        return false;
+    *entry = at;
+    return true;
+}

@@ -1,0 +1,134 @@
+#include "catalog/user_sql.h"
+
+#include "catalog/connection.h"
+#include "catalog/query.h"
+#include "catalog/table.h"
+
+#include <string.h>
+
+#define ROWS_PREFIX "rowfs_rows_"
+
+static bool fail_to_prepare(Catalog *catalog, const char *sql, GError **error)
+{
+    if (sqlite3_errcode(catalog->db) != SQLITE_ERROR)
+        return fail_sqlite(catalog, error);
+
+    g_autoptr(GString) message = g_string_new(sqlite3_errmsg(catalog->db));
+    bool no_table = g_str_has_prefix(message->str, "no such table");
+    bool no_column = g_str_has_prefix(message->str, "no such column");
+    g_autoptr(GPtrArray) tables = table_list(catalog, NULL);
+    for (guint i = 0; tables && i < tables->len; i++) {
+        const Table *table = tables->pdata[i];
+        if (no_table)
+            g_string_append_printf(message, "%s%s", i ? ", " : "; the tables are: ", table->name);
+        if (no_column && strcasestr(sql, table->name)) {
+            g_autofree char *names = table_column_names(table);
+            g_string_append_printf(message, "; %s has: %s", table->name, names);
+        }
+    }
+    return fail(error, no_table || no_column ? ERROR_NOT_FOUND : ERROR_INVALID, "%s", message->str);
+}
+
+bool user_sql_prepare(Catalog *catalog, const char *sql, sqlite3_stmt **statement,
+                      const char **tail, GError **error)
+{
+    return sqlite3_prepare_v2(catalog_db(catalog), sql, -1, statement, tail) == SQLITE_OK ||
+           fail_to_prepare(catalog, sql, error);
+}
+
+typedef struct {
+    GHashTable *functions; /* the names of the pure ones */
+    GArray *tables;
+    char *refusal;
+} Guard;
+
+static GHashTable *list_pure_functions(Catalog *catalog, GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(Query) query = query_start(catalog, "PRAGMA function_list", NULL);
+    while (query_next(&query)) {
+        bool aggregate = g_strcmp0(query_text(&query, 2), "s") != 0;
+        if (aggregate || (query_int(&query, 5) & SQLITE_DETERMINISTIC))
+            g_hash_table_add(names, query_string(&query, 0));
+    }
+    return query_ok(&query, error) ? g_steal_pointer(&names) : NULL;
+}
+
+static int refuse(Guard *guard, const char *reason, const char *name)
+{
+    if (!guard->refusal)
+        guard->refusal = g_strconcat(reason, name, NULL);
+    return SQLITE_DENY;
+}
+
+static int authorize_read(Guard *guard, const char *table, const char *database, const char *view)
+{
+    if (g_str_has_prefix(table, ROWS_PREFIX)) {
+        int64_t id = g_ascii_strtoll(table + strlen(ROWS_PREFIX), NULL, 10);
+        if (guard->tables)
+            g_array_append_val(guard->tables, id);
+        return SQLITE_OK;
+    }
+    /* The tables' views are temporary, and a query's own WITH tables have no database. */
+    bool stored = g_strcmp0(database, "main") == 0;
+    bool for_source = view && g_str_has_prefix(table, "rowfs_");
+    if (!stored || for_source || g_str_has_prefix(table, "json_"))
+        return SQLITE_OK;
+    return refuse(guard, "only the catalog's tables can be read here, not ", table);
+}
+
+static int authorize(void *data, int action, const char *first, const char *second,
+                     const char *database, const char *view)
+{
+    Guard *guard = data;
+    switch (action) {
+    case SQLITE_SELECT:
+    case SQLITE_RECURSIVE:
+        return SQLITE_OK;
+    case SQLITE_READ:
+        return authorize_read(guard, first, database, view);
+    case SQLITE_FUNCTION:
+        return g_hash_table_contains(guard->functions, second)
+                   ? SQLITE_OK
+                   : refuse(guard, "only pure functions can be called here, not ", second);
+    default:
+        return refuse(guard, "only a SELECT is allowed here", "");
+    }
+}
+
+static bool prepare_one(Catalog *catalog, const char *sql, sqlite3_stmt **statement, GError **error)
+{
+    g_autoptr(sqlite3_stmt) first = NULL;
+    g_autoptr(sqlite3_stmt) second = NULL;
+    const char *tail;
+    if (!user_sql_prepare(catalog, sql, &first, &tail, error) ||
+        !user_sql_prepare(catalog, tail, &second, NULL, error))
+        return false;
+    if (!first || second || !sqlite3_stmt_readonly(first) || sqlite3_stmt_isexplain(first))
+        return fail(error, ERROR_INVALID, "only a single SELECT is allowed here");
+    *statement = g_steal_pointer(&first);
+    return true;
+}
+
+sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *tables,
+                                    GError **error)
+{
+    /* SQLite sets up the JSON tables on first use, with statements that the guard would refuse. */
+    sqlite3 *db = catalog_db(catalog);
+    g_autoptr(GHashTable) functions = list_pure_functions(catalog, error);
+    if (!functions || !query_run(catalog, "SELECT 1 FROM json_each, json_tree", NULL, error))
+        return NULL;
+
+    Guard guard = {functions, tables, NULL};
+    sqlite3_stmt *statement = NULL;
+    sqlite3_set_authorizer(db, authorize, &guard);
+    prepare_one(catalog, sql, &statement, error);
+    sqlite3_set_authorizer(db, NULL, NULL);
+
+    g_autofree char *refusal = guard.refusal;
+    if (!statement && refusal) {
+        g_clear_error(error);
+        fail(error, ERROR_INVALID, "%s", refusal);
+    }
+    return statement;
+}

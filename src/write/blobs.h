@@ -1,0 +1,30 @@
+/* blobs.h - writes the blobs of a table's rows, one row at a time, and names their files.
+ * Threads: one at a time. */
+#pragma once
+
+#include "catalog/draft.h"
+#include "write/columns.h"
+#include "write/objects.h"
+#include "write/row.h"
+
+typedef struct BlobWriter BlobWriter;
+
+/* Borrows the first three. `last` is how many blobs the table has ever had. */
+BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, Columns *columns, int64_t last);
+void blob_writer_free(BlobWriter *blobs);
+
+/* Where the row `exists`, a blob that is put as it was keeps its id, and the others are removed. */
+bool blob_writer_begin_row(BlobWriter *blobs, int64_t row, bool exists, GError **error);
+
+/* `key` is NULL but in a list. The main column must come first. */
+bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const BlobValue *value,
+                     const char *key, int64_t *id, GError **error);
+
+bool blob_writer_end_row(BlobWriter *blobs, GError **error);
+
+typedef struct {
+    int64_t last;
+    uint64_t without_ext, renamed; /* of the new ones */
+} BlobCounts;
+
+BlobCounts blob_writer_counts(const BlobWriter *blobs);

@@ -1,0 +1,316 @@
+#include "write/cells.h"
+
+#include "catalog/blob.h"
+#include "catalog/user_sql.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* The arguments that come before the values. */
+enum {
+    ARG_ID,
+    ARG_ORIGIN,
+    ARG_IDENTITY,
+    ARG_VALUES,
+};
+
+/* A column of the input that has files. */
+typedef struct {
+    size_t index; /* in a Row */
+    guint place;  /* in the table */
+    bool is_list;
+    GString *text; /* a list's JSON, or a number as its file holds it */
+} FileColumn;
+
+struct Cells {
+    Columns *columns;
+    GArray *places; /* of guint, by index in a Row */
+    GArray *files;  /* of FileColumn, the main column first */
+    const Row *row;
+    int64_t first_blob;
+    uint64_t first_length;
+
+    /* These hold for one revision of the columns. */
+    unsigned revision;
+    GArray *args;      /* the values by place, then the blobs' ids, then the end */
+    GArray *blob_args; /* of guint, by place: where a column's blob is among `args` */
+    sqlite3_stmt *insert, *select, *filter;
+    char *where; /* what `filter` tests */
+};
+
+static void file_column_clear(void *file)
+{
+    g_string_free(((FileColumn *)file)->text, true);
+}
+
+Cells *cells_new(Columns *columns)
+{
+    Cells *cells = g_new0(Cells, 1);
+    cells->columns = columns;
+    cells->places = g_array_new(false, true, sizeof(guint));
+    cells->files = g_array_new(false, true, sizeof(FileColumn));
+    g_array_set_clear_func(cells->files, file_column_clear);
+    cells->args = g_array_new(true, true, sizeof(Arg));
+    cells->blob_args = g_array_new(false, true, sizeof(guint));
+    return cells;
+}
+
+static void drop_statements(Cells *cells)
+{
+    g_clear_pointer(&cells->insert, sqlite3_finalize);
+    g_clear_pointer(&cells->select, sqlite3_finalize);
+    g_clear_pointer(&cells->filter, sqlite3_finalize);
+}
+
+void cells_free(Cells *cells)
+{
+    drop_statements(cells);
+    g_array_unref(cells->places);
+    g_array_unref(cells->files);
+    g_array_unref(cells->args);
+    g_array_unref(cells->blob_args);
+    g_free(cells->where);
+    g_free(cells);
+}
+
+static Arg *arg_at(const Cells *cells, guint index)
+{
+    return &g_array_index(cells->args, Arg, index);
+}
+
+static bool prepare(Cells *cells, GError **error)
+{
+    const Columns *columns = cells->columns;
+    drop_statements(cells);
+    cells->revision = columns->revision;
+
+    g_autoptr(GString) names = g_string_new("id, origin, identity");
+    guint count = ARG_VALUES + columns->all->len;
+    g_array_set_size(cells->blob_args, columns->all->len);
+    for (guint i = 0; i < columns->all->len; i++)
+        append_sql(names, ", v%lld", columns_at(columns, i)->column.id);
+    for (guint i = 0; i < columns->all->len; i++) {
+        if (columns_at(columns, i)->column.has_files) {
+            append_sql(names, ", b%lld", columns_at(columns, i)->column.id);
+            g_array_index(cells->blob_args, guint, i) = count++;
+        }
+    }
+    g_array_set_size(cells->args, count);
+
+    g_autoptr(GString) marks = g_string_new("?1");
+    for (guint i = 0; i < count; i++)
+        g_string_append(marks, ", ?");
+    cells->insert = query_prepare(columns->catalog, error,
+                                  "INSERT OR FAIL INTO rowfs_rows_%lld (added, %s) VALUES (%s)",
+                                  columns->table, names->str, marks->str);
+    if (cells->insert)
+        cells->select = query_prepare(columns->catalog, error,
+                                      "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
+                                      names->str, columns->table);
+    return cells->select != NULL;
+}
+
+bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **error)
+{
+    Columns *columns = cells->columns;
+    guint *places = (guint *)g_array_set_size(cells->places, (guint)count)->data;
+    if (!columns_match(columns, declared, count, places, error))
+        return false;
+
+    g_array_set_size(cells->files, 0);
+    for (size_t i = 0; i < count; i++) {
+        if (!column_has_files(&declared[i]))
+            continue;
+        FileColumn file = {i, places[i], declared[i].type == COLUMN_BLOB_LIST, g_string_new(NULL)};
+        bool is_main = columns_at(columns, places[i]) == columns->main;
+        g_array_insert_val(cells->files, is_main ? 0 : cells->files->len, file);
+    }
+    return (cells->select && cells->revision == columns->revision) || prepare(cells, error);
+}
+
+static Arg arg_of_value(const Value *value)
+{
+    static const int types[] = {
+        [VALUE_NULL] = SQLITE_NULL, [VALUE_INTEGER] = SQLITE_INTEGER, [VALUE_REAL] = SQLITE_FLOAT,
+        [VALUE_TEXT] = SQLITE_TEXT, [VALUE_BYTES] = SQLITE_BLOB,
+    };
+    /* SQLite stores NaN as null. */
+    if (value->type == VALUE_REAL && isnan(value->real))
+        return arg_null();
+    return (Arg){types[value->type], value->integer, value->real, value->bytes, value->size};
+}
+
+void cells_load(Cells *cells, const Row *row)
+{
+    g_assert(row->count <= cells->places->len);
+    cells->row = row;
+    cells->first_blob = 0;
+    for (guint i = 0; i < cells->args->len; i++)
+        arg_at(cells, i)->type = SQLITE_NULL;
+    for (size_t i = 0; i < row->count; i++)
+        *arg_at(cells, ARG_VALUES + g_array_index(cells->places, guint, i)) =
+            arg_of_value(&row->values[i]);
+}
+
+const Arg *cells_value(const Cells *cells, guint place)
+{
+    return arg_at(cells, ARG_VALUES + place);
+}
+
+int64_t cells_first_blob(const Cells *cells, uint64_t *length)
+{
+    *length = cells->first_length;
+    return cells->first_blob;
+}
+
+/* Takes the row's arguments, with `_source` in place of the origin. */
+static bool prepare_filter(Cells *cells, const char *where, GError **error)
+{
+    const Columns *columns = cells->columns;
+    g_autoptr(GString) sql = g_string_new("SELECT 1 FROM (SELECT ?2 AS _rowid, ?3 AS _source");
+    for (guint i = 0; i < columns->all->len; i++)
+        append_sql(sql, ", ?%u AS \"%w\"", 2 + ARG_VALUES + i, columns_at(columns, i)->column.name);
+    append_sql(sql, ") AS \"%w\" WHERE (%s\n)", columns->table_name, where);
+
+    sqlite3_finalize(cells->filter);
+    cells->filter = user_sql_prepare_pure(columns->catalog, sql->str, NULL, error);
+    g_free(cells->where);
+    cells->where = g_strdup(where);
+    return cells->filter != NULL;
+}
+
+/* The blobs have no handles yet, but a condition may ask whether they are null. */
+static void mark_blobs(Cells *cells, Arg mark)
+{
+    for (guint i = 0; i < cells->files->len; i++) {
+        const FileColumn *file = &g_array_index(cells->files, FileColumn, i);
+        const Value *value =
+            file->index < cells->row->count ? &cells->row->values[file->index] : NULL;
+        if (value && value->type == VALUE_NULL && value->blob_count > 0)
+            *arg_at(cells, ARG_VALUES + file->place) = mark;
+    }
+}
+
+static bool run_filter(Cells *cells, bool *met, GError **error)
+{
+    Catalog *catalog = cells->columns->catalog;
+    mark_blobs(cells, arg_text(BLOB_HANDLE_PREFIX));
+    g_auto(Query) query = query_start_prepared(catalog, cells->filter, arg_at(cells, 0));
+    *met = query_next(&query);
+    mark_blobs(cells, arg_null());
+    return query_ok(&query, error);
+}
+
+bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source, bool *met,
+                GError **error)
+{
+    *arg_at(cells, ARG_ID) = arg_int(id);
+    *arg_at(cells, ARG_ORIGIN) = arg_text(source);
+    bool ready = cells->filter && strcmp(cells->where, where) == 0;
+    if ((ready || prepare_filter(cells, where, error)) && run_filter(cells, met, error))
+        return true;
+    g_prefix_error(error, "--where '%s': ", where);
+    return false;
+}
+
+/* Bytes that are not UTF-8 pass through, as they do in SQLite's own JSON. */
+static void append_json_string(GString *json, const char *text)
+{
+    g_string_append_c(json, '"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\' || (guchar)*text < ' ')
+            g_string_append_printf(json, "\\u%04x", *text);
+        else
+            g_string_append_c(json, *text);
+    }
+    g_string_append_c(json, '"');
+}
+
+static bool put_list(Cells *cells, BlobWriter *blobs, const FileColumn *file, const Value *value,
+                     GError **error)
+{
+    if (value->blob_count == 0)
+        return true;
+    GString *json = g_string_truncate(file->text, 0);
+    for (size_t i = 0; i < value->blob_count; i++) {
+        const BlobValue *blob = &value->blobs[i];
+        const char *key = blob->key ? blob->key : "";
+        int64_t id;
+        if (!blob_writer_put(blobs, columns_at(cells->columns, file->place), blob, key, &id, error))
+            return false;
+        append_json_string(g_string_append_c(json, i ? ',' : '{'), key);
+        g_string_append_printf(json, ":\"" BLOB_HANDLE_PREFIX "%" PRId64 "\"", id);
+    }
+    *arg_at(cells, ARG_VALUES + file->place) = arg_text(g_string_append_c(json, '}')->str);
+    return true;
+}
+
+static GBytes *bytes_of_value(const Value *value, GString *text)
+{
+    if (value->type == VALUE_TEXT || value->type == VALUE_BYTES)
+        return g_bytes_new_static(value->bytes, value->size);
+    g_string_truncate(text, 0);
+    if (value->type == VALUE_INTEGER)
+        append_sql(text, "%lld", value->integer);
+    else
+        append_sql(text, "%!.15g", value->real);
+    return g_bytes_new_static(text->str, text->len);
+}
+
+static bool put_single(Cells *cells, BlobWriter *blobs, const FileColumn *file, const Value *value,
+                       GError **error)
+{
+    if (value->blob_count == 0 && value->type == VALUE_NULL)
+        return true;
+    g_autoptr(GBytes) text = value->blob_count ? NULL : bytes_of_value(value, file->text);
+    BlobValue made = {
+        .descriptor = {.length = text ? g_bytes_get_size(text) : 0, .head = text},
+        .ext = value->type == VALUE_BYTES ? NULL : ".txt",
+    };
+    const BlobValue *blob = text ? &made : value->blobs;
+    int64_t id;
+    if (!blob_writer_put(blobs, columns_at(cells->columns, file->place), blob, NULL, &id, error))
+        return false;
+    *arg_at(cells, g_array_index(cells->blob_args, guint, file->place)) = arg_int(id);
+    if (!cells->first_blob) {
+        cells->first_blob = id;
+        cells->first_length = blob->descriptor.length;
+    }
+    return true;
+}
+
+bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error)
+{
+    for (guint i = 0; i < cells->files->len; i++) {
+        const FileColumn *file = &g_array_index(cells->files, FileColumn, i);
+        if (file->index < cells->row->count &&
+            !(file->is_list ? put_list : put_single)(cells, blobs, file,
+                                                     &cells->row->values[file->index], error))
+            return false;
+    }
+    return true;
+}
+
+bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error)
+{
+    g_auto(Query) query =
+        query_start_prepared(cells->columns->catalog, cells->select, ARGS(arg_int(version)));
+    *equal = query_next(&query);
+    for (guint i = ARG_VALUES; *equal && i < cells->args->len; i++)
+        *equal = query_equals(&query, (int)i, arg_at(cells, i));
+    return query_ok(&query, error);
+}
+
+bool cells_insert(Cells *cells, int64_t id, int64_t origin, int64_t identity, bool *repeated,
+                  GError **error)
+{
+    *arg_at(cells, ARG_ID) = arg_int(id);
+    *arg_at(cells, ARG_ORIGIN) = arg_int(origin);
+    *arg_at(cells, ARG_IDENTITY) = arg_int(identity);
+    g_auto(Query) query =
+        query_start_prepared(cells->columns->catalog, cells->insert, arg_at(cells, 0));
+    query_next(&query);
+    *repeated = query.status == SQLITE_CONSTRAINT;
+    return *repeated || query_ok(&query, error);
+}

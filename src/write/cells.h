@@ -1,0 +1,37 @@
+/* cells.h - one row as it is stored: a value and a blob's id for each of the table's columns, and
+ * the statements that test, compare and insert it. Threads: one at a time. */
+#pragma once
+
+#include "catalog/query.h"
+#include "write/blobs.h"
+
+typedef struct Cells Cells;
+
+/* Borrows `columns`. */
+Cells *cells_new(Columns *columns);
+void cells_free(Cells *cells);
+
+/* Says what the rows hold from now on, and adds the columns that the table lacks. */
+bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **error);
+
+/* Takes the ordinary values of a row, which must last until it is inserted or dropped. */
+void cells_load(Cells *cells, const Row *row);
+
+/* By the column's index in the table. */
+const Arg *cells_value(const Cells *cells, guint place);
+
+/* The id of the row's first blob; 0 if it has none. */
+int64_t cells_first_blob(const Cells *cells, uint64_t *length);
+
+/* Whether the row meets an SQL condition. */
+bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source, bool *met,
+                GError **error);
+
+bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error);
+
+/* Whether a stored version has the very same values and blobs. */
+bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error);
+
+/* Sets `*repeated`, and inserts nothing, where another live row has the same key. */
+bool cells_insert(Cells *cells, int64_t id, int64_t origin, int64_t identity, bool *repeated,
+                  GError **error);

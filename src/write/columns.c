@@ -1,0 +1,177 @@
+#include "write/columns.h"
+
+#include "catalog/query.h"
+#include "catalog/schema.h"
+
+#include <string.h>
+
+static void column_free(void *data)
+{
+    TableColumn *column = data;
+    g_free(column->column.name);
+    g_free(column->given_name);
+    g_free(column);
+}
+
+void columns_free(Columns *columns)
+{
+    g_ptr_array_unref(columns->all);
+    g_free(columns->table_name);
+    g_free(columns);
+}
+
+Columns *columns_read(Catalog *catalog, const Table *table, int64_t main_column, GError **error)
+{
+    g_autoptr(Columns) columns = g_new0(Columns, 1);
+    columns->catalog = catalog;
+    columns->table = table->id;
+    columns->table_name = g_strdup(table->name);
+    columns->all = g_ptr_array_new_with_free_func(column_free);
+
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *stored = &g_array_index(table->columns, Column, i);
+        g_auto(Query) query =
+            query_start(catalog, "SELECT given_name FROM rowfs_columns WHERE id = ?2",
+                        ARGS(arg_int(stored->id)));
+        query_next(&query);
+        if (!query_ok(&query, error))
+            return NULL;
+        TableColumn *column = g_new(TableColumn, 1);
+        *column = (TableColumn){*stored, query_string(&query, 0), false};
+        column->column.name = g_strdup(stored->name);
+        g_ptr_array_add(columns->all, column);
+        if (stored->id == main_column)
+            columns->main = column;
+    }
+    return g_steal_pointer(&columns);
+}
+
+bool columns_find(const Columns *columns, const char *name, guint *place, GError **error)
+{
+    for (guint i = 0; i < columns->all->len; i++) {
+        if (g_ascii_strcasecmp(columns_at(columns, i)->column.name, name) == 0) {
+            *place = i;
+            return true;
+        }
+    }
+    if (!error)
+        return false;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < columns->all->len; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", columns_at(columns, i)->column.name);
+    return fail(error, ERROR_NOT_FOUND, "no such column: %s; the columns are: %s", name,
+                names->str);
+}
+
+static bool is_free(const Columns *columns, const char *name)
+{
+    guint place;
+    return name[0] && g_ascii_strcasecmp(name, "_rowid") != 0 &&
+           g_ascii_strcasecmp(name, "_source") != 0 && !columns_find(columns, name, &place, NULL);
+}
+
+/* SQL ignores case in names, and two of them are rowfs's own. */
+static char *choose_name(const Columns *columns, const char *given)
+{
+    char *name = g_strdup(given);
+    for (unsigned number = 2; !is_free(columns, name); number++) {
+        g_free(name);
+        name = g_strdup_printf("%s_%u", given, number);
+    }
+    if (strcmp(name, given) != 0)
+        g_message("%s: the column '%s' is called %s here, since its own name is not free",
+                  columns->table_name, given, name);
+    return name;
+}
+
+static bool add(Columns *columns, const Column *wanted, GError **error)
+{
+    Catalog *catalog = columns->catalog;
+    TableColumn *added = g_new0(TableColumn, 1);
+    Column *column = &added->column;
+    added->given_name = g_strdup(wanted->name);
+    *column = (Column){
+        .name = choose_name(columns, wanted->name),
+        .type = wanted->type,
+        .width = wanted->width,
+    };
+    g_ptr_array_add(columns->all, added);
+    columns->revision++;
+    return query_insert(catalog,
+                        "INSERT INTO rowfs_columns (added, tab, name, given_name, type, width, "
+                        "has_files) VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0)",
+                        ARGS(arg_int(columns->table), arg_text(column->name),
+                             arg_text(wanted->name), arg_int(column->type), arg_int(column->width)),
+                        &column->id, error) &&
+           schema_add_column(catalog, columns->table, column->id, error);
+}
+
+static bool widen(Columns *columns, Column *column, const Column *wanted, GError **error)
+{
+    bool gains_files = column_has_files(wanted) && !column->has_files;
+    bool differs = column->type != wanted->type || column->width != wanted->width;
+    bool loses_type = differs && column->type != COLUMN_ANY && column->type != COLUMN_BLOB_LIST;
+    if (!gains_files && !loses_type)
+        return true;
+
+    columns->revision++;
+    column->has_files |= gains_files;
+    if (loses_type) {
+        column->type = COLUMN_ANY;
+        column->width = 0;
+    }
+    return (!gains_files ||
+            schema_add_files(columns->catalog, columns->table, column->id, error)) &&
+           query_run(columns->catalog,
+                     "UPDATE rowfs_columns SET type = ?3, width = ?4, has_files = ?5 WHERE id = ?2",
+                     ARGS(arg_int(column->id), arg_int(column->type), arg_int(column->width),
+                          arg_int(column->has_files)),
+                     error);
+}
+
+/* The column's index, or the number of columns. A name that an input repeats means another column
+ * each time, and lists share a column with nothing else. */
+static guint find_given(const Columns *columns, const Column *wanted)
+{
+    guint place = 0;
+    for (; place < columns->all->len; place++) {
+        const TableColumn *column = columns_at(columns, place);
+        if (!column->taken && strcmp(column->given_name, wanted->name) == 0 &&
+            (column->column.type == COLUMN_BLOB_LIST) == (wanted->type == COLUMN_BLOB_LIST))
+            break;
+    }
+    return place;
+}
+
+/* The first blob column, else the first that has files. Files are named by it, so it stays. */
+static void choose_main(Columns *columns)
+{
+    for (guint i = 0; i < columns->all->len; i++) {
+        TableColumn *column = columns_at(columns, i);
+        if (column->column.type == COLUMN_BLOB) {
+            columns->main = column;
+            return;
+        }
+        if (column->column.has_files && !columns->main)
+            columns->main = column;
+    }
+}
+
+bool columns_match(Columns *columns, const Column *wanted, size_t count, guint *places,
+                   GError **error)
+{
+    for (guint i = 0; i < columns->all->len; i++)
+        columns_at(columns, i)->taken = false;
+    for (size_t i = 0; i < count; i++) {
+        places[i] = find_given(columns, &wanted[i]);
+        if (places[i] == columns->all->len && !add(columns, &wanted[i], error))
+            return false;
+        TableColumn *column = columns_at(columns, places[i]);
+        column->taken = true;
+        if (!widen(columns, &column->column, &wanted[i], error))
+            return false;
+    }
+    if (!columns->main)
+        choose_main(columns);
+    return true;
+}

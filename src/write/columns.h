@@ -1,0 +1,44 @@
+/* columns.h - a table's columns while it is written: it gains those that its inputs bring, and
+ * widens their types. Threads: one at a time. */
+#pragma once
+
+#include "catalog/table.h"
+
+typedef struct {
+    Column column;    /* its totals are kept up to date */
+    char *given_name; /* as the source has it */
+    bool taken;       /* by a column of the input being matched */
+} TableColumn;
+
+typedef struct {
+    Catalog *catalog;
+    int64_t table;
+    char *table_name;
+    GPtrArray *all; /* of TableColumn, in order */
+    TableColumn
+        *main; /* the blob column that paths mean unless they say; NULL while there is none */
+    unsigned revision; /* rises with each change */
+} Columns;
+
+/* Reads those of a table that may be new. */
+Columns *columns_read(Catalog *catalog, const Table *table, int64_t main_column, GError **error);
+
+void columns_free(Columns *columns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Columns, columns_free)
+
+/* Sets `places[i]` to the index in `all` of `wanted[i]`, which is added or widened as needed. */
+bool columns_match(Columns *columns, const Column *wanted, size_t count, guint *places,
+                   GError **error);
+
+/* By its name in SQL. ERROR_NOT_FOUND lists those that exist. */
+bool columns_find(const Columns *columns, const char *name, guint *place, GError **error);
+
+static inline TableColumn *columns_at(const Columns *columns, guint place)
+{
+    return columns->all->pdata[place];
+}
+
+static inline bool column_has_files(const Column *column)
+{
+    return column->has_files || column->type == COLUMN_BLOB || column->type == COLUMN_BLOB_LIST;
+}

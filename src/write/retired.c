@@ -1,0 +1,92 @@
+#include "write/retired.h"
+
+#include <inttypes.h>
+
+#define SELECT_RETIRED \
+    "SELECT version, row, origin FROM rowfs_retired WHERE tab = ?2 AND identity = ?3"
+
+bool retired_add_input(Retired *retired, int64_t input, GError **error)
+{
+    retired->any = retired->pending = true;
+    return query_run(retired->catalog,
+                     "INSERT OR IGNORE INTO rowfs_retiring "
+                     "SELECT ?2, uri, coalesce(origin, i.id), 1 FROM rowfs_inputs i "
+                     "JOIN rowfs_objects o ON o.id = object WHERE i.id = ?3 AND removed IS NULL",
+                     ARGS(arg_int(retired->table), arg_int(input)), error) &&
+           query_run(retired->catalog,
+                     "UPDATE rowfs_inputs SET removed = ?1 WHERE id = ?2 AND removed IS NULL",
+                     ARGS(arg_int(input)), error);
+}
+
+bool retired_collect(Retired *retired, int64_t key, GError **error)
+{
+    g_autofree char *identity = key ? g_strdup_printf("v%" PRId64, key) : g_strdup("identity");
+    int64_t table = retired->table;
+    retired->pending = false;
+    if (!query_execute(retired->catalog, error,
+                       "INSERT INTO rowfs_retired SELECT %lld, %s, origin, version, id "
+                       "FROM rowfs_rows_%lld WHERE removed IS NULL AND origin IN "
+                       "(SELECT origin FROM rowfs_retiring WHERE tab = %lld AND pending)",
+                       table, identity, table, table))
+        return false;
+
+    int64_t count;
+    if (!query_one(retired->catalog, "SELECT changes()", NULL, &count, error))
+        return false;
+    retired->rows += (uint64_t)count;
+    return query_run(retired->catalog,
+                     "UPDATE rowfs_retiring SET pending = 0 WHERE tab = ?2 AND pending",
+                     ARGS(arg_int(table)), error);
+}
+
+bool retired_take_origin(Retired *retired, const char *uri, int64_t *origin, GError **error)
+{
+    *origin = 0;
+    return !retired->any ||
+           (query_one(
+                retired->catalog,
+                "SELECT origin FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 ORDER BY origin",
+                ARGS(arg_int(retired->table), arg_text(uri)), origin, error) &&
+            query_run(retired->catalog,
+                      "DELETE FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 AND origin = ?4",
+                      ARGS(arg_int(retired->table), arg_text(uri), arg_int(*origin)), error));
+}
+
+static bool find(Retired *retired, const char *sql, const Arg *args, RetiredRow *row,
+                 GError **error)
+{
+    g_auto(Query) query = query_start(retired->catalog, sql, args);
+    if (query_next(&query))
+        *row = (RetiredRow){query_int(&query, 0), query_int(&query, 1), query_int(&query, 2)};
+    return query_ok(&query, error);
+}
+
+bool retired_take(Retired *retired, const Arg *identity, int64_t origin, bool may_move,
+                  RetiredRow *row, GError **error)
+{
+    *row = (RetiredRow){0};
+    if (retired->rows == 0)
+        return true;
+    const Arg *args = ARGS(arg_int(retired->table), *identity, arg_int(origin));
+    if (!find(retired, SELECT_RETIRED " AND origin = ?4 ORDER BY version", args, row, error))
+        return false;
+    if (!row->version && may_move && !find(retired, SELECT_RETIRED, args, row, error))
+        return false;
+    if (!row->version)
+        return true;
+
+    retired->rows--;
+    return query_run(
+        retired->catalog,
+        "DELETE FROM rowfs_retired WHERE tab = ?2 AND identity = ?3 AND origin = ?4 AND version = "
+        "?5",
+        ARGS(arg_int(retired->table), *identity, arg_int(row->origin), arg_int(row->version)),
+        error);
+}
+
+Query retired_query_rest(Retired *retired)
+{
+    return query_start(retired->catalog,
+                       "SELECT row, version FROM rowfs_retired WHERE tab = ?2 ORDER BY version",
+                       ARGS(arg_int(retired->table)));
+}

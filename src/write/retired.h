@@ -1,0 +1,35 @@
+/* retired.h - the rows of inputs that have changed or gone, each waiting to be put again. This is
+ * how a row keeps its id across a refresh. Threads: one at a time. */
+#pragma once
+
+#include "catalog/query.h"
+
+typedef struct {
+    Catalog *catalog;
+    int64_t table;
+    bool any;     /* input has been retired */
+    bool pending; /* inputs wait for retired_collect() */
+    uint64_t rows;
+} Retired;
+
+typedef struct {
+    int64_t version; /* 0: there is none */
+    int64_t id;
+    int64_t origin;
+} RetiredRow;
+
+bool retired_add_input(Retired *retired, int64_t input, GError **error);
+
+/* Gathers the rows of the pending inputs, in one scan of the table. They are known by the column
+ * `key`, or where that is 0 by the identity that they were stored with. */
+bool retired_collect(Retired *retired, int64_t key, GError **error);
+
+/* The origin of a retired input with this stored URI, which a new one then carries on; else 0. */
+bool retired_take_origin(Retired *retired, const char *uri, int64_t *origin, GError **error);
+
+/* Takes out the row of this identity and origin or, if rows `may_move`, of any origin. */
+bool retired_take(Retired *retired, const Arg *identity, int64_t origin, bool may_move,
+                  RetiredRow *row, GError **error);
+
+/* The id and version of each row that is left. */
+Query retired_query_rest(Retired *retired);

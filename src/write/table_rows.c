@@ -1,0 +1,271 @@
+/* A table's rows, one at a time: who each is, whether it has changed, and its place in a tree of
+ * named files. */
+#include "write/table_writer.h"
+
+#include "catalog/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+/* A source's own ids are used below this, which leaves room to count on from any of them. */
+#define MAX_SOURCE_ID ((int64_t)1 << 59)
+
+#define MAX_QUOTED_KEY 200
+
+/* What a row is known by across refreshes. */
+typedef struct {
+    Arg wanted;     /* to find it among the retired */
+    int64_t stored; /* for the next time, unless the table has a key */
+    bool may_move;  /* to another object */
+} Identity;
+
+static bool prepare_once(TableWriter *table, sqlite3_stmt **statement, const char *format,
+                         GError **error)
+{
+    if (!*statement)
+        *statement = query_prepare(table->draft->catalog, error, format, table->id);
+    return *statement != NULL;
+}
+
+static int64_t hash_of(const Arg *value)
+{
+    if (value->type == SQLITE_INTEGER)
+        return value->integer;
+    if (value->type == SQLITE_FLOAT)
+        return (int64_t)XXH3_64bits(&value->real, sizeof value->real);
+    return (int64_t)XXH3_64bits(value->bytes, value->size);
+}
+
+static bool identify(TableWriter *table, const Row *row, Identity *identity, GError **error)
+{
+    int64_t position = table->input.position++;
+    if (table->key) {
+        if (!table_writer_use_key(table, error))
+            return false;
+        *identity = (Identity){*cells_value(table->cells, table->key_place), 0, true};
+        return true;
+    }
+
+    Arg known_by = arg_null();
+    if (table->input.has_key)
+        known_by = *cells_value(table->cells, table->input.key_place);
+    if (known_by.type == SQLITE_NULL && row->has_id)
+        known_by = arg_int(row->id);
+    if (known_by.type == SQLITE_NULL && row->file)
+        known_by = arg_text(row->file->path);
+
+    bool by_position = known_by.type == SQLITE_NULL;
+    int64_t stored = by_position ? position : hash_of(&known_by);
+    *identity = (Identity){arg_int(stored), stored, !by_position};
+    return true;
+}
+
+static bool is_id_free(TableWriter *table, int64_t id, bool *is_free, GError **error)
+{
+    *is_free = id >= table->next_row;
+    if (*is_free || id < table->first_new_row)
+        return true;
+    if (!prepare_once(table, &table->find_id, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2", error))
+        return false;
+    g_auto(Query) query =
+        query_start_prepared(table->draft->catalog, table->find_id, ARGS(arg_int(id)));
+    *is_free = !query_next(&query);
+    return query_ok(&query, error);
+}
+
+/* The source's own id if no row has ever had it, else the next. */
+static bool allot_id(TableWriter *table, const Row *row, int64_t *id, GError **error)
+{
+    bool is_free = false;
+    if (row->has_id && row->id < MAX_SOURCE_ID && !is_id_free(table, row->id, &is_free, error))
+        return false;
+    *id = is_free ? row->id : table->next_row;
+    table->next_row = MAX(table->next_row, *id + 1);
+    return true;
+}
+
+static bool remove_version(TableWriter *table, int64_t id, int64_t version, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    table->rows_changed = true;
+    if (!prepare_once(table, &table->remove_version,
+                      "UPDATE rowfs_rows_%lld SET removed = ?1 WHERE version = ?2", error))
+        return false;
+    g_auto(Query) query =
+        query_start_prepared(catalog, table->remove_version, ARGS(arg_int(version)));
+    query_next(&query);
+    return query_ok(&query, error) &&
+           (!table->shape->paths ||
+            query_run(catalog, "INSERT OR IGNORE INTO rowfs_changed VALUES (?2, ?3)",
+                      ARGS(arg_int(table->id), arg_int(id)), error));
+}
+
+static bool delete_row(TableWriter *table, int64_t id, int64_t version, GError **error)
+{
+    table->row_count--;
+    table->draft->deleted++;
+    return blob_writer_begin_row(table->blobs, id, true, error) &&
+           blob_writer_end_row(table->blobs, error) && remove_version(table, id, version, error);
+}
+
+bool table_writer_delete_retired(TableWriter *table, GError **error)
+{
+    g_auto(Query) query = retired_query_rest(&table->retired);
+    while (query_next(&query))
+        if (!delete_row(table, query_int(&query, 0), query_int(&query, 1), error))
+            return false;
+    return query_ok(&query, error);
+}
+
+/* Gives rows that have no path, with ids from `first` to `last`, their numbered names in a tree of
+ * named files. Retired rows are left out unless `has_retired` is false: they will come or go. */
+static bool place_numbered(TableWriter *table, int64_t first, int64_t last, bool has_retired,
+                           GError **error)
+{
+    if (!prepare_once(table, &table->list_files,
+                      "SELECT b.id, length, row, label, ext, origin FROM rowfs_rows_%lld r "
+                      "CROSS JOIN rowfs_blobs b ON tab = ?2 AND row = r.id AND b.removed IS NULL "
+                      "WHERE r.id BETWEEN ?3 AND ?4 AND r.removed IS NULL AND (NOT ?5 OR "
+                      "version NOT IN (SELECT version FROM rowfs_retired WHERE tab = ?2))",
+                      error))
+        return false;
+    g_auto(Query) query = query_start_prepared(
+        table->draft->catalog, table->list_files,
+        ARGS(arg_int(table->id), arg_int(first), arg_int(last), arg_int(has_retired)));
+    while (query_next(&query)) {
+        char name[NAME_MAX + 1] = "";
+        const char *label = query_text(&query, 3);
+        const char *ext = table->shape->ext;
+        Placement file = {
+            .path = name,
+            .mode = MODE_FILE,
+            .blob = query_int(&query, 0),
+            .size = (uint64_t)query_int(&query, 1),
+            .row = query_int(&query, 2),
+            .origin = query_int(&query, 5),
+            .mtime = table->draft->time,
+        };
+        name_for_row(file.row, label, ext ? ext : name_ext_after(label, query_text(&query, 4)),
+                     name);
+        if (!placer_put(table->named, &file, error))
+            return false;
+    }
+    return query_ok(&query, error);
+}
+
+/* With its first named file, a table that has no templates comes to show paths. */
+static bool show_paths(TableWriter *table, GError **error)
+{
+    if (table->shape->top)
+        return true;
+    if (!shape_make_top(table->shape, table->draft, error))
+        return false;
+    table->named = placer_new(table->draft, table->shape);
+    return place_numbered(table, 0, INT64_MAX, true, error);
+}
+
+static Placement placement_of(const TableWriter *table, const Node *node)
+{
+    return (Placement){
+        .path = node->path,
+        .mode = node->mode,
+        .origin = table->input.origin,
+        .mtime = node->mtime,
+    };
+}
+
+bool table_writer_put_node(TableWriter *table, const Node *node, GError **error)
+{
+    g_assert(S_ISDIR(node->mode) || S_ISLNK(node->mode));
+    Placement placement = placement_of(table, node);
+    if (S_ISLNK(node->mode)) {
+        placement.link = node->link ? node->link : "";
+        placement.size = strlen(placement.link);
+    }
+    return show_paths(table, error) &&
+           (!table->named || placer_put(table->named, &placement, error));
+}
+
+static bool place_row(TableWriter *table, const Row *row, int64_t id, GError **error)
+{
+    if (!table->named)
+        return true;
+    if (!row->file)
+        return place_numbered(table, id, id, false, error);
+    Placement file = placement_of(table, row->file);
+    file.row = id;
+    file.blob = cells_first_blob(table->cells, &file.size);
+    return !file.blob || placer_put(table->named, &file, error);
+}
+
+static bool fail_key(const TableWriter *table, const Arg *key, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (key->type == SQLITE_NULL)
+        g_string_assign(text, "has no value");
+    else if (key->type == SQLITE_INTEGER)
+        append_sql(text, "repeats the value %lld", key->integer);
+    else if (key->type == SQLITE_FLOAT)
+        append_sql(text, "repeats the value %!.15g", key->real);
+    else
+        append_sql(text, "repeats the value '%.*s'", (int)MIN(key->size, MAX_QUOTED_KEY),
+                   key->bytes);
+    return fail(error, ERROR_INVALID, "--key %s: row %" PRId64 " of %s %s; keys must be unique",
+                table->key, table->input.position - 1, table->input.uri, text->str);
+}
+
+/* Stores the loaded row as a new version, unless `earlier` is the same. */
+static bool store(TableWriter *table, int64_t id, const Identity *identity,
+                  const RetiredRow *earlier, GError **error)
+{
+    bool exists = earlier->version != 0;
+    if (identity->wanted.type == SQLITE_NULL)
+        return fail_key(table, &identity->wanted, error);
+    if (!blob_writer_begin_row(table->blobs, id, exists, error) ||
+        !cells_put_blobs(table->cells, table->blobs, error) ||
+        !blob_writer_end_row(table->blobs, error))
+        return false;
+
+    bool same = false;
+    if (exists && earlier->origin == table->input.origin &&
+        !cells_equal(table->cells, earlier->version, &same, error))
+        return false;
+    if (same)
+        return true;
+    if (exists && !remove_version(table, id, earlier->version, error))
+        return false;
+
+    table->rows_changed = true;
+    table->row_count += !exists;
+    table->draft->inserted += !exists;
+    table->draft->updated += exists;
+    bool repeated;
+    return cells_insert(table->cells, id, table->input.origin, identity->stored, &repeated,
+                        error) &&
+           (!repeated || fail_key(table, &identity->wanted, error));
+}
+
+bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
+{
+    g_assert(table->input.origin);
+    cells_load(table->cells, row);
+    Identity identity;
+    RetiredRow earlier;
+    if ((row->file && !show_paths(table, error)) || !identify(table, row, &identity, error) ||
+        !retired_take(&table->retired, &identity.wanted, table->input.origin, identity.may_move,
+                      &earlier, error))
+        return false;
+
+    /* A row that is left out uses up its id, so that the others have the same with any condition.
+     */
+    int64_t id = earlier.id;
+    bool wanted = true;
+    if ((!earlier.version && !allot_id(table, row, &id, error)) ||
+        (table->input.where &&
+         !cells_meet(table->cells, table->input.where, id, table->input.uri, &wanted, error)))
+        return false;
+    if (!wanted)
+        return !earlier.version || delete_row(table, id, earlier.version, error);
+    return store(table, id, &identity, &earlier, error) && place_row(table, row, id, error);
+}

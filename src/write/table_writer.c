@@ -1,0 +1,253 @@
+/* A table as a whole: opening it, its sources and inputs, and what is stored at the end. */
+#include "write/table_writer.h"
+
+#include "catalog/folder.h"
+#include "catalog/names.h"
+#include "catalog/records.h"
+#include "catalog/schema.h"
+
+#include <string.h>
+
+void table_writer_free(TableWriter *table)
+{
+    sqlite3_finalize(table->remove_version);
+    sqlite3_finalize(table->find_id);
+    sqlite3_finalize(table->list_files);
+    g_clear_pointer(&table->named, placer_free);
+    g_clear_pointer(&table->blobs, blob_writer_free);
+    g_clear_pointer(&table->cells, cells_free);
+    g_clear_pointer(&table->columns, columns_free);
+    g_clear_pointer(&table->shape, shape_free);
+    g_free(table->key);
+    g_free(table->input.uri);
+    g_free(table->input.where);
+    g_free(table);
+}
+
+static bool create(TableWriter *table, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    Shape *shape = table->shape;
+    table->touched = true;
+    return query_insert(catalog, "INSERT INTO rowfs_tables (added, name) VALUES (?1, ?2)",
+                        ARGS(arg_text(shape->name)), &shape->table, error) &&
+           schema_add_table(catalog, shape->table, error);
+}
+
+static bool read_record(TableWriter *table, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);
+    if (!stored)
+        return false;
+    g_auto(Query) query = query_start(
+        catalog, "SELECT key, main_column, next_row, last_blob FROM rowfs_tables WHERE id = ?2",
+        ARGS(arg_int(stored->id)));
+    query_next(&query);
+    if (!query_ok(&query, error) ||
+        !(table->columns = columns_read(catalog, stored, query_int(&query, 1), error)))
+        return false;
+
+    table->id = stored->id;
+    table->row_count = stored->row_count;
+    table->key = g_strdup(query_text(&query, 0));
+    table->next_row = table->first_new_row = query_int(&query, 2);
+    table->cells = cells_new(table->columns);
+    table->blobs =
+        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 3));
+    table->retired = (Retired){.catalog = catalog, .table = table->id};
+    return true;
+}
+
+static bool read_known_version(TableWriter *table, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    g_autoptr(sqlite3_stmt) statement =
+        query_prepare(catalog, error, "SELECT max(version) FROM rowfs_rows_%lld", table->id);
+    if (!statement)
+        return false;
+    g_auto(Query) query = query_start_prepared(catalog, statement, NULL);
+    if (query_next(&query))
+        table->known_version = query_int(&query, 0);
+    return query_ok(&query, error);
+}
+
+TableWriter *table_writer_open(Draft *draft, ObjectWriter *objects, const char *name,
+                               GError **error)
+{
+    g_autoptr(TableWriter) table = g_new0(TableWriter, 1);
+    table->draft = draft;
+    table->objects = objects;
+    table->shape = shape_open(draft->catalog, name, false, error);
+    if (!table->shape || (!table->shape->id && !create(table, error)) ||
+        !read_record(table, error) || !read_known_version(table, error))
+        return NULL;
+    if (table->shape->top && !table->shape->paths)
+        table->named = placer_new(draft, table->shape);
+    return g_steal_pointer(&table);
+}
+
+bool table_writer_configure(TableWriter *table, const TableSettings *settings, GError **error)
+{
+    if (settings->key && (!table->key || g_ascii_strcasecmp(table->key, settings->key) != 0)) {
+        g_free(table->key);
+        table->key = g_strdup(settings->key);
+        table->key_is_new = table->touched = true;
+        table->key_found = false;
+    }
+    if (settings->paths && settings->paths[0]) {
+        g_clear_pointer(&table->named, placer_free);
+        if (!shape_set_paths(table->shape, settings->paths, error) ||
+            !shape_make_top(table->shape, table->draft, error))
+            return false;
+    }
+    return !settings->ext || shape_set_ext(table->shape, settings->ext, error);
+}
+
+bool table_writer_use_key(TableWriter *table, GError **error)
+{
+    if (!table->key || table->key_found)
+        return true;
+    if (!columns_find(table->columns, table->key, &table->key_place, error)) {
+        g_prefix_error(error, "--key: ");
+        return false;
+    }
+    table->key_found = true;
+    return !table->key_is_new ||
+           schema_set_key(table->draft->catalog, table->id,
+                          &columns_at(table->columns, table->key_place)->column, error);
+}
+
+bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,
+                             GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    const Arg *source = ARGS(arg_int(table->id), arg_text(uri_to_stored(catalog, uri)),
+                             arg_text(options ? options : ""));
+    if (!query_one(catalog,
+                   "SELECT id FROM rowfs_sources WHERE tab = ?2 AND uri = ?3 AND options = ?4",
+                   source, id, error))
+        return false;
+    if (*id)
+        return true;
+    table->draft->changed = true;
+    return query_one(catalog,
+                     "INSERT INTO rowfs_sources (added, tab, uri, options) VALUES (?1, ?2, ?3, ?4) "
+                     "ON CONFLICT DO UPDATE SET options = ?4 RETURNING id",
+                     source, id, error);
+}
+
+bool table_writer_retire_input(TableWriter *table, int64_t input, GError **error)
+{
+    table->touched = true;
+    return retired_add_input(&table->retired, input, error);
+}
+
+bool table_writer_collect_retired(TableWriter *table, GError **error)
+{
+    if (!table->retired.pending)
+        return true;
+    bool keyed = table->key && table->row_count > 0;
+    if ((keyed && !table_writer_use_key(table, error)) ||
+        (table->named && !placer_remove_retiring(table->named, error)))
+        return false;
+    int64_t key = keyed ? columns_at(table->columns, table->key_place)->column.id : 0;
+    return retired_collect(&table->retired, key, error);
+}
+
+static bool record_input(TableWriter *table, const InputSpec *input, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    int64_t object, origin, id;
+    if (!object_writer_put(table->objects, input->object, &object, error) ||
+        !retired_take_origin(&table->retired, table->input.uri, &origin, error) ||
+        !query_insert(
+            catalog,
+            "INSERT INTO rowfs_inputs (added, source, object, origin) VALUES (?1, ?2, ?3, ?4)",
+            ARGS(arg_int(input->source), arg_int(object), arg_id(origin)), &id, error))
+        return false;
+    object_writer_set_input(table->objects, id, object);
+    table->input.origin = origin ? origin : id;
+    return true;
+}
+
+bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError **error)
+{
+    table->touched = true;
+    g_free(table->input.uri);
+    g_free(table->input.where);
+    table->input.uri = g_strdup(uri_to_stored(table->draft->catalog, input->object->uri));
+    table->input.where = g_strdup(input->where);
+    table->input.position = 0;
+    if (!cells_declare(table->cells, input->columns, input->column_count, error))
+        return false;
+    table->input.has_key =
+        input->key && columns_find(table->columns, input->key, &table->input.key_place, NULL);
+    return table_writer_collect_retired(table, error) && record_input(table, input, error);
+}
+
+static bool store_total(TableWriter *table, int64_t column, uint64_t count, uint64_t bytes,
+                        GError **error)
+{
+    return query_run(table->draft->catalog, "INSERT INTO rowfs_totals VALUES (?2, ?3, ?1, ?4, ?5)",
+                     ARGS(arg_int(table->id), arg_int(column), arg_int(count), arg_int(bytes)),
+                     error);
+}
+
+static int64_t main_column(const TableWriter *table)
+{
+    return table->columns->main ? table->columns->main->column.id : 0;
+}
+
+static bool store_record(TableWriter *table, GError **error)
+{
+    table->draft->changed = true;
+    for (guint i = 0; i < table->columns->all->len; i++) {
+        const Column *column = &columns_at(table->columns, i)->column;
+        if (column->has_files &&
+            !store_total(table, column->id, column->blob_count, column->blob_bytes, error))
+            return false;
+    }
+    /* A key that no row has needed yet cannot be checked, so it is not kept. */
+    const char *key = table->key_is_new && !table->key_found ? NULL : table->key;
+    return store_total(table, 0, table->row_count, 0, error) &&
+           query_run(table->draft->catalog,
+                     "UPDATE rowfs_tables SET key = ?3, main_column = ?4, next_row = ?5, "
+                     "last_blob = ?6 WHERE id = ?2",
+                     ARGS(arg_int(table->id), arg_text(key), arg_int(main_column(table)),
+                          arg_int(table->next_row), arg_int(blob_writer_counts(table->blobs).last)),
+                     error);
+}
+
+static bool finish_tree(TableWriter *table, const Table *stored, GError **error)
+{
+    const Shape *shape = table->shape;
+    if (table->named)
+        return placer_finish(table->named, error);
+    if (!shape->paths) {
+        BlobCounts counts = blob_writer_counts(table->blobs);
+        names_report_changed(shape->name, counts.renamed);
+        names_report_no_ext(shape->name, shape->ext ? 0 : counts.without_ext);
+        return true;
+    }
+    /* With no columns yet there is nothing to check the templates against, and nothing to show. */
+    if (stored->columns->len == 0 || !(shape->changed || table->rows_changed))
+        return true;
+    return folder_update_table(table->draft, shape, stored, main_column(table),
+                               table->known_version, error);
+}
+
+bool table_writer_finish(TableWriter *table, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    bool needs_view = !table->shape->id || table->columns->revision > 0;
+    if (!table_writer_collect_retired(table, error) || !table_writer_delete_retired(table, error) ||
+        (table->columns->all->len > 0 && !table_writer_use_key(table, error)) ||
+        (table->touched && !store_record(table, error)) ||
+        !shape_store(table->shape, table->draft, error))
+        return false;
+
+    g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);
+    return stored && (!needs_view || schema_store_view(catalog, stored, error)) &&
+           finish_tree(table, stored, error);
+}

@@ -1,0 +1,60 @@
+/* table_writer.h - the inside of a TableWriter. Private to src/write. */
+#pragma once
+
+#include "catalog/placer.h"
+#include "write/cells.h"
+#include "write/retired.h"
+#include "write/writer.h"
+
+struct TableWriter {
+    Draft *draft;
+    ObjectWriter *objects;
+    int64_t id;
+    Shape *shape;
+    Columns *columns;
+    Cells *cells;
+    BlobWriter *blobs;
+    Retired retired;
+    Placer *named; /* set while the tree shows the rows' own paths */
+
+    char *key;       /* the column by which rows are known; may be NULL */
+    bool key_is_new; /* its values are not yet known to be unique */
+    bool key_found;  /* the table has that column, at `key_place` */
+    guint key_place;
+
+    uint64_t row_count;
+    int64_t next_row;
+    int64_t first_new_row; /* lower ids may have been in use before this commit */
+    int64_t known_version; /* the highest before this commit */
+    bool touched;          /* its record or totals have to be stored */
+    bool rows_changed;
+    sqlite3_stmt *remove_version, *find_id, *list_files;
+
+    struct {
+        int64_t origin; /* 0 before the first */
+        char *uri;      /* as it is stored */
+        char *where;
+        bool has_key; /* the source's own, at `key_place` */
+        guint key_place;
+        int64_t position; /* of the next row */
+    } input;
+};
+
+TableWriter *table_writer_open(Draft *draft, ObjectWriter *objects, const char *name,
+                               GError **error);
+
+bool table_writer_configure(TableWriter *table, const TableSettings *settings, GError **error);
+
+/* Deletes the retired rows that were not put again, and stores all that the table keeps. */
+bool table_writer_finish(TableWriter *table, GError **error);
+
+void table_writer_free(TableWriter *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableWriter, table_writer_free)
+
+/* Finds the key's column, and makes sure that its values are unique. */
+bool table_writer_use_key(TableWriter *table, GError **error);
+
+/* Gathers the rows of the inputs that were retired, and takes them out of a named tree. */
+bool table_writer_collect_retired(TableWriter *table, GError **error);
+
+bool table_writer_delete_retired(TableWriter *table, GError **error);
