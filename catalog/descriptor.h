@@ -25,7 +25,7 @@ typedef enum {
     CODEC_SNAPPY_SLICE = 16, /* a part of a Snappy stream: read/snappy.h */
     CODEC_SPARSE = 17,       /* data between holes: read/sparse.h */
     CODEC_ZIP_MEMBER = 18,   /* a local header, then the data: read/zip_member.h */
-    CODEC_SQLITE = 19,       /* a value in a live database, no fixed range: read/sqlite_value.h */
+    CODEC_SQLITE = 19,       /* a value in a live database, no fixed range: read/sqlite_address.h */
 } Codec;
 
 typedef struct {

@@ -9,9 +9,6 @@
 /* Leaves room for a row id, a tag and an extension. */
 #define MAX_LABEL 180
 
-/* Directories go no deeper, so that with a mount point and a name a path stays within PATH_MAX. */
-#define MAX_DIRECTORY_PATH 3072
-
 mode_t mode_made_safe(mode_t mode)
 {
     if (S_ISLNK(mode))

@@ -11,6 +11,9 @@
 #define MODE_FILE ((mode_t)(S_IFREG | 0644))
 #define MODE_DIRECTORY ((mode_t)(S_IFDIR | 0755))
 
+/* Directories go no deeper, so that with a mount point and a name a path stays within PATH_MAX. */
+#define MAX_DIRECTORY_PATH 3072
+
 /* Readable, or enterable, by its owner, and with no set-id or sticky bit. */
 mode_t mode_made_safe(mode_t mode);
 

@@ -207,6 +207,11 @@ static bool put_in(Placer *placer, int64_t parent, const char *wanted, Placement
 
 bool placer_put(Placer *placer, const Placement *placement, GError **error)
 {
+    /* Moved nearer the top, a link could come to lead out of the tree. */
+    if (placement->link && strlen(placement->path) >= MAX_DIRECTORY_PATH)
+        return fail(error, ERROR_UNSUPPORTED, "%.60s...: a symbolic link's path is over %d bytes",
+                    placement->path, MAX_DIRECTORY_PATH - 1);
+
     Placement clean = *placement;
     clean.mode = mode_made_safe(clean.mode);
     clean.altered |= name_clean_path(clean.path, placer->path);

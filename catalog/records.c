@@ -35,6 +35,7 @@ Object *object_from_query(const Query *query, int first_column)
         .size = (uint64_t)query_int(query, first_column + 2),
         .mtime = query_int(query, first_column + 3),
         .confined = query_int(query, first_column + 4) != 0,
+        .revision = query_text(query, first_column + 5),
     });
 }
 

@@ -26,7 +26,7 @@ static inline int64_t blob_base(int64_t table)
 
 bool blob_from_query(const Query *query, Blob *blob, GError **error);
 
-#define OBJECT_FIELDS "uri, etag, size, mtime, confined"
+#define OBJECT_FIELDS "uri, etag, size, mtime, confined, revision"
 
 Object *object_from_query(const Query *query, int first_column);
 

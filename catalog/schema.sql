@@ -51,7 +51,8 @@ CREATE TABLE rowfs_objects (
     etag TEXT,
     size INTEGER NOT NULL,
     mtime INTEGER NOT NULL,
-    confined INTEGER NOT NULL
+    confined INTEGER NOT NULL,
+    revision TEXT
 );
 CREATE INDEX rowfs_objects_by_uri ON rowfs_objects (uri);
 

@@ -4,11 +4,12 @@
 
 #define SLOTS 4096
 
-/* ?2 to ?6 are OBJECT_FIELDS. Beside an ETag the mtime is no part of the version. */
-#define FIND_OBJECT                                                             \
-    "SELECT id FROM rowfs_objects WHERE uri = ?2 AND etag IS ?3 AND size = ?4 " \
-    "AND (mtime = ?5 OR etag IS NOT NULL) AND confined = ?6 ORDER BY id DESC"
-#define INSERT_OBJECT "INSERT INTO rowfs_objects (" OBJECT_FIELDS ") VALUES (?2, ?3, ?4, ?5, ?6)"
+/* ?2 to ?7 are OBJECT_FIELDS. Beside an ETag the mtime is no part of the version. */
+static const char find_object[] =
+    "SELECT id FROM rowfs_objects WHERE uri = ?2 AND etag IS ?3 AND size = ?4 AND "
+    "(mtime = ?5 OR etag IS NOT NULL) AND confined = ?6 AND revision IS ?7 ORDER BY id DESC";
+static const char insert_object[] =
+    "INSERT INTO rowfs_objects (" OBJECT_FIELDS ") VALUES (?2, ?3, ?4, ?5, ?6, ?7)";
 
 typedef struct {
     Object *object;
@@ -44,12 +45,12 @@ static Known *find_or_insert(ObjectWriter *objects, Object *object, GError **err
         return known;
 
     Catalog *catalog = objects->catalog;
-    const Arg *fields =
-        ARGS(arg_text(uri_to_stored(catalog, object->uri)), arg_text(object->etag),
-             arg_int(object->size), arg_int(object->mtime), arg_int(object->confined));
+    const Arg *fields = ARGS(arg_text(uri_to_stored(catalog, object->uri)), arg_text(object->etag),
+                             arg_int(object->size), arg_int(object->mtime),
+                             arg_int(object->confined), arg_text(object->revision));
     int64_t id;
-    if (!query_one(catalog, FIND_OBJECT, fields, &id, error) ||
-        (!id && !query_insert(catalog, INSERT_OBJECT, fields, &id, error)))
+    if (!query_one(catalog, find_object, fields, &id, error) ||
+        (!id && !query_insert(catalog, insert_object, fields, &id, error)))
         return NULL;
     g_clear_pointer(&known->object, object_unref);
     *known = (Known){object_ref(object), id, 0};
