@@ -126,7 +126,7 @@ static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *f
             field->handle = count++;
         }
     }
-    return query_prepare(catalog, error,
+    return query_compile(catalog, error,
                          "SELECT %s FROM rowfs_rows_%lld r "
                          "WHERE version > ?2 AND removed IS NULL ORDER BY version",
                          list->str, table->id);

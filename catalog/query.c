@@ -139,7 +139,7 @@ static char *format_sql(const char *format, va_list arguments)
     return sql;
 }
 
-sqlite3_stmt *query_prepare(Catalog *catalog, GError **error, const char *format, ...)
+sqlite3_stmt *query_compile(Catalog *catalog, GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

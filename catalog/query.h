@@ -56,7 +56,7 @@ typedef struct {
 /* `sql` is a constant, prepared once a connection. One statement runs only once at a time. */
 Query query_start(Catalog *catalog, const char *sql, const Arg *args);
 
-/* The same for a statement from query_prepare(). `args` may be NULL in both. */
+/* The same for a statement from query_compile(). `args` may be NULL in both. */
 Query query_start_prepared(Catalog *catalog, sqlite3_stmt *statement, const Arg *args);
 
 /* False at the end, or on failure. */
@@ -101,7 +101,7 @@ bool query_one(Catalog *catalog, const char *sql, const Arg *args, int64_t *valu
 bool query_insert(Catalog *catalog, const char *sql, const Arg *args, int64_t *id, GError **error);
 
 /* These two take the formats of sqlite3_mprintf(), where "%w" quotes a name. */
-sqlite3_stmt *query_prepare(Catalog *catalog, GError **error, const char *format, ...);
+sqlite3_stmt *query_compile(Catalog *catalog, GError **error, const char *format, ...);
 bool query_execute(Catalog *catalog, GError **error, const char *format, ...);
 
 void append_sql(GString *sql, const char *format, ...);

@@ -120,7 +120,7 @@ bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **
 bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GError **error)
 {
     g_autoptr(sqlite3_stmt) repeated =
-        query_prepare(catalog, error,
+        query_compile(catalog, error,
                       "SELECT quote(v%lld) FROM rowfs_rows_%lld WHERE removed IS NULL "
                       "GROUP BY v%lld HAVING count(*) > 1 OR v%lld IS NULL",
                       column->id, table, column->id, column->id);

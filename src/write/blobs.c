@@ -16,7 +16,7 @@ typedef struct {
 struct BlobWriter {
     Draft *draft;
     ObjectWriter *objects;
-    Columns *columns;
+    ColumnSet *columns;
     BlobCounts counts;
 
     int64_t row;
@@ -35,7 +35,7 @@ static void earlier_free(void *data)
     g_free(earlier);
 }
 
-BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, Columns *columns, int64_t last)
+BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last)
 {
     BlobWriter *blobs = g_new(BlobWriter, 1);
     *blobs = (BlobWriter){
@@ -193,7 +193,7 @@ bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const BlobValue *va
 static bool remove_blob(BlobWriter *blobs, const Blob *blob, GError **error)
 {
     for (guint i = 0; i < blobs->columns->all->len; i++) {
-        Column *column = &columns_at(blobs->columns, i)->column;
+        Column *column = &column_set_at(blobs->columns, i)->column;
         if (column->id == blob->column) {
             column->blob_count--;
             column->blob_bytes -= blob->descriptor.length;

@@ -10,7 +10,7 @@
 typedef struct BlobWriter BlobWriter;
 
 /* Borrows the first three. `last` is how many blobs the table has ever had. */
-BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, Columns *columns, int64_t last);
+BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last);
 void blob_writer_free(BlobWriter *blobs);
 
 /* Where the row `exists`, a blob that is put as it was keeps its id, and the others are removed. */

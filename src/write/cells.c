@@ -24,7 +24,7 @@ typedef struct {
 } FileColumn;
 
 struct Cells {
-    Columns *columns;
+    ColumnSet *columns;
     GArray *places; /* of guint, by index in a Row */
     GArray *files;  /* of FileColumn, the main column first */
     const Row *row;
@@ -44,7 +44,7 @@ static void file_column_clear(void *file)
     g_string_free(((FileColumn *)file)->text, true);
 }
 
-Cells *cells_new(Columns *columns)
+Cells *cells_new(ColumnSet *columns)
 {
     Cells *cells = g_new0(Cells, 1);
     cells->columns = columns;
@@ -81,7 +81,7 @@ static Arg *arg_at(const Cells *cells, guint index)
 
 static bool prepare(Cells *cells, GError **error)
 {
-    const Columns *columns = cells->columns;
+    const ColumnSet *columns = cells->columns;
     drop_statements(cells);
     cells->revision = columns->revision;
 
@@ -89,10 +89,10 @@ static bool prepare(Cells *cells, GError **error)
     guint count = ARG_VALUES + columns->all->len;
     g_array_set_size(cells->blob_args, columns->all->len);
     for (guint i = 0; i < columns->all->len; i++)
-        append_sql(names, ", v%lld", columns_at(columns, i)->column.id);
+        append_sql(names, ", v%lld", column_set_at(columns, i)->column.id);
     for (guint i = 0; i < columns->all->len; i++) {
-        if (columns_at(columns, i)->column.has_files) {
-            append_sql(names, ", b%lld", columns_at(columns, i)->column.id);
+        if (column_set_at(columns, i)->column.has_files) {
+            append_sql(names, ", b%lld", column_set_at(columns, i)->column.id);
             g_array_index(cells->blob_args, guint, i) = count++;
         }
     }
@@ -101,11 +101,11 @@ static bool prepare(Cells *cells, GError **error)
     g_autoptr(GString) marks = g_string_new("?1");
     for (guint i = 0; i < count; i++)
         g_string_append(marks, ", ?");
-    cells->insert = query_prepare(columns->catalog, error,
+    cells->insert = query_compile(columns->catalog, error,
                                   "INSERT OR FAIL INTO rowfs_rows_%lld (added, %s) VALUES (%s)",
                                   columns->table, names->str, marks->str);
     if (cells->insert)
-        cells->select = query_prepare(columns->catalog, error,
+        cells->select = query_compile(columns->catalog, error,
                                       "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
                                       names->str, columns->table);
     return cells->select != NULL;
@@ -113,9 +113,9 @@ static bool prepare(Cells *cells, GError **error)
 
 bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **error)
 {
-    Columns *columns = cells->columns;
+    ColumnSet *columns = cells->columns;
     guint *places = (guint *)g_array_set_size(cells->places, (guint)count)->data;
-    if (!columns_match(columns, declared, count, places, error))
+    if (!column_set_match(columns, declared, count, places, error))
         return false;
 
     g_array_set_size(cells->files, 0);
@@ -123,7 +123,7 @@ bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **
         if (!column_has_files(&declared[i]))
             continue;
         FileColumn file = {i, places[i], declared[i].type == COLUMN_BLOB_LIST, g_string_new(NULL)};
-        bool is_main = columns_at(columns, places[i]) == columns->main;
+        bool is_main = column_set_at(columns, places[i]) == columns->main;
         g_array_insert_val(cells->files, is_main ? 0 : cells->files->len, file);
     }
     return (cells->select && cells->revision == columns->revision) || prepare(cells, error);
@@ -167,10 +167,11 @@ int64_t cells_first_blob(const Cells *cells, uint64_t *length)
 /* Takes the row's arguments, with `_source` in place of the origin. */
 static bool prepare_filter(Cells *cells, const char *where, GError **error)
 {
-    const Columns *columns = cells->columns;
+    const ColumnSet *columns = cells->columns;
     g_autoptr(GString) sql = g_string_new("SELECT 1 FROM (SELECT ?2 AS _rowid, ?3 AS _source");
     for (guint i = 0; i < columns->all->len; i++)
-        append_sql(sql, ", ?%u AS \"%w\"", 2 + ARG_VALUES + i, columns_at(columns, i)->column.name);
+        append_sql(sql, ", ?%u AS \"%w\"", 2 + ARG_VALUES + i,
+                   column_set_at(columns, i)->column.name);
     append_sql(sql, ") AS \"%w\" WHERE (%s\n)", columns->table_name, where);
 
     sqlite3_finalize(cells->filter);
@@ -237,7 +238,8 @@ static bool put_list(Cells *cells, BlobWriter *blobs, const FileColumn *file, co
         const BlobValue *blob = &value->blobs[i];
         const char *key = blob->key ? blob->key : "";
         int64_t id;
-        if (!blob_writer_put(blobs, columns_at(cells->columns, file->place), blob, key, &id, error))
+        if (!blob_writer_put(blobs, column_set_at(cells->columns, file->place), blob, key, &id,
+                             error))
             return false;
         append_json_string(g_string_append_c(json, i ? ',' : '{'), key);
         g_string_append_printf(json, ":\"" BLOB_HANDLE_PREFIX "%" PRId64 "\"", id);
@@ -270,7 +272,7 @@ static bool put_single(Cells *cells, BlobWriter *blobs, const FileColumn *file, 
     };
     const BlobValue *blob = text ? &made : value->blobs;
     int64_t id;
-    if (!blob_writer_put(blobs, columns_at(cells->columns, file->place), blob, NULL, &id, error))
+    if (!blob_writer_put(blobs, column_set_at(cells->columns, file->place), blob, NULL, &id, error))
         return false;
     *arg_at(cells, g_array_index(cells->blob_args, guint, file->place)) = arg_int(id);
     if (!cells->first_blob) {

@@ -8,7 +8,7 @@
 typedef struct Cells Cells;
 
 /* Borrows `columns`. */
-Cells *cells_new(Columns *columns);
+Cells *cells_new(ColumnSet *columns);
 void cells_free(Cells *cells);
 
 /* Says what the rows hold from now on, and adds the columns that the table lacks. */

@@ -13,16 +13,17 @@ static void column_free(void *data)
     g_free(column);
 }
 
-void columns_free(Columns *columns)
+void column_set_free(ColumnSet *columns)
 {
     g_ptr_array_unref(columns->all);
     g_free(columns->table_name);
     g_free(columns);
 }
 
-Columns *columns_read(Catalog *catalog, const Table *table, int64_t main_column, GError **error)
+ColumnSet *column_set_read(Catalog *catalog, const Table *table, int64_t main_column,
+                           GError **error)
 {
-    g_autoptr(Columns) columns = g_new0(Columns, 1);
+    g_autoptr(ColumnSet) columns = g_new0(ColumnSet, 1);
     columns->catalog = catalog;
     columns->table = table->id;
     columns->table_name = g_strdup(table->name);
@@ -46,10 +47,10 @@ Columns *columns_read(Catalog *catalog, const Table *table, int64_t main_column,
     return g_steal_pointer(&columns);
 }
 
-bool columns_find(const Columns *columns, const char *name, guint *place, GError **error)
+bool column_set_find(const ColumnSet *columns, const char *name, guint *place, GError **error)
 {
     for (guint i = 0; i < columns->all->len; i++) {
-        if (g_ascii_strcasecmp(columns_at(columns, i)->column.name, name) == 0) {
+        if (g_ascii_strcasecmp(column_set_at(columns, i)->column.name, name) == 0) {
             *place = i;
             return true;
         }
@@ -58,20 +59,22 @@ bool columns_find(const Columns *columns, const char *name, guint *place, GError
         return false;
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < columns->all->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "", columns_at(columns, i)->column.name);
+        g_string_append_printf(names, "%s%s", i ? ", " : "",
+                               column_set_at(columns, i)->column.name);
     return fail(error, ERROR_NOT_FOUND, "no such column: %s; the columns are: %s", name,
                 names->str);
 }
 
-static bool is_free(const Columns *columns, const char *name)
+static bool is_free(const ColumnSet *columns, const char *name)
 {
     guint place;
     return name[0] && g_ascii_strcasecmp(name, "_rowid") != 0 &&
-           g_ascii_strcasecmp(name, "_source") != 0 && !columns_find(columns, name, &place, NULL);
+           g_ascii_strcasecmp(name, "_source") != 0 &&
+           !column_set_find(columns, name, &place, NULL);
 }
 
 /* SQL ignores case in names, and two of them are rowfs's own. */
-static char *choose_name(const Columns *columns, const char *given)
+static char *choose_name(const ColumnSet *columns, const char *given)
 {
     char *name = g_strdup(given);
     for (unsigned number = 2; !is_free(columns, name); number++) {
@@ -84,7 +87,7 @@ static char *choose_name(const Columns *columns, const char *given)
     return name;
 }
 
-static bool add(Columns *columns, const Column *wanted, GError **error)
+static bool add(ColumnSet *columns, const Column *wanted, GError **error)
 {
     Catalog *catalog = columns->catalog;
     TableColumn *added = g_new0(TableColumn, 1);
@@ -106,7 +109,7 @@ static bool add(Columns *columns, const Column *wanted, GError **error)
            schema_add_column(catalog, columns->table, column->id, error);
 }
 
-static bool widen(Columns *columns, Column *column, const Column *wanted, GError **error)
+static bool widen(ColumnSet *columns, Column *column, const Column *wanted, GError **error)
 {
     bool gains_files = column_has_files(wanted) && !column->has_files;
     bool differs = column->type != wanted->type || column->width != wanted->width;
@@ -131,11 +134,11 @@ static bool widen(Columns *columns, Column *column, const Column *wanted, GError
 
 /* The column's index, or the number of columns. A name that an input repeats means another column
  * each time, and lists share a column with nothing else. */
-static guint find_given(const Columns *columns, const Column *wanted)
+static guint find_given(const ColumnSet *columns, const Column *wanted)
 {
     guint place = 0;
     for (; place < columns->all->len; place++) {
-        const TableColumn *column = columns_at(columns, place);
+        const TableColumn *column = column_set_at(columns, place);
         if (!column->taken && strcmp(column->given_name, wanted->name) == 0 &&
             (column->column.type == COLUMN_BLOB_LIST) == (wanted->type == COLUMN_BLOB_LIST))
             break;
@@ -144,10 +147,10 @@ static guint find_given(const Columns *columns, const Column *wanted)
 }
 
 /* The first blob column, else the first that has files. Files are named by it, so it stays. */
-static void choose_main(Columns *columns)
+static void choose_main(ColumnSet *columns)
 {
     for (guint i = 0; i < columns->all->len; i++) {
-        TableColumn *column = columns_at(columns, i);
+        TableColumn *column = column_set_at(columns, i);
         if (column->column.type == COLUMN_BLOB) {
             columns->main = column;
             return;
@@ -157,16 +160,16 @@ static void choose_main(Columns *columns)
     }
 }
 
-bool columns_match(Columns *columns, const Column *wanted, size_t count, guint *places,
-                   GError **error)
+bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, guint *places,
+                      GError **error)
 {
     for (guint i = 0; i < columns->all->len; i++)
-        columns_at(columns, i)->taken = false;
+        column_set_at(columns, i)->taken = false;
     for (size_t i = 0; i < count; i++) {
         places[i] = find_given(columns, &wanted[i]);
         if (places[i] == columns->all->len && !add(columns, &wanted[i], error))
             return false;
-        TableColumn *column = columns_at(columns, places[i]);
+        TableColumn *column = column_set_at(columns, places[i]);
         column->taken = true;
         if (!widen(columns, &column->column, &wanted[i], error))
             return false;

@@ -18,22 +18,23 @@ typedef struct {
     TableColumn
         *main; /* the blob column that paths mean unless they say; NULL while there is none */
     unsigned revision; /* rises with each change */
-} Columns;
+} ColumnSet;
 
 /* Reads those of a table that may be new. */
-Columns *columns_read(Catalog *catalog, const Table *table, int64_t main_column, GError **error);
+ColumnSet *column_set_read(Catalog *catalog, const Table *table, int64_t main_column,
+                           GError **error);
 
-void columns_free(Columns *columns);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Columns, columns_free)
+void column_set_free(ColumnSet *columns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ColumnSet, column_set_free)
 
 /* Sets `places[i]` to the index in `all` of `wanted[i]`, which is added or widened as needed. */
-bool columns_match(Columns *columns, const Column *wanted, size_t count, guint *places,
-                   GError **error);
+bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, guint *places,
+                      GError **error);
 
 /* By its name in SQL. ERROR_NOT_FOUND lists those that exist. */
-bool columns_find(const Columns *columns, const char *name, guint *place, GError **error);
+bool column_set_find(const ColumnSet *columns, const char *name, guint *place, GError **error);
 
-static inline TableColumn *columns_at(const Columns *columns, guint place)
+static inline TableColumn *column_set_at(const ColumnSet *columns, guint place)
 {
     return columns->all->pdata[place];
 }

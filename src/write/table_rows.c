@@ -24,7 +24,7 @@ static bool prepare_once(TableWriter *table, sqlite3_stmt **statement, const cha
                          GError **error)
 {
     if (!*statement)
-        *statement = query_prepare(table->draft->catalog, error, format, table->id);
+        *statement = query_compile(table->draft->catalog, error, format, table->id);
     return *statement != NULL;
 }
 

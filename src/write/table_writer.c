@@ -16,7 +16,7 @@ void table_writer_free(TableWriter *table)
     g_clear_pointer(&table->named, placer_free);
     g_clear_pointer(&table->blobs, blob_writer_free);
     g_clear_pointer(&table->cells, cells_free);
-    g_clear_pointer(&table->columns, columns_free);
+    g_clear_pointer(&table->columns, column_set_free);
     g_clear_pointer(&table->shape, shape_free);
     g_free(table->key);
     g_free(table->input.uri);
@@ -45,7 +45,7 @@ static bool read_record(TableWriter *table, GError **error)
         ARGS(arg_int(stored->id)));
     query_next(&query);
     if (!query_ok(&query, error) ||
-        !(table->columns = columns_read(catalog, stored, query_int(&query, 1), error)))
+        !(table->columns = column_set_read(catalog, stored, query_int(&query, 1), error)))
         return false;
 
     table->id = stored->id;
@@ -63,7 +63,7 @@ static bool read_known_version(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
     g_autoptr(sqlite3_stmt) statement =
-        query_prepare(catalog, error, "SELECT max(version) FROM rowfs_rows_%lld", table->id);
+        query_compile(catalog, error, "SELECT max(version) FROM rowfs_rows_%lld", table->id);
     if (!statement)
         return false;
     g_auto(Query) query = query_start_prepared(catalog, statement, NULL);
@@ -108,14 +108,14 @@ bool table_writer_use_key(TableWriter *table, GError **error)
 {
     if (!table->key || table->key_found)
         return true;
-    if (!columns_find(table->columns, table->key, &table->key_place, error)) {
+    if (!column_set_find(table->columns, table->key, &table->key_place, error)) {
         g_prefix_error(error, "--key: ");
         return false;
     }
     table->key_found = true;
     return !table->key_is_new ||
            schema_set_key(table->draft->catalog, table->id,
-                          &columns_at(table->columns, table->key_place)->column, error);
+                          &column_set_at(table->columns, table->key_place)->column, error);
 }
 
 bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,
@@ -151,7 +151,7 @@ bool table_writer_collect_retired(TableWriter *table, GError **error)
     if ((keyed && !table_writer_use_key(table, error)) ||
         (table->named && !placer_remove_retiring(table->named, error)))
         return false;
-    int64_t key = keyed ? columns_at(table->columns, table->key_place)->column.id : 0;
+    int64_t key = keyed ? column_set_at(table->columns, table->key_place)->column.id : 0;
     return retired_collect(&table->retired, key, error);
 }
 
@@ -182,7 +182,7 @@ bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError
     if (!cells_declare(table->cells, input->columns, input->column_count, error))
         return false;
     table->input.has_key =
-        input->key && columns_find(table->columns, input->key, &table->input.key_place, NULL);
+        input->key && column_set_find(table->columns, input->key, &table->input.key_place, NULL);
     return table_writer_collect_retired(table, error) && record_input(table, input, error);
 }
 
@@ -203,7 +203,7 @@ static bool store_record(TableWriter *table, GError **error)
 {
     table->draft->changed = true;
     for (guint i = 0; i < table->columns->all->len; i++) {
-        const Column *column = &columns_at(table->columns, i)->column;
+        const Column *column = &column_set_at(table->columns, i)->column;
         if (column->has_files &&
             !store_total(table, column->id, column->blob_count, column->blob_bytes, error))
             return false;

@@ -11,7 +11,7 @@ struct TableWriter {
     ObjectWriter *objects;
     int64_t id;
     Shape *shape;
-    Columns *columns;
+    ColumnSet *columns;
     Cells *cells;
     BlobWriter *blobs;
     Retired retired;
