@@ -29,7 +29,7 @@ mounted.
 	there.
 
 For a file, named by its _PATH_ in a catalog or by its place in a mount, it
-prints the *table*, *\_rowid* and *column* that the file comes from, its *size*,
+prints the *table*, *\_rowid*, *column* and list *key* that it comes from, its *size*,
 and where it is stored: *kind*, *uri*, *etag*, *offset*, *length* and *codec*, as
 in *rowfs-sql*(1). The row's values follow, each as *row.*_COLUMN_.
 

@@ -33,7 +33,7 @@ static bool print_files(Session *session, const ReaderOptions *options, char **p
     if (!blobs)
         return false;
 
-    g_autoptr(Relay) relay = relay_new(blobs, print_part, NULL, NULL);
+    g_autoptr(Relay) relay = relay_new(session->reader, blobs, print_part, NULL, NULL);
     for (unsigned i = 0; i < files->len; i++) {
         const Entry *file = &g_array_index(files, Entry, i);
         g_auto(Blob) blob = {0};

@@ -227,7 +227,7 @@ static void print_help(const Cli *cli)
         printf("  %-22s %s\n", form->str, entry->description);
     }
 
-    g_auto(GStrv) examples = g_strsplit(command->example ? command->example : "", "\n", -1);
+    g_auto(GStrv) examples = g_strsplit(command->example, "\n", -1);
     puts("\nExample:");
     for (char **example = examples; *example; example++)
         printf("  %s\n", *example);

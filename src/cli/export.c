@@ -15,7 +15,7 @@ static bool run(const Command *command, char **argv, GError **error)
         return false;
 
     g_autoptr(ProgressBar) bar = progress_bar_new("exporting");
-    Exporter exporter = {session->catalog, blobs, progress_bar_progress(bar)};
+    Exporter exporter = {session->catalog, session->reader, blobs, progress_bar_progress(bar)};
     return export_path(&exporter, session->root, arguments[1], arguments[2], error);
 }
 

@@ -1,9 +1,23 @@
-#include "cli/cli.h"
-#include "cli/session.h"
+#include "cli/info.h"
 
-static Value text(const char *string)
+#include "cli/session.h"
+#include "mount/control_client.h"
+
+#include <sys/stat.h>
+
+static bool describe_mounted_file(Control *control, const char *path, OutputFormat format,
+                                  GError **error)
 {
-    return string ? value_text(string, strlen(string)) : (Value){0};
+    g_autoptr(Catalog) catalog = catalog_open(control_catalog(control), error);
+    Entry file;
+    if (!catalog || !tree_get(catalog, control_entry(control), &file, error))
+        return false;
+    if (file.id == 0)
+        return fail(error, ERROR_NOT_FOUND, "%s: has left the catalog since it was mounted", path);
+    if (!S_ISREG(file.mode))
+        return fail(error, ERROR_INVALID, "%s: is a directory; name a file, or the mount point",
+                    path);
+    return print_file_info(catalog, &file, format, error);
 }
 
 static bool run(const Command *command, char **argv, GError **error)
@@ -11,25 +25,31 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autoptr(Cli) cli = cli_new(command, NULL);
     const OutputFormat *format = cli_format_option(cli);
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(Session) session = arguments ? session_open(arguments[0], error) : NULL;
-    g_autoptr(GPtrArray) tables = session ? table_list(session->catalog, error) : NULL;
-    if (!tables)
+    if (!arguments)
         return false;
 
-    Printer *printer = printer_new(*format, (const char *[]){"name", "rows"}, 2);
-    for (unsigned i = 0; i < tables->len; i++) {
-        const Table *table = tables->pdata[i];
-        printer_add_row(printer, (Value[]){text(table->name), value_integer(table->row_count)});
-    }
-    return printer_finish(printer, error);
+    const char *path = arguments[1];
+    g_autoptr(Control) control = path ? NULL : control_open(arguments[0], NULL);
+    if (control && control_entry(control) != control_root(control))
+        return describe_mounted_file(control, arguments[0], *format, error);
+
+    g_autoptr(Session) session = session_open(arguments[0], error);
+    if (!session)
+        return false;
+    if (!path)
+        return print_catalog_info(session->catalog, *format, error);
+    Entry file;
+    return session_find_file(session, path, &file, error) &&
+           print_file_info(session->catalog, &file, *format, error);
 }
 
 const Command command_info = {
     .name = "info",
-    .arguments = "CATALOG",
-    .summary = "Describe a catalog",
+    .arguments = "CATALOG [PATH] | MOUNTED-PATH",
+    .summary = "Describe a catalog, or the row and bytes behind a file",
     .min_arguments = 1,
-    .max_arguments = 1,
+    .max_arguments = 2,
     .run = run,
-    .example = "rowfs info data.rowfs",
+    .example = "rowfs info data.rowfs\n"
+               "rowfs info mnt/photos/42.jpg --format json",
 };

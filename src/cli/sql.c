@@ -1,7 +1,7 @@
 #include "cli/cli.h"
 #include "cli/session.h"
-#include "sql/functions.h"
-#include "sql/query.h"
+#include "sql/read_blob.h"
+#include "sql/statement.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -18,27 +18,28 @@ static BlobReader *get_reader(void *data, GError **error)
     return session_blobs(shell->session, shell->reader_options, GUESSING_DEFAULT, error);
 }
 
-static bool print_rows(Query *query, OutputFormat format, GError **error)
+static bool print_rows(Statement *statement, OutputFormat format, GError **error)
 {
     /* A statement that fails at once gets no heading. */
     const Value *row = NULL;
-    if (!query_step(query, &row, error))
+    if (!statement_step(statement, &row, error))
         return false;
-    if (query_column_count(query) == 0)
+    if (statement_column_count(statement) == 0)
         return true;
 
-    Printer *printer = printer_new(format, query_columns(query), query_column_count(query));
+    Printer *printer =
+        printer_new(format, statement_columns(statement), statement_column_count(statement));
     bool stepped = true;
     while (stepped && row && printer_add_row(printer, row))
-        stepped = query_step(query, &row, error);
+        stepped = statement_step(statement, &row, error);
     return printer_finish(printer, stepped ? error : NULL) && stepped;
 }
 
 static bool run_script(Shell *shell, const char *script, GError **error)
 {
     while (*script) {
-        g_autoptr(Query) query = query_prepare(shell->session->catalog, &script, error);
-        if (!query || !print_rows(query, shell->format, error))
+        g_autoptr(Statement) statement = statement_prepare(shell->session->catalog, &script, error);
+        if (!statement || !print_rows(statement, shell->format, error))
             return false;
     }
     return true;
@@ -95,8 +96,8 @@ static bool run(const Command *command, char **argv, GError **error)
         return false;
 
     Shell shell = {session, reader_options, *format};
-    int status = sql_register_functions(catalog_db(session->catalog),
-                                        &(BlobAccess){session->catalog, get_reader, &shell});
+    int status = read_blob_register(catalog_db(session->catalog),
+                                    &(BlobAccess){session->catalog, get_reader, &shell});
     if (status != SQLITE_OK)
         return fail(error, ERROR_FAILED, "%s: %s", arguments[0], sqlite3_errstr(status));
 

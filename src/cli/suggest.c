@@ -29,7 +29,8 @@ void suggestion_consider(Suggestion *suggestion, const char *word)
     size_t limit = MIN(MAX_EDITS, strlen(suggestion->typed) / 3);
     size_t distance = count_edits(suggestion->typed, word, limit);
     bool is_start = limit > 0 && g_str_has_prefix(word, suggestion->typed);
-    if ((distance <= limit || is_start) && (!suggestion->best || distance <= suggestion->distance)) {
+    if ((distance <= limit || is_start) &&
+        (!suggestion->best || distance <= suggestion->distance)) {
         suggestion->best = word;
         suggestion->distance = distance;
     }

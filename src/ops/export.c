@@ -173,7 +173,8 @@ bool export_path(const Exporter *exporter, uint64_t root, const char *path, cons
     g_autoptr(Destination) destination = destination_open(directory, error);
     if (!destination)
         return false;
-    g_autoptr(Relay) relay = relay_new(exporter->blobs, take_step, &export, step_free);
+    g_autoptr(Relay) relay =
+        relay_new(exporter->reader, exporter->blobs, take_step, &export, step_free);
     export = (Export){exporter, destination, relay, queue_step};
     return walk(&export, name, &top, error) && relay_finish(relay, error);
 }

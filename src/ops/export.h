@@ -8,6 +8,7 @@
 
 typedef struct {
     Catalog *catalog;
+    Reader *reader; /* a failed export may leave it stopped */
     BlobReader *blobs;
     Progress *progress;
 } Exporter;

@@ -10,22 +10,31 @@
 #define MAX_WINDOW_BYTES (96 * MIB)
 #define MAX_PARTS 4096
 
+/* Reads start in batches, so that neighbours share a request. */
+#define BATCH_BYTES (2 * MIB)
+#define BATCH_PARTS 256
+
 typedef struct {
     GList link;
     Relay *relay;
     RelayPart part;
+    Blob blob;
+    BlobRead read;
     bool has_arrived; /* guarded by the relay's mutex */
     GError *error;
     uint8_t bytes[];
 } Slot;
 
 struct Relay {
+    Reader *reader;
     BlobReader *blobs;
     RelayReceive receive;
     void *data;
     GDestroyNotify free_item;
 
-    GQueue slots;
+    GQueue batch; /* of Slot: not yet started */
+    uint64_t batch_bytes;
+    GQueue slots; /* started */
     uint64_t queued_bytes, window_bytes;
     void *unqueued_item; /* one whose last part was never queued, for a failure came first */
 
@@ -33,10 +42,12 @@ struct Relay {
     pthread_cond_t arrived;
 };
 
-Relay *relay_new(BlobReader *blobs, RelayReceive receive, void *data, GDestroyNotify free_item)
+Relay *relay_new(Reader *reader, BlobReader *blobs, RelayReceive receive, void *data,
+                 GDestroyNotify free_item)
 {
     Relay *relay = g_new(Relay, 1);
     *relay = (Relay){
+        .reader = reader,
         .blobs = blobs,
         .receive = receive,
         .data = data,
@@ -78,6 +89,7 @@ static void slot_free(Slot *slot)
 {
     if (slot->part.is_last && slot->relay->free_item)
         slot->relay->free_item(slot->part.item);
+    blob_clear(&slot->blob);
     g_clear_error(&slot->error);
     g_free(slot);
 }
@@ -100,44 +112,73 @@ static bool deliver(Relay *relay, bool all, GError **error)
     }
 }
 
-static Slot *queue_slot(Relay *relay, const RelayPart *part)
+static void start_batch(Relay *relay)
+{
+    BlobRead reads[BATCH_PARTS];
+    size_t count = 0;
+    for (GList *link = relay->batch.head; link; link = link->next)
+        if (!((Slot *)link->data)->has_arrived)
+            reads[count++] = ((Slot *)link->data)->read;
+    blob_reader_expect(relay->blobs, reads, count);
+
+    for (GList *link; (link = g_queue_pop_head_link(&relay->batch));) {
+        Slot *slot = link->data;
+        g_queue_push_tail_link(&relay->slots, link);
+        if (slot->part.count > 0)
+            blob_reader_start(relay->blobs, &slot->read, (Done){arrive, slot});
+    }
+    relay->queued_bytes += relay->batch_bytes;
+    relay->batch_bytes = 0;
+}
+
+static void add_part(Relay *relay, const RelayPart *part, const Blob *blob, uint64_t entry,
+                     uint64_t offset)
 {
     Slot *slot = g_malloc(sizeof *slot + part->count);
-    *slot = (Slot){.link.data = slot, .relay = relay, .part = *part, .has_arrived = !part->count};
+    *slot = (Slot){
+        .link.data = slot,
+        .relay = relay,
+        .part = *part,
+        .blob = {blob->id, blob->column, descriptor_copy(&blob->descriptor)},
+        .read = {&slot->blob, entry, offset, part->count, slot->bytes},
+        .has_arrived = part->count == 0,
+    };
     slot->part.bytes = slot->bytes;
-    g_queue_push_tail_link(&relay->slots, &slot->link);
-    relay->queued_bytes += part->count;
+    g_queue_push_tail_link(&relay->batch, &slot->link);
+    relay->batch_bytes += part->count;
     relay->unqueued_item = part->is_last ? NULL : part->item;
-    return slot;
 }
 
 bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t entry, uint64_t offset,
                uint64_t length, GError **error)
 {
-    uint64_t done = 0;
-    do {
-        size_t count = MIN(length - done, PART_BYTES);
-        RelayPart part = {item, .count = count, .is_last = done + count == length};
-        Slot *slot = queue_slot(relay, &part);
-        BlobRead read = {blob, entry, offset + done, count, slot->bytes};
-        if (count > 0)
-            blob_reader_start(relay->blobs, &read, (Done){arrive, slot});
+    for (RelayPart part = {item}; !part.is_last; offset += part.count, length -= part.count) {
+        part.count = MIN(length, PART_BYTES);
+        part.is_last = part.count == length;
+        add_part(relay, &part, blob, entry, offset);
+        if (relay->batch_bytes < BATCH_BYTES && relay->batch.length < BATCH_PARTS)
+            continue;
+        start_batch(relay);
         if (!deliver(relay, false, error))
             return false;
-        done += count;
-    } while (done < length);
+    }
     return true;
 }
 
 bool relay_finish(Relay *relay, GError **error)
 {
+    start_batch(relay);
     return deliver(relay, true, error);
 }
 
 void relay_free(Relay *relay)
 {
+    if (relay->slots.length > 0)
+        reader_stop(relay->reader);
     for (Slot *slot; (slot = take_slot(relay, true));)
         slot_free(slot);
+    for (GList *link; (link = g_queue_pop_head_link(&relay->batch));)
+        slot_free(link->data);
     if (relay->free_item)
         g_clear_pointer(&relay->unqueued_item, relay->free_item);
     g_free(relay);

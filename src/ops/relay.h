@@ -19,17 +19,18 @@ typedef struct {
 /* Must fail for a part that has an error. */
 typedef bool (*RelayReceive)(void *data, const RelayPart *part, GError **error);
 
-/* Borrows `blobs`. `free_item` may be NULL. */
-Relay *relay_new(BlobReader *blobs, RelayReceive receive, void *data, GDestroyNotify free_item);
+/* Borrows `blobs` and its `reader`. `free_item` may be NULL. */
+Relay *relay_new(Reader *reader, BlobReader *blobs, RelayReceive receive, void *data,
+                 GDestroyNotify free_item);
 
-/* Queues a range that lies within a blob, and takes `item`. With a length of 0 `blob` may be NULL,
- * to keep an item's place in the order. After a failure the relay can only be freed. */
+/* Queues a range that lies within a blob, and takes `item`. With a length of 0 `blob` may be
+ * zeroed, to keep an item's place in the order. After a failure the relay can only be freed. */
 bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t entry, uint64_t offset,
                uint64_t length, GError **error);
 
 /* Returns when all that was queued has been received. */
 bool relay_finish(Relay *relay, GError **error);
 
-/* Waits for the reads that are under way. */
+/* If reads are still under way, it stops the reader for good rather than wait out their retries. */
 void relay_free(Relay *relay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Relay, relay_free)

@@ -1,10 +1,10 @@
-/* functions.h - read_blob() and the other SQL functions on blobs; docs/sql.md describes them.
- * Threads: they run on the thread that steps a statement, and use the catalog there. */
+/* read_blob.h - the SQL function that fetches a blob's bytes. Those that only describe a blob are
+ * in catalog/functions.h. Threads: it runs on the thread that steps a statement. */
 #pragma once
 
 #include "read/blob_reader.h"
 
-/* All of it is borrowed until the connection closes. */
+/* What these point to is borrowed for as long as statements call the function. */
 typedef struct {
     Catalog *catalog; /* resolves handles; it need not be the connection that calls */
 
@@ -14,4 +14,4 @@ typedef struct {
 } BlobAccess;
 
 /* Returns an SQLite result code, as an extension's entry point must. */
-int sql_register_functions(sqlite3 *db, const BlobAccess *access);
+int read_blob_register(sqlite3 *db, const BlobAccess *access);

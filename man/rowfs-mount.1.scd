@@ -1,0 +1,72 @@
+rowfs-mount(1)
+
+# NAME
+
+rowfs-mount - show a catalog, or any sources, as files
+
+# SYNOPSIS
+
+*rowfs mount* _CATALOG_ _MOUNTPOINT_ [_OPTION_...]++
+*rowfs mount* _SOURCE_... _MOUNTPOINT_ [_OPTION_...]
+
+# DESCRIPTION
+
+Mounts read-only, and returns once the files can be read. A catalog shows a
+directory for each of its tables and folders.
+
+Any other _SOURCE_, as in *rowfs-add*(1), is indexed into a catalog in the cache
+directory, and its one table is shown at _MOUNTPOINT_. The next mount of the same
+sources reads only the objects that have changed.
+
+_MOUNTPOINT_ is created if it is missing, and a dead rowfs mount there is
+cleared. It must be empty, and cannot lie at or above the sources, the catalog or
+the cache.
+
+A read gives the bytes that were indexed, or fails with EIO. The cause goes to
+the system log, and *rowfs-stats*(1) shows the last one.
+
+# OPTIONS
+
+*--only* _NAME_
+	Show one table or folder of a catalog at the mount point. Nothing else is
+	reachable.
+
+*--lookahead* _ROWS_
+	How many rows are at first fetched ahead of a reader that follows an order.
+	The default is 50; 0 turns it off.
+
+*--no-fill*
+	Never fetch a whole table because it is being read in shuffled order.
+
+*-f*, *--foreground*
+	Stay in the foreground, and log to standard error.
+
+*-o*, *--options* _OPTIONS_
+	FUSE mount options, such as *allow_other*; see *mount.fuse3*(8).
+
+; include reader-options
+
+; include help-option
+
+# SOURCE OPTIONS
+
+These do not apply to a catalog.
+
+; include source-options
+
+# EXIT STATUS
+
+0 once it is mounted, 1 on failure, 2 for a wrong call. With *-f*, 0 once it has
+been unmounted.
+
+# EXAMPLES
+
+```
+rowfs mount 's3://bucket/shard-{000..127}.tar' mnt
+rowfs mount 'train-*.parquet' mnt --path '{label}/{_rowid}{ext}'
+rowfs mount data.rowfs mnt --only photos
+```
+
+# SEE ALSO
+
+*rowfs*(1), *rowfs-unmount*(1), *rowfs-add*(1), *rowfs-stats*(1)
