@@ -1,0 +1,39 @@
+/* link.h - the parts of bench-link, a loopback server that stands for a distant S3 bucket.
+ * Threads: one serves each connection. A Bucket never changes, so all may read it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A snapshot of the files below a directory. It lasts as long as the process. */
+typedef struct Bucket Bucket;
+
+typedef struct {
+    char *key;
+    char *path;
+    char *etag; /* with its quotes */
+    uint64_t size;
+    GDateTime *modified;
+} Item;
+
+Bucket *bucket_load(const char *directory, GError **error);
+
+/* NULL if there is no such key. */
+const Item *bucket_find(const Bucket *bucket, const char *key);
+
+/* The XML that ListObjects, version 1 or 2, answers to these query parameters. */
+GString *bucket_list(const Bucket *bucket, GHashTable *query);
+
+typedef struct {
+    char *head;       /* status line and headers */
+    GString *text;    /* a body made here, or NULL */
+    const Item *item; /* or a body that is a range of this, or NULL */
+    uint64_t offset, length;
+} Reply;
+
+/* `request` is a request line and its headers. Its signature is not checked. */
+Reply reply_to(const Bucket *bucket, const char *request);
+
+void reply_clear(Reply *reply);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)

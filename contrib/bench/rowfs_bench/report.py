@@ -1,0 +1,123 @@
+"""Tables of the results, for a terminal and for docs/performance.md."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .results import Measurement, Results
+from .table import BASE, VARIANTS, Cell
+from .targets import MIB, Field, Verdict, best_peer, ratio
+
+BEGIN, END = "<!-- begin results -->", "<!-- end results -->"
+SUMMARY = ("work", "rowfs", "best peer", "ratio", "past the limit", "of ceiling", "targets")
+DETAIL = ("row", "contender", "result", "requests", "fetched MB", "of read", "RSS MiB", "cache MiB")
+
+
+def measured(results: Results, cell: Cell) -> dict[str, Measurement]:
+    keys = {name: cell.key(name) for name in cell.contenders}
+    return {n: results.measurements[key] for n, key in keys.items() if key in results.measurements}
+
+
+def field_of(results: Results, cell: Cell) -> Field:
+    return {name: m for name, m in measured(results, cell).items() if not m.error}
+
+
+def figure(cell: Cell, m: Measurement) -> str:
+    unit = cell.row.unit
+    if unit == "s":
+        text = f"{m.seconds:.3g}"
+    else:
+        text = f"{m.size / m.seconds / 1e6 if unit == 'MB/s' else m.amount / m.seconds:,.0f}"
+    return f"{text} {unit}{'' if m.complete else '†'}"
+
+
+def title(cell: Cell) -> str:
+    return cell.row.title + (f", {cell.readers} readers" if cell.readers > 1 else "")
+
+
+def verdicts(cell: Cell, field: Field) -> list[Verdict]:
+    found = [target.judge(field) for target in cell.targets]
+    return [*found, Verdict("cache limit", False)] if field["rowfs"].overran else found
+
+
+def summary_line(results: Results, cell: Cell, label: str) -> list[str]:
+    field = field_of(results, cell)
+    if "rowfs" not in field:
+        state = "**failed**" if "rowfs" in measured(results, cell) else "not run"
+        return [label, state, *[""] * (len(SUMMARY) - 2)]
+
+    best, fastest = best_peer(field), best_peer(field, within_limit=False)
+    ceiling = next((name for name in ("ceiling", "local") if name in field), None)
+    marks = {True: "met {}", False: "**missed** {}", None: "unjudged {}"}
+    notes = [marks[verdict.met].format(verdict.text) for verdict in verdicts(cell, field)]
+    if absent := [name for name in cell.contenders if name not in field]:
+        notes.append(f"no figure for {', '.join(absent)}")
+    return [
+        label,
+        figure(cell, field["rowfs"]),
+        f"{best} {figure(cell, field[best])}" if best else "",
+        f"{ratio(field, best):.2f}x" if best else "",
+        f"{ratio(field, fastest):.2f}x {fastest}‡" if fastest and fastest != best else "",
+        f"{ratio(field, ceiling):.0%}" if ceiling else "",
+        "; ".join(notes),
+    ]
+
+
+def detail_line(cell: Cell, contender: str, m: Measurement) -> list[str]:
+    if m.error:
+        return [cell.row_name, contender, f"**failed**: {m.error}", *[""] * (len(DETAIL) - 3)]
+    return [
+        cell.row_name,
+        contender,
+        figure(cell, m),
+        f"{m.requests:,}",
+        f"{m.fetched / 1e6:,.0f}",
+        f"{m.per_byte(m.fetched):.0%}",
+        f"{m.memory / MIB:,.0f}" if m.memory else "",
+        f"{m.cache_peak / MIB:,.0f} of {m.cache_limit / MIB:,.0f}{'‡' if m.overran else ''}",
+    ]
+
+
+def table(head: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    rows = [head, ["---"] * len(head), *lines]
+    return "\n".join(f"| {' | '.join(text.replace('|', '/') for text in row)} |" for row in rows)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def terminal_summary(results: Results, cells: Iterable[Cell]) -> str:
+    lines = [summary_line(results, c, f"{c.variant_name}/{c.row_name}") for c in cells]
+    return aligned([SUMMARY, *lines])
+
+
+def variant_section(results: Results, name: str) -> str:
+    variant = VARIANTS[name]
+    cells = [Cell(name, row) for row in variant.rows]
+    details = [detail_line(c, *pair) for c in cells for pair in measured(results, c).items()]
+    parts = [
+        f"### {variant.title} (`{name}`)",
+        table(SUMMARY, (summary_line(results, cell, title(cell)) for cell in cells)),
+    ]
+    left_out = [row for row in BASE if row not in variant.rows]
+    left_out += [] if variant.parquet else variant.without
+    if left_out:
+        parts.append(f"Not part of this variant: {', '.join(left_out)}.")
+    if details:
+        parts += ["<details><summary>Every contender</summary>", table(DETAIL, details)]
+        parts += ["</details>"]
+    return "\n\n".join(parts)
+
+
+def write_page(results: Results, page: Path) -> None:
+    """Replaces what stands between the page's markers."""
+    before, _, rest = page.read_text().partition(BEGIN)
+    _, found, after = rest.partition(END)
+    if not found:
+        raise SystemExit(f"{page}: no {BEGIN} and {END} to write between")
+    runs = sorted({m.runs for m in results.measurements.values()})
+    facts = results.machine | {"runs a figure": " or ".join(map(str, runs))}
+    parts = [table(("measured on", ""), facts.items())]
+    parts += [variant_section(results, name) for name in VARIANTS]
+    page.write_text("\n\n".join([before + BEGIN, *parts, END + after]))

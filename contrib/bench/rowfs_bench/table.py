@@ -1,0 +1,259 @@
+"""The rows of the benchmark, with their contenders and targets, and the variants of the table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
+
+from . import unmounted, work
+from .link import Link
+from .mounts import MOUNTS, Mount
+from .reader import fetch_in_bulk
+from .targets import AtMost, Faster, Target
+from .trial import Outcome, Trial, Work
+
+MEMORY = AtMost("memory", 256)
+FETCHED = AtMost("fetched", 1.15)
+LEAST_RATIO = 0.95  # to any peer, in any variant
+
+Task = Callable[[Mount, Trial], Outcome]
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    contenders: Mapping[str, Work]
+    targets: tuple[Target, ...]
+    readers: int = 1
+    cache_share: float | None = None  # of the data; None: the cache has room
+    data: str | None = None  # None: the variant's
+    form: str | None = None
+    unit: Literal["files/s", "MB/s", "s"] = "files/s"
+    peers_from: str | None = None  # a row in which the peers do exactly the same
+
+
+@dataclass(frozen=True)
+class Variant:
+    title: str
+    rows: tuple[str, ...]
+    data: str = "110k"
+    form: str = "tar"
+    link: Link = field(default_factory=Link)
+    readers: int | None = None
+    ordinary_user: bool = False
+    parquet: bool = False  # no mount shows it, so in the base table's rows the peers read tars
+    fetch_allowance: int = 1
+    without: tuple[str, ...] = ("s3fs",)
+
+
+def on(task: Task, *others: str) -> dict[str, Work]:
+    """The task on rowfs, and on other mounts."""
+    return {name: partial(task, MOUNTS[name]) for name in ("rowfs", *others)}
+
+
+BULK: dict[str, Work] = {"ceiling": fetch_in_bulk}
+LOCAL = ("squashfuse", "ratarmount", "local")
+SHUFFLING = ("rclone-uncached", "s3fs", "ratarmount+rclone")
+WALKING = ("rclone-uncached", "ratarmount+rclone-uncached", "ratarmount+rclone")
+PICKING = {name: unmounted.pick_rows(name) for name in ("pyarrow", "duckdb", "datasets")}
+
+
+def walk(title: str, task: Task) -> Row:
+    contenders = on(task, *WALKING) | BULK
+    return Row(f"{title}, cache a tenth", contenders, (Faster(2), MEMORY), cache_share=0.1)
+
+
+ROWS = {
+    "ordered": Row(
+        "cold, in order",
+        on(work.in_order, "ratarmount+rclone", "ratarmount+rclone-uncached", "rclone") | BULK,
+        (Faster(3), MEMORY),
+    ),
+    "remount": Row(
+        "shuffled, first read after a remount, all cached",
+        on(work.after_remount, *LOCAL),
+        (Faster(2), MEMORY),
+        readers=2,
+    ),
+    "epochs": Row(
+        "shuffled, later epochs",
+        on(work.later_epochs, *LOCAL),
+        (Faster(2.5), Faster(0.6, "local"), MEMORY),
+        readers=2,
+    ),
+    "shuffled": Row(
+        "cold, shuffled, cache has room",
+        on(work.at_random, "ratarmount+rclone", "rclone", "download-first") | BULK,
+        (Faster(3), Faster(1, "download-first"), MEMORY),
+        readers=8,
+    ),
+    "plan": Row(
+        "cold, shuffled, with a plan, cache a tenth",
+        on(work.planned, *SHUFFLING) | {"ceiling": unmounted.fetch_each(connections=256)},
+        (Faster(8), FETCHED, MEMORY),
+        readers=8,
+        cache_share=0.1,
+    ),
+    "no-plan": Row(
+        "cold, shuffled, no plan, cache a tenth",
+        on(work.planned, *SHUFFLING) | on(work.unplanned) | {"ceiling": unmounted.fetch_each()},
+        (Faster(1), FETCHED, MEMORY),
+        readers=8,
+        cache_share=0.1,
+        peers_from="plan",
+    ),
+    "third-epoch": Row(
+        "third reshuffled epoch, remounted each time, cache half",
+        on(work.third_epoch, "rclone"),
+        (AtMost("fetched", 0.58), MEMORY),
+        readers=64,
+        cache_share=0.5,
+    ),
+    "cp": walk("`cp -r`", work.copy),
+    "tar": walk("`tar c`", work.archive),
+    "glob": walk("`sorted(glob())` order", work.sorted_glob),
+    "find": Row("first `find` with sizes", on(work.find, *LOCAL), (Faster(2),)),
+    "big": Row(
+        "one cold 2 GiB file",
+        on(work.in_order, "rclone", "rclone-uncached", "s3fs") | BULK,
+        (Faster(2), MEMORY),
+        data="big",
+        form="loose",
+        unit="MB/s",
+    ),
+    "video": Row(
+        "`ffmpeg -ss`, 2 s of a cold 1 GB video",
+        on(work.cut_clip, "rclone", "rclone-one-stream", "rclone-uncached", "s3fs", "local"),
+        (Faster(1), AtMost("fetched", 0.02)),
+        data="video",
+        form="loose",
+        unit="s",
+    ),
+    "index": Row(
+        "indexing the tar over the link",
+        {
+            "rowfs": unmounted.index_with_rowfs,
+            "ratarmount": unmounted.index_with_ratarmount,
+            "ratarmount+rclone": unmounted.index_with_ratarmount_over_rclone,
+        }
+        | BULK,
+        (Faster(10),),
+        unit="s",
+    ),
+    "loader": Row(
+        "ImageFolder and a DataLoader on JPEGs, cold first epoch",
+        on(work.train, "ratarmount+rclone", "local"),
+        (Faster(0.9, "local"),),
+        readers=2,
+        data="photos",
+    ),
+    "parquet-index": Row(
+        "indexing, beside a parallel download to disk",
+        {
+            "rowfs": unmounted.index_with_rowfs,
+            "download": unmounted.download,
+            "rclone": unmounted.download_with_rclone,
+        }
+        | BULK,
+        (Faster(0.7), AtMost("memory", 512), AtMost("index", 0.01)),
+        unit="s",
+    ),
+    "parquet-rows": Row(
+        "1,000 cold random rows, cache has room",
+        on(work.sample) | PICKING,
+        (Faster(10), MEMORY),
+        readers=8,
+    ),
+    "parquet-rows-tenth": Row(
+        "1,000 cold random rows, cache a tenth",
+        on(work.sample) | PICKING | {"ceiling": unmounted.fetch_each()},
+        (Faster(10), FETCHED, MEMORY),
+        readers=8,
+        cache_share=0.1,
+        peers_from="parquet-rows",
+    ),
+    "parquet-scan": Row(
+        "a full pass in order, beside the libraries",
+        on(work.in_order) | {n: unmounted.scan_rows(n) for n in ("pyarrow", "datasets")} | BULK,
+        (Faster(2, "datasets"), Faster(1, "pyarrow"), MEMORY),
+    ),
+}
+
+PARQUET = tuple(name for name in ROWS if name.startswith("parquet"))
+BASE = tuple(name for name in ROWS if name not in PARQUET)
+SMALL_FILES = tuple(name for name in BASE if not ROWS[name].data and name != "index")
+COLD = ("ordered", "shuffled", "plan", "no-plan")
+WARM = ("remount", "epochs")
+OVER_THE_LINK = (*COLD, "big", "video")
+
+VARIANTS = {
+    "base": Variant("10,000 files of 110 KB in a tar", BASE, without=()),
+    "parquet": Variant("Uncompressed Parquet", SMALL_FILES + PARQUET, form="parquet", parquet=True),
+    "snappy": Variant(
+        "Snappy Parquet", SMALL_FILES + PARQUET, form="snappy", parquet=True, fetch_allowance=2
+    ),
+    "one-group": Variant(
+        "Snappy Parquet in one row group", ("parquet-index",), form="one-group", parquet=True
+    ),
+    "4k": Variant("25,000 files of 4 KB", (*COLD, *WARM, "find"), data="4k"),
+    "5m": Variant("200 files of 5 MB", COLD + WARM, data="5m"),
+    "1-reader": Variant("1 reader", COLD[1:] + WARM, readers=1),
+    "64-readers": Variant("64 readers", COLD + WARM, readers=64),
+    "shards": Variant("1,000 shards", (*COLD, "remount", "find"), form="shards"),
+    "tls": Variant("Over TLS", OVER_THE_LINK, link=Link(tls=True)),
+    "user": Variant("As an ordinary user", (*COLD, *WARM, "big"), ordinary_user=True),
+    "near": Variant("1 ms, unthrottled", OVER_THE_LINK, link=Link(delay_ms=1, rate=0)),
+    "far": Variant("80 ms, 25 MB/s a connection", OVER_THE_LINK, link=Link(delay_ms=80, rate=25)),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One row in one variant."""
+
+    variant_name: str
+    row_name: str
+
+    @property
+    def variant(self) -> Variant:
+        return VARIANTS[self.variant_name]
+
+    @property
+    def row(self) -> Row:
+        return ROWS[self.row_name]
+
+    @property
+    def form(self) -> str:
+        return self.row.form or self.variant.form
+
+    @property
+    def readers(self) -> int:
+        return self.variant.readers or self.row.readers
+
+    @property
+    def contenders(self) -> list[str]:
+        return [name for name in self.row.contenders if name not in self.variant.without]
+
+    @property
+    def targets(self) -> list[Target]:
+        if self.variant_name != "base" and not self.variant.parquet:
+            return [Faster(LEAST_RATIO), MEMORY]
+        return [
+            replace(target, limit=target.limit * self.variant.fetch_allowance)
+            if isinstance(target, AtMost) and target.quantity == "fetched"
+            else target
+            for target in self.row.targets
+        ]
+
+    def home(self, contender: str) -> "Cell":
+        """Where a contender is measured: not here, if it would do just what it does elsewhere."""
+        cell = self
+        if contender != "rowfs" and self.variant.parquet and self.row_name in BASE:
+            cell = replace(cell, variant_name="base")
+        if contender not in ("rowfs", "ceiling") and self.row.peers_from:
+            cell = replace(cell, row_name=self.row.peers_from)
+        return cell
+
+    def key(self, contender: str) -> str:
+        home = self.home(contender)
+        return f"{home.variant_name}/{home.row_name}/{contender}"

@@ -1,0 +1,111 @@
+"""The benchmark's instruments must be right, or its figures mean nothing."""
+
+import json
+import os
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+
+import boto3
+import pytest
+import xxhash
+from harness import BUILD, ROOT
+from rowfs_bench.link import BUCKET, Link, serve
+from rowfs_bench.report import BEGIN, END, terminal_summary
+from rowfs_bench.results import Measurement, Results
+from rowfs_bench.table import Cell
+
+KEYS = ["a.txt", "a/1", "a/2", "b/c/1", "b/c/2", "b/d & e", "f"]
+
+
+@pytest.fixture
+def link(tmp_path):
+    for key in KEYS:
+        (tmp_path / key).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / key).write_bytes(b"0123456789")
+    with serve(Link(delay_ms=0), tmp_path, tmp_path) as server:
+        yield server
+
+
+def get(link, key, **headers):
+    request = urllib.request.Request(f"{link.url}/{BUCKET}/{key}", headers=headers)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            return reply.read()
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_link_serves_ranges_and_counts_them(link):
+    ranges = {"2-4": b"234", "7-": b"789", "-2": b"89", "8-99": b"89"}
+    assert {text: get(link, "f", Range=f"bytes={text}") for text in ranges} == ranges
+    assert link.counts() == (4, 10)
+    assert get(link, "f", Range="bytes=10-") == 416
+    assert get(link, "f", **{"If-Match": '"other"'}) == 412
+    assert get(link, "a") == 404
+
+
+@pytest.mark.parametrize("operation", ["list_objects", "list_objects_v2"])
+@pytest.mark.parametrize(
+    ("prefix", "delimiter", "expected"),
+    [("", "", KEYS), ("", "/", ["a.txt", "a/", "b/", "f"]), ("b/", "/", ["b/c/", "b/d & e"])],
+)
+def test_link_lists_in_pages(link, operation, prefix, delimiter, expected):
+    client = boto3.client(
+        "s3", "us-east-1", endpoint_url=link.url, aws_access_key_id="a", aws_secret_access_key="b"
+    )
+    pages = client.get_paginator(operation).paginate(
+        Bucket=BUCKET, Prefix=prefix, Delimiter=delimiter, PaginationConfig={"PageSize": 1}
+    )
+    assert list(pages.search("[Contents[].Key, CommonPrefixes[].Prefix][]")) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"), [(b"right", ""), (b"wrong", "wrong bytes"), (b"r", "1 bytes, not 5")]
+)
+def test_reader_checks_the_bytes(tmp_path, content, complaint):
+    (tmp_path / "file").write_bytes(content)
+    (tmp_path / "jobs").write_text(f"5 {xxhash.xxh3_64_intdigest(b'right')} file\n")
+    command = [BUILD / "bench-read", "jobs"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.stderr == (complaint and f"bench-read: file: {complaint}\n")
+    assert done.returncode == bool(complaint)
+
+
+def test_report_shows_a_miss_and_the_peer_that_overran_its_cache(tmp_path):
+    cell = Cell("base", "plan")
+    rates_and_peaks = {"rowfs": (700, 1), "s3fs": (100, 0), "ratarmount+rclone": (1400, 2)}
+    measurements = {
+        cell.key(name): Measurement(amount=rate, seconds=1, cache_peak=peak, cache_limit=1)
+        for name, (rate, peak) in rates_and_peaks.items()
+    }
+    summary = terminal_summary(Results(tmp_path, {}, measurements), [cell])
+    assert "7.00x  0.50x ratarmount+rclone‡" in summary
+    assert "**missed** 8x best" in summary
+    assert "no figure for rclone-uncached, ceiling" in summary
+
+
+def test_benchmark_runs_at_a_tiny_scale_and_writes_its_page(tmp_path):
+    def bench(*arguments):
+        places = ["--scale=0.005", f"--directory={tmp_path}", f"--docs={tmp_path}"]
+        env = os.environ | {"PYTHONPATH": str(ROOT / "contrib/bench"), "G_SLICE": "always-malloc"}
+        command = [sys.executable, "-m", "rowfs_bench", *places, *arguments]
+        subprocess.run(command, env=env, check=True)
+
+    bench("--rows=ordered,epochs,index", "--contenders=rowfs,ceiling,local")
+    bench("--variants=snappy", "--rows=parquet-scan", "--contenders=rowfs,pyarrow")
+    results = json.loads((tmp_path / "scale-0.005/results.json").read_text())["measurements"]
+    assert len(results) == 8
+    assert all(result["complete"] for result in results.values())
+    assert results["base/ordered/rowfs"]["fetched"] >= results["base/ordered/rowfs"]["size"]
+    assert results["base/epochs/rowfs"]["fetched"] == 0
+
+    (tmp_path / "performance.md").write_text(f"before\n{BEGIN}\nstale\n{END}\nafter\n")
+    bench("docs")
+    page = (tmp_path / "performance.md").read_text()
+    assert page.startswith("before\n")
+    assert page.endswith("\nafter\n")
+    assert "| parquet-scan | pyarrow |" in page
+    assert "stale" not in page
+    assert "<svg" in (tmp_path / "performance.svg").read_text()
