@@ -63,7 +63,7 @@ static void report_until_finished(Run *run, int64_t start)
 
 static bool run_jobs(Run *run, GError **error)
 {
-    g_autofree pthread_t *threads = g_new(pthread_t, run->thread_count);
+    g_autofree pthread_t *threads = g_new0(pthread_t, run->thread_count);
     run->running = run->thread_count;
     int64_t start = g_get_monotonic_time();
     for (int i = 0; i < run->thread_count; i++)
