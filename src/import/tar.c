@@ -1,91 +1,25 @@
 #include "import/tar.h"
 
-#include "base/error.h"
 #include "import/ext.h"
 #include "import/format.h"
 #include "import/named.h"
+#include "import/tar_links.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-/* What a later hard link may refer to. */
-typedef struct {
-    mode_t mode;
-    char *link;
-    Descriptor data;
-} Target;
-
-static void target_free(void *data)
-{
-    Target *target = data;
-    g_free(target->link);
-    descriptor_clear(&target->data);
-    g_free(target);
-}
-
-static GHashTable *targets_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, target_free);
-}
-
-static void targets_add(GHashTable *targets, const TarEntry *entry)
-{
-    Target *target = g_new(Target, 1);
-    *target = (Target){entry->node.mode, g_strdup(entry->node.link), descriptor_copy(&entry->data)};
-    g_hash_table_replace(targets, g_strdup(named_relative(entry->node.path)), target);
-}
-
-/* Most archives have no hard link, so their members are not kept in memory. At the first link, this
- * reads again the `count` headers before it. */
-static GHashTable *targets_recall(Scan *scan, uint64_t count, GError **error)
-{
-    g_autoptr(TarReader) reader = tar_reader_open(scan, error);
-    if (!reader)
-        return NULL;
-    g_autoptr(GHashTable) targets = targets_new();
-    for (uint64_t i = 0; i < count; i++) {
-        const TarEntry *entry = tar_reader_next(reader, error);
-        if (!entry)
-            return NULL;
-        targets_add(targets, entry);
-    }
-    return g_steal_pointer(&targets);
-}
-
-static bool follow_hard_link(GHashTable *targets, TarEntry *member, GError **error)
-{
-    const Target *target = g_hash_table_lookup(targets, named_relative(member->hard_link));
-    if (!target)
-        return fail(error, ERROR_INVALID,
-                    "member %s: a hard link to %s, which the archive does not hold before it",
-                    member->node.path, member->hard_link);
-    member->node.mode = target->mode;
-    member->node.link = target->link;
-    member->data = target->data;
-    member->bytes = target->data.head ? g_bytes_get_data(target->data.head, NULL) : NULL;
-    return true;
-}
-
 bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
 {
     g_autoptr(TarReader) reader = tar_reader_open(scan, error);
-    if (!reader)
+    g_autoptr(Links) links = reader ? links_new(scan, error) : NULL;
+    if (!links)
         return false;
-    g_autoptr(GHashTable) targets = NULL;
-    if (tar_reader_copies(reader)) {
-        scan_note(scan, "a compressed tar cannot be read in place, so its members were copied");
-        targets = targets_new(); /* a second pass would copy them again */
-    }
 
-    for (uint64_t count = 0;; count++) {
-        const TarEntry *entry = tar_reader_next(reader, error);
-        if (!entry || !entry->node.path)
-            return entry != NULL;
-
+    for (const TarEntry *entry; (entry = tar_reader_next(reader, error));) {
+        if (!entry->node.path)
+            return true;
         TarEntry member = *entry;
-        if (member.hard_link && !targets && !(targets = targets_recall(scan, count, error)))
-            return false;
-        if (member.hard_link && !follow_hard_link(targets, &member, error))
+        if (member.hard_link && !links_follow(links, &member, error))
             return false;
 
         mode_t mode = member.node.mode;
@@ -93,9 +27,9 @@ bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
             scan_note(scan, "devices and pipes in a tar hold no data, and were left out");
         else if (!visit(data, &member, error))
             return false;
-        if (targets)
-            targets_add(targets, &member);
+        links_remember(links, &member);
     }
+    return false;
 }
 
 bool tar_member_start(Scan *scan, const TarEntry *member, size_t count, void *out, bool *at_hand,

@@ -68,6 +68,9 @@ TarReader *tar_reader_open(Scan *scan, GError **error)
     Stream *stream = stream_open(scan, HEADER_CHUNK, error);
     if (!stream)
         return NULL;
+    if (stream_is_compressed(stream))
+        scan_note(scan, "a compressed tar cannot be read in place, so its members were copied");
+
     g_autoptr(TarReader) reader = g_new(TarReader, 1);
     *reader = (TarReader){
         .scan = scan,
@@ -100,7 +103,7 @@ void tar_reader_free(TarReader *reader)
     g_free(reader);
 }
 
-bool tar_reader_copies(const TarReader *reader)
+static bool is_copying(const TarReader *reader)
 {
     return stream_is_compressed(reader->stream);
 }
@@ -188,7 +191,7 @@ static bool read_data(TarReader *reader, struct archive_entry *header, GError **
     uint64_t length = archive_entry_size(header);
     uint64_t stored = length;
     g_autoptr(GBytes) map = sparse_map(header, &stored);
-    if (!(tar_reader_copies(reader) ? copy_stored(reader, stored, map != NULL, error)
+    if (!(is_copying(reader) ? copy_stored(reader, stored, map != NULL, error)
                                     : skip_stored(reader, stored, error)))
         return false;
     if (map) {
@@ -211,7 +214,7 @@ static bool read_entry(TarReader *reader, struct archive_entry *header, GError *
         .mtime = timespec_to_nanos(mtime),
         .link = archive_entry_symlink(header),
     };
-    if (S_ISLNK(entry->node.mode) && !entry->node.link)
+    if (S_ISLNK(entry->node.mode) && !(entry->node.link && *entry->node.link))
         return fail(error, ERROR_INVALID, "a symbolic link with no target");
 
     /* pax lets a hard link bring its own data. */
@@ -235,7 +238,7 @@ static bool read_trailer(TarReader *reader, uint64_t end, GError **error)
                   scan_object(reader->scan)->uri);
 
     bool has_more = false;
-    for (Chunk chunk = reader->chunk; chunk.size > 0 && (!has_more || tar_reader_copies(reader));) {
+    for (Chunk chunk = reader->chunk; chunk.size > 0 && (!has_more || is_copying(reader));) {
         for (size_t i = MAX(start, chunk.offset) - chunk.offset; i < chunk.size && !has_more; i++)
             has_more = chunk.bytes[i] != 0;
         if (!stream_read(reader->stream, &chunk, error))

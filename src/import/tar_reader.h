@@ -23,7 +23,5 @@ TarReader *tar_reader_open(Scan *scan, GError **error);
 void tar_reader_free(TarReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TarReader, tar_reader_free)
 
-bool tar_reader_copies(const TarReader *reader);
-
 /* An error names the member in or after which it lies. */
 const TarEntry *tar_reader_next(TarReader *reader, GError **error);
