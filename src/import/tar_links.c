@@ -9,8 +9,8 @@
 
 /* A member in one allocation. Only this process reads the log, so it may hold pointers. */
 typedef struct {
-    uint64_t size;        /* of all of it */
-    Descriptor data;      /* without its head and detail */
+    uint64_t size;   /* of all of it */
+    Descriptor data; /* without its head and detail */
     uint64_t mode, head_size, detail_size;
     char tail[]; /* the path, the link's target, the head and the detail */
 } Member;

@@ -1,6 +1,6 @@
-/* tar_links.h - remembers a tar's members, since a hard link may name any earlier one. Most archives
- * have no such link, so members go to a temporary file, and into memory only at the first link.
- * Threads: those of the scan. */
+/* tar_links.h - remembers a tar's members, since a hard link may name any earlier one. Most
+ * archives have no such link, so members go to a temporary file, and into memory only at the first
+ * link. Threads: those of the scan. */
 #pragma once
 
 #include "import/tar_reader.h"

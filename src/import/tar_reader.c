@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "import/stream.h"
+#include "import/feed.h"
 #include "read/sparse.h"
 
 #include <archive.h>
@@ -20,9 +20,9 @@
 
 struct TarReader {
     Scan *scan;
-    Stream *stream;
-    Chunk chunk;          /* the last that libarchive was given */
-    GError *stream_error; /* why it was given none */
+    Feed *feed;
+    Chunk chunk;        /* the last that libarchive was given */
+    GError *feed_error; /* why it was given none */
     struct archive *archive;
     locale_t c_locale;
 
@@ -34,7 +34,7 @@ struct TarReader {
 static la_ssize_t on_read(struct archive *archive G_GNUC_UNUSED, void *data, const void **bytes)
 {
     TarReader *reader = data;
-    if (reader->stream_error || !stream_read(reader->stream, &reader->chunk, &reader->stream_error))
+    if (reader->feed_error || !feed_read(reader->feed, &reader->chunk, &reader->feed_error))
         return ARCHIVE_FATAL;
     *bytes = reader->chunk.bytes;
     return (la_ssize_t)reader->chunk.size;
@@ -42,7 +42,7 @@ static la_ssize_t on_read(struct archive *archive G_GNUC_UNUSED, void *data, con
 
 static la_int64_t on_skip(struct archive *archive G_GNUC_UNUSED, void *data, la_int64_t count)
 {
-    return (la_int64_t)stream_skip(((TarReader *)data)->stream, count);
+    return (la_int64_t)feed_skip(((TarReader *)data)->feed, count);
 }
 
 static uint64_t position(const TarReader *reader)
@@ -52,8 +52,8 @@ static uint64_t position(const TarReader *reader)
 
 static bool fail_archive(TarReader *reader, GError **error)
 {
-    if (reader->stream_error) {
-        g_propagate_error(error, g_steal_pointer(&reader->stream_error));
+    if (reader->feed_error) {
+        g_propagate_error(error, g_steal_pointer(&reader->feed_error));
         return false;
     }
     if (reader->chunk.size == 0)
@@ -65,16 +65,16 @@ static bool fail_archive(TarReader *reader, GError **error)
 
 TarReader *tar_reader_open(Scan *scan, GError **error)
 {
-    Stream *stream = stream_open(scan, HEADER_CHUNK, error);
-    if (!stream)
+    Feed *feed = feed_open(scan, HEADER_CHUNK, error);
+    if (!feed)
         return NULL;
-    if (stream_is_compressed(stream))
+    if (feed_is_compressed(feed))
         scan_note(scan, "a compressed tar cannot be read in place, so its members were copied");
 
     g_autoptr(TarReader) reader = g_new(TarReader, 1);
     *reader = (TarReader){
         .scan = scan,
-        .stream = stream,
+        .feed = feed,
         .archive = archive_read_new(),
         .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
         .name = g_string_new(NULL),
@@ -84,7 +84,7 @@ TarReader *tar_reader_open(Scan *scan, GError **error)
     if (archive_read_open2(reader->archive, reader, NULL, on_read, on_skip, NULL) == ARCHIVE_OK)
         return g_steal_pointer(&reader);
 
-    if (reader->stream_error)
+    if (reader->feed_error)
         fail_archive(reader, error);
     else
         fail(error, ERROR_INVALID, "not a tar archive, or its first header is damaged");
@@ -94,10 +94,10 @@ TarReader *tar_reader_open(Scan *scan, GError **error)
 void tar_reader_free(TarReader *reader)
 {
     archive_read_free(reader->archive);
-    stream_free(reader->stream);
+    feed_free(reader->feed);
     freelocale(reader->c_locale);
     descriptor_clear(&reader->entry.data);
-    g_clear_error(&reader->stream_error);
+    g_clear_error(&reader->feed_error);
     g_string_free(reader->name, TRUE);
     g_byte_array_unref(reader->small);
     g_free(reader);
@@ -105,7 +105,7 @@ void tar_reader_free(TarReader *reader)
 
 static bool is_copying(const TarReader *reader)
 {
-    return stream_is_compressed(reader->stream);
+    return feed_is_compressed(reader->feed);
 }
 
 /* Gives NULL at the end. libarchive converts pax names to the locale's encoding, composing accents
@@ -116,7 +116,7 @@ static bool read_header(TarReader *reader, struct archive_entry **header, GError
     int status = archive_read_next_header(reader->archive, header);
     uselocale(users);
 
-    if (status == ARCHIVE_EOF && !reader->stream_error) {
+    if (status == ARCHIVE_EOF && !reader->feed_error) {
         *header = NULL;
         return true;
     }
@@ -192,7 +192,7 @@ static bool read_data(TarReader *reader, struct archive_entry *header, GError **
     uint64_t stored = length;
     g_autoptr(GBytes) map = sparse_map(header, &stored);
     if (!(is_copying(reader) ? copy_stored(reader, stored, map != NULL, error)
-                                    : skip_stored(reader, stored, error)))
+                             : skip_stored(reader, stored, error)))
         return false;
     if (map) {
         Descriptor *data = &reader->entry.data;
@@ -241,7 +241,7 @@ static bool read_trailer(TarReader *reader, uint64_t end, GError **error)
     for (Chunk chunk = reader->chunk; chunk.size > 0 && (!has_more || is_copying(reader));) {
         for (size_t i = MAX(start, chunk.offset) - chunk.offset; i < chunk.size && !has_more; i++)
             has_more = chunk.bytes[i] != 0;
-        if (!stream_read(reader->stream, &chunk, error))
+        if (!feed_read(reader->feed, &chunk, error))
             return false;
     }
     if (has_more)

@@ -1,10 +1,10 @@
-/* stream.h - a scan's object read from start to end, and decompressed on the way if it is gzip,
+/* feed.h - a scan's object read from start to end, and decompressed on the way if it is gzip,
  * bzip2, xz, zstd or LZ4. It keeps the fetches ahead of the reads. Threads: those of the scan. */
 #pragma once
 
 #include "import/scan.h"
 
-typedef struct Stream Stream;
+typedef struct Feed Feed;
 
 typedef struct {
     const uint8_t *bytes; /* valid until the next read */
@@ -13,15 +13,15 @@ typedef struct {
 } Chunk;
 
 /* An uncompressed object comes in chunks of `chunk_size`: small ones suit a caller that skips. */
-Stream *stream_open(Scan *scan, size_t chunk_size, GError **error);
+Feed *feed_open(Scan *scan, size_t chunk_size, GError **error);
 
-void stream_free(Stream *stream);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_free)
+void feed_free(Feed *feed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
 
-bool stream_is_compressed(const Stream *stream);
+bool feed_is_compressed(const Feed *feed);
 
-bool stream_read(Stream *stream, Chunk *chunk, GError **error);
+bool feed_read(Feed *feed, Chunk *chunk, GError **error);
 
 /* Returns how many bytes it passed: fewer at the end, and none if the object is compressed. A long
  * skip is not fetched. */
-uint64_t stream_skip(Stream *stream, uint64_t count);
+uint64_t feed_skip(Feed *feed, uint64_t count);
