@@ -1,0 +1,44 @@
+#include "store/document.h"
+
+#include "base/async.h"
+
+typedef struct {
+    Request request;
+    char **links;
+    Done done;
+} Document;
+
+static bool accept_all(Request *request, GError **error G_GNUC_UNUSED)
+{
+    request->wanted = WHOLE_BODY;
+    return true;
+}
+
+static void finish(Request *request, const GError *error)
+{
+    Document *document = (Document *)request;
+    if (!error && document->links)
+        *document->links = g_strdup(request_header(request, "Link"));
+    done_call(document->done, error);
+}
+
+GString *document_get(Service *service, const Object *about, const char *api, char **links,
+                      GError **error)
+{
+    static const RequestHandler handler = {.accept = accept_all, .finish = finish};
+    Latch latch = LATCH_INIT;
+    Document document = {
+        .request = {.service = service, .handler = &handler, .object = about, .api = api},
+        .links = links,
+        .done = latch_add(&latch),
+    };
+    request_start(&document.request, NULL);
+
+    GString *body = NULL;
+    if (latch_wait(&latch, error))
+        body = document.request.body ? g_steal_pointer(&document.request.body) : g_string_new(NULL);
+    else
+        g_prefix_error(error, "%s: ", about->uri);
+    request_clear(&document.request);
+    return body;
+}

@@ -1,0 +1,343 @@
+#include "store/find.h"
+
+#include "base/error.h"
+#include "store/local.h"
+#include "store/probe.h"
+#include "store/secrets.h"
+
+#include <string.h>
+
+/* Probes run in lanes, each of which starts its next when one ends. So a million names need no
+ * million requests in memory, and the first error ends the job. */
+typedef struct {
+    Service *const *services;
+    const Object *wanted;
+    size_t count;
+    GPtrArray *objects;
+    atomic_size_t next;
+} Batch;
+
+typedef struct {
+    Batch *batch;
+    size_t index;
+    Done done;
+} Lane;
+
+static void probed(void *data, Object *object, const Link *link, const GError *error);
+
+static void advance(Lane *lane)
+{
+    Batch *batch = lane->batch;
+    while ((lane->index = batch->next++) < batch->count) {
+        const Object *wanted = &batch->wanted[lane->index];
+        if (!uri_is_local(wanted->uri)) {
+            probe_start(batch->services[uri_scheme(wanted->uri)], wanted, probed, lane);
+            return;
+        }
+    }
+    done_call(lane->done, NULL);
+}
+
+static void probed(void *data, Object *object, const Link *link G_GNUC_UNUSED, const GError *error)
+{
+    Lane *lane = data;
+    if (error) {
+        lane->batch->next = lane->batch->count;
+        done_call(lane->done, error);
+        return;
+    }
+    lane->batch->objects->pdata[lane->index] = object_ref(object);
+    advance(lane);
+}
+
+static void unref_if_found(void *object)
+{
+    if (object)
+        object_unref(object);
+}
+
+GPtrArray *find_versions(Service *const *services, const Object *wanted, size_t count,
+                         GError **error)
+{
+    g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func(unref_if_found);
+    g_ptr_array_set_size(objects, (int)count);
+    for (size_t i = 0; i < count; i++)
+        if (uri_is_local(wanted[i].uri) && !(objects->pdata[i] = local_stat(wanted[i].uri, error)))
+            return NULL;
+
+    Batch batch = {services, wanted, count, objects};
+    Lane lanes[STORE_MAX_REQUESTS];
+    Latch latch = LATCH_INIT;
+    for (size_t i = 0; i < G_N_ELEMENTS(lanes) && batch.next < count; i++) {
+        lanes[i] = (Lane){.batch = &batch, .done = latch_add(&latch)};
+        advance(&lanes[i]);
+    }
+    return latch_wait(&latch, error) ? g_steal_pointer(&objects) : NULL;
+}
+
+/* The search for one source. */
+typedef struct {
+    Service *const *services;
+    Scheme scheme;
+    Object pin; /* the revision that all requests are for, so that they see one commit */
+    GPtrArray *objects;
+    bool is_directory;
+
+    /* The last listing, which the next of several globs can often use again. */
+    char *listed;
+    GPtrArray *listing;
+} Search;
+
+static void search_clear(Search *search)
+{
+    g_clear_pointer(&search->objects, g_ptr_array_unref);
+    g_clear_pointer(&search->listing, g_ptr_array_unref);
+    g_free(search->listed);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
+
+static int compare_uris(const void *a, const void *b)
+{
+    return strcmp((*(Object *const *)a)->uri, (*(Object *const *)b)->uri);
+}
+
+static Object pinned(const Search *search, const char *uri)
+{
+    Object object = search->pin;
+    object.uri = uri;
+    return object;
+}
+
+static bool add_objects(Search *search, char *const *uris, size_t count, GError **error)
+{
+    g_autofree Object *wanted = g_new(Object, count);
+    for (size_t i = 0; i < count; i++)
+        wanted[i] = pinned(search, uris[i]);
+    GPtrArray *found = find_versions(search->services, wanted, count, error);
+    if (found)
+        g_ptr_array_extend_and_steal(search->objects, found);
+    return found != NULL;
+}
+
+static bool list_remote(Search *search, const char *directory, const Glob *glob, GError **error)
+{
+    Service *service = search->services[search->scheme];
+    g_autofree char *asked = g_strdup_printf("%d%s%s", glob ? glob_is_deep(glob) : -1, directory,
+                                             glob ? glob_stem(glob) : "");
+    if (g_strcmp0(asked, search->listed) != 0) {
+        Object about = pinned(search, directory);
+        g_clear_pointer(&search->listed, g_free);
+        g_ptr_array_set_size(search->listing, 0);
+        if (!service->list(service, &about, glob, search->listing, error))
+            return false;
+        search->listed = g_steal_pointer(&asked);
+    }
+    for (unsigned i = 0; i < search->listing->len; i++) {
+        Object *object = search->listing->pdata[i];
+        if (!glob || glob_matches(glob, object->uri + strlen(directory)))
+            g_ptr_array_add(search->objects, object_ref(object));
+    }
+    return true;
+}
+
+/* `directory` ends in a slash, and `glob` may be NULL. */
+static bool add_below(Search *search, const char *directory, const Glob *glob, GError **error)
+{
+    unsigned first = search->objects->len;
+    if (search->scheme == SCHEME_LOCAL ? !local_list(directory, glob, search->objects, error)
+                                       : !list_remote(search, directory, glob, error))
+        return false;
+    if (search->objects->len > first)
+        qsort(search->objects->pdata + first, search->objects->len - first, sizeof(Object *),
+              compare_uris);
+    return true;
+}
+
+static char *with_slash(const char *uri)
+{
+    return g_strconcat(uri, g_str_has_suffix(uri, "/") ? NULL : "/", NULL);
+}
+
+static bool add_directory(Search *search, const char *uri, GError **error)
+{
+    unsigned before = search->objects->len;
+    g_autofree char *directory = with_slash(uri);
+    if (!add_below(search, directory, NULL, error))
+        return false;
+    search->is_directory = search->objects->len > before;
+    return search->is_directory || fail(error, ERROR_NOT_FOUND, "%s: holds no files", uri);
+}
+
+/* To someone who may not list all of a bucket, S3 answers "denied" for a missing key. */
+static bool may_be_absent(const GError *error)
+{
+    return error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_DENIED) ||
+           error_is(error, ERROR_FAILED);
+}
+
+/* The object of exactly this name, or else what lies below it. */
+static bool add_name(Search *search, char *uri, GError **error)
+{
+    if (search->scheme == SCHEME_WEB)
+        return add_objects(search, &uri, 1, error);
+    if (search->scheme == SCHEME_LOCAL)
+        return g_file_test(uri, G_FILE_TEST_IS_DIR) ? add_directory(search, uri, error)
+                                                    : add_objects(search, &uri, 1, error);
+    if (g_str_has_suffix(uri, "/") || !uri[uri_root_length(uri)])
+        return add_directory(search, uri, error);
+
+    g_autoptr(GError) as_object = NULL;
+    g_autoptr(GError) as_directory = NULL;
+    if (add_objects(search, &uri, 1, &as_object) ||
+        (may_be_absent(as_object) && add_directory(search, uri, &as_directory)))
+        return true;
+    bool listing_broke = as_directory && !error_is(as_directory, ERROR_NOT_FOUND) &&
+                         (error_is(as_object, ERROR_NOT_FOUND) || !may_be_absent(as_directory));
+    g_propagate_error(error, g_error_copy(listing_broke ? as_directory : as_object));
+    return false;
+}
+
+/* The names are all objects, which are asked for in parallel, or else all directories. */
+static bool add_names(Search *search, const GPtrArray *uris, GError **error)
+{
+    if (!add_name(search, uris->pdata[0], error))
+        return false;
+    if (!search->is_directory)
+        return add_objects(search, (char **)uris->pdata + 1, uris->len - 1, error);
+    for (unsigned i = 1; i < uris->len; i++)
+        if (!add_name(search, uris->pdata[i], error))
+            return false;
+    return true;
+}
+
+/* The length of the directories that come before the first of `specials`, or before the last
+ * segment. A local directory that exists is never a pattern. */
+static size_t fixed_length(const char *uri, size_t from, const char *specials)
+{
+    size_t length = from + strcspn(uri + from, specials);
+    if (uri_is_local(uri))
+        length = MAX(length, local_directory_length(uri) + 1);
+    const char *slash = memrchr(uri, '/', MIN(length, strlen(uri)));
+    return slash + 1 - uri;
+}
+
+/* One of several alternatives may match nothing. */
+static bool add_matches(Search *search, const char *pattern, size_t fixed, GError **error)
+{
+    fixed = fixed_length(pattern, fixed, GLOB_CHARACTERS);
+    g_autofree char *directory = g_strndup(pattern, fixed);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Glob) glob = glob_new(pattern + fixed, &cause);
+    if (!glob)
+        return fail(error, cause->code, "%s: %s", pattern, cause->message);
+    unsigned before = search->objects->len;
+    if (add_below(search, directory, glob, &cause))
+        return true;
+    if (error_is(cause, ERROR_NOT_FOUND) && search->scheme == SCHEME_LOCAL &&
+        search->objects->len == before && !g_file_test(directory, G_FILE_TEST_EXISTS))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+/* A URL's secrets go with each name that it expands to. */
+static GPtrArray *expand(const Search *search, const char *source, size_t fixed, GError **error)
+{
+    g_autofree char *whole = secrets_reveal(source);
+    g_autoptr(GPtrArray) uris = braces_expand(whole + fixed, error);
+    if (!uris) {
+        g_prefix_error(error, "%s: ", source);
+        return NULL;
+    }
+    for (unsigned i = 0; i < uris->len; i++) {
+        g_autofree char *rest = uris->pdata[i];
+        g_autofree char *uri = g_strdup_printf("%.*s%s", (int)fixed, source, rest);
+        uris->pdata[i] =
+            search->scheme == SCHEME_WEB ? uri_resolve(NULL, uri, error) : g_steal_pointer(&uri);
+        if (!uris->pdata[i])
+            return NULL;
+    }
+    return g_steal_pointer(&uris);
+}
+
+static bool add_pattern(Search *search, const char *source, size_t fixed, GError **error)
+{
+    g_autoptr(GPtrArray) uris = expand(search, source, fixed, error);
+    if (!uris)
+        return false;
+    if (search->scheme == SCHEME_WEB || !strpbrk(source + fixed, GLOB_CHARACTERS))
+        return add_names(search, uris, error);
+
+    for (unsigned i = 0; i < uris->len; i++)
+        if (!add_matches(search, uris->pdata[i], fixed, error))
+            return false;
+    g_ptr_array_sort(search->objects, compare_uris);
+    return search->objects->len > 0 || fail(error, ERROR_NOT_FOUND, "%s: nothing matches", source);
+}
+
+/* Its path after the first `fixed` bytes of its URI, as plain text. */
+static char *name_of(const Object *object, size_t fixed)
+{
+    const char *name = object->uri + MIN(fixed, strlen(object->uri));
+    if (uri_scheme(object->uri) != SCHEME_WEB)
+        return g_strdup(name);
+    const char *end = strchrnul(name, '?');
+    char *decoded = g_uri_unescape_segment(name, end, NULL);
+    return decoded ? decoded : g_strndup(name, end - name);
+}
+
+static Listing *listing_new(const GPtrArray *objects, size_t fixed, bool is_directory)
+{
+    Listing *listing = g_new(Listing, 1);
+    *listing = (Listing){object_array_new(), g_ptr_array_new_with_free_func(g_free), is_directory};
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < objects->len; i++) {
+        Object *object = objects->pdata[i];
+        if (!g_hash_table_add(seen, (char *)object->uri))
+            continue;
+        g_ptr_array_add(listing->objects, object_ref(object));
+        g_ptr_array_add(listing->names, name_of(object, fixed));
+    }
+    return listing;
+}
+
+void listing_free(Listing *listing)
+{
+    g_ptr_array_unref(listing->objects);
+    g_ptr_array_unref(listing->names);
+    g_free(listing);
+}
+
+Listing *find_source(Service *const *services, const char *source, GError **error)
+{
+    g_auto(Search) search = {services, uri_scheme(source), .objects = object_array_new(),
+                             .listing = object_array_new()};
+    Service *service = services[search.scheme];
+    g_autoptr(Object) pin = NULL;
+    if (service && service->pin) {
+        if (!(pin = service->pin(service, source, error)))
+            return NULL;
+        search.pin = *pin;
+    }
+
+    bool is_web = search.scheme == SCHEME_WEB;
+    size_t root = uri_root_length(source);
+    g_autofree char *literal = g_strdup(source);
+    g_autoptr(GError) cause = NULL;
+    if (add_name(&search, literal, &cause)) {
+        g_autofree char *directory = with_slash(source);
+        size_t fixed =
+            search.is_directory ? strlen(directory) : fixed_length(source, root, is_web ? "?" : "");
+        return listing_new(search.objects, fixed, search.is_directory);
+    }
+
+    size_t fixed = fixed_length(source, root, is_web ? "{?" : "{" GLOB_CHARACTERS);
+    bool exists = search.scheme == SCHEME_LOCAL && g_file_test(source, G_FILE_TEST_EXISTS);
+    if (exists || !may_be_absent(cause) ||
+        !strpbrk(source + fixed, is_web ? "{" : "{" GLOB_CHARACTERS)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    return add_pattern(&search, source, fixed, error) ? listing_new(search.objects, fixed, false)
+                                                      : NULL;
+}

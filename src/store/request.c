@@ -1,0 +1,396 @@
+#include "store/request.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "store/environment.h"
+#include "store/response.h"
+
+#include <netdb.h>
+#include <string.h>
+
+#define DEFAULT_PATIENCE (30 * SECOND)
+#define DEADLINE_IN_PATIENCES 20
+#define FIRST_BACKOFF (50 * MILLISECOND)
+#define MAX_BACKOFF (4 * SECOND)
+#define FIRST_CONTACT_TRIES 3
+#define MAX_REDIRECTS 10
+#define MAX_ADAPTATIONS 3
+#define MAX_DOCUMENT (64 * MIB)
+/* Up to this much of an unwanted body is read, which is cheaper than a new connection. */
+#define MAX_SURPLUS (64 * KIB)
+
+static int64_t find_patience(void)
+{
+    const char *text = environment_get("ROWFS_TIMEOUT");
+    uint64_t seconds;
+    if (!text)
+        return DEFAULT_PATIENCE;
+    if (g_ascii_string_to_unsigned(text, 10, 1, 86400, &seconds, NULL))
+        return (int64_t)seconds * SECOND;
+    g_warning("ROWFS_TIMEOUT is ignored: '%s' is not 1 to 86400 seconds", text);
+    return DEFAULT_PATIENCE;
+}
+
+void client_init(Client *client, char *const *allow, unsigned max_requests)
+{
+    *client = (Client){
+        .net = net_new(max_requests),
+        .trust = trust_new(allow),
+        .patience = find_patience(),
+        .born = g_get_real_time() * 1000,
+    };
+}
+
+void client_clear(Client *client)
+{
+    net_free(client->net);
+    trust_free(client->trust);
+}
+
+const char *request_url(const Request *request)
+{
+    return request->link.url ? request->link.url : request->home;
+}
+
+bool request_is_home(const Request *request)
+{
+    return uri_same_root(request_url(request), request->home);
+}
+
+void request_add_header(Request *request, const char *name, const char *value)
+{
+    if (strpbrk(value, "\r\n") && !request->error)
+        fail(&request->error, ERROR_INVALID, "the value for %s has a line break", name);
+    g_autofree char *line = g_strconcat(name, ": ", value, NULL);
+    request->headers = curl_slist_append(request->headers, line);
+}
+
+const char *request_header(const Request *request, const char *name)
+{
+    struct curl_header *header;
+    CURLHcode found = curl_easy_header(request->transfer.easy, name, 0, CURLH_HEADER, -1, &header);
+    return found == CURLHE_OK ? header->value : NULL;
+}
+
+static bool deny_private(Request *request, const char *host)
+{
+    g_clear_error(&request->error);
+    return fail(&request->error, ERROR_DENIED,
+                "%s the private address %s; --allow PREFIX permits it",
+                request->link.url ? "redirected to" : "a remote source may not lead to", host);
+}
+
+/* A connection to another port than the URL's goes to the user's proxy, which may be anywhere. */
+static curl_socket_t open_socket(void *data, curlsocktype purpose G_GNUC_UNUSED,
+                                 struct curl_sockaddr *address)
+{
+    Request *request = data;
+    char host[NI_MAXHOST] = "";
+    char port[NI_MAXSERV] = "";
+    if (request->guarded_port && address_is_private(&address->addr)) {
+        getnameinfo(&address->addr, address->addrlen, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+        if (g_ascii_strtoull(port, NULL, 10) == request->guarded_port) {
+            deny_private(request, host);
+            return CURL_SOCKET_BAD;
+        }
+    }
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+/* The connection may be one that a request with more rights opened. */
+static int check_peer(void *data, char *address, char *local_address G_GNUC_UNUSED, int port,
+                      int local_port G_GNUC_UNUSED)
+{
+    Request *request = data;
+    if (request->guarded_port == (unsigned)port && host_is_private(address))
+        deny_private(request, address);
+    return request->error ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+}
+
+static bool set_guard(Request *request)
+{
+    const Object *object = request->object;
+    bool public_only =
+        request->link.url
+            ? request->link.public_only
+            : object->confined && !trust_allows(request->service->client->trust, object->uri);
+    g_autoptr(Url) url = public_only ? url_parse(NULL, request_url(request)) : NULL;
+    if (public_only && !url)
+        return fail(&request->error, ERROR_INVALID, "not a valid URL");
+    request->guarded_port = url ? url->port : 0;
+    return !url || !host_is_private(url->host) || deny_private(request, url->host);
+}
+
+static bool is_redirect(long status)
+{
+    return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+}
+
+/* A Hub on a private network keeps its files there too, and its redirects are its own doing. */
+static bool is_private_hub(const Request *request)
+{
+    char *peer = NULL;
+    long port = 0;
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
+    g_autoptr(Url) url = url_parse(NULL, request_url(request));
+    return uri_scheme(request->object->uri) == SCHEME_HUB && request_is_home(request) &&
+           port == url->port && host_is_private(peer);
+}
+
+Link request_redirect(const Request *request, GError **error)
+{
+    const char *location = request_header(request, "Location");
+    g_autoptr(Url) from = url_parse(NULL, request_url(request));
+    g_autoptr(Url) to = from && location ? url_parse(request_url(request), location) : NULL;
+    if (!to) {
+        fail(error, ERROR_INVALID, "HTTP %ld redirects to no http or https URL", request->status);
+        return (Link){0};
+    }
+    if (g_str_has_prefix(from->origin, "https:") && !g_str_has_prefix(to->origin, "https:")) {
+        fail(error, ERROR_DENIED, "redirected from https to %s, which is not encrypted",
+             to->origin);
+        return (Link){0};
+    }
+    char *url = url_format(to);
+    bool stays_trusted =
+        !request->guarded_port && (g_str_equal(from->host, to->host) || is_private_hub(request));
+    return (Link){url, !stays_trusted && !trust_allows(request->service->client->trust, url)};
+}
+
+static bool redirects_abroad(const Request *request)
+{
+    g_autofree char *url =
+        is_redirect(request->status) ? request_redirect(request, NULL).url : NULL;
+    return url && !uri_same_root(url, request->home);
+}
+
+static void read_status(Request *request)
+{
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_RESPONSE_CODE, &request->status);
+    request->service->client->was_answered = true;
+    if (request->status / 100 == 2 || (request->stays_home && redirects_abroad(request)))
+        request->accepted = request->handler->accept(request, &request->error);
+}
+
+/* Half of the patience, so that a request that hangs is tried twice. */
+static void expect_news(Request *request, int64_t now)
+{
+    request->transfer.expires =
+        MIN(now + request->service->client->patience / 2, request->deadline);
+}
+
+static void collect(Request *request, const char *bytes, size_t count)
+{
+    if (!request->body)
+        request->body = g_string_new(NULL);
+    g_string_append_len(request->body, bytes, (gssize)count);
+    if (request->body->len > MAX_DOCUMENT)
+        fail(&request->error, ERROR_UNSUPPORTED, "the server's answer is over %d MiB",
+             (int)(MAX_DOCUMENT / MIB));
+}
+
+/* Passes on the wanted part of some bytes, and returns how many come after it. */
+static size_t deliver(Request *request, const char *bytes, size_t count, int64_t now)
+{
+    size_t skipped = MIN(count, request->skip);
+    size_t taken = MIN(count - skipped, request->wanted);
+    request->skip -= skipped;
+    if (taken > 0 && request->wanted != WHOLE_BODY) {
+        request->wanted -= taken;
+        request->failures = 0;
+        request->patient_until = now + request->service->client->patience;
+    }
+    if (taken > 0 && request->handler->receive)
+        request->handler->receive(request, (const uint8_t *)bytes + skipped, taken);
+    else if (taken > 0)
+        collect(request, bytes + skipped, taken);
+    return count - skipped - taken;
+}
+
+static size_t on_body(char *bytes, size_t size G_GNUC_UNUSED, size_t count, void *data)
+{
+    Request *request = data;
+    int64_t now = g_get_monotonic_time();
+    request->service->client->bytes += count;
+    expect_news(request, now);
+    if (!request->status)
+        read_status(request);
+
+    if (request->accepted) {
+        request->surplus += deliver(request, bytes, count, now);
+    } else if (!request->error) {
+        collect(request, bytes, count);
+        request->surplus += count;
+    }
+    return request->error || request->surplus > MAX_SURPLUS ? CURL_WRITEFUNC_ERROR : count;
+}
+
+static void reset_try(Request *request)
+{
+    g_clear_pointer(&request->headers, curl_slist_free_all);
+    g_clear_pointer(&request->home, g_free);
+    if (request->body)
+        g_string_truncate(request->body, 0);
+    request->status = 0;
+    request->accepted = false;
+    request->skip = request->wanted = request->surplus = 0;
+}
+
+static bool begin_try(Transfer *transfer)
+{
+    Request *request = (Request *)transfer;
+    Service *service = request->service;
+    int64_t now = g_get_monotonic_time();
+    reset_try(request);
+    if (now >= request->deadline)
+        return fail(&request->error, ERROR_UNAVAILABLE, "timed out");
+    request->home = service->locate(service, request, &request->error);
+    if (!request->home || !set_guard(request))
+        return false;
+
+    request_add_header(request, "Accept-Encoding", "identity");
+    if (request->handler->prepare)
+        request->handler->prepare(request);
+    if (request_is_home(request))
+        service->authorize(service, request);
+    if (request->error)
+        return false;
+
+    CURL *easy = transfer->easy;
+    curl_easy_setopt(easy, CURLOPT_URL, request_url(request));
+    curl_easy_setopt(easy, request->head ? CURLOPT_NOBODY : CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, request);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, check_peer);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, request);
+    if (!request->patient_until)
+        request->patient_until = now + service->client->patience;
+    expect_news(request, now);
+    service->client->requests++;
+    return true;
+}
+
+static void submit(Request *request, int64_t not_before)
+{
+    g_clear_error(&request->error);
+    request->transfer.not_before = not_before;
+    net_submit(request->service->client->net, &request->transfer);
+}
+
+/* A redirect may hold for a moment only, so a retry starts where the first try did. */
+static void retry(Request *request, int64_t not_before)
+{
+    if (!request->via_link)
+        g_clear_pointer(&request->link.url, g_free);
+    request->redirects = 0;
+    request->service->client->retries++;
+    submit(request, not_before);
+}
+
+static bool follow_redirect(Request *request)
+{
+    if (++request->redirects > MAX_REDIRECTS)
+        return fail(&request->error, ERROR_FAILED, "more than %d redirects", MAX_REDIRECTS);
+    Link link = request_redirect(request, &request->error);
+    if (!link.url)
+        return false;
+    g_free(request->link.url);
+    request->link = link;
+    submit(request, 0);
+    return true;
+}
+
+static bool back_off(Request *request, int64_t asked)
+{
+    Client *client = request->service->client;
+    int64_t now = g_get_monotonic_time();
+    int64_t longest = MIN(FIRST_BACKOFF << MIN(request->failures, 16), MAX_BACKOFF);
+    int64_t next = now + asked + g_random_int_range((int)longest / 2, (int)longest);
+    request->failures++;
+    request->patient_until += asked;
+
+    /* An outage is worth waiting out; a server that has never answered is more likely a typo. */
+    if (next >= MIN(request->patient_until, request->deadline) ||
+        (!client->was_answered && request->failures >= FIRST_CONTACT_TRIES))
+        return false;
+    if (asked >= 5 * SECOND && now >= client->told_of_wait_until) {
+        client->told_of_wait_until = next;
+        g_message("%s: the server limits the rate of requests; waiting %d s", request->object->uri,
+                  (int)(asked / SECOND));
+    }
+    retry(request, next);
+    return true;
+}
+
+/* Returns true if the request goes on. Otherwise `error` is its outcome. */
+static bool go_on(Request *request, CURLcode result)
+{
+    Service *service = request->service;
+    long status = 0;
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_RESPONSE_CODE, &status);
+    if (!request->error && !request->status && (result == CURLE_OK || status >= 400))
+        read_status(request);
+    if (request->error)
+        return false;
+    if (request->accepted &&
+        (request->wanted == 0 || (request->wanted == WHOLE_BODY && result == CURLE_OK)))
+        return false;
+
+    int64_t asked = 0;
+    if (request->accepted || !request->status) {
+        response_explain_break(request, result, &request->error);
+    } else if (service->adapt && request_is_home(request) &&
+               request->adaptations < MAX_ADAPTATIONS && service->adapt(service, request)) {
+        request->adaptations++;
+        retry(request, 0);
+        return true;
+    } else if (is_redirect(request->status) && request_header(request, "Location")) {
+        return follow_redirect(request);
+    } else {
+        response_explain_refusal(request, &request->error);
+        asked = response_asked_wait(request);
+    }
+    return error_is(request->error, ERROR_UNAVAILABLE) && back_off(request, asked);
+}
+
+static void end_try(Transfer *transfer, CURLcode result)
+{
+    Request *request = (Request *)transfer;
+    if (net_is_stopped(request->service->client->net)) {
+        g_clear_error(&request->error);
+        request->status = 0;
+        fail(&request->error, ERROR_UNAVAILABLE, "the request was cancelled");
+    } else if (go_on(request, result)) {
+        return;
+    }
+    g_autoptr(GError) error = g_steal_pointer(&request->error);
+    request->handler->finish(request, error);
+}
+
+void request_start(Request *request, const Link *link)
+{
+    request->transfer.begin = begin_try;
+    request->transfer.end = end_try;
+    g_free(request->link.url);
+    request->link = link ? (Link){g_strdup(link->url), link->public_only} : (Link){0};
+    request->via_link = link != NULL;
+    request->redirects = 0;
+    if (!request->deadline)
+        request->deadline =
+            g_get_monotonic_time() + DEADLINE_IN_PATIENCES * request->service->client->patience;
+    submit(request, 0);
+}
+
+void request_clear(Request *request)
+{
+    curl_slist_free_all(request->headers);
+    g_free(request->home);
+    g_free(request->link.url);
+    if (request->body)
+        g_string_free(request->body, true);
+}

@@ -1,0 +1,119 @@
+/* request.h - one question to a server, asked until it is answered: retries, redirects, deadlines
+ * and the check on where a connection leads.
+ * Threads: any thread may start a request. Its handler, and its service's hooks, run on the network
+ * thread. */
+#pragma once
+
+#include "store/net.h"
+#include "store/pattern.h"
+#include "store/trust.h"
+
+#include "base/object.h"
+
+#include <stdatomic.h>
+
+typedef struct Request Request;
+typedef struct Service Service;
+
+/* What all requests of a store share. */
+typedef struct {
+    Net *net;
+    Trust *trust;
+    int64_t patience; /* how long a request may go without progress, retries included */
+    int64_t born;     /* nanoseconds since 1970 */
+    _Atomic uint64_t requests, retries, bytes;
+
+    /* The network thread's own. */
+    bool was_answered, told_of_ranges;
+    int64_t told_of_wait_until;
+} Client;
+
+/* How one kind of server is spoken to. */
+struct Service {
+    Client *client;
+    const char *advice; /* what to try when access is denied; may be NULL */
+
+    /* The URL of request->object, or of its listing. */
+    char *(*locate)(Service *service, const Request *request, GError **error);
+    /* Adds credentials. Called only for a URL with the origin that `locate` gave. */
+    void (*authorize)(Service *service, Request *request);
+    /* Learns from a refusal. True if the request should now fare better. May be NULL. */
+    bool (*adapt)(Service *service, Request *request);
+    /* Blocks, and appends at least those objects below `directory`, whose URI ends in a slash, that
+     * match `glob`; all if that is NULL. NULL for a server that has no listings. */
+    bool (*list)(Service *service, const Object *directory, const Glob *glob, GPtrArray *objects,
+                 GError **error);
+    /* Blocks, and gives `source` with the revision that it now stands for. May be NULL. */
+    Object *(*pin)(Service *service, const char *source, GError **error);
+};
+
+/* As `wanted`: all that comes. Unlike a count, this starts afresh with each try. */
+#define WHOLE_BODY UINT64_MAX
+
+typedef struct {
+    /* Adds headers before each try. May be NULL. */
+    void (*prepare)(Request *request);
+    /* Checks a 2xx response's headers, and sets `skip` and `wanted`. */
+    bool (*accept)(Request *request, GError **error);
+    /* Takes the wanted bytes. NULL: they collect in `body`. */
+    void (*receive)(Request *request, const uint8_t *bytes, size_t count);
+    /* Called once, while the last response's headers can still be read. It may start the request
+     * again, or free it. The message does not name the object. */
+    void (*finish)(Request *request, const GError *error);
+} RequestHandler;
+
+/* Where redirects led. It may be signed, so it is never shown. */
+typedef struct {
+    char *url;
+    bool public_only;
+} Link;
+
+/* The caller zeroes it, and fills the first group. */
+struct Request {
+    Transfer transfer;
+
+    Service *service;
+    const RequestHandler *handler;
+    const Object *object; /* its URI, revision and confinement */
+    const char *api;      /* for Service.locate: asks this, rather than for the object's bytes */
+    bool head;
+    bool stays_home; /* a redirect to another origin is accepted as the answer, not followed */
+
+    /* The try under way. */
+    char *home;            /* the URL that the service gave */
+    Link link;             /* if it has a URL, that is asked instead */
+    bool via_link;         /* each try starts at the link, not only the next */
+    unsigned generation;   /* for the service: the state of its settings when it authorized */
+    unsigned guarded_port; /* the URL's, if its address must be public; else 0 */
+    long status;           /* 0 until a response has come */
+    uint64_t skip, wanted;
+    GString *body; /* also the start of a refusal's; may be NULL */
+
+    /* The rest is request.c's own. */
+    struct curl_slist *headers;
+    GError *error;
+    bool accepted;
+    uint64_t surplus;
+    unsigned failures, redirects, adaptations;
+    int64_t deadline, patient_until;
+};
+
+void client_init(Client *client, char *const *allow, unsigned max_requests);
+void client_clear(Client *client);
+
+/* Starts at `link`, which it copies, or at the service's own URL if that is NULL. A request that is
+ * started again keeps its deadline. */
+void request_start(Request *request, const Link *link);
+
+void request_clear(Request *request);
+
+/* For `prepare` and `authorize`. A value with a line break fails the request. */
+void request_add_header(Request *request, const char *name, const char *value);
+const char *request_url(const Request *request);
+bool request_is_home(const Request *request);
+
+/* A header of the response, or NULL. It lasts until the handler returns. */
+const char *request_header(const Request *request, const char *name);
+
+/* Where the response redirects to, or a Link with no URL. The caller frees the URL. */
+Link request_redirect(const Request *request, GError **error);

@@ -1,0 +1,186 @@
+#include "store/response.h"
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/units.h"
+
+#include <string.h>
+
+#define WORD G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-"
+#define MAX_WORD 64
+#define MAX_WAIT_SECONDS 86400
+
+/* curl's longer messages are left out: they can quote a proxy's URL with its password. */
+void response_explain_break(const Request *request, CURLcode result, GError **error)
+{
+    const char *cause = curl_easy_strerror(result);
+    const char *url = request_url(request);
+    ErrorCode code = ERROR_UNAVAILABLE;
+    switch (result) {
+    case CURLE_OK:
+    case CURLE_PARTIAL_FILE:
+        cause = "the response ended early";
+        break;
+    case CURLE_OPERATION_TIMEDOUT:
+        cause = "timed out";
+        break;
+    case CURLE_PEER_FAILED_VERIFICATION:
+        cause = "the server's certificate is not trusted, or is for another host "
+                "(SSL_CERT_FILE names other authorities)";
+        code = ERROR_DENIED;
+        break;
+    case CURLE_SSL_CACERT_BADFILE:
+    case CURLE_URL_MALFORMAT:
+    case CURLE_UNSUPPORTED_PROTOCOL:
+        code = ERROR_FAILED;
+        break;
+    default:
+        break;
+    }
+    if (uri_same_root(url, request->object->uri))
+        fail(error, code, "%s", cause);
+    else
+        fail(error, code, "%.*s: %s", (int)uri_root_length(url), url, cause);
+}
+
+static char *word_at(const char *text, char end)
+{
+    size_t length = strspn(text, WORD);
+    return length > 0 && length <= MAX_WORD && text[length] == end ? g_strndup(text, length) : NULL;
+}
+
+char *response_error_field(const Request *request, const char *name)
+{
+    g_autofree char *tag = g_strdup_printf("<%s>", name);
+    const char *start = request->body ? strstr(request->body->str, tag) : NULL;
+    return start ? word_at(start + strlen(tag), '<') : NULL;
+}
+
+static ErrorCode code_of_status(long status, const char *word)
+{
+    switch (status) {
+    case 400:
+        return g_strcmp0(word, "RequestTimeout") == 0 ? ERROR_UNAVAILABLE : ERROR_FAILED;
+    case 401:
+    case 403:
+        return ERROR_DENIED;
+    case 404:
+    case 410:
+        return ERROR_NOT_FOUND;
+    case 412:
+    case 416:
+        return ERROR_CHANGED;
+    case 408:
+    case 429:
+        return ERROR_UNAVAILABLE;
+    default:
+        return status >= 500 && status != 501 && status != 505 ? ERROR_UNAVAILABLE : ERROR_FAILED;
+    }
+}
+
+static const char *cause_of(ErrorCode code)
+{
+    switch (code) {
+    case ERROR_DENIED:
+        return "access denied";
+    case ERROR_NOT_FOUND:
+        return "not found";
+    case ERROR_CHANGED:
+        return "changed since it was indexed";
+    case ERROR_UNAVAILABLE:
+        return "the server is unavailable";
+    default:
+        return "the server refused the request";
+    }
+}
+
+/* Of the server's own text only the code is shown: the rest may repeat a key or a signed URL. */
+void response_explain_refusal(const Request *request, GError **error)
+{
+    const char *header = request_header(request, "X-Error-Code");
+    g_autofree char *word = header ? word_at(header, '\0') : response_error_field(request, "Code");
+    ErrorCode code = code_of_status(request->status, word);
+    const char *advice = code == ERROR_DENIED ? request->service->advice : NULL;
+    fail(error, code, "%s (HTTP %ld%s%s)%s%s", cause_of(code), request->status, word ? " " : "",
+         word ? word : "", advice ? "; " : "", advice ? advice : "");
+}
+
+int64_t response_asked_wait(const Request *request)
+{
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
+    const char *limit = request->status == 429 ? request_header(request, "RateLimit") : NULL;
+    const char *reset = limit ? strstr(limit, ";t=") : NULL;
+    if (reset)
+        seconds = MAX(seconds, g_ascii_strtoll(reset + strlen(";t="), NULL, 10));
+    return CLAMP(seconds, 0, MAX_WAIT_SECONDS) * SECOND;
+}
+
+bool response_number(const Request *request, const char *header, uint64_t *number)
+{
+    const char *text = request_header(request, header);
+    return text && g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, number, NULL);
+}
+
+bool response_time(const Request *request, const char *header, int64_t *time)
+{
+    const char *text = request_header(request, header);
+    time_t seconds = text ? curl_getdate(text, NULL) : -1;
+    if (seconds != -1)
+        *time = timespec_to_nanos((struct timespec){.tv_sec = seconds});
+    return seconds != -1;
+}
+
+const char *response_tag(const Request *request, const char *header)
+{
+    const char *tag = request_header(request, header);
+    return tag && g_str_has_prefix(tag, "W/") ? tag + 2 : tag;
+}
+
+/* Reads a number that `end` follows, and steps over both. */
+static bool take_number(const char **text, char end, uint64_t *number)
+{
+    char *after;
+    if (!g_ascii_isdigit(**text))
+        return false;
+    *number = g_ascii_strtoull(*text, &after, 10);
+    *text = after + 1;
+    return *after == end && *number <= INT64_MAX;
+}
+
+static bool parse_content_range(const char *text, BodyRange *range)
+{
+    uint64_t last;
+    if (!text || g_ascii_strncasecmp(text, "bytes ", strlen("bytes ")) != 0)
+        return false;
+    text += strlen("bytes ");
+    if (!take_number(&text, '-', &range->offset) || !take_number(&text, '/', &last) ||
+        !take_number(&text, '\0', &range->size))
+        return false;
+    range->length = last + 1 - range->offset;
+    return range->offset <= last && last < range->size;
+}
+
+bool response_range(const Request *request, BodyRange *range, GError **error)
+{
+    /* S3 never encodes: it repeats the header that came with the upload. */
+    const char *encoding = request_header(request, "Content-Encoding");
+    if (encoding && uri_scheme(request->object->uri) != SCHEME_S3 &&
+        (strstr(encoding, "gzip") || strstr(encoding, "deflate") || strstr(encoding, "br") ||
+         strstr(encoding, "zstd") || strstr(encoding, "compress")))
+        return fail(error, ERROR_UNSUPPORTED,
+                    "the server sends it compressed (Content-Encoding), so it has no byte ranges");
+
+    uint64_t length = WHOLE_BODY;
+    response_number(request, "Content-Length", &length);
+    *range = (BodyRange){0, length, length};
+    if (request->status != 200 && request->status != 206)
+        return fail(error, ERROR_INVALID, "the server sent no content (HTTP %ld)", request->status);
+
+    /* Some servers send a part, and say so, under 200. */
+    const char *stated = request_header(request, "Content-Range");
+    if ((stated || request->status == 206) &&
+        (!parse_content_range(stated, range) || (length != WHOLE_BODY && length != range->length)))
+        return fail(error, ERROR_INVALID, "the server sent a range without a valid Content-Range");
+    return true;
+}

@@ -1,0 +1,31 @@
+/* response.h - what the response to a request says.
+ * Threads: the network thread, within a handler or a service's hook. */
+#pragma once
+
+#include "store/request.h"
+
+/* Why no whole response came, and why one said no. ERROR_UNAVAILABLE: worth another try. */
+void response_explain_break(const Request *request, CURLcode result, GError **error);
+void response_explain_refusal(const Request *request, GError **error);
+
+/* The text of an element of S3's error document, such as "Code", if it is a plain word. */
+char *response_error_field(const Request *request, const char *name);
+
+/* How long the server asks to be left alone, or 0. */
+int64_t response_asked_wait(const Request *request);
+
+bool response_number(const Request *request, const char *header, uint64_t *number);
+
+/* A date header in nanoseconds since 1970. */
+bool response_time(const Request *request, const char *header, int64_t *time);
+
+/* An ETag header with its quotes, and without the mark of a weak one. May be NULL. */
+const char *response_tag(const Request *request, const char *header);
+
+/* Which bytes of the object a 2xx response holds. Without a Content-Length, both `length` and
+ * `size` are WHOLE_BODY. */
+typedef struct {
+    uint64_t offset, length, size;
+} BodyRange;
+
+bool response_range(const Request *request, BodyRange *range, GError **error);

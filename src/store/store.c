@@ -1,0 +1,91 @@
+#include "store/store.h"
+
+#include "base/error.h"
+#include "store/fetch.h"
+#include "store/find.h"
+#include "store/hub.h"
+#include "store/local.h"
+#include "store/open_files.h"
+#include "store/s3.h"
+#include "store/web.h"
+
+struct Store {
+    Client client;
+    Service web;
+    Service *services[SCHEME_UNKNOWN + 1]; /* NULL for local files */
+    Links *links;
+    OpenFiles *files;
+};
+
+Store *store_new(char *const *allow)
+{
+    Store *store = g_new0(Store, 1);
+    client_init(&store->client, allow, STORE_MAX_REQUESTS);
+    store->web = web_service(&store->client);
+    store->services[SCHEME_WEB] = &store->web;
+    store->services[SCHEME_UNKNOWN] = &store->web; /* which refuses it */
+    store->services[SCHEME_S3] = s3_new(&store->client);
+    store->services[SCHEME_HUB] = hub_new(&store->client);
+    store->links = links_new();
+    store->files = open_files_new();
+    return store;
+}
+
+void store_stop(Store *store)
+{
+    net_stop(store->client.net);
+}
+
+void store_free(Store *store)
+{
+    client_clear(&store->client);
+    s3_free(store->services[SCHEME_S3]);
+    hub_free(store->services[SCHEME_HUB]);
+    links_free(store->links);
+    open_files_free(store->files);
+    g_free(store);
+}
+
+char *store_resolve(Store *store, const char *referrer, const char *reference, GError **error)
+{
+    g_autofree char *uri = uri_resolve(referrer, reference, error);
+    if (!uri || !trust_check(store->client.trust, referrer, uri, error))
+        return NULL;
+    return !referrer && uri_is_local(uri) ? local_real_name(uri) : g_steal_pointer(&uri);
+}
+
+GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uris, size_t count,
+                      GError **error)
+{
+    const Trust *trust = store->client.trust;
+    g_autofree Object *wanted = g_new(Object, count);
+    for (size_t i = 0; i < count; i++) {
+        if (uri_is_local(uris[i]) && !trust_check(trust, referrer, uris[i], error))
+            return NULL;
+        wanted[i] = (Object){.uri = uris[i], .confined = trust_confines(trust, referrer, uris[i])};
+    }
+    return find_versions(store->services, wanted, count, error);
+}
+
+Listing *store_list(Store *store, const char *source, GError **error)
+{
+    return find_source(store->services, source, error);
+}
+
+void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length, Sink sink)
+{
+    g_assert(!uri_is_local(object->uri) && length > 0);
+    fetch_start(store->services[uri_scheme(object->uri)], store->links, object, offset, length,
+                sink);
+}
+
+bool store_read_local(Store *store, Object *object, uint64_t offset, size_t length, void *out,
+                      GError **error)
+{
+    return open_files_read(store->files, object, offset, length, out, error);
+}
+
+StoreStats store_stats(Store *store)
+{
+    return (StoreStats){store->client.requests, store->client.retries, store->client.bytes};
+}

@@ -1,0 +1,46 @@
+/* uri.h - the syntax of what names an object. Threads: any thread may call.
+ *
+ * A resolved URI is an absolute path; an http(s) URL, percent-encoded, with its origin in one
+ * canonical form; or s3:// or hf:// followed by plain text. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    SCHEME_LOCAL,
+    SCHEME_WEB,
+    SCHEME_S3,
+    SCHEME_HUB,
+    SCHEME_UNKNOWN,
+} Scheme;
+
+/* These take resolved URIs. The root is "https://host:port" or "s3://bucket"; a path's is empty. */
+Scheme uri_scheme(const char *uri);
+size_t uri_root_length(const char *uri);
+bool uri_same_root(const char *a, const char *b);
+
+/* Whether any segment of `path` is "..". */
+bool path_climbs(const char *path);
+
+/* `reference` as a resolved URI, its secrets put aside. `referrer` may be NULL. */
+char *uri_resolve(const char *referrer, const char *reference, GError **error);
+
+/* An http(s) URL, taken apart by the parser that will send it. All parts stay percent-encoded. */
+typedef struct {
+    char *origin; /* scheme, host and any port but the default */
+    char *host;
+    unsigned port;
+    char *path;
+    char *query; /* may be NULL */
+    char *login; /* "user:password"; may be NULL */
+} Url;
+
+/* `text` may be relative to `base`, which may be NULL. Returns NULL if it is no http(s) URL. */
+Url *url_parse(const char *base, const char *text);
+
+/* All but the login. */
+char *url_format(const Url *url);
+
+void url_free(Url *url);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Url, url_free)
