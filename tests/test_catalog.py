@@ -1,0 +1,176 @@
+"""The catalog as a file: what other programs see, row identity, damage, and sharing."""
+
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import files_below
+from pets import THREE, picture
+
+
+def stock(catalog, query):
+    """The rows that the stock sqlite3 shell gives."""
+    done = subprocess.run(["sqlite3", "-json", catalog, query], capture_output=True, check=True)
+    return json.loads(done.stdout or "[]")
+
+
+def side_files(catalog):
+    return list(catalog.parent.glob(f"{catalog.name}-*"))
+
+
+def test_the_stock_shell_can_query_a_table(pets):
+    pets.add(THREE)
+    pets.refresh(THREE[1:])
+    assert stock(pets.catalog, "SELECT *, typeof(data) AS kind FROM t WHERE label = 3") == [
+        {"_rowid": 1, "label": 3, "name": "lynx", "data": "rowfs:5", "_source": "m.csv", "kind": "text"}
+    ]
+    assert stock(pets.catalog, "PRAGMA journal_mode") == [{"journal_mode": "delete"}]
+    assert stock(pets.catalog, "PRAGMA integrity_check") == [{"integrity_check": "ok"}]
+
+
+def test_values_stay_as_given_when_inputs_disagree(rowfs, pets):
+    sources = [pets.write([(0, 7, "a")], "a.csv"), pets.write([(1, "007", "b")], "b.csv")]
+    rowfs.run("add", pets.catalog, "t", *sources)
+    assert rowfs.sql(pets.catalog, "SELECT label FROM t") == [{"label": 7}, {"label": "007"}]
+
+
+def test_any_text_can_name_a_column_or_table(rowfs, pets):
+    names = ['a"; --', "x", "X", "_rowid", "_source", "%s"]
+    table = "my \"t\" '%d'"
+    done = rowfs.run("add", pets.catalog, table, pets.write([(0, *"abcdef")], columns=names))
+    assert "'X' is called X_2" in done.stderr
+    (row,) = rowfs.sql(pets.catalog, "SELECT * FROM \"my \"\"t\"\" '%d'\"")
+    shown = ['a"; --', "x", "X_2", "_rowid_2", "_source_2", "%s"]
+    assert [row[name] for name in shown] == list("abcdef")
+    assert row["_rowid"] == 0
+
+
+@pytest.mark.parametrize("name", ["a/b", "..", ".rowfs", "rowfs_blobs", "x" * 256])
+def test_a_name_that_cannot_be_a_tables_is_refused(rowfs, pets, name):
+    assert name in rowfs.fails("add", pets.catalog, name, pets.write(THREE), status=2)
+
+
+def test_ids_follow_the_key_and_are_never_reused(rowfs, pets):
+    def ids():
+        return {r["name"]: r["_rowid"] for r in rowfs.sql(pets.catalog, "SELECT * FROM t")}
+
+    pets.add(THREE, "--key=name")
+    pets.refresh([THREE[1], THREE[0]])
+    assert ids() == {"cat": 0, "dog": 1}
+    pets.refresh([THREE[2], THREE[1]])
+    assert ids() == {"lynx": 3, "dog": 1}
+
+
+def test_a_repeated_key_is_named_and_changes_nothing(rowfs, pets):
+    assert "--key label: row 2 of m.csv repeats the value 3" in (
+        pets.add(THREE, "--key=label", status=1).stderr
+    )
+    assert not pets.catalog.exists()
+    pets.add(THREE)
+    assert "rows with 3" in rowfs.fails("add", pets.catalog, "t", "m.csv", "--key=label")
+
+
+def test_a_catalog_moves_with_its_data(rowfs, pets, tmp_path):
+    pets.add(THREE)
+    moved = tmp_path / "elsewhere"
+    moved.mkdir()
+    for name in ["c.rowfs", "m.csv", "pack"]:
+        shutil.move(tmp_path / name, moved)
+    assert rowfs.run("cat", moved / "c.rowfs", "t/2").stdout == picture(2)
+    rowfs.run("refresh", moved / "c.rowfs")
+    assert stock(moved / "c.rowfs", "SELECT max(id) AS n FROM rowfs_commits") == [{"n": 1}]
+
+
+def test_a_catalog_opens_from_a_read_only_directory(rowfs, pets, tmp_path):
+    """A rowfs mount is such a directory, even for root."""
+    pets.add(THREE)
+    pets.refresh(THREE[:2])
+    (tmp_path / "outer").mkdir()
+    shutil.copy(pets.catalog, tmp_path / "outer")
+    inner = rowfs.mount(tmp_path / "outer", "--from=files") / "c.rowfs"
+    assert rowfs.sql(inner, "SELECT count(*) AS n FROM t") == [{"n": 2}]
+    assert str(inner) in rowfs.fails("folder", inner, "f", "--query=SELECT * FROM t", "--path=x")
+
+
+def test_a_mount_and_writers_do_not_disturb_each_other(rowfs, pets):
+    rows = [(i, i, "x") for i in range(400)]
+    pets.add(rows)
+    point = pets.mount()
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: [pets.refresh(rows[count:]) for count in range(1, 6)])
+        missing = 0
+        while not writing.done():
+            missing += 1
+            with pytest.raises(FileNotFoundError):
+                os.stat(point / f"{missing}.none")
+        writing.result()
+    assert files_below(point) == {f"{i}.png": picture(i) for i in range(400)}
+    rowfs.unmount(point)
+    assert side_files(pets.catalog) == []
+    assert stock(pets.catalog, "PRAGMA journal_mode") == [{"journal_mode": "delete"}]
+
+
+def test_writers_take_turns_even_to_create_the_catalog(rowfs, pets):
+    manifest = pets.write(THREE)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda name: rowfs.run("add", pets.catalog, name, manifest), "abcdef"))
+    assert sorted(os.listdir(rowfs.mount(pets.catalog))) == list("abcdef")
+
+
+def test_a_writer_gives_up_on_a_lock_that_stays(rowfs, pets):
+    pets.add(THREE)
+    rowfs.env["ROWFS_LOCK_TIMEOUT"] = "0"
+    with contextlib.closing(sqlite3.connect(pets.catalog, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert "locked by another process" in pets.add(THREE[:1], status=1).stderr
+
+
+def test_another_programs_database_is_left_alone(pets):
+    stock(pets.catalog, "CREATE TABLE theirs (x)")
+    before = pets.catalog.read_bytes()
+    assert "not a rowfs catalog" in pets.add(THREE, status=1).stderr
+    assert pets.catalog.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("PRAGMA user_version = 2", "use a newer rowfs"),
+        ("DROP INDEX rowfs_blobs_by_row", "schema is missing"),
+        ("ALTER TABLE rowfs_rows_1 ADD v9 AS (zeroblob(9))", "schema was altered"),
+        ("UPDATE rowfs_blobs SET offset = 9223372036854775807", "damaged"),
+        ("UPDATE rowfs_blobs SET codec = 99", "damaged"),
+        ("UPDATE rowfs_entries SET name = '../x' WHERE blob", "damaged"),
+        ("UPDATE rowfs_entries SET size = 99 WHERE blob", "damaged"),
+        ("DELETE FROM rowfs_objects", "damaged"),
+    ],
+)
+def test_a_damaged_catalog_is_refused(rowfs, pets, damage, cause):
+    pets.add(THREE, "--path={name}")
+    stock(pets.catalog, damage)
+    assert cause in rowfs.fails("export", pets.catalog, "t", "out")
+
+
+def test_a_catalogs_own_views_and_triggers_never_run(rowfs, pets):
+    pets.add(THREE)
+    stock(
+        pets.catalog,
+        "DROP VIEW t; CREATE VIEW t AS SELECT 'forged' AS name;"
+        "CREATE TRIGGER x BEFORE INSERT ON rowfs_commits BEGIN SELECT raise(FAIL, 'ran'); END",
+    )
+    pets.refresh(THREE[:1])
+    assert rowfs.sql(pets.catalog, "SELECT name FROM t") == [{"name": "cat"}]
+
+
+def test_a_manifest_row_takes_at_most_110_bytes(rowfs, pets):
+    count, size = 100_000, 110_000
+    os.truncate(pets.directory / "pack", count * size)
+    lines = (f"pack,{i * size},{size},{i % 1000}\n" for i in range(count))
+    (pets.directory / "m.csv").write_text("uri,offset,length,label\n" + "".join(lines))
+    rowfs.run("add", pets.catalog, "t", "m.csv", "--ext=.jpg")
+    assert pets.catalog.stat().st_size <= 110 * count
