@@ -161,6 +161,11 @@ static bool run_seek(Catalog *catalog, uint64_t directory, Run *run, int64_t fro
 static bool start_runs(Catalog *catalog, uint64_t directory, const char *after, Run *runs,
                        GError **error)
 {
+    int64_t last;
+    if (!query_one(catalog, "SELECT max(row) FROM rowfs_blobs WHERE tab = ?2",
+                   ARGS(arg_int(entry_number(directory))), &last, error))
+        return false;
+
     size_t digits = strspn(after, "0123456789");
     int64_t prefix = 0;
     int64_t end = 1;
@@ -170,7 +175,8 @@ static bool start_runs(Catalog *catalog, uint64_t directory, const char *after, 
         end *= 10;
         runs[length - 1].end = end;
         int64_t from = MAX(start, length < digits ? prefix + 1 : prefix);
-        if (!run_seek(catalog, directory, &runs[length - 1], from, error))
+        runs[length - 1].name[0] = '\0';
+        if (from <= last && !run_seek(catalog, directory, &runs[length - 1], from, error))
             return false;
     }
     return true;

@@ -30,7 +30,9 @@ class Pets:
 
     def folder(self, query, *paths, status=0):
         options = [f"--path={path}" for path in paths]
-        return self.rowfs.run("folder", self.catalog, "f", "--query", query, *options, status=status)
+        return self.rowfs.run(
+            "folder", self.catalog, "f", "--query", query, *options, status=status
+        )
 
     def refresh(self, rows):
         self.write(rows)

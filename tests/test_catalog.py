@@ -27,7 +27,14 @@ def test_the_stock_shell_can_query_a_table(pets):
     pets.add(THREE)
     pets.refresh(THREE[1:])
     assert stock(pets.catalog, "SELECT *, typeof(data) AS kind FROM t WHERE label = 3") == [
-        {"_rowid": 1, "label": 3, "name": "lynx", "data": "rowfs:5", "_source": "m.csv", "kind": "text"}
+        {
+            "_rowid": 1,
+            "label": 3,
+            "name": "lynx",
+            "data": "rowfs:5",
+            "_source": "m.csv",
+            "kind": "text",
+        }
     ]
     assert stock(pets.catalog, "PRAGMA journal_mode") == [{"journal_mode": "delete"}]
     assert stock(pets.catalog, "PRAGMA integrity_check") == [{"integrity_check": "ok"}]
@@ -44,7 +51,7 @@ def test_any_text_can_name_a_column_or_table(rowfs, pets):
     table = "my \"t\" '%d'"
     done = rowfs.run("add", pets.catalog, table, pets.write([(0, *"abcdef")], columns=names))
     assert "'X' is called X_2" in done.stderr
-    (row,) = rowfs.sql(pets.catalog, "SELECT * FROM \"my \"\"t\"\" '%d'\"")
+    (row,) = rowfs.sql(pets.catalog, 'SELECT * FROM "my ""t"" \'%d\'"')
     shown = ['a"; --', "x", "X_2", "_rowid_2", "_source_2", "%s"]
     assert [row[name] for name in shown] == list("abcdef")
     assert row["_rowid"] == 0

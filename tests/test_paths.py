@@ -97,7 +97,9 @@ def test_a_malformed_template_is_a_wrong_call(pets, path):
     assert not pets.catalog.exists()
 
 
-@pytest.mark.parametrize("option", ["--path={lable}", "--path=lable=x", "--where=lable", "--key=lable"])
+@pytest.mark.parametrize(
+    "option", ["--path={lable}", "--path=lable=x", "--where=lable", "--key=lable"]
+)
 def test_a_mistyped_column_gets_the_list(pets, option):
     message = pets.add(THREE, option, status=1).stderr
     assert "no such column: lable" in message

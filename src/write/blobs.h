@@ -10,7 +10,8 @@
 typedef struct BlobWriter BlobWriter;
 
 /* Borrows the first three. `last` is how many blobs the table has ever had. */
-BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last);
+BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last,
+                            GError **error);
 void blob_writer_free(BlobWriter *blobs);
 
 /* Where the row `exists`, a blob that is put as it was keeps its id, and the others are removed. */
@@ -21,6 +22,9 @@ bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const BlobValue *va
                      const char *key, int64_t *id, GError **error);
 
 bool blob_writer_end_row(BlobWriter *blobs, GError **error);
+
+/* Until then, queries may not see the new blobs. */
+bool blob_writer_flush(BlobWriter *blobs, GError **error);
 
 typedef struct {
     int64_t last;

@@ -2,6 +2,7 @@
 
 #include "catalog/blob.h"
 #include "catalog/user_sql.h"
+#include "write/batch.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -35,7 +36,8 @@ struct Cells {
     unsigned revision;
     GArray *args;      /* the values by place, then the blobs' ids, then the end */
     GArray *blob_args; /* of guint, by place: where a column's blob is among `args` */
-    sqlite3_stmt *insert, *select, *filter;
+    Batch *batch;
+    sqlite3_stmt *select, *filter;
     char *where; /* what `filter` tests */
 };
 
@@ -58,7 +60,7 @@ Cells *cells_new(ColumnSet *columns)
 
 static void drop_statements(Cells *cells)
 {
-    g_clear_pointer(&cells->insert, sqlite3_finalize);
+    g_clear_pointer(&cells->batch, batch_free);
     g_clear_pointer(&cells->select, sqlite3_finalize);
     g_clear_pointer(&cells->filter, sqlite3_finalize);
 }
@@ -82,6 +84,8 @@ static Arg *arg_at(const Cells *cells, guint index)
 static bool prepare(Cells *cells, GError **error)
 {
     const ColumnSet *columns = cells->columns;
+    if (!cells_flush(cells, error))
+        return false;
     drop_statements(cells);
     cells->revision = columns->revision;
 
@@ -98,13 +102,10 @@ static bool prepare(Cells *cells, GError **error)
     }
     g_array_set_size(cells->args, count);
 
-    g_autoptr(GString) marks = g_string_new("?1");
-    for (guint i = 0; i < count; i++)
-        g_string_append(marks, ", ?");
-    cells->insert = query_compile(columns->catalog, error,
-                                  "INSERT OR FAIL INTO rowfs_rows_%lld (added, %s) VALUES (%s)",
-                                  columns->table, names->str, marks->str);
-    if (cells->insert)
+    g_autofree char *target =
+        g_strdup_printf("rowfs_rows_%" PRId64 " (added, %s)", columns->table, names->str);
+    cells->batch = batch_new(columns->catalog, target, count, error);
+    if (cells->batch)
         cells->select = query_compile(columns->catalog, error,
                                       "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
                                       names->str, columns->table);
@@ -310,9 +311,14 @@ bool cells_insert(Cells *cells, int64_t id, int64_t origin, int64_t identity, bo
     *arg_at(cells, ARG_ID) = arg_int(id);
     *arg_at(cells, ARG_ORIGIN) = arg_int(origin);
     *arg_at(cells, ARG_IDENTITY) = arg_int(identity);
-    g_auto(Query) query =
-        query_start_prepared(cells->columns->catalog, cells->insert, arg_at(cells, 0));
-    query_next(&query);
+    if (!repeated)
+        return batch_add(cells->batch, arg_at(cells, 0), error);
+    g_auto(Query) query = batch_insert_now(cells->batch, arg_at(cells, 0));
     *repeated = query.status == SQLITE_CONSTRAINT;
     return *repeated || query_ok(&query, error);
+}
+
+bool cells_flush(Cells *cells, GError **error)
+{
+    return !cells->batch || batch_flush(cells->batch, error);
 }

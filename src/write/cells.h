@@ -32,6 +32,9 @@ bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error);
 /* Whether a stored version has the very same values and blobs. */
 bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error);
 
-/* Sets `*repeated`, and inserts nothing, where another live row has the same key. */
+/* For a table with a key, sets `*repeated` and inserts nothing where another live row has the
+ * same. For any other `repeated` is NULL, and queries may not see the row until a flush. */
 bool cells_insert(Cells *cells, int64_t id, int64_t origin, int64_t identity, bool *repeated,
                   GError **error);
+
+bool cells_flush(Cells *cells, GError **error);

@@ -66,7 +66,8 @@ static bool is_id_free(TableWriter *table, int64_t id, bool *is_free, GError **e
     *is_free = id >= table->next_row;
     if (*is_free || id < table->first_new_row)
         return true;
-    if (!prepare_once(table, &table->find_id, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2", error))
+    if (!table_writer_flush(table, error) ||
+        !prepare_once(table, &table->find_id, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2", error))
         return false;
     g_auto(Query) query =
         query_start_prepared(table->draft->catalog, table->find_id, ARGS(arg_int(id)));
@@ -123,7 +124,8 @@ bool table_writer_delete_retired(TableWriter *table, GError **error)
 static bool place_numbered(TableWriter *table, int64_t first, int64_t last, bool has_retired,
                            GError **error)
 {
-    if (!prepare_once(table, &table->list_files,
+    if (!table_writer_flush(table, error) ||
+        !prepare_once(table, &table->list_files,
                       "SELECT b.id, length, row, label, ext, origin FROM rowfs_rows_%lld r "
                       "CROSS JOIN rowfs_blobs b ON tab = ?2 AND row = r.id AND b.removed IS NULL "
                       "WHERE r.id BETWEEN ?3 AND ?4 AND r.removed IS NULL AND (NOT ?5 OR "
@@ -240,9 +242,9 @@ static bool store(TableWriter *table, int64_t id, const Identity *identity,
     table->row_count += !exists;
     table->draft->inserted += !exists;
     table->draft->updated += exists;
-    bool repeated;
-    return cells_insert(table->cells, id, table->input.origin, identity->stored, &repeated,
-                        error) &&
+    bool repeated = false;
+    return cells_insert(table->cells, id, table->input.origin, identity->stored,
+                        table->key ? &repeated : NULL, error) &&
            (!repeated || fail_key(table, &identity->wanted, error));
 }
 

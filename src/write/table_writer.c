@@ -54,9 +54,9 @@ static bool read_record(TableWriter *table, GError **error)
     table->next_row = table->first_new_row = query_int(&query, 2);
     table->cells = cells_new(table->columns);
     table->blobs =
-        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 3));
+        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 3), error);
     table->retired = (Retired){.catalog = catalog, .table = table->id};
-    return true;
+    return table->blobs != NULL;
 }
 
 static bool read_known_version(TableWriter *table, GError **error)
@@ -104,6 +104,11 @@ bool table_writer_configure(TableWriter *table, const TableSettings *settings, G
     return !settings->ext || shape_set_ext(table->shape, settings->ext, error);
 }
 
+bool table_writer_flush(TableWriter *table, GError **error)
+{
+    return blob_writer_flush(table->blobs, error) && cells_flush(table->cells, error);
+}
+
 bool table_writer_use_key(TableWriter *table, GError **error)
 {
     if (!table->key || table->key_found)
@@ -113,6 +118,8 @@ bool table_writer_use_key(TableWriter *table, GError **error)
         return false;
     }
     table->key_found = true;
+    if (!table_writer_flush(table, error))
+        return false;
     return !table->key_is_new ||
            schema_set_key(table->draft->catalog, table->id,
                           &column_set_at(table->columns, table->key_place)->column, error);
@@ -241,7 +248,8 @@ bool table_writer_finish(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
     bool needs_view = !table->shape->id || table->columns->revision > 0;
-    if (!table_writer_collect_retired(table, error) || !table_writer_delete_retired(table, error) ||
+    if (!table_writer_flush(table, error) || !table_writer_collect_retired(table, error) ||
+        !table_writer_delete_retired(table, error) ||
         (table->columns->all->len > 0 && !table_writer_use_key(table, error)) ||
         (table->touched && !store_record(table, error)) ||
         !shape_store(table->shape, table->draft, error))

@@ -51,6 +51,9 @@ bool table_writer_finish(TableWriter *table, GError **error);
 void table_writer_free(TableWriter *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableWriter, table_writer_free)
 
+/* Lets queries see the rows and blobs put so far. */
+bool table_writer_flush(TableWriter *table, GError **error);
+
 /* Finds the key's column, and makes sure that its values are unique. */
 bool table_writer_use_key(TableWriter *table, GError **error);
 

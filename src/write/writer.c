@@ -41,6 +41,9 @@ Catalog *writer_catalog(Writer *writer)
 bool writer_set_folder(Writer *writer, const char *name, const char *query, char *const *paths,
                        const char *ext, GError **error)
 {
+    for (guint i = 0; i < writer->tables->len; i++)
+        if (!table_writer_flush(writer->tables->pdata[i], error))
+            return false;
     return folder_set(writer->draft, name, query, paths, ext, error);
 }
 

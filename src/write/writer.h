@@ -12,7 +12,7 @@ typedef struct TableWriter TableWriter;
 /* Takes the catalog's write lock, and creates a missing catalog. `operation` is for the log. */
 Writer *writer_begin(const char *path, const char *operation, GError **error);
 
-/* The catalog with this writer's changes so far. */
+/* The catalog with this writer's changes so far, but for the last few rows and the totals. */
 Catalog *writer_catalog(Writer *writer);
 
 typedef struct {

@@ -140,7 +140,8 @@ static void assert_walk(Fixture *f, TreeOrder order, size_t step, const char *ex
 
     g_autoptr(GString) offsets = g_string_new(NULL);
     for (guint i = 0; i < blobs->len; i++)
-        g_string_append_printf(offsets, "%d ", (int)g_array_index(blobs, Blob, i).descriptor.offset);
+        g_string_append_printf(offsets, "%d ",
+                               (int)g_array_index(blobs, Blob, i).descriptor.offset);
     g_assert_cmpstr(g_strchomp(offsets->str), ==, expected);
 }
 

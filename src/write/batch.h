@@ -1,0 +1,21 @@
+/* batch.h - inserts records many to a statement, where SQLite keeps its place at the end of the
+ * table and its indexes instead of seeking it for each. Threads: one at a time. */
+#pragma once
+
+#include "catalog/query.h"
+
+typedef struct Batch Batch;
+
+/* `target` is "table (added, ...)": `added` gets the commit, and `width` columns follow it. */
+Batch *batch_new(Catalog *catalog, const char *target, guint width, GError **error);
+
+/* Drops what was not flushed. */
+void batch_free(Batch *batch);
+
+/* Copies `width` values. Queries may not see the record until the next flush. */
+bool batch_add(Batch *batch, const Arg *values, GError **error);
+
+bool batch_flush(Batch *batch, GError **error);
+
+/* Inserts one record at once, past any that wait. Its status says whether a constraint failed. */
+Query batch_insert_now(Batch *batch, const Arg *values);
