@@ -134,8 +134,9 @@ bool manifest_add_field(Manifest *manifest, const char *name, ColumnType type, G
     return true;
 }
 
-/* Takes "1024.0", as pandas writes a column with gaps, but not "1.000", which may be a thousand. */
-static bool parse_count(const char *text, int64_t *count)
+/* Takes "1024.0", as pandas writes a column with gaps, but not "1.000", which may be a thousand.
+ * Gives -1 for what is no count. */
+static int64_t parse_count(const char *text)
 {
     text += strspn(text, " \t");
     size_t digits = strspn(text, "0123456789");
@@ -144,33 +145,31 @@ static bool parse_count(const char *text, int64_t *count)
     end += zeros > 0 ? 1 + zeros : 0;
     bool is_ambiguous = zeros == 3 && digits <= 3 && text[0] != '0';
     if (digits == 0 || digits > 18 || is_ambiguous || end[strspn(end, " \t")] != '\0')
-        return false;
-    *count = g_ascii_strtoll(text, NULL, 10);
-    return true;
+        return -1;
+    return g_ascii_strtoll(text, NULL, 10);
 }
 
-/* Makes an offset or length an integer, and stores it in `count`. */
-static bool read_count(const Field *field, uint64_t line, Value *value, uint64_t *count,
+/* Makes an offset or length an integer, and stores it in `place`. */
+static bool read_count(const Field *field, const char *text, Value *value, Place *place,
                        GError **error)
 {
     int64_t number = value->type == VALUE_INTEGER ? value->integer : -1;
-    if (value->type == VALUE_TEXT)
-        parse_count(value->bytes, &number);
+    if (text)
+        number = parse_count(text);
     if (value->type == VALUE_REAL && value->real >= 0 && value->real < EXACT_DOUBLE &&
         value->real == (double)(int64_t)value->real)
         number = (int64_t)value->real;
 
     if (number < 0) {
         double given = value->type == VALUE_REAL ? value->real : (double)value->integer;
-        g_autofree char *shown = value->type == VALUE_TEXT ? g_strndup(value->bytes, 80)
-                                                           : g_strdup_printf("%.16g", given);
-        return fail_at_line(error, line,
+        g_autofree char *shown = text ? g_strndup(text, 80) : g_strdup_printf("%.16g", given);
+        return fail_at_line(error, place->line,
                             "%s '%s' is not a plain number of bytes; write it in full as digits "
                             "alone, or leave it empty",
                             field->name, shown);
     }
     *value = value_integer(number);
-    *count = number;
+    *(field->role == ROLE_OFFSET ? &place->offset : &place->length) = number;
     return true;
 }
 
@@ -188,8 +187,7 @@ static bool read_field(const Field *field, Value *value, Place *place, GError **
         return true;
     }
     if (field->role != ROLE_URI)
-        return read_count(field, place->line, value,
-                          field->role == ROLE_OFFSET ? &place->offset : &place->length, error);
+        return read_count(field, text, value, place, error);
     if (!text || strlen(text) != value->size)
         return fail_at_line(error, place->line, "%s must be a path or URI, as text", field->name);
     place->reference = text;

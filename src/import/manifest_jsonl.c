@@ -121,14 +121,6 @@ static bool put_line(Rows *rows, const Line *line, GError **error)
                         rows->values->len, error);
 }
 
-static bool is_blank(const Line *line)
-{
-    size_t spaces = 0;
-    while (spaces < line->size && g_ascii_isspace(line->text[spaces]))
-        spaces++;
-    return spaces == line->size;
-}
-
 static bool scan_jsonl(Scan *scan, GError **error)
 {
     g_autoptr(Lines) lines = lines_open(scan, error);
@@ -144,7 +136,7 @@ static bool scan_jsonl(Scan *scan, GError **error)
     for (Line line; lines_next(lines, &line, error);) {
         if (line.size == 0)
             return manifest_finish(rows.manifest, error);
-        if (!is_blank(&line) && !put_line(&rows, &line, error))
+        if (!line_is_blank(&line, " \t") && !put_line(&rows, &line, error))
             return false;
     }
     return false;

@@ -120,3 +120,9 @@ bool lines_next(Lines *lines, Line *line, GError **error)
     *line = (Line){text + mark, size - mark, lines->number};
     return true;
 }
+
+bool line_is_blank(const Line *line, const char *spaces)
+{
+    char next = line->text[strspn(line->text, spaces)];
+    return line->size > 0 && (next == '\n' || next == '\r' || next == '\0');
+}

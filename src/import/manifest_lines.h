@@ -21,5 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
 
 bool lines_next(Lines *lines, Line *line, GError **error);
 
+/* Whether it has nothing but some of `spaces`. The end of the text is no blank line. */
+bool line_is_blank(const Line *line, const char *spaces);
+
 /* ERROR_INVALID, with the line's number in front. Returns false. */
 bool fail_at_line(GError **error, uint64_t number, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -119,6 +119,15 @@ static bool is_padded(const Line *line, char separator)
            memmem(line->text, line->size, (char[]){' ', separator}, 2);
 }
 
+/* A manifest that lacks its header starts with a URL, in which there may be a secret. */
+static size_t showable_length(const Line *line)
+{
+    const size_t most = 500;
+    size_t length = MIN(strcspn(line->text, "\r\n"), most);
+    const char *url = memmem(line->text, length, "://", 3);
+    return url ? (size_t)(url - line->text) : length;
+}
+
 bool dialect_find(Scan *scan, char usual, Dialect *dialect, GError **error)
 {
     g_autoptr(Lines) lines = lines_open(scan, error);
@@ -140,9 +149,8 @@ bool dialect_find(Scan *scan, char usual, Dialect *dialect, GError **error)
                 return true;
             }
         }
-        /* Not up to a query, which in a manifest without a header may be a signature. */
         if (first->len == 0)
-            g_string_append_len(first, line.text, (gssize)MIN(strcspn(line.text, "?@\r\n"), 500));
+            g_string_append_len(first, line.text, (gssize)showable_length(&line));
     }
     return false;
 }
@@ -158,8 +166,7 @@ bool records_visit(Scan *scan, const Dialect *dialect, RecordVisit visit, void *
     size_t size = 0; /* of the record's lines so far */
 
     for (Line line; lines_next(lines, &line, error);) {
-        bool is_blank = line.size > 0 && size == 0 && strspn(line.text, " \r\n") >= line.size;
-        if (line.number < dialect->header_line || is_blank)
+        if (line.number < dialect->header_line || (size == 0 && line_is_blank(&line, " ")))
             continue;
         start = size == 0 ? line.number : start;
         size += line.size;
