@@ -11,7 +11,7 @@
 bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
 {
     g_autoptr(TarReader) reader = tar_reader_open(scan, error);
-    g_autoptr(Links) links = reader ? links_new(scan, error) : NULL;
+    g_autoptr(TarLinks) links = reader ? tar_links_new(scan, error) : NULL;
     if (!links)
         return false;
 
@@ -19,7 +19,7 @@ bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
         if (!entry->node.path)
             return true;
         TarEntry member = *entry;
-        if (member.hard_link && !links_follow(links, &member, error))
+        if (member.hard_link && !tar_links_follow(links, &member, error))
             return false;
 
         mode_t mode = member.node.mode;
@@ -27,7 +27,7 @@ bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
             scan_note(scan, "devices and pipes in a tar hold no data, and were left out");
         else if (!visit(data, &member, error))
             return false;
-        links_remember(links, &member);
+        tar_links_remember(links, &member);
     }
     return false;
 }

@@ -15,7 +15,7 @@ typedef struct {
     char tail[]; /* the path, the link's target, the head and the detail */
 } Member;
 
-struct Links {
+struct TarLinks {
     FILE *log;
     GHashTable *members; /* path to Member; NULL before the first link */
     GByteArray *record;
@@ -23,7 +23,7 @@ struct Links {
     Descriptor followed; /* lent to the last link */
 };
 
-Links *links_new(Scan *scan, GError **error)
+TarLinks *tar_links_new(Scan *scan, GError **error)
 {
     g_auto(Fd) fd = scan_temporary_file(scan, error);
     if (fd < 0)
@@ -34,10 +34,10 @@ Links *links_new(Scan *scan, GError **error)
         return NULL;
     }
     fd = -1;
-    return g_memdup2(&(Links){.log = log, .record = g_byte_array_new()}, sizeof(Links));
+    return g_memdup2(&(TarLinks){.log = log, .record = g_byte_array_new()}, sizeof(TarLinks));
 }
 
-void links_free(Links *links)
+void tar_links_free(TarLinks *links)
 {
     fclose(links->log);
     g_clear_pointer(&links->members, g_hash_table_unref);
@@ -61,7 +61,7 @@ static size_t append_bytes(GByteArray *record, GBytes *bytes)
     return size;
 }
 
-void links_remember(Links *links, const TarEntry *member)
+void tar_links_remember(TarLinks *links, const TarEntry *member)
 {
     if (member->data.object && !links->object)
         links->object = object_ref(member->data.object);
@@ -83,7 +83,7 @@ void links_remember(Links *links, const TarEntry *member)
     }
 }
 
-static bool load(Links *links, GError **error)
+static bool load(TarLinks *links, GError **error)
 {
     links->members = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     if (fseek(links->log, 0, SEEK_SET) != 0 || ferror(links->log))
@@ -100,7 +100,7 @@ static bool load(Links *links, GError **error)
     return !ferror(links->log) || fail_errno(error, "cannot read a temporary file");
 }
 
-bool links_follow(Links *links, TarEntry *member, GError **error)
+bool tar_links_follow(TarLinks *links, TarEntry *member, GError **error)
 {
     if (!links->members && !load(links, error))
         return false;

@@ -5,14 +5,14 @@
 
 #include "import/tar_reader.h"
 
-typedef struct Links Links;
+typedef struct TarLinks TarLinks;
 
-Links *links_new(Scan *scan, GError **error);
+TarLinks *tar_links_new(Scan *scan, GError **error);
 
-void links_free(Links *links);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Links, links_free)
+void tar_links_free(TarLinks *links);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TarLinks, tar_links_free)
 
-void links_remember(Links *links, const TarEntry *member);
+void tar_links_remember(TarLinks *links, const TarEntry *member);
 
 /* Makes a hard link into what it names. It borrows that until the next call. */
-bool links_follow(Links *links, TarEntry *member, GError **error);
+bool tar_links_follow(TarLinks *links, TarEntry *member, GError **error);
