@@ -137,6 +137,7 @@ static Object *take_new_object(PartReader *part, Cursor *cursor)
 {
     Object fields = {.uri = take_string(cursor)};
     fields.etag = take_string(cursor);
+    fields.revision = take_string(cursor);
     fields.size = take_number(cursor);
     fields.mtime = (int64_t)take_number(cursor);
     fields.confined = take_number(cursor);

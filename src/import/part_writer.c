@@ -127,6 +127,7 @@ static void put_reference(PartWriter *part, Object *object)
     put_number(part->record, OBJECT_NEW);
     put_string(part->record, object->uri);
     put_string(part->record, object->etag);
+    put_string(part->record, object->revision);
     put_number(part->record, object->size);
     put_number(part->record, (uint64_t)object->mtime);
     put_number(part->record, object->confined);

@@ -109,25 +109,30 @@ static bool check_references(void *item, void *store, GError **error)
 {
     Known *known = item;
     const char *referrer = known->input->object->uri;
+    const GPtrArray *references = known->input->references;
     g_autoptr(GPtrArray) then = g_ptr_array_new();
-    g_autoptr(GPtrArray) uris = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < known->input->references->len; i++) {
-        Object *object = known->input->references->pdata[i];
-        if (strcmp(object->uri, referrer) == 0)
-            continue;
-        g_ptr_array_add(then, object);
-        g_ptr_array_add(uris, g_strdup(object->uri));
+    g_autoptr(GPtrArray) uris = g_ptr_array_new();
+    for (size_t i = 0; i < references->len; i++) {
+        Object *object = references->pdata[i];
+        if (strcmp(object->uri, referrer) != 0) {
+            g_ptr_array_add(then, object);
+            g_ptr_array_add(uris, (char *)object->uri);
+        }
     }
     if (uris->len == 0)
         return true;
 
+    g_autoptr(GError) cause = NULL;
     g_autoptr(GPtrArray) now =
-        store_stat(store, referrer, (const char *const *)uris->pdata, uris->len, error);
+        store_stat(store, referrer, (const char *const *)uris->pdata, uris->len, &cause);
+    if (error_is(cause, ERROR_UNAVAILABLE))
+        return fail(error, ERROR_UNAVAILABLE, "%s: %s", referrer, cause->message);
+
+    /* Reading it again says what is wrong, or else finds the signatures that its URLs need. */
+    known->stale = !now;
     for (size_t i = 0; now && i < now->len; i++)
         known->stale |= !object_equal(now->pdata[i], then->pdata[i]);
-    if (!now)
-        g_prefix_error(error, "%s: ", referrer);
-    return now != NULL;
+    return true;
 }
 
 static bool check_all_references(Index *index, Store *store, GError **error)
