@@ -54,7 +54,7 @@ def test_nothing_new_makes_no_commit(rowfs, data):
     rowfs.run(*ADD, data)
     rowfs.run("refresh", "c.rowfs")
     with closing(sqlite3.connect(rowfs.directory / "c.rowfs")) as catalog:
-        assert catalog.execute("SELECT count(*) FROM rowfs_commit").fetchone() == (1,)
+        assert catalog.execute("SELECT count(*) FROM rowfs_commits").fetchone() == (1,)
 
 
 def test_add_updates_what_changed_and_removes_nothing(rowfs, data):

@@ -40,7 +40,7 @@ def test_remount_reuses_the_catalog_and_reads_no_data(rowfs, http_server):
     assert http_server.bytes_sent <= 1
     assert catalogs(rowfs) == [catalog]
     with closing(sqlite3.connect(catalog)) as database:
-        assert database.execute("SELECT count(*) FROM rowfs_commit").fetchone() == (1,)
+        assert database.execute("SELECT count(*) FROM rowfs_commits").fetchone() == (1,)
     assert (rowfs.cache / "catalogs").stat().st_mode & 0o077 == 0
 
 
