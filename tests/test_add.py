@@ -11,8 +11,7 @@ from contextlib import closing
 
 import pytest
 import xxhash
-from servers import Response
-from shards import (
+from indexing import (
     by_path,
     contents,
     members,
@@ -20,8 +19,10 @@ from shards import (
     write_file,
     write_parquet,
     write_tar,
+    write_tgz,
     write_zip,
 )
+from servers import Response
 
 A, B, C = members("a"), members("b"), members("c")
 ADD = ("add", "c.rowfs", "t")
@@ -316,7 +317,7 @@ def test_unusable_cache_directory_does_not_fail_an_add(rowfs, tmp_path, http_ser
 
 WRITERS = {
     "tar": write_tar,
-    "tar.gz": lambda path, files: write_tar(path, files, "w:gz"),
+    "tar.gz": write_tgz,
     "zip": lambda path, files: write_zip(path, files, zipfile.ZIP_DEFLATED),
     "parquet": lambda path, files: write_parquet(path, files, "zstd"),
     "files": lambda path, files: [write_file(path / name, data) for name, data in files.items()],

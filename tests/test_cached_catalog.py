@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from harness import files_below
-from shards import members, write_file, write_parquet, write_tar
+from indexing import members, write_file, write_parquet, write_tar, write_tgz
 
 A, B = members("a"), members("b")
 
@@ -91,7 +91,7 @@ def change_version(catalog):
     ],
 )
 def test_damaged_catalog_is_rebuilt(rowfs, tmp_path, damage):
-    write_tar(tmp_path / "a.tgz", A, "w:gz")
+    write_tgz(tmp_path / "a.tgz", A)
     visit(rowfs, "a.tgz")
     damage(*catalogs(rowfs))
     assert visit(rowfs, "a.tgz") == A
@@ -99,7 +99,7 @@ def test_damaged_catalog_is_rebuilt(rowfs, tmp_path, damage):
 
 
 def test_mounts_at_once_share_one_indexing(rowfs, tmp_path, http_server):
-    write_tar(http_server.root / "a.tgz", A, "w:gz")
+    write_tgz(http_server.root / "a.tgz", A)
     url = http_server.url + "/a.tgz"
     with ThreadPoolExecutor() as pool:
         points = list(pool.map(lambda i: rowfs.mount(url, at=tmp_path / f"at{i}"), range(4)))
