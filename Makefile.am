@@ -4,6 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS))
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
+ARFLAGS = cr
 LDADD = librowfs-core.a $(DEPS_LIBS)
 
 bin_PROGRAMS = rowfs

@@ -4,14 +4,13 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
-AR_FLAGS=cr
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
 PKG_CHECK_MODULES([DEPS], [
     glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb libcurl >= 7.88 libcrypto jansson expat libarchive
-    libxxhash zlib snappy libzstd liblz4 libbrotlidec])
+    libxxhash zlib libzstd liblz4 libbrotlidec])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])

@@ -49,7 +49,7 @@ static void arrived(void *data, const GError *error)
 static uint64_t stored_beyond(const Attempt *attempt, uint64_t end)
 {
     const Read *read = &attempt->read;
-    if (read->beyond == 0)
+    if (read->beyond == 0 && !attempt->layout->unwrap)
         return 0;
     Span all = attempt->layout->locate(read->descriptor, read->offset, read->length + read->beyond);
     uint64_t all_end = MIN(all.offset + all.length, read->descriptor->object->size);
