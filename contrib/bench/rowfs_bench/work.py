@@ -16,7 +16,7 @@ from .reader import read_files
 from .trial import PATIENCE, Outcome, Trial, TrialError
 
 SAMPLE_ROWS = 1000
-LATER_EPOCHS = 3
+LATER_EPOCHS = 10
 
 
 def read_cold(mount: Mount, trial: Trial, files: list[File]) -> Outcome:
