@@ -238,12 +238,8 @@ class Cell:
     def targets(self) -> list[Target]:
         if self.variant_name != "base" and not self.variant.parquet:
             return [Faster(LEAST_RATIO), MEMORY]
-        return [
-            replace(target, limit=target.limit * self.variant.fetch_allowance)
-            if isinstance(target, AtMost) and target.quantity == "fetched"
-            else target
-            for target in self.row.targets
-        ]
+        fetched = replace(FETCHED, limit=FETCHED.limit * self.variant.fetch_allowance)
+        return [fetched if target == FETCHED else target for target in self.row.targets]
 
     def home(self, contender: str) -> "Cell":
         """Where a contender is measured: not here, if it would do just what it does elsewhere."""

@@ -136,6 +136,8 @@ class Trial:
                 subprocess.run(["fusermount3", "-uzq", point], check=False)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(10)
+        if process.returncode != 0:
+            raise self.failure(command, f"ended with status {process.returncode}")
 
     def failure(self, command: Command, what: str) -> TrialError:
         log = (self.directory / "log").read_text(errors="replace").strip().splitlines()
