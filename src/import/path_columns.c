@@ -7,7 +7,6 @@
 #define SPLIT_SEPARATORS "-._ 0123456789"
 
 struct PathColumns {
-    bool loose_files;
     GHashTable *types;     /* partition key -> ColumnType */
     GPtrArray *partitions; /* of the current path: key, value, key, value... */
     char *split;
@@ -73,23 +72,26 @@ static void learn_types(PathColumns *paths, const char *uri)
     }
 }
 
-PathColumns *path_columns_new(const Listing *listing, bool loose_files)
+PathColumns *path_columns_new(void)
 {
     PathColumns *paths = g_new(PathColumns, 1);
     *paths = (PathColumns){
-        .loose_files = loose_files,
         .types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .partitions = g_ptr_array_new_with_free_func(g_free),
         .values = g_array_new(false, false, sizeof(Value)),
     };
-    for (size_t i = 0; i < listing->objects->len; i++) {
-        learn_types(paths, ((const Object *)listing->objects->pdata[i])->uri);
-        if (g_hash_table_size(paths->types) > MAX_PARTITION_KEYS) {
-            g_hash_table_remove_all(paths->types);
-            break;
-        }
-    }
     return paths;
+}
+
+static bool has_too_many_keys(const PathColumns *paths)
+{
+    return g_hash_table_size(paths->types) > MAX_PARTITION_KEYS;
+}
+
+void path_columns_learn(PathColumns *paths, const Listing *listing)
+{
+    for (size_t i = 0; i < listing->objects->len && !has_too_many_keys(paths); i++)
+        learn_types(paths, ((const Object *)listing->objects->pdata[i])->uri);
 }
 
 void path_columns_free(PathColumns *paths)
@@ -151,16 +153,17 @@ static const char *split_of_fixed_directory(const char *uri, const char *name)
     return split_of_word(start, end - start, true);
 }
 
-static const char *find_split(PathColumns *paths, const char *uri, const char *name)
+static const char *find_split(PathColumns *paths, const char *uri, const char *name,
+                              bool loose_file)
 {
     g_clear_pointer(&paths->split, g_free);
-    if (!paths->loose_files && (paths->split = split_of_numbered_shard(uri)))
+    if (!loose_file && (paths->split = split_of_numbered_shard(uri)))
         return paths->split;
     const char *end = strchr(name, '\0');
     const char *split = split_of_fixed_directory(uri, name);
-    const char *named = split_in(name, paths->loose_files ? component_start(name, end) : end);
+    const char *named = split_in(name, loose_file ? component_start(name, end) : end);
     /* Below test/, a directory named train holds pictures of trains. */
-    return split && (paths->loose_files || !named) ? split : named;
+    return split && (loose_file || !named) ? split : named;
 }
 
 static void append(PathColumns *paths, GArray *columns, const char *name, ColumnType type,
@@ -181,10 +184,10 @@ static void append(PathColumns *paths, GArray *columns, const char *name, Column
 }
 
 const GArray *path_columns_append(PathColumns *paths, const Object *object, const char *name,
-                                  GArray *columns)
+                                  bool loose_file, GArray *columns)
 {
     g_array_set_size(paths->values, 0);
-    if (g_hash_table_size(paths->types) > 0)
+    if (g_hash_table_size(paths->types) > 0 && !has_too_many_keys(paths))
         find_partitions(object->uri, paths->partitions);
     else
         g_ptr_array_set_size(paths->partitions, 0);
@@ -193,7 +196,7 @@ const GArray *path_columns_append(PathColumns *paths, const Object *object, cons
         ColumnType type = GPOINTER_TO_INT(g_hash_table_lookup(paths->types, key));
         append(paths, columns, key, type, paths->partitions->pdata[i + 1]);
     }
-    const char *split = find_split(paths, object->uri, name);
+    const char *split = find_split(paths, object->uri, name, loose_file);
     if (split)
         append(paths, columns, "split", COLUMN_TEXT, split);
     return paths->values;

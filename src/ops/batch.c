@@ -143,7 +143,8 @@ static bool replay_object(PartReader *part, const Pending *pending, const Replay
             g_message("%s", (const char *)scanned->notes->pdata[i]);
 
     const GArray *constants =
-        path_columns_append(replay->paths, object, pending_name(pending), scanned->columns);
+        path_columns_append(replay->context->paths, object, pending_name(pending),
+                            pending->source->format == &format_files, scanned->columns);
     InputSpec input = {
         .source = pending->source->id,
         .object = object,

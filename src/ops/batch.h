@@ -15,6 +15,7 @@ typedef struct {
     const char *catalog, *table;
     const char *directory; /* the catalog's, which must have room for the rows anyway */
     const char *pack_directory;
+    PathColumns *paths; /* only for the writing thread */
     WorkingSet set;
     uint64_t copy_window;
     atomic_bool stop;
@@ -42,8 +43,7 @@ bool batch_scan(Batch *batch, const BatchContext *context, GError **error);
 typedef struct {
     const BatchContext *context;
     TableWriter *table;
-    PathColumns *paths; /* of the batch's source */
-    GHashTable *notes;  /* a set of strings: what the user has been told */
+    GHashTable *notes; /* a set of strings: what the user has been told */
 } Replay;
 
 bool batch_replay(const Batch *batch, const Replay *replay, GError **error);

@@ -82,15 +82,9 @@ static void reap(Harvest *harvest, Batch *batch)
 static void write_batches(Run *run, TableWriter *table)
 {
     Replay replay = {.context = run->context, .table = table, .notes = run->harvest->notes};
-    const Source *source = NULL;
     for (start_batches(run); run->written < run->started;) {
         Slot *slot = &run->slots[run->written++ % WINDOW];
         latch_wait(&slot->scanned, NULL);
-        if (source != slot->batch.objects->source) {
-            source = slot->batch.objects->source;
-            g_clear_pointer(&replay.paths, path_columns_free);
-            replay.paths = path_columns_new(source->listing, source->format == &format_files);
-        }
         GError *error = NULL;
         if (!run->context->stop && !batch_replay(&slot->batch, &replay, &error))
             stop(run, error);
@@ -98,7 +92,6 @@ static void write_batches(Run *run, TableWriter *table)
         if (!run->context->stop)
             start_batches(run);
     }
-    g_clear_pointer(&replay.paths, path_columns_free);
 }
 
 /* Sizes up the job. Returns how many threads suit it. */

@@ -13,6 +13,6 @@ typedef struct {
 } Harvest;
 
 /* Reads `pending`, an array of Pending whose sources are recorded, into `table`. The caller fills
- * in `context` up to its pack directory. */
+ * in `context` up to its `paths`. */
 bool ingest(BatchContext *context, const GArray *pending, TableWriter *table, Harvest *harvest,
             GError **error);

@@ -74,6 +74,17 @@ static bool record_source(TableWriter *table, Source *source, GError **error)
     return options && table_writer_add_source(table, source->uri, options, &source->id, error);
 }
 
+static PathColumns *learn_paths(const GPtrArray *sources)
+{
+    PathColumns *paths = path_columns_new();
+    for (size_t i = 0; i < sources->len; i++) {
+        const Source *source = sources->pdata[i];
+        if (source->listing)
+            path_columns_learn(paths, source->listing);
+    }
+    return paths;
+}
+
 bool update_table(Update *update, const char *name, const SourceOptions *options,
                   GPtrArray *sources, DiffMode mode, GError **error)
 {
@@ -90,12 +101,14 @@ bool update_table(Update *update, const char *name, const SourceOptions *options
         if (!table_writer_retire_input(table, g_array_index(diff.retired, int64_t, i), error))
             return false;
 
+    g_autoptr(PathColumns) paths = learn_paths(sources);
     BatchContext context = {
         .indexer = update->indexer,
         .catalog = catalog_path(update_catalog(update)),
         .table = name,
         .directory = update->directory,
         .pack_directory = update->pack_directory,
+        .paths = paths,
     };
     return ingest(&context, diff.pending, table, &update->harvest, error);
 }
