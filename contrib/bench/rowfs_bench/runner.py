@@ -15,6 +15,7 @@ from .trial import Case, TrialError, measure
 from .user import as_ordinary_user
 
 ROOMY_CACHE = 4 << 30
+LEAST_CACHE = 1 << 20  # that rowfs accepts; only a small --scale reaches it
 WIDTHS = (11, 19, 27, 17, 9, 11, 8, 8, 0)
 
 
@@ -52,7 +53,7 @@ class Runner:
             form=cell.form,
             link=cell.variant.link,
             readers=cell.readers,
-            cache_limit=int(data.size * share) if share else ROOMY_CACHE,
+            cache_limit=max(int(data.size * share), LEAST_CACHE) if share else ROOMY_CACHE,
             scratch=scratch,
         )
         if contender == "rowfs":
