@@ -135,6 +135,23 @@ def test_column_is_numbers_only_if_that_loses_nothing(rowfs, add, cells, values)
     assert list(map(repr, column(rowfs, "x"))) == list(map(repr, values or cells))
 
 
+@pytest.mark.parametrize(
+    ("separator", "cells", "values"),
+    [
+        (";", ["1,500", "0,5", "2"], [1.5, 0.5, 2.0]),
+        (";", ["1,500", "2"], None),
+        (";", ["0,5", "1.500"], None),
+        ("\t", ["3,10", "2"], None),
+        (",", ["#DIV/0!", "1", "2"], None),
+    ],
+    ids=str,
+)
+def test_doubtful_numbers_stay_text_and_are_named(rowfs, add, separator, cells, values):
+    said = add(f"uri{separator}x\n" + "".join(f"pack{separator}{cell}\n" for cell in cells))
+    assert column(rowfs, "x") == (values or cells)
+    assert (f"x is text, because line 2 has '{cells[0]}'" in said) == (values is None)
+
+
 def test_types_serve_conditions_and_templates(rowfs, add):
     add("uri,length,label,code\npack,1,9,007\npack,2,10,12\n")
     assert column(rowfs, "label > 9") == [0, 1]

@@ -62,10 +62,13 @@ def test_small_members_are_values_and_keep_their_exact_bytes(rowfs, tmp_path):
     tar = write_tar(tmp_path / "t.tar", members)
     point = rowfs.mount(tar, *FROM)
     assert "too large to be values" in rowfs.last_mount.stderr
-    assert rowfs.sql(point, "SELECT __key__, cls, json ->> 'w' AS w, txt FROM t") == [
-        {"__key__": "a", "cls": 7, "w": 3, "txt": "a cat\n"},
-        {"__key__": "b", "cls": "dog", "w": None, "txt": "a cat\n"},
+    assert rowfs.sql(point, "SELECT __key__, cls, txt FROM t") == [
+        {"__key__": "a", "cls": 7, "txt": "a cat\n"},
+        {"__key__": "b", "cls": "dog", "txt": "a cat\n"},
     ]
+    assert rowfs.sql(point, "SELECT json ->> 'w' AS w FROM t WHERE cls = 7") == [{"w": 3}]
+    size = "SELECT length(read_blob(json)) AS n FROM t WHERE cls = 'dog'"
+    assert rowfs.sql(point, size) == [{"n": len(large)}]
     assert (point / "0.cls").read_bytes() == b"07\n"
     assert (point / "1.json").read_bytes() == large
 

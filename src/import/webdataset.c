@@ -1,7 +1,6 @@
 /* webdataset.c - tars in which adjacent members with one stem are one sample: "a/7.jpg" and
  * "a/7.cls" make a row with the key "a/7" and the columns `jpg` and `cls`. */
 #include "base/error.h"
-#include "import/ext.h"
 #include "import/format.h"
 #include "import/tar.h"
 
@@ -13,8 +12,8 @@
 
 /* An extension's column, and what the current sample has for it. */
 typedef struct {
-    char *name;
-    char *ext;
+    char *ext;  /* all of it, as in ".seg.png" */
+    char *name; /* the same, after the dot */
     ColumnType type;
     BlobValue blob;
     GString *text;
@@ -33,7 +32,6 @@ typedef struct {
 static void samples_free(Samples *samples)
 {
     for (Field *field = samples->fields; field < samples->fields + samples->field_count; field++) {
-        g_free(field->name);
         g_free(field->ext);
         descriptor_clear(&field->blob.descriptor);
         g_string_free(field->text, TRUE);
@@ -59,28 +57,28 @@ static const char *end_of_key(const char *path)
 
 static ColumnType type_of(const char *ext)
 {
-    if (g_str_equal(ext, ".cls"))
+    const char *last = strrchr(ext, '.');
+    if (g_str_equal(last, ".cls"))
         return COLUMN_INTEGER;
-    return g_str_equal(ext, ".txt") || g_str_equal(ext, ".json") ? COLUMN_TEXT : COLUMN_BLOB;
+    return g_str_equal(last, ".txt") || g_str_equal(last, ".json") ? COLUMN_TEXT : COLUMN_BLOB;
 }
 
-static Field *field_named(Samples *samples, const char *name, GError **error)
+static Field *field_for(Samples *samples, const char *ext, GError **error)
 {
     for (size_t i = 0; i < samples->field_count; i++)
-        if (g_ascii_strcasecmp(samples->fields[i].name, name) == 0)
+        if (g_ascii_strcasecmp(samples->fields[i].ext, ext) == 0)
             return &samples->fields[i];
     if (samples->field_count == MAX_FIELDS) {
         fail(error, ERROR_UNSUPPORTED,
              "its members have more than %d different extensions, such as '%s'; "
              "if it is no WebDataset, use --from tar",
-             MAX_FIELDS, name);
+             MAX_FIELDS, ext);
         return NULL;
     }
 
     Field *field = &samples->fields[samples->field_count++];
-    field->name = g_ascii_strdown(name, -1);
-    const char *last = ext_from_name(field->name);
-    field->ext = last ? g_strdup(last) : g_strconcat(".", field->name, NULL);
+    field->ext = g_ascii_strdown(ext, -1);
+    field->name = field->ext + 1;
     field->type = type_of(field->ext);
     field->blob.ext = field->ext;
     field->text = g_string_new(NULL);
@@ -121,7 +119,7 @@ static bool read_value(Scan *scan, const TarEntry *member, Field *field, Value *
         return false;
 
     if (!at_hand)
-        scan_note(scan, "some %s members are too large to be values too: in SQL they are null",
+        scan_note(scan, "some %s members are too large to be values; in SQL, use read_blob()",
                   field->name);
     else if (field->type == COLUMN_INTEGER)
         *value = class_value(text);
@@ -141,7 +139,7 @@ static bool add_member(void *data, const TarEntry *member, GError **error)
         return true;
     }
 
-    Field *field = field_named(samples, dot + 1, error);
+    Field *field = field_for(samples, dot, error);
     if (!field)
         return false;
     Value *value = &samples->values[1 + (field - samples->fields)];
