@@ -44,14 +44,15 @@ def holds_blobs(kind):
     return is_binary(kind)
 
 
-def member_paths(kind, path=()):
-    """The struct members that lead to each column, and its type."""
+def member_paths(kind, path=(), in_list=False):
+    """Each column: the struct members that lead to it, its type, and if a list holds it."""
+    in_list |= is_list(plain_type(kind))
     kind = content(kind)
     if types.is_struct(kind) and (not path or holds_blobs(kind)):
         for field in kind:
-            yield from member_paths(field.type, (*path, field.name))
+            yield from member_paths(field.type, (*path, field.name), in_list)
     else:
-        yield path, kind
+        yield path, kind, in_list
 
 
 def leaf_value(scalar):
@@ -107,7 +108,7 @@ def as_expected(printed, expected, declared):
     """A value that `rowfs sql` printed, in the form of the one that is expected."""
     if printed is None:
         return None
-    if declared.startswith("VECTOR") and printed[0] != "[":
+    if declared.startswith("vector") and printed[0] != "[":
         floats = np.frombuffer(base64.b64decode(printed), "<f4").tolist()
         return [None if math.isnan(number) else number for number in floats]
     if isinstance(expected, list | dict):
@@ -122,7 +123,7 @@ def check_table(rowfs, catalog, root, name, table):
     declared = column_types(rowfs, catalog, name)
     files = {}
     main = None
-    for path, kind in member_paths(pa.struct(table.schema)):
+    for path, kind, in_list in member_paths(pa.struct(table.schema)):
         column = ".".join(path)
         values = [nested_value(scalar, path[1:]) for scalar in table[path[0]]]
         if not is_binary(kind):
@@ -130,10 +131,10 @@ def check_table(rowfs, catalog, root, name, table):
             found = [as_expected(row[column], value, declared[column]) for row, value in pairs]
             assert found == values, column
             continue
-        main = main or column
+        if not main and not in_list:
+            main = column
         for number, value in enumerate(values):
-            bare = column == main and isinstance(value, bytes)
-            files.update(blobs_in(value, f"{number}" if bare else f"{number}.{column}"))
+            files.update(blobs_in(value, f"{number}" if column == main else f"{number}.{column}"))
 
     directory = root / ".rowfs/rows" / name
     assert sorted(os.listdir(directory)) == sorted(files)
@@ -142,8 +143,8 @@ def check_table(rowfs, catalog, root, name, table):
 
 
 def column_types(rowfs, catalog, name):
-    columns = rowfs.sql(catalog, f"SELECT name, type FROM pragma_table_info('{name}')")
-    return {column["name"]: column["type"] for column in columns}
+    columns = [row for row in rowfs.rows("info", catalog) if row["kind"] == "column"]
+    return {column["name"].removeprefix(f"{name}."): column["detail"] for column in columns}
 
 
 def check_tables(rowfs, tables):

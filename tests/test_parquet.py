@@ -150,6 +150,13 @@ def test_each_value_gets_the_extension_of_its_own_first_bytes(rowfs, add):
     }
 
 
+def test_value_with_no_signature_takes_its_extension_from_its_row(rowfs, add):
+    png = picture(1, "PNG")
+    names = {"file_name": ["a.csv", None, "book.pdf"], "mime_type": [None, "text/plain", None]}
+    add({"data": [b"1,2", b"words", png], **names})
+    assert mounted(rowfs) == {"0.csv": b"1,2", "1.txt": b"words", "2.png": png}
+
+
 def test_file_without_bytes_is_read_from_its_path(rowfs, add, tmp_path):
     (tmp_path / "clips").mkdir()
     (tmp_path / "clips/a.wav").write_bytes(b"outside")
@@ -200,7 +207,7 @@ def test_float_lists_of_one_length_are_vectors_and_odd_rows_are_kept(rowfs, add)
     }
     add(columns, row_group_size=3)
     vectors = [base64.b64encode(struct.pack("<2f", *pair)).decode() for pair in [(1, 0.5), (2, 3)]]
-    assert column_types(rowfs, "c.rowfs", "t")["even"] == "VECTOR(2)"
+    assert column_types(rowfs, "c.rowfs", "t")["even"] == "vector(2)"
     assert select(rowfs, "even") == [vectors[0], None, vectors[1], "[4.0,5.0,6.0]", "[7.0,null]"]
     assert select(rowfs, "ragged")[:2] == ["[1.0]", "[2.0,3.0]"]
     assert select(rowfs, "doubles")[0] == "[0.1,0.2]"
