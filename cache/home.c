@@ -75,8 +75,8 @@ static char *state_when_sealed(const Home *home)
 /* A state that fails to be written costs the cache's contents, and nothing else. */
 static void set_state(const Home *home, const char *state)
 {
-    g_autofree char *path = g_build_filename(home->path, STATE_NAME, NULL);
-    g_file_set_contents_full(path, state, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    g_auto(Fd) fd = openat(home->fd, STATE_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    write_all(fd, state, strlen(state));
 }
 
 static bool index_is_fit(const Home *home, uint64_t budget)

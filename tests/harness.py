@@ -64,7 +64,6 @@ class Rowfs:
     def mount(self, *arguments, at=None):
         """Mounts until the test ends, and returns the mount point."""
         point = at or self.directory / f"mnt{len(self.mounts)}"
-        os.makedirs(point, exist_ok=True)
         self.mounts.append(point)
         self.last_mount = self.run("mount", *arguments, point)
         return point

@@ -1,12 +1,13 @@
 """A mount as a filesystem, and its life from `mount` to `unmount`."""
 
 import errno
-import mmap
 import os
+import re
 import shutil
 import signal
 import stat
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -58,8 +59,10 @@ def test_mmap_and_odd_reads_give_the_right_bytes(shard, sized):
     with open(shard(sized).mount() / name, "rb") as file:
         for offset, length in [(2 * MIB - 1, 2), (len(expected) - 5, 99), (len(expected) + 1, 9)]:
             assert os.pread(file.fileno(), length, offset) == expected[offset : offset + length]
-        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
-            assert mapped[:] == expected
+        # In a process of its own: a page fault holds the interpreter, which the server needs.
+        script = "import mmap, os; os.write(1, mmap.mmap(0, 0, prot=mmap.PROT_READ)[:])"
+        mapped = subprocess.run([sys.executable, "-c", script], stdin=file, capture_output=True)
+        assert mapped.stdout == expected
 
 
 def test_a_long_listing_has_each_name_once(rowfs, tmp_path):
@@ -160,7 +163,7 @@ def test_bad_mount_points_are_refused_by_name(rowfs, tar, tmp_path):
     (tmp_path / "full").mkdir()
     (tmp_path / "full/file").touch()
     assert "full: is not empty" in rowfs.fails("mount", tar, "full")
-    assert "file: Not a directory" in rowfs.fails("mount", tar, "full/file")
+    assert re.search("full/file.*Not a directory", rowfs.fails("mount", tar, "full/file"))
     assert f"at or above {tar}" in rowfs.fails("mount", tar, tmp_path)
     assert "at or above" in rowfs.fails("mount", tar, "new", "--cache-dir", "new/cache")
 

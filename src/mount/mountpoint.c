@@ -95,9 +95,11 @@ bool mountpoint_prepare(const char *point, GError **error)
             return false;
     }
 
-    g_autoptr(GDir) directory = g_dir_open(point, 0, NULL);
+    if (!g_file_test(point, G_FILE_TEST_EXISTS))
+        return true;
+    g_autoptr(GDir) directory = g_dir_open(point, 0, error);
     if (!directory)
-        return errno == ENOENT || fail_errno(error, "mount point %s", point);
+        return false;
     return !g_dir_read_name(directory) ||
            fail(error, ERROR_FAILED, "%s: is not empty, and a mount would hide its files", point);
 }

@@ -13,8 +13,9 @@
 #define KEPT_BEHIND 8192
 
 /* A read of an item that was not fetched counts only if one just before it was read within this
- * many reads. Otherwise it may be chance, as under a wrong plan. */
+ * many reads, or fewer in a short stream. Otherwise it may be chance, as under a wrong plan. */
 #define RECENT_READS 128
+#define ITEMS_PER_RECENT_READ 64
 
 #define WARY_ITEMS 2
 
@@ -65,7 +66,7 @@ Stream *stream_new(const ReadContext *context, unsigned rows, bool wary)
         .rows = rows,
         .items = g_ptr_array_new_with_free_func(item_free),
         .by_blob = g_hash_table_new(NULL, NULL),
-        .clock = RECENT_READS,
+        .clock = RECENT_READS + 1,
         .wary = wary,
     };
     return stream;
@@ -158,9 +159,10 @@ static bool is_read_through(const Item *item)
 
 static bool follows_recent_read(const Stream *stream, const Item *item)
 {
+    uint64_t recent = CLAMP(stream->items->len / ITEMS_PER_RECENT_READ, 4, RECENT_READS);
     for (uint64_t back = 1; back <= 2; back++) {
         const Item *earlier = item_at(stream, item->index - back);
-        if (earlier && stream->clock - earlier->read_at < RECENT_READS)
+        if (earlier && stream->clock - earlier->read_at <= recent)
             return true;
     }
     return false;
