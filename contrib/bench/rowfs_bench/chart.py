@@ -1,5 +1,6 @@
 """Draws rowfs's ratio to the best peer in each row of the base table."""
 
+import textwrap
 from pathlib import Path
 
 import matplotlib
@@ -14,22 +15,25 @@ WIN, LOSS, INK = "#2b6cb0", "#c53030", "#333333"
 
 
 def draw_chart(results: Results, path: Path) -> None:
-    figure = Figure(figsize=(10, 6), layout="constrained")
+    figure = Figure(figsize=(10, 7), layout="constrained")
     axes = figure.subplots()
     for cell in (Cell("base", row) for row in BASE):
         field = field_of(results, cell)
         best, fastest = best_peer(field), best_peer(field, within_limit=False)
         if "rowfs" not in field or not fastest:
             continue
-        label, times = title(cell).replace("`", ""), ratio(field, best or fastest)
-        note = f"{times:.1f}x {best or fastest}"
+        label, times = (
+            textwrap.fill(title(cell).replace("`", ""), 40),
+            ratio(field, best or fastest),
+        )
+        notes = [f"{times:.2f}x {best}"] if best else []
         if fastest != best:
-            note += f" ({ratio(field, fastest):.1f}x a peer that overran its cache)"
+            notes.append(f"{ratio(field, fastest):.2f}x {fastest}, which overran its cache")
         axes.barh(label, times - 1, left=1, height=0.6, color=WIN if times >= 1 else LOSS)
-        axes.annotate(note, (max(times, 1), label), (4, -3), textcoords="offset points", size=8)
+        axes.text(max(times, 1) * 1.08, label, "\n".join(notes), size=8, va="center")
 
     axes.set_xscale("log")
-    axes.set_xlim(min(0.5, axes.get_xlim()[0]), axes.get_xlim()[1] * 100)
+    axes.set_xlim(min(0.5, axes.get_xlim()[0]), axes.get_xlim()[1] * 30)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.axvline(1, color=INK, linewidth=1)
     axes.invert_yaxis()

@@ -199,7 +199,9 @@ VARIANTS = {
     "5m": Variant("200 files of 5 MB", COLD + WARM, data="5m"),
     "1-reader": Variant("1 reader", COLD[1:] + WARM, readers=1),
     "64-readers": Variant("64 readers", COLD + WARM, readers=64),
-    "shards": Variant("1,000 shards", (*COLD, "remount", "find"), form="shards"),
+    "shards": Variant(
+        "1,000 shards", (*COLD, "remount", "find"), form="shards", without=("s3fs", "ratarmount")
+    ),
     "tls": Variant("Over TLS", OVER_THE_LINK, link=Link(tls=True)),
     "user": Variant("As an ordinary user", (*COLD, *WARM, "big"), ordinary_user=True),
     "near": Variant("1 ms, unthrottled", OVER_THE_LINK, link=Link(delay_ms=1, rate=0)),
