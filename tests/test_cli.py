@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import threading
+from functools import partial
 
 import pytest
 from album import FILES, make_catalog, write_tar
@@ -145,7 +146,7 @@ def test_a_low_limit_on_open_files_is_raised(rowfs, tmp_path):
     deep = "d/" * 60 + "f"
     catalog = make_catalog(rowfs, {deep: b"deep"})
     limits = (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
-    lower = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits)  # noqa: E731
+    lower = partial(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
     rowfs.run("export", catalog, "t", "out", preexec_fn=lower)
     assert (tmp_path / "out" / deep).read_bytes() == b"deep"
 

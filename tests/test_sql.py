@@ -215,12 +215,19 @@ def test_json_is_valid_for_any_text(rowfs, album):
 
 def test_json_numbers_read_back_exactly(rowfs, album):
     generator = random.Random(7)
-    fractions = [(generator.getrandbits(53), generator.getrandbits(53)) for _ in range(200)]
-    numbers = {f"{a}.0 / {b}": a / b for a, b in fractions} | {
+
+    def draw():
+        return generator.getrandbits(generator.randint(1, 53)) + 1
+
+    fractions = [(draw(), draw()) for _ in range(3000)]
+    fractions += [pair for i in range(53) for pair in [(2**i, 1), (1, 2**i)]]
+    numbers = {f"CAST(-{a} AS REAL) / {b}": -a / b for a, b in fractions} | {
         "0": 0,
         "9223372036854775807": 2**63 - 1,
         "-9223372036854775808": -(2**63),
+        "0.0": 0.0,
         "3.0": 3.0,
+        "1e15": 1e15,
         "0.1": 0.1,
         "1e999": math.inf,
         "-1e999": -math.inf,

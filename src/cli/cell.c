@@ -9,6 +9,12 @@
 #define TABLE_BINARY_BYTES 16
 #define NOT_UTF8 ((gunichar)-1)
 
+/* Reals outside these limits have an exponent. */
+#define MIN_FIXED 1e-4
+#define MAX_FIXED 1e15
+
+typedef unsigned __int128 Wide;
+
 static bool is_plain(char c)
 {
     return c >= ' ' && c <= '~';
@@ -72,32 +78,58 @@ size_t cell_width(const char *cell)
     return width;
 }
 
-/* Most cells are integers, and printf would take most of their time. */
-static void append_integer(GString *out, int64_t integer)
+/* `digits` with a point before the last `decimals`. printf would take most of a query's time. */
+static void append_decimal(GString *out, bool is_negative, uint64_t digits, int decimals)
 {
-    char text[sizeof "-9223372036854775808"];
+    char text[32];
     char *start = text + sizeof text;
-    uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
-    do
-        *--start = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (integer < 0)
+    for (int place = 0; digits > 0 || place <= decimals; place++, digits /= 10) {
+        if (place == decimals && place > 0)
+            *--start = '.';
+        *--start = (char)('0' + digits % 10);
+    }
+    if (is_negative)
         *--start = '-';
     g_string_append_len(out, start, text + sizeof text - start);
 }
 
-/* The fewest digits that read back as the same number, which still looks like a real. */
+static void append_integer(GString *out, int64_t integer)
+{
+    append_decimal(out, integer < 0, integer < 0 ? -(uint64_t)integer : (uint64_t)integer, 0);
+}
+
+/* The real is exactly mantissa / 2^shift. Decimals are added until the nearest such number is
+ * within half a unit of the mantissa, and so reads back the same. Between the limits 128 bits are
+ * enough, and the powers of two, whose lower neighbour is closer, come out exact. */
+static void append_fixed(GString *out, double real)
+{
+    int exponent = 0;
+    Wide mantissa = (uint64_t)ldexp(frexp(fabs(real), &exponent), DBL_MANT_DIG);
+    int shift = DBL_MANT_DIG - exponent;
+    Wide unit = 10;
+    for (int decimals = 1;; decimals++, unit *= 10) {
+        Wide exact = mantissa * unit;
+        Wide digits = (exact + ((Wide)1 << (shift - 1))) >> shift;
+        Wide rounded = digits << shift;
+        if (2 * (MAX(rounded, exact) - MIN(rounded, exact)) < unit) {
+            append_decimal(out, signbit(real), (uint64_t)digits, decimals);
+            return;
+        }
+    }
+}
+
+/* Few digits, but enough to read back as the same number, which still looks like a real. */
 static void append_real(GString *out, double real)
 {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, real);
-        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == real)
-            break;
+    if (real == 0 || (fabs(real) >= MIN_FIXED && fabs(real) < MAX_FIXED)) {
+        append_fixed(out, real);
+        return;
     }
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    snprintf(text, sizeof text, "%.*g", DBL_DIG, real);
+    if (strtod(text, NULL) != real)
+        snprintf(text, sizeof text, "%.*e", DBL_DECIMAL_DIG - 1, real);
     g_string_append(out, text);
-    if (isfinite(real) && !strpbrk(text, ".e"))
-        g_string_append(out, ".0");
 }
 
 /* Anything but text, with binary as an SQL literal of at most `limit` bytes. */
