@@ -36,7 +36,9 @@ enum {
 typedef struct {
     Scan *scan;
     GArray *starts; /* of uint64_t, sorted: each local header, and the directory */
-    GString *path;  /* of the current member */
+
+    GString *path; /* of the current member */
+    char target[PATH_MAX];
 
     /* The last time converted: mktime() is slow, and neighbours tend to share their time. */
     uint32_t dos_time;
@@ -193,38 +195,38 @@ static bool describe(Zip *zip, const ZipEntry *entry, Descriptor *data, GError *
 }
 
 /* A link's target is its data. */
-static bool put_link(Zip *zip, Node node, const Descriptor *data, GError **error)
+static bool read_target(Zip *zip, const Descriptor *data, GError **error)
 {
-    char target[PATH_MAX];
-    if (data->length == 0 || data->length >= sizeof target)
+    if (data->length == 0 || data->length >= sizeof zip->target)
         return fail(error, ERROR_INVALID, "damaged zip: the link's target is empty or too long");
-    Read read = {.descriptor = data, .length = data->length, .out = (uint8_t *)target};
-    if (!reader_read(scan_reader(zip->scan), &read, error))
-        return false;
-    target[data->length] = '\0';
-    node.link = target;
-    return named_put(zip->scan, &node, NULL, error);
+    zip->target[data->length] = '\0';
+    Read read = {.descriptor = data, .length = data->length, .out = (uint8_t *)zip->target};
+    return reader_read(scan_reader(zip->scan), &read, error);
 }
 
-static bool put_member(Zip *zip, const ZipEntry *entry, GError **error)
+/* The node borrows its text from `zip`. */
+static bool read_member(Zip *zip, const ZipEntry *entry, Node *node, Descriptor *data,
+                        GError **error)
 {
+    if (!decode_name(zip, entry, error))
+        return false;
     const char *path = zip->path->str;
-    Node node = {.path = path, .mode = mode_of(entry, path), .mtime = mtime_of(zip, entry)};
-    if (S_ISDIR(node.mode))
-        return named_put(zip->scan, &node, NULL, error);
-
-    g_auto(Descriptor) data = {0};
-    if (!describe(zip, entry, &data, error))
+    *node = (Node){.path = path, .mode = mode_of(entry, path), .mtime = mtime_of(zip, entry)};
+    if (!S_ISDIR(node->mode) && !describe(zip, entry, data, error))
         return false;
-    return S_ISLNK(node.mode) ? put_link(zip, node, &data, error)
-                              : named_put(zip->scan, &node, &data, error);
+    if (!S_ISLNK(node->mode))
+        return true;
+    node->link = zip->target;
+    return read_target(zip, data, error);
 }
 
-static bool visit_member(void *data, const ZipEntry *entry, GError **error)
+static bool visit_member(void *state, const ZipEntry *entry, GError **error)
 {
-    Zip *zip = data;
-    if (decode_name(zip, entry, error) && put_member(zip, entry, error))
-        return true;
+    Zip *zip = state;
+    Node node = {0};
+    g_auto(Descriptor) data = {0};
+    if (read_member(zip, entry, &node, &data, error))
+        return named_put(zip->scan, &node, S_ISREG(node.mode) ? &data : NULL, error);
     g_prefix_error(error, "member %s: ", zip->path->str);
     return false;
 }

@@ -49,9 +49,10 @@ uint64_t decoder_footprint(Codec codec, uint64_t decoded)
     case CODEC_LZ4_HADOOP:
         return decoded;
     case CODEC_BZIP2:
-    case CODEC_ZSTD:
     case CODEC_BROTLI:
-        return MIN(decoded, 4 * MIB); /* the window at usual settings */
+        return MIN(decoded, 4 * MIB); /* the window at usual settings, as below */
+    case CODEC_ZSTD:
+        return MIN(decoded, 2 * MIB);
     default:
         return MIN(decoded, 256 * KIB);
     }

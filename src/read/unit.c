@@ -5,7 +5,7 @@
 
 #include "base/pool.h"
 #include "base/units.h"
-#include "read/codec.h"
+#include "read/unit_budget.h"
 #include "read/unit_decoder.h"
 
 #include <inttypes.h>
@@ -13,13 +13,13 @@
 
 #define EXTENT (256 * KIB)
 #define MAX_THREADS 32 /* most of them wait for the network */
-#define MAX_PARKED 8
-#define MEMORY_BUDGET (64 * MIB) /* for the decoders that run */
+#define PARKED_MEMORY (24 * MIB)
 
-/* A unit that holds several values is decoded to its end up to this size. Any other pauses ahead of
- * its readers by as much as they have passed, up to MAX_AHEAD. */
-#define ORDINARY_PAGE (256 * MIB)
+/* A pass that need not finish pauses ahead of its readers by as much as they have passed, up to
+ * this. */
 #define MAX_AHEAD (8 * MIB)
+
+#define ORDINARY_PAGE (256 * MIB)
 
 /* What a read still lacks. */
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
     Object *derived;
     Descriptor unit;
     WorkingSet set;
+    uint64_t footprint;
     bool whole; /* it never pauses */
 
     /* Guarded by the mutex of `units`. Only the job writes `position`. */
@@ -50,15 +51,12 @@ struct Units {
     Reader *reader;
     Cache *cache;
     Pool *pool;
+    UnitBudget budget;
 
     pthread_mutex_t mutex; /* guards the rest; taken before the cache's locks */
     GQueue passes;         /* the parked ones among them in the order that they paused */
-    unsigned parked;
+    uint64_t parked_memory;
     bool closing;
-
-    pthread_cond_t memory_changed;
-    uint64_t memory;
-    uint64_t tickets, admitted; /* memory goes by turns, or small decoders would starve a large */
 };
 
 Units *units_new(Reader *reader)
@@ -68,8 +66,8 @@ Units *units_new(Reader *reader)
         .reader = reader,
         .cache = reader_cache(reader),
         .pool = pool_new("decode", MAX_THREADS),
+        .budget = UNIT_BUDGET_INIT,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .memory_changed = PTHREAD_COND_INITIALIZER,
     };
     return units;
 }
@@ -94,28 +92,6 @@ void units_free(Units *units)
     for (GList *link; (link = g_queue_pop_head_link(&units->passes));)
         pass_free(link->data);
     g_free(units);
-}
-
-/* Returns the amount to give back. A decoder too large for the budget takes most of it, which keeps
- * out others of its kind but not the small ones. */
-static uint64_t reserve_memory(Units *units, const Descriptor *unit)
-{
-    uint64_t amount = MIN(decoder_footprint(unit->codec, unit->decoded), MEMORY_BUDGET / 4 * 3);
-    g_autoptr(Lock) held = lock(&units->mutex);
-    uint64_t ticket = units->tickets++;
-    while (ticket != units->admitted || units->memory + amount > MEMORY_BUDGET)
-        pthread_cond_wait(&units->memory_changed, &units->mutex);
-    units->admitted++;
-    units->memory += amount;
-    pthread_cond_broadcast(&units->memory_changed);
-    return amount;
-}
-
-static void release_memory(Units *units, uint64_t amount)
-{
-    g_autoptr(Lock) held = lock(&units->mutex);
-    units->memory -= amount;
-    pthread_cond_broadcast(&units->memory_changed);
 }
 
 /* With the mutex held. */
@@ -189,15 +165,21 @@ static void end_pass(Pass *pass, const GError *error)
     pass_free(pass);
 }
 
-/* With the mutex held. */
-static Pass *take_oldest_parked(Units *units)
+/* With the mutex held. Returns those that paused first and no longer fit, for the caller to free.
+ */
+static GSList *evict_parked(Units *units)
 {
-    GList *link = units->passes.head;
-    while (!((Pass *)link->data)->parked)
+    GSList *evicted = NULL;
+    for (GList *link = units->passes.head; link && units->parked_memory > PARKED_MEMORY;) {
+        Pass *pass = link->data;
         link = link->next;
-    g_queue_unlink(&units->passes, link);
-    units->parked--;
-    return link->data;
+        if (pass->parked) {
+            g_queue_unlink(&units->passes, &pass->link);
+            units->parked_memory -= pass->footprint;
+            evicted = g_slist_prepend(evicted, pass);
+        }
+    }
+    return evicted;
 }
 
 /* False if a read has given the pass more to do. Else the pass is no longer the job's. */
@@ -210,21 +192,21 @@ static bool park(Pass *pass)
     if (has_work(pass))
         return false;
     pass->parked = true;
+    units->parked_memory += pass->footprint;
     g_queue_unlink(&units->passes, &pass->link);
     g_queue_push_tail_link(&units->passes, &pass->link);
-    if (++units->parked > MAX_PARKED) {
-        Pass *oldest = take_oldest_parked(units);
-        g_clear_pointer(&held, unlock);
-        pass_free(oldest);
-    }
+    GSList *evicted = evict_parked(units);
+    g_clear_pointer(&held, unlock);
+    g_slist_free_full(evicted, (GDestroyNotify)pass_free);
     return true;
 }
 
 static void run_pass(void *data)
 {
     Pass *pass = data;
-    Units *units = pass->units;
-    uint64_t memory = reserve_memory(units, &pass->unit);
+    UnitBudget *budget = &pass->units->budget;
+    uint64_t footprint = pass->footprint;
+    unit_budget_take(budget, footprint);
     g_autoptr(GError) error = NULL;
     do {
         if (!decode_to_goal(pass, &error) || pass->position == pass->unit.decoded) {
@@ -232,31 +214,40 @@ static void run_pass(void *data)
             break;
         }
     } while (!park(pass));
-    release_memory(units, memory);
+    unit_budget_return(budget, footprint);
 }
 
-/* The next three need the mutex held. A new pass starts out parked. */
-static Pass *add_pass(Units *units, Object *derived, const Read *read)
+/* The other rows of a page will be wanted too, so it is finished while its decoder is at it. But
+ * where the disk may refuse them, a large page's later rows would only push its next ones out of
+ * memory. */
+static bool is_worth_finishing(Units *units, const Read *read)
 {
     const Descriptor *unit = read->descriptor;
-    bool ordinary = unit->length < unit->decoded && unit->decoded <= ORDINARY_PAGE;
-    bool too_large_to_park =
-        decoder_footprint(unit->codec, unit->decoded) > MEMORY_BUDGET / MAX_PARKED;
+    if (unit->length >= MIN(unit->decoded, MAX_AHEAD) || unit->decoded > ORDINARY_PAGE)
+        return false;
+    return unit->decoded <= MAX_AHEAD ||
+           MAX(unit->decoded, read->set.bytes) <= cache_capacity(units->cache);
+}
 
+/* This and the next two need the mutex held. A new pass starts out parked. */
+static Pass *add_pass(Units *units, Object *derived, const Read *read)
+{
+    uint64_t footprint = unit_decoder_footprint(read->descriptor);
     Pass *pass = g_new(Pass, 1);
     *pass = (Pass){
         .units = units,
         .derived = object_ref(derived),
-        .unit = descriptor_copy(unit),
+        .unit = descriptor_copy(read->descriptor),
         .set = read->set,
-        .whole = ordinary || too_large_to_park,
+        .footprint = footprint,
+        .whole = footprint > PARKED_MEMORY / 2 || is_worth_finishing(units, read),
         .link = {pass},
         .arrivals = g_array_new(false, false, sizeof(Waiter)),
         .parked = true,
         .waiters = g_array_new(false, false, sizeof(Waiter)),
     };
     g_queue_push_tail_link(&units->passes, &pass->link);
-    units->parked++;
+    units->parked_memory += footprint;
     return pass;
 }
 
@@ -280,7 +271,7 @@ static void join(Pass *pass, const Waiter *waiter)
     g_array_append_vals(pass->arrivals, waiter, 1);
     if (pass->parked) {
         pass->parked = false;
-        pass->units->parked--;
+        pass->units->parked_memory -= pass->footprint;
         pool_push(pass->units->pool, run_pass, pass);
     }
 }
@@ -315,8 +306,7 @@ static bool wait_on_pass(Units *units, Object *derived, const Read *read, const 
     return true;
 }
 
-/* Cached output must not hide that a local file has changed. Reading a byte makes the store look.
- */
+/* Cached output must not hide that a local file has changed. A read makes the store look. */
 static bool check_unchanged(Units *units, const Descriptor *unit, GError **error)
 {
     uint8_t byte = 0;

@@ -89,6 +89,11 @@ void unit_decoder_free(UnitDecoder *decoder)
     g_free(decoder);
 }
 
+uint64_t unit_decoder_footprint(const Descriptor *unit)
+{
+    return decoder_footprint(unit->codec, unit->decoded) + MIN(CHUNK, unit->stored);
+}
+
 static bool check_crc(UnitDecoder *decoder, const uint8_t *bytes, size_t count, GError **error)
 {
     decoder->crc = (uint32_t)crc32_z(decoder->crc, bytes, count);

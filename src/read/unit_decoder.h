@@ -12,6 +12,9 @@ UnitDecoder *unit_decoder_new(Reader *reader, const Descriptor *unit, WorkingSet
 
 void unit_decoder_free(UnitDecoder *decoder);
 
+/* About how much memory a decoder of this unit holds. */
+uint64_t unit_decoder_footprint(const Descriptor *unit);
+
 /* The next `count` bytes. The last ones come only if the unit's CRC-32, where it has one, holds. */
 bool unit_decoder_read(UnitDecoder *decoder, size_t count, uint8_t *out, GError **error);
 

@@ -11,7 +11,7 @@
 /* With the longest name and extra field. */
 #define MAX_HEADER (ZIP_LOCAL_HEADER_SIZE + 2 * (uint64_t)UINT16_MAX)
 
-/* Up to this size a remote member is fetched with its header: a second request would cost more. */
+/* Up to this size a member is fetched whole: a second request would cost more. */
 #define SMALL_MEMBER (256 * KIB)
 
 #define CRC_SIZE sizeof(uint32_t)
@@ -81,9 +81,7 @@ static bool unwrap(Attempt *attempt, const Descriptor *member, Descriptor *inner
     if (!describe_data(member, &data))
         return fail(error, ERROR_INVALID, "the catalog has a bad zip member");
 
-    bool whole = member->stored <= SMALL_MEMBER && !uri_is_local(member->object->uri);
-    const uint8_t *header = attempt_bytes(attempt, member->offset,
-                                          whole ? member->stored : ZIP_LOCAL_HEADER_SIZE, error);
+    const uint8_t *header = attempt_bytes(attempt, member->offset, ZIP_LOCAL_HEADER_SIZE, error);
     if (!header)
         return false;
     uint64_t size = ZIP_LOCAL_HEADER_SIZE + zip_u16(header + 26) + zip_u16(header + 28);

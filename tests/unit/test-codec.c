@@ -127,6 +127,16 @@ static void test_hadoop_lz4_may_be_a_bare_block(void)
     }
 }
 
+/* The case in which the output comes closest to the input that it shares a buffer with. */
+static void test_lz4_may_end_with_what_did_not_shrink(void)
+{
+    GByteArray *plain = make_plain(TEXTURE_RUNS, MIB);
+    g_autoptr(GByteArray) noise = make_plain(TEXTURE_NOISE, 4 * MIB);
+    g_byte_array_append(plain, noise->data, noise->len);
+    g_autoptr(Packed) packed = packed_new(CODEC_LZ4, plain, NULL);
+    assert_decodes(packed, 100 * KIB);
+}
+
 static void test_wrong_sizes_are_refused(void)
 {
     for (Codec codec = CODEC_DEFLATE; codec <= CODEC_SNAPPY; codec++) {
@@ -353,6 +363,7 @@ int main(int argc, char **argv)
     g_test_add_func("/codec/each-decodes-its-encoder", test_each_codec_decodes_its_encoder);
     g_test_add_func("/codec/streams-may-follow", test_streams_may_follow_one_another);
     g_test_add_func("/codec/hadoop-lz4-may-be-bare", test_hadoop_lz4_may_be_a_bare_block);
+    g_test_add_func("/codec/lz4-in-place", test_lz4_may_end_with_what_did_not_shrink);
     g_test_add_func("/codec/wrong-sizes-are-refused", test_wrong_sizes_are_refused);
     g_test_add_func("/codec/damage-never-escapes", test_damage_never_escapes_the_decoder);
     g_test_add_func("/codec/described-values-read-back", test_described_values_read_back);

@@ -102,11 +102,26 @@ static void test_a_large_file_is_decoded_as_it_is_read_and_once(void)
     g_assert_cmpuint(decoded_bytes, ==, file->plain->len);
 }
 
+static void test_a_large_page_keeps_pace_where_the_disk_is_too_small(void)
+{
+    g_autoptr(Packed) page = packed_new(CODEC_ZSTD, make_plain(TEXTURE_RUNS, 30 * MIB), NULL);
+    g_autoptr(Reader) reader = reader_dropping(0);
+    Descriptor value = page->unit;
+    uint8_t out[100];
+    value.length = sizeof out;
+    for (; value.skip < value.decoded; value.skip += 512 * KIB) {
+        Read read = {&value, {.bytes = 100 * GIB}, .length = sizeof out, .out = out};
+        g_assert_true(reader_read(reader, &read, NULL));
+        g_assert_cmpmem(out, sizeof out, page->plain->data + value.skip, sizeof out);
+        g_assert_cmpuint(decoded_bytes, <=, value.skip + 9 * MIB);
+    }
+}
+
 static void test_more_files_may_be_half_read_than_decoders_are_parked(void)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)packed_free);
     while (files->len < 20)
-        g_ptr_array_add(files, packed_new(CODEC_DEFLATE, make_plain(TEXTURE_RUNS, 2 * MIB), NULL));
+        g_ptr_array_add(files, packed_new(CODEC_ZSTD, make_plain(TEXTURE_RUNS, 2 * MIB), NULL));
     g_autoptr(Reader) reader = reader_dropping(0);
     for (size_t offset = 0; offset < 2 * MIB; offset += 300 * KIB) {
         for (unsigned i = 0; i < files->len; i++) {
@@ -155,6 +170,7 @@ int main(int argc, char **argv)
     g_test_add_func("/unit/cache-may-drop", test_reads_finish_whatever_the_cache_drops);
     g_test_add_func("/unit/blocks-take-turns", test_blocks_past_the_memory_budget_take_turns);
     g_test_add_func("/unit/large-file", test_a_large_file_is_decoded_as_it_is_read_and_once);
+    g_test_add_func("/unit/large-page", test_a_large_page_keeps_pace_where_the_disk_is_too_small);
     g_test_add_func("/unit/many-half-read",
                     test_more_files_may_be_half_read_than_decoders_are_parked);
     g_test_add_func("/unit/wrong-crc", test_a_wrong_crc_fails_each_time);
