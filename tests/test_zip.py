@@ -203,6 +203,7 @@ def test_a_directory_larger_than_the_buffer(rowfs, tmp_path):
         (member(b"odd", method=77), "method 77"),
         (member(b"odd", size=5), "sizes disagree"),
         (member(b"odd", stored=b"", method=8), "sizes disagree"),
+        (member(b"odd", method=8, size=0), "sizes disagree"),
         (member(b"odd\0x"), "NUL"),
         (member(b"odd", b"x" * 5000, mode=0o120777), "too long"),
         ((member(b"odd")[0], *member(b"odd", b"x" * 20)[1:]), "overlaps"),
@@ -244,7 +245,7 @@ def test_random_damage_gives_an_error_or_the_right_bytes(rowfs, tmp_path, monkey
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 50)
     files = sample_files((20, 60, 200))
     whole = write_zip(tmp_path / "a.zip", files).read_bytes()
-    query = "SELECT hex(read_blob(data)) FROM t WHERE size > 0"
+    query = "SELECT hex(read_blob(data)) FROM t"
     right = {data.hex().upper().encode() for data in files.values()}
     rng = random.Random(2)
     statuses = set()

@@ -188,7 +188,8 @@ static bool describe(Zip *zip, const ZipEntry *entry, Descriptor *data, GError *
         return fail(error, ERROR_INVALID, "damaged zip: its data overlaps what follows it");
     bool sizes_agree = member.codec == CODEC_NONE ? member.stored == member.decoded
                                                   : member.stored > 0 || member.decoded == 0;
-    if (!sizes_agree || member.decoded > INT64_MAX)
+    /* An empty member is never decoded, so this is the one check of its CRC-32. */
+    if (!sizes_agree || member.decoded > INT64_MAX || (member.decoded == 0 && member.crc != 0))
         return fail(error, ERROR_INVALID, "damaged zip: its sizes disagree");
     *data = zip_member_describe(scan_object(zip->scan), &member);
     return true;
