@@ -8,8 +8,11 @@
 #include <unistd.h>
 
 #define DEFAULT_LOCK_SECONDS 30
-#define ATTEMPT_MS 250
-#define RETRY_PAUSE (10 * MILLISECOND)
+
+/* An attempt holds new readers back, so the pause is longer than any of their naps in SQLite. */
+#define ATTEMPT_MS 100
+#define RETRY_PAUSE (120 * MILLISECOND)
+
 #define COMMIT_WAIT_MS 30000
 #define CHECKPOINT_WAIT_MS 1000
 

@@ -1,5 +1,6 @@
 #include "catalog/folder.h"
 
+#include "catalog/echo.h"
 #include "catalog/layout.h"
 #include "catalog/schema.h"
 #include "catalog/user_sql.h"
@@ -116,13 +117,13 @@ static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *f
     int count = 2;
     for (guint i = 0; i < table->columns->len; i++) {
         Field *field = &g_array_index(fields, Field, i + 1);
-        int64_t id = g_array_index(table->columns, Column, i).id;
+        const Column *column = &g_array_index(table->columns, Column, i);
         if (field->used) {
-            append_sql(list, ", v%lld", id);
+            echo_append_value(g_string_append(list, ", "), column, table->main_column);
             field->value = count++;
         }
         if (field->used && field->handle >= 0) {
-            append_sql(list, ", h%lld", id);
+            append_sql(list, ", h%lld", column->id);
             field->handle = count++;
         }
     }
@@ -132,7 +133,7 @@ static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *f
                          list->str, table->id);
 }
 
-bool folder_update_table(Draft *draft, const Shape *shape, const Table *table, int64_t main_column,
+bool folder_update_table(Draft *draft, const Shape *shape, const Table *table,
                          int64_t known_version, GError **error)
 {
     g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
@@ -140,7 +141,7 @@ bool folder_update_table(Draft *draft, const Shape *shape, const Table *table, i
     add_field(fields, "_rowid", NULL);
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
-        if (column->id == main_column)
+        if (column->id == table->main_column)
             main = fields->len;
         add_field(fields, column->name, column);
     }

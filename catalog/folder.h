@@ -13,5 +13,5 @@ bool folder_update_all(Draft *draft, GArray *tables, GError **error);
 
 /* Brings a table's own templated tree up to date with the rows in rowfs_changed and the versions
  * above `known_version`; or, if the shape has changed, with all rows. */
-bool folder_update_table(Draft *draft, const Shape *shape, const Table *table, int64_t main_column,
+bool folder_update_table(Draft *draft, const Shape *shape, const Table *table,
                          int64_t known_version, GError **error);

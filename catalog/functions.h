@@ -1,5 +1,6 @@
 /* functions.h - the SQL functions that describe a blob without fetching it: blob_size(),
- * blob_kind(), blob_uri(), blob_offset() and blob_length(). They are pure, so folders may use them.
+ * blob_kind(), blob_uri(), blob_offset(), blob_length() and blob_codec(). They are pure, so folders
+ * may use them.
  */
 #pragma once
 
@@ -8,6 +9,6 @@
 /* `catalog` answers for them, and must outlive their use on `db`. */
 void functions_register(Catalog *catalog, sqlite3 *db);
 
-/* The blob that a function's argument stands for. False: the function's result has been set, to
- * null or an error. */
+/* The blob that a function's argument stands for: a handle, or bytes, which give the id 0. False:
+ * the function's result has been set, to null or an error. */
 bool blob_from_sql(Catalog *catalog, sqlite3_context *context, sqlite3_value *handle, Blob *blob);

@@ -2,7 +2,7 @@
 
 #include "catalog/blob.h"
 #include "catalog/connection.h"
-#include "catalog/query.h"
+#include "catalog/echo.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static const char scratch_sql[] =
 /* Values have no declared type, so that SQLite converts none of them. */
 #define ROWS_FIELDS                                                                             \
     "version INTEGER PRIMARY KEY, id INTEGER, added INTEGER, removed INTEGER, origin INTEGER, " \
-    "identity"
+    "identity, echoes"
 
 /* All that the functions below can make of a table. */
 static const char rows_pattern[] =
@@ -117,8 +117,25 @@ bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **
                          table, column, table, column, column);
 }
 
-bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GError **error)
+/* An index needs the values themselves. */
+static bool store_echoes(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
+                         GError **error)
 {
+    Echo echo = echo_of(column);
+    g_autoptr(GString) value = g_string_new(NULL);
+    echo_append_value(value, column, main_column);
+    return echo == ECHO_NONE ||
+           query_execute(
+               catalog, error,
+               "UPDATE rowfs_rows_%lld SET v%lld = %s, echoes = echoes - %d WHERE echoes & %d",
+               table, column->id, value->str, echo, echo);
+}
+
+bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
+                    GError **error)
+{
+    if (!store_echoes(catalog, table, column, main_column, error))
+        return false;
     g_autoptr(sqlite3_stmt) repeated =
         query_compile(catalog, error,
                       "SELECT quote(v%lld) FROM rowfs_rows_%lld WHERE removed IS NULL "
@@ -139,18 +156,26 @@ bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GErro
                          table, table, table, column->id);
 }
 
+/* An ordinary column with files shows a handle where it has no value. */
+static void append_shown(GString *sql, const Column *column, int64_t main_column)
+{
+    if (column->type == COLUMN_BLOB) {
+        append_sql(sql, "h%lld", column->id);
+    } else if (column->has_files && column->type != COLUMN_BLOB_LIST) {
+        echo_append_value(g_string_append(sql, "coalesce("), column, main_column);
+        append_sql(sql, ", h%lld)", column->id);
+    } else {
+        echo_append_value(sql, column, main_column);
+    }
+}
+
 static bool create_view(Catalog *catalog, const char *database, const Table *table,
                         const char *condition, GError **error)
 {
     g_autoptr(GString) fields = g_string_new("id AS _rowid");
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
-        if (column->type == COLUMN_BLOB)
-            append_sql(fields, ", h%lld", column->id);
-        else if (column->has_files && column->type != COLUMN_BLOB_LIST)
-            append_sql(fields, ", coalesce(v%lld, h%lld)", column->id, column->id);
-        else
-            append_sql(fields, ", v%lld", column->id);
+        append_shown(g_string_append(fields, ", "), column, table->main_column);
         append_sql(fields, " AS \"%w\"", column->name);
     }
     return query_execute(catalog, error,

@@ -1,7 +1,7 @@
 /* schema.h - the catalog's SQL schema: making it, checking it, and the views over it.
  *
  * Table T's rows lie in rowfs_rows_T, one record a version. Column C is vC there; if it has files,
- * bC is the id of its blob, and hC the handle computed from that. */
+ * bC is the id of its blob, and hC the handle computed from that. See also echo.h. */
 #pragma once
 
 #include "catalog/table.h"
@@ -26,7 +26,8 @@ bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **
 
 /* Makes the column's values unique among live rows, in place of any earlier key.
  * ERROR_INVALID: they are not. */
-bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GError **error);
+bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
+                    GError **error);
 
 /* Stores the view of the table's newest rows that other programs see. */
 bool schema_store_view(Catalog *catalog, const Table *table, GError **error);

@@ -58,13 +58,14 @@ static GPtrArray *read_tables(Catalog *catalog, const char *name, GError **error
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
     g_auto(Query) query = query_start(catalog,
-                                      "SELECT id, name FROM rowfs_tables WHERE " LIVE
+                                      "SELECT id, name, main_column FROM rowfs_tables WHERE " LIVE
                                       " AND (?2 IS NULL OR name = ?2 COLLATE NOCASE) ORDER BY id",
                                       ARGS(arg_text(name)));
     while (query_next(&query)) {
         Table *table = g_new0(Table, 1);
         table->id = query_int(&query, 0);
         table->name = query_string(&query, 1);
+        table->main_column = query_int(&query, 2);
         table->columns = g_array_new(false, true, sizeof(Column));
         g_array_set_clear_func(table->columns, column_clear);
         g_ptr_array_add(tables, table);

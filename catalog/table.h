@@ -29,6 +29,8 @@ typedef struct {
     char *name;
     uint64_t row_count;
     GArray *columns; /* of Column, in order */
+    int64_t
+        main_column; /* the id of the one that paths mean unless they say; 0 if none has files */
 } Table;
 
 void table_free(Table *table);

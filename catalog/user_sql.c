@@ -69,10 +69,12 @@ static int authorize_read(Guard *guard, const char *table, const char *database,
             g_array_append_val(guard->tables, id);
         return SQLITE_OK;
     }
-    /* The tables' views are temporary, and a query's own WITH tables have no database. */
-    bool stored = g_strcmp0(database, "main") == 0;
-    bool for_source = view && g_str_has_prefix(table, "rowfs_");
-    if (!stored || for_source || g_str_has_prefix(table, "json_"))
+    /* The tables' views are temporary. A query's own WITH tables have no database, but neither has
+     * a table of which no column is read. */
+    bool internal = g_str_has_prefix(table, "rowfs_");
+    bool stored =
+        internal || g_str_has_prefix(table, "sqlite_") || g_strcmp0(database, "main") == 0;
+    if (!stored || (internal && view) || g_str_has_prefix(table, "json_"))
         return SQLITE_OK;
     return refuse(guard, "only the catalog's tables can be read here, not ", table);
 }
@@ -96,20 +98,6 @@ static int authorize(void *data, int action, const char *first, const char *seco
     }
 }
 
-static bool prepare_one(Catalog *catalog, const char *sql, sqlite3_stmt **statement, GError **error)
-{
-    g_autoptr(sqlite3_stmt) first = NULL;
-    g_autoptr(sqlite3_stmt) second = NULL;
-    const char *tail;
-    if (!user_sql_prepare(catalog, sql, &first, &tail, error) ||
-        !user_sql_prepare(catalog, tail, &second, NULL, error))
-        return false;
-    if (!first || second || !sqlite3_stmt_readonly(first) || sqlite3_stmt_isexplain(first))
-        return fail(error, ERROR_INVALID, "only a single SELECT is allowed here");
-    *statement = g_steal_pointer(&first);
-    return true;
-}
-
 sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *tables,
                                     GError **error)
 {
@@ -120,15 +108,22 @@ sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *t
         return NULL;
 
     Guard guard = {functions, tables, NULL};
-    sqlite3_stmt *statement = NULL;
+    g_autoptr(sqlite3_stmt) first = NULL;
+    g_autoptr(sqlite3_stmt) second = NULL;
+    const char *tail;
     sqlite3_set_authorizer(db, authorize, &guard);
-    prepare_one(catalog, sql, &statement, error);
+    bool prepared = sqlite3_prepare_v2(db, sql, -1, &first, &tail) == SQLITE_OK &&
+                    sqlite3_prepare_v2(db, tail, -1, &second, NULL) == SQLITE_OK;
     sqlite3_set_authorizer(db, NULL, NULL);
 
     g_autofree char *refusal = guard.refusal;
-    if (!statement && refusal) {
-        g_clear_error(error);
+    if (refusal)
         fail(error, ERROR_INVALID, "%s", refusal);
-    }
-    return statement;
+    else if (!prepared)
+        fail_to_prepare(catalog, sql, error);
+    else if (!first || second || !sqlite3_stmt_readonly(first) || sqlite3_stmt_isexplain(first))
+        fail(error, ERROR_INVALID, "only a single SELECT is allowed here");
+    else
+        return g_steal_pointer(&first);
+    return NULL;
 }

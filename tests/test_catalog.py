@@ -26,15 +26,9 @@ def side_files(catalog):
 def test_the_stock_shell_can_query_a_table(pets):
     pets.add(THREE)
     pets.refresh(THREE[1:])
-    assert stock(pets.catalog, "SELECT *, typeof(data) AS kind FROM t WHERE label = 3") == [
-        {
-            "_rowid": 1,
-            "label": 3,
-            "name": "lynx",
-            "data": "rowfs:5",
-            "_source": "m.csv",
-            "kind": "text",
-        }
+    place = {"data": "rowfs:5", "uri": "pack", "offset": 32, "length": 16}
+    assert stock(pets.catalog, "SELECT * FROM t WHERE label = 3") == [
+        {"_rowid": 1, **place, "label": 3, "name": "lynx", "_source": "m.csv"}
     ]
     assert stock(pets.catalog, "PRAGMA journal_mode") == [{"journal_mode": "delete"}]
     assert stock(pets.catalog, "PRAGMA integrity_check") == [{"integrity_check": "ok"}]
@@ -46,11 +40,26 @@ def test_values_stay_as_given_when_inputs_disagree(rowfs, pets):
     assert rowfs.sql(pets.catalog, "SELECT label FROM t") == [{"label": 7}, {"label": "007"}]
 
 
+def test_a_manifests_own_columns_stay_as_written(rowfs, pets):
+    """Those that agree with the blob are not stored, but they can be read, and be a key."""
+    rows = [
+        {"uri": "pack", "offset": 0, "length": 16},
+        {"uri": "./pack", "offset": 16, "length": None},
+        {"uri": None, "offset": 5, "length": 6},
+        {"uri": str(pets.directory / "pack"), "offset": 7, "length": 0},
+    ]
+    (pets.directory / "m.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    for options in [["--path={uri}.{offset}"], ["--key=offset"]]:
+        rowfs.run("add", pets.catalog, "t", "m.jsonl", *options)
+        assert stock(pets.catalog, "SELECT uri, offset, length FROM t ORDER BY _rowid") == rows
+    assert rowfs.run("cat", pets.catalog, "t/pack.0").stdout == picture(0)
+
+
 def test_any_text_can_name_a_column_or_table(rowfs, pets):
     names = ['a"; --', "x", "X", "_rowid", "_source", "%s"]
     table = "my \"t\" '%d'"
     done = rowfs.run("add", pets.catalog, table, pets.write([(0, *"abcdef")], columns=names))
-    assert "'X' is called X_2" in done.stderr
+    assert "'_rowid' is called _rowid_2" in done.stderr
     (row,) = rowfs.sql(pets.catalog, 'SELECT * FROM "my ""t"" \'%d\'"')
     shown = ['a"; --', "x", "X_2", "_rowid_2", "_source_2", "%s"]
     assert [row[name] for name in shown] == list("abcdef")
@@ -153,7 +162,6 @@ def test_another_programs_database_is_left_alone(pets):
         ("UPDATE rowfs_blobs SET offset = 9223372036854775807", "damaged"),
         ("UPDATE rowfs_blobs SET codec = 99", "damaged"),
         ("UPDATE rowfs_entries SET name = '../x' WHERE blob", "damaged"),
-        ("UPDATE rowfs_entries SET size = 99 WHERE blob", "damaged"),
         ("DELETE FROM rowfs_objects", "damaged"),
     ],
 )
@@ -176,8 +184,10 @@ def test_a_catalogs_own_views_and_triggers_never_run(rowfs, pets):
 
 def test_a_manifest_row_takes_at_most_110_bytes(rowfs, pets):
     count, size = 100_000, 110_000
-    os.truncate(pets.directory / "pack", count * size)
-    lines = (f"pack,{i * size},{size},{i % 1000}\n" for i in range(count))
+    pack = pets.directory / "train-00000-of-00016.bin"
+    with open(pack, "wb") as file:
+        file.truncate(count * size)
+    lines = (f"{pack.name},{i * size},{size},{i % 1000}\n" for i in range(count))
     (pets.directory / "m.csv").write_text("uri,offset,length,label\n" + "".join(lines))
     rowfs.run("add", pets.catalog, "t", "m.csv", "--ext=.jpg")
     assert pets.catalog.stat().st_size <= 110 * count

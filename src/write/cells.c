@@ -1,6 +1,7 @@
 #include "write/cells.h"
 
 #include "catalog/blob.h"
+#include "catalog/echo.h"
 #include "catalog/user_sql.h"
 #include "write/batch.h"
 
@@ -13,6 +14,7 @@ enum {
     ARG_ID,
     ARG_ORIGIN,
     ARG_IDENTITY,
+    ARG_ECHOES,
     ARG_VALUES,
 };
 
@@ -24,10 +26,16 @@ typedef struct {
     GString *text; /* a list's JSON, or a number as its file holds it */
 } FileColumn;
 
+typedef struct {
+    guint place;
+    Echo echo;
+} EchoColumn;
+
 struct Cells {
     ColumnSet *columns;
     GArray *places; /* of guint, by index in a Row */
     GArray *files;  /* of FileColumn, the main column first */
+    GArray *echoes; /* of EchoColumn */
     const Row *row;
     int64_t first_blob;
     uint64_t first_length;
@@ -53,6 +61,7 @@ Cells *cells_new(ColumnSet *columns)
     cells->places = g_array_new(false, true, sizeof(guint));
     cells->files = g_array_new(false, true, sizeof(FileColumn));
     g_array_set_clear_func(cells->files, file_column_clear);
+    cells->echoes = g_array_new(false, true, sizeof(EchoColumn));
     cells->args = g_array_new(true, true, sizeof(Arg));
     cells->blob_args = g_array_new(false, true, sizeof(guint));
     return cells;
@@ -70,6 +79,7 @@ void cells_free(Cells *cells)
     drop_statements(cells);
     g_array_unref(cells->places);
     g_array_unref(cells->files);
+    g_array_unref(cells->echoes);
     g_array_unref(cells->args);
     g_array_unref(cells->blob_args);
     g_free(cells->where);
@@ -89,7 +99,7 @@ static bool prepare(Cells *cells, GError **error)
     drop_statements(cells);
     cells->revision = columns->revision;
 
-    g_autoptr(GString) names = g_string_new("id, origin, identity");
+    g_autoptr(GString) names = g_string_new("id, origin, identity, echoes");
     guint count = ARG_VALUES + columns->all->len;
     g_array_set_size(cells->blob_args, columns->all->len);
     for (guint i = 0; i < columns->all->len; i++)
@@ -120,7 +130,11 @@ bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **
         return false;
 
     g_array_set_size(cells->files, 0);
+    g_array_set_size(cells->echoes, 0);
     for (size_t i = 0; i < count; i++) {
+        EchoColumn echo = {places[i], echo_of(&column_set_at(columns, places[i])->column)};
+        if (echo.echo != ECHO_NONE)
+            g_array_append_val(cells->echoes, echo);
         if (!column_has_files(&declared[i]))
             continue;
         FileColumn file = {i, places[i], declared[i].type == COLUMN_BLOB_LIST, g_string_new(NULL)};
@@ -182,14 +196,17 @@ static bool prepare_filter(Cells *cells, const char *where, GError **error)
     return cells->filter != NULL;
 }
 
+static bool has_blobs(const Cells *cells, const FileColumn *file)
+{
+    return file->index < cells->row->count && cells->row->values[file->index].blob_count > 0;
+}
+
 /* The blobs have no handles yet, but a condition may ask whether they are null. */
 static void mark_blobs(Cells *cells, Arg mark)
 {
     for (guint i = 0; i < cells->files->len; i++) {
         const FileColumn *file = &g_array_index(cells->files, FileColumn, i);
-        const Value *value =
-            file->index < cells->row->count ? &cells->row->values[file->index] : NULL;
-        if (value && value->type == VALUE_NULL && value->blob_count > 0)
+        if (has_blobs(cells, file) && cells->row->values[file->index].type == VALUE_NULL)
             *arg_at(cells, ARG_VALUES + file->place) = mark;
     }
 }
@@ -295,12 +312,32 @@ bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error)
     return true;
 }
 
+void cells_shorten(Cells *cells, const TableColumn *key)
+{
+    const ColumnSet *columns = cells->columns;
+    const FileColumn *file = (const FileColumn *)cells->files->data;
+    if (cells->files->len == 0 || column_set_at(columns, file->place) != columns->main ||
+        file->is_list || !has_blobs(cells, file))
+        return;
+
+    const Descriptor *main = &cells->row->values[file->index].blobs->descriptor;
+    int64_t echoes = 0;
+    for (guint i = 0; i < cells->echoes->len; i++) {
+        EchoColumn column = g_array_index(cells->echoes, EchoColumn, i);
+        if (column_set_at(columns, column.place) != key &&
+            echo_shorten(columns->catalog, column.echo, main,
+                         arg_at(cells, ARG_VALUES + column.place)))
+            echoes |= column.echo;
+    }
+    *arg_at(cells, ARG_ECHOES) = arg_id(echoes);
+}
+
 bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error)
 {
     g_auto(Query) query =
         query_start_prepared(cells->columns->catalog, cells->select, ARGS(arg_int(version)));
     *equal = query_next(&query);
-    for (guint i = ARG_VALUES; *equal && i < cells->args->len; i++)
+    for (guint i = ARG_ECHOES; *equal && i < cells->args->len; i++)
         *equal = query_equals(&query, (int)i, arg_at(cells, i));
     return query_ok(&query, error);
 }

@@ -29,6 +29,9 @@ bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source,
 
 bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error);
 
+/* Leaves out the values that echo the main blob, but for that of `key`, which may be NULL. */
+void cells_shorten(Cells *cells, const TableColumn *key);
+
 /* Whether a stored version has the very same values and blobs. */
 bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error);
 

@@ -20,8 +20,7 @@ void column_set_free(ColumnSet *columns)
     g_free(columns);
 }
 
-ColumnSet *column_set_read(Catalog *catalog, const Table *table, int64_t main_column,
-                           GError **error)
+ColumnSet *column_set_read(Catalog *catalog, const Table *table, GError **error)
 {
     g_autoptr(ColumnSet) columns = g_new0(ColumnSet, 1);
     columns->catalog = catalog;
@@ -41,7 +40,7 @@ ColumnSet *column_set_read(Catalog *catalog, const Table *table, int64_t main_co
         *column = (TableColumn){*stored, query_string(&query, 0), false};
         column->column.name = g_strdup(stored->name);
         g_ptr_array_add(columns->all, column);
-        if (stored->id == main_column)
+        if (stored->id == table->main_column)
             columns->main = column;
     }
     return g_steal_pointer(&columns);

@@ -21,8 +21,7 @@ typedef struct {
 } ColumnSet;
 
 /* Reads those of a table that may be new. */
-ColumnSet *column_set_read(Catalog *catalog, const Table *table, int64_t main_column,
-                           GError **error);
+ColumnSet *column_set_read(Catalog *catalog, const Table *table, GError **error);
 
 void column_set_free(ColumnSet *columns);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ColumnSet, column_set_free)

@@ -229,6 +229,9 @@ static bool store(TableWriter *table, int64_t id, const Identity *identity,
         !blob_writer_end_row(table->blobs, error))
         return false;
 
+    cells_shorten(table->cells,
+                  table->key ? column_set_at(table->columns, table->key_place) : NULL);
+
     bool same = false;
     if (exists && earlier->origin == table->input.origin &&
         !cells_equal(table->cells, earlier->version, &same, error))

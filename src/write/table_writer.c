@@ -40,21 +40,20 @@ static bool read_record(TableWriter *table, GError **error)
     g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);
     if (!stored)
         return false;
-    g_auto(Query) query = query_start(
-        catalog, "SELECT key, main_column, next_row, last_blob FROM rowfs_tables WHERE id = ?2",
-        ARGS(arg_int(stored->id)));
+    g_auto(Query) query =
+        query_start(catalog, "SELECT key, next_row, last_blob FROM rowfs_tables WHERE id = ?2",
+                    ARGS(arg_int(stored->id)));
     query_next(&query);
-    if (!query_ok(&query, error) ||
-        !(table->columns = column_set_read(catalog, stored, query_int(&query, 1), error)))
+    if (!query_ok(&query, error) || !(table->columns = column_set_read(catalog, stored, error)))
         return false;
 
     table->id = stored->id;
     table->row_count = stored->row_count;
     table->key = g_strdup(query_text(&query, 0));
-    table->next_row = table->first_new_row = query_int(&query, 2);
+    table->next_row = table->first_new_row = query_int(&query, 1);
     table->cells = cells_new(table->columns);
     table->blobs =
-        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 3), error);
+        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 2), error);
     table->retired = (Retired){.catalog = catalog, .table = table->id};
     return table->blobs != NULL;
 }
@@ -109,6 +108,11 @@ bool table_writer_flush(TableWriter *table, GError **error)
     return blob_writer_flush(table->blobs, error) && cells_flush(table->cells, error);
 }
 
+static int64_t main_column(const TableWriter *table)
+{
+    return table->columns->main ? table->columns->main->column.id : 0;
+}
+
 bool table_writer_use_key(TableWriter *table, GError **error)
 {
     if (!table->key || table->key_found)
@@ -122,7 +126,8 @@ bool table_writer_use_key(TableWriter *table, GError **error)
         return false;
     return !table->key_is_new ||
            schema_set_key(table->draft->catalog, table->id,
-                          &column_set_at(table->columns, table->key_place)->column, error);
+                          &column_set_at(table->columns, table->key_place)->column,
+                          main_column(table), error);
 }
 
 bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,
@@ -201,11 +206,6 @@ static bool store_total(TableWriter *table, int64_t column, uint64_t count, uint
                      error);
 }
 
-static int64_t main_column(const TableWriter *table)
-{
-    return table->columns->main ? table->columns->main->column.id : 0;
-}
-
 static bool store_record(TableWriter *table, GError **error)
 {
     table->draft->changed = true;
@@ -240,8 +240,7 @@ static bool finish_tree(TableWriter *table, const Table *stored, GError **error)
     /* With no columns yet there is nothing to check the templates against, and nothing to show. */
     if (stored->columns->len == 0 || !(shape->changed || table->rows_changed))
         return true;
-    return folder_update_table(table->draft, shape, stored, main_column(table),
-                               table->known_version, error);
+    return folder_update_table(table->draft, shape, stored, table->known_version, error);
 }
 
 bool table_writer_finish(TableWriter *table, GError **error)
