@@ -86,6 +86,7 @@ Catalog *connection_open(const char *path, int flags, GError **error)
     g_autofree char *packs = catalog_pack_directory(catalog->path);
     catalog->pack_directory = g_strconcat(packs, "/", NULL);
     catalog->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    catalog->loans = g_ptr_array_new();
 
     struct stat status;
     if (stat(catalog->path, &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -142,6 +143,7 @@ void catalog_close(Catalog *catalog)
 
     for (size_t i = 0; i < OBJECT_SLOTS; i++)
         g_clear_pointer(&catalog->objects[i].object, object_unref);
+    g_ptr_array_unref(catalog->loans);
     g_free(catalog->naming.ext);
     g_free(catalog->naming.main_column);
     g_free(catalog->pack_directory);

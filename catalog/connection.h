@@ -14,6 +14,7 @@ struct Catalog {
     int64_t commit;
     GHashTable *statements; /* by the address of their SQL */
     bool has_functions, has_views;
+    GPtrArray *loans; /* of Descriptor: see functions_lend() */
     CatalogPool *pool;
 
     struct {

@@ -114,7 +114,7 @@ def test_a_template_may_use_a_column_of_a_later_input(rowfs, pets):
 
 
 def test_a_condition_leaves_the_other_rows_their_ids(pets):
-    pets.add(THREE, "--where", "label = 3 AND data IS NOT NULL -- cats")
+    pets.add(THREE, "--where", "label = 3 AND blob_size(data) = 16 -- cats")
     assert os.listdir(pets.mount()) == ["0.png", "2.png"]
 
 

@@ -50,7 +50,7 @@ static void read_blob(sqlite3_context *context, int count, sqlite3_value **argum
 {
     const BlobAccess *access = sqlite3_user_data(context);
     g_auto(Blob) blob = {0};
-    if (!blob_from_sql(access->catalog, context, arguments[0], &blob))
+    if (!blob_from_sql(access->catalog, "read_blob", context, arguments[0], &blob))
         return;
 
     uint64_t offset = 0;

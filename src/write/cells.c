@@ -2,6 +2,7 @@
 
 #include "catalog/blob.h"
 #include "catalog/echo.h"
+#include "catalog/functions.h"
 #include "catalog/user_sql.h"
 #include "write/batch.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     size_t index; /* in a Row */
     guint place;  /* in the table */
     bool is_list;
-    GString *text; /* a list's JSON, or a number as its file holds it */
+    GString *text; /* a lent handle, a list's JSON, or a number as its file holds it */
 } FileColumn;
 
 typedef struct {
@@ -201,23 +202,31 @@ static bool has_blobs(const Cells *cells, const FileColumn *file)
     return file->index < cells->row->count && cells->row->values[file->index].blob_count > 0;
 }
 
-/* The blobs have no handles yet, but a condition may ask whether they are null. */
-static void mark_blobs(Cells *cells, Arg mark)
+/* Its blobs have no handles yet, so they get some on loan. Of a list one can ask only whether it
+ * is null. */
+static void lend_blobs(Cells *cells, bool lend)
 {
     for (guint i = 0; i < cells->files->len; i++) {
         const FileColumn *file = &g_array_index(cells->files, FileColumn, i);
-        if (has_blobs(cells, file) && cells->row->values[file->index].type == VALUE_NULL)
-            *arg_at(cells, ARG_VALUES + file->place) = mark;
+        if (!has_blobs(cells, file) || cells->row->values[file->index].type != VALUE_NULL)
+            continue;
+        if (lend && file->is_list)
+            g_string_assign(file->text, "list");
+        else if (lend)
+            functions_lend(cells->columns->catalog,
+                           &cells->row->values[file->index].blobs->descriptor, file->text);
+        *arg_at(cells, ARG_VALUES + file->place) = arg_text(lend ? file->text->str : NULL);
     }
 }
 
 static bool run_filter(Cells *cells, bool *met, GError **error)
 {
     Catalog *catalog = cells->columns->catalog;
-    mark_blobs(cells, arg_text(BLOB_HANDLE_PREFIX));
+    lend_blobs(cells, true);
     g_auto(Query) query = query_start_prepared(catalog, cells->filter, arg_at(cells, 0));
     *met = query_next(&query);
-    mark_blobs(cells, arg_null());
+    lend_blobs(cells, false);
+    functions_end_loans(catalog);
     return query_ok(&query, error);
 }
 
