@@ -4,6 +4,7 @@ import errno
 import os
 import random
 import sqlite3
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -26,7 +27,7 @@ SCHEMAS = {
     "hidden rowid": ("(k, rowid DEFAULT 1, v BLOB)", lambda i: i),
     "generated": ("(k, twice AS (k * 2), v BLOB)", lambda i: i),
     "without rowid": ("(k REAL PRIMARY KEY, v BLOB) WITHOUT ROWID", lambda i: i / 3),
-    "joint key": ("(j DEFAULT 1, k, v BLOB, PRIMARY KEY (j, k)) WITHOUT ROWID", lambda i: i),
+    "joint key": ("(_key DEFAULT 1, k, v BLOB, PRIMARY KEY (_key, k)) WITHOUT ROWID", lambda i: i),
     "own collation": ("(k TEXT PRIMARY KEY COLLATE mine, v BLOB)", str),
 }
 
@@ -181,6 +182,21 @@ def test_reading_leaves_the_database_as_it_was(rowfs, tmp_path, owner):
     rowfs.run("add", "c.rowfs", "t", "photos.db", "--copy")
     assert rowfs.run("cat", "c.rowfs", "t/0").stdout == b"x"
     assert (tmp_path / "photos.db").read_bytes() == before
+
+
+def test_wal_database_opens_in_a_directory_that_cannot_be_written(rowfs, tmp_path, owner):
+    fill(owner, [b"x"], "wal")
+    owner.close()
+    shelf = tmp_path / "shelf"
+    shelf.mkdir()
+    (tmp_path / "photos.db").rename(shelf / "photos.db")
+    shelf.chmod(0o555)
+    obeying_modes = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    for command in ["add", "c.rowfs", "t", shelf / "photos.db"], ["cat", "c.rowfs", "t/0"]:
+        call = [*obeying_modes, rowfs.binary, *command]
+        output = subprocess.check_output(call, env=rowfs.env, cwd=tmp_path)
+    assert output == b"x"
+    assert os.listdir(shelf) == ["photos.db"]
 
 
 def test_table_is_chosen_or_the_choices_are_listed(rowfs, owner):

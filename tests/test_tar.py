@@ -243,6 +243,13 @@ def test_damaged_header_is_an_error(rowfs, tmp_path, right, wrong):
     assert "the archive is damaged" in rowfs.fails("add", "c.rowfs", "t", "t.tar")
 
 
+def test_later_volume_is_refused(rowfs, tmp_path):
+    (tmp_path / "big").write_bytes(bytes(30 * KIB))
+    volumes = ["--multi-volume", "--tape-length=20", "-f", "1.tar", "-f", "2.tar"]
+    subprocess.run(["tar", "-c", *volumes, "big"], cwd=tmp_path, check=True)
+    assert "member big: it began in another volume" in rowfs.fails("add", "c.rowfs", "t", "2.tar")
+
+
 def test_small_members_are_fetched_once_in_few_requests(rowfs, http_server):
     tar = write_tar(http_server.root / "t.tar", random_files(2000, 4 * KIB))
     rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/t.tar")

@@ -7,9 +7,6 @@
 #define BATCH_TIME (20 * MILLISECOND)
 #define BATCH_BYTES (4 * MIB)
 
-/* Stands for a primary key of several columns. */
-#define JOINT_KEY "_key"
-
 /* The query gives the rowid, the key columns and their joint text, and then each column's value.
  * Last, for each blob column, it tells whether the value was left out to be read in parts. */
 enum {
@@ -79,7 +76,7 @@ static void append_results(GString *sql, const SqliteTable *table)
     g_string_append(sql, table->rowid ? table->rowid : "NULL");
     for (size_t i = 0; i < table->key->len; i++)
         database_append(sql, ", \"%w\"", key_at(table, i)->name);
-    for (size_t i = 0; i < table->key->len && table->key->len > 1; i++)
+    for (size_t i = 0; i < table->key->len && table->joint_key; i++)
         database_append(sql, "%squote(\"%w\")", i > 0 ? " || ',' || " : ", ",
                         key_at(table, i)->name);
 
@@ -242,7 +239,7 @@ static bool read_row(Rows *rows, DatabaseQuery *query, GError **error)
         }
         g_array_append_val(rows->values, value);
     }
-    if (table->key->len > 1) {
+    if (table->joint_key) {
         Value joint_key = read_value(rows, query, rows->first_value - 1);
         g_array_append_val(rows->values, joint_key);
     }
@@ -302,10 +299,10 @@ static void declare_columns(Rows *rows)
         rows->blobs_a_row += column_at(table, i)->type == COLUMN_BLOB;
         rows->ext_readers[i] = ext_reader_for_column(column_at(table, i)->name);
     }
-    if (table->key->len > 1)
-        scan_add_column(rows->scan, &(Column){.name = JOINT_KEY, .type = COLUMN_TEXT});
+    if (table->joint_key)
+        scan_add_column(rows->scan, &(Column){.name = table->joint_key, .type = COLUMN_TEXT});
     if (table->key->len > 0)
-        scan_set_key(rows->scan, table->key->len > 1 ? JOINT_KEY : key_at(table, 0)->name);
+        scan_set_key(rows->scan, table->joint_key ? table->joint_key : key_at(table, 0)->name);
 }
 
 bool sqlite_put_rows(Scan *scan, Database *database, const SqliteTable *table, GError **error)
@@ -315,7 +312,7 @@ bool sqlite_put_rows(Scan *scan, Database *database, const SqliteTable *table, G
         .table = table,
         /* With no version, so that a write to one row leaves the descriptors of the others. */
         .object = object_new(&(Object){.uri = scan_object(scan)->uri}),
-        .first_value = RESULT_KEY + (int)table->key->len + (table->key->len > 1),
+        .first_value = RESULT_KEY + (int)table->key->len + (table->joint_key != NULL),
         .ext_readers = g_new(ExtFromText, table->columns->len),
         .detail = g_byte_array_new(),
         .chunk = g_malloc(SQLITE_CHUNK),

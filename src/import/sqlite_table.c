@@ -134,6 +134,14 @@ static bool read_key(Database *database, SqliteTable *table, GError **error)
     return true;
 }
 
+static void name_joint_key(SqliteTable *table)
+{
+    g_autoptr(GString) name = g_string_new("_key");
+    while (column_named(table, name->str))
+        g_string_append_c(name, '_');
+    table->joint_key = g_string_chunk_insert(table->texts, name->str);
+}
+
 static SqliteTable *table_read(Database *database, const char *name, bool has_rowid, GError **error)
 {
     g_autoptr(SqliteTable) table = g_new0(SqliteTable, 1);
@@ -145,6 +153,8 @@ static SqliteTable *table_read(Database *database, const char *name, bool has_ro
     if (!read_columns(database, table, error) || (has_rowid && !find_rowid(table, error)) ||
         !read_key(database, table, error))
         return NULL;
+    if (table->key->len > 1)
+        name_joint_key(table);
     return g_steal_pointer(&table);
 }
 

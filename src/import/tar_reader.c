@@ -223,6 +223,8 @@ static bool read_entry(TarReader *reader, struct archive_entry *header, GError *
         entry->hard_link = hard_link;
     else if (hard_link)
         entry->node.mode = S_IFREG | archive_entry_perm(header);
+    else if (archive_entry_filetype(header) == 0)
+        return fail(error, ERROR_UNSUPPORTED, "it began in another volume of the archive");
 
     if (S_ISREG(entry->node.mode) && !entry->hard_link)
         return read_data(reader, header, error);
