@@ -29,11 +29,13 @@ def draw_chart(results: Results, path: Path) -> None:
         notes = [f"{times:.2f}x {best}"] if best else []
         if fastest != best:
             notes.append(f"{ratio(field, fastest):.2f}x {fastest}, which overran its cache")
-        axes.barh(label, times - 1, left=1, height=0.6, color=WIN if times >= 1 else LOSS)
-        axes.text(max(times, 1) * 1.08, label, "\n".join(notes), size=8, va="center")
+        bar = axes.barh(label, times - 1, left=1, height=0.6, color=WIN if times >= 1 else LOSS)
+        axes.text(
+            max(times, 1) * 1.08, bar[0].get_center()[1], "\n".join(notes), size=8, va="center"
+        )
 
     axes.set_xscale("log")
-    axes.set_xlim(min(0.5, axes.get_xlim()[0]), axes.get_xlim()[1] * 30)
+    axes.set_xlim(min(0.5, axes.get_xlim()[0]), axes.get_xlim()[1] * 50)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.axvline(1, color=INK, linewidth=1)
     axes.invert_yaxis()
