@@ -358,6 +358,19 @@ def test_copy_does_not_ask_for_each_value(rowfs, http_server):
     assert contents(rowfs) == files
 
 
+@pytest.mark.parametrize("kind", ["zip", "tar.gz"])
+def test_copy_takes_only_the_rows_that_meet_the_condition(rowfs, tmp_path, http_server, kind):
+    files = members("m", 20, 100_000)
+    shard = WRITERS[kind](http_server.root / f"x.{kind}", files)
+    rowfs.run(*ADD, f"{http_server.url}/x.{kind}", "--copy", "--where", "_rowid % 10 = 3")
+    shard.unlink()
+    assert contents(rowfs) == {name: files[name] for name in ["m3.bin", "m13.bin"]}
+    [pack] = tmp_path.glob("c.rowfs*/*")
+    if kind == "zip":  # a compressed tar is stored before its rows are known
+        assert pack.stat().st_size < 201_000
+        assert http_server.bytes_sent < 600_000
+
+
 def test_pack_is_laid_out_as_documented(rowfs, tmp_path):
     rowfs.run(*ADD, write_tar(tmp_path / "a.tar", A), "--copy")
     [pack] = tmp_path.glob("c.rowfs*/*.pack")

@@ -65,6 +65,7 @@ typedef struct {
     } type;
     Row row;
     Value *values; /* the row's, with room for all of the object's columns; the rest are null */
+    GArray *blobs; /* of BlobValue: those of all its values, which the caller may change */
     Node node;
 } PartRecord;
 

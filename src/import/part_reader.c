@@ -222,6 +222,7 @@ static void take_values(PartReader *part, Cursor *cursor)
         if (values[i].blob_count > 0)
             values[i].blobs = &g_array_index(part->blobs, BlobValue, first);
     part->record.row.values = part->record.values = values;
+    part->record.blobs = part->blobs;
     part->record.row.count = part->values->len;
 }
 

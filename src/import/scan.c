@@ -162,7 +162,8 @@ static bool go_on(Scan *scan, GError **error)
 bool scan_put_row(Scan *scan, const Row *row, GError **error)
 {
     Row stored = *row;
-    return go_on(scan, error) && (!scan->options->copy || copy_blobs(scan, &stored, error)) &&
+    return go_on(scan, error) &&
+           (!options_copy_early(scan->options) || copy_blobs(scan, &stored, error)) &&
            part_put_row(scan->part, &stored, copier_object(scan->copier), error);
 }
 

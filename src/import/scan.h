@@ -39,7 +39,7 @@ size_t scan_add_column(Scan *scan, const Column *column);
 /* Names the column that the source itself treats as its key. */
 void scan_set_key(Scan *scan, const char *column);
 
-/* Also applies --copy. */
+/* The blobs may be copied at once, for --copy. */
 bool scan_put_row(Scan *scan, const Row *row, GError **error);
 
 bool scan_put_node(Scan *scan, const Node *node, GError **error);

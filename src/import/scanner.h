@@ -6,6 +6,12 @@
 #include "import/format.h"
 #include "import/spool.h"
 
+/* Under --where, only the writer knows which rows are wanted, so their blobs are copied then. */
+static inline bool options_copy_early(const SourceOptions *options)
+{
+    return options->copy && !options->where;
+}
+
 /* A scan is what a format sees of its scanner. */
 typedef Scan Scanner;
 

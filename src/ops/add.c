@@ -16,17 +16,11 @@ bool add_sources(const Indexer *indexer, const char *catalog, const char *table,
            update_commit(update, summary, error);
 }
 
-static GPtrArray *recorded_sources(Catalog *catalog, const Table *table, GError **error)
-{
-    g_autoptr(GArray) records = table_sources(catalog, table->id, error);
-    return records ? sources_load(records, error) : NULL;
-}
-
 static bool refresh_table(const Indexer *indexer, Update *update, const Table *table,
                           GError **error)
 {
     Catalog *catalog = update_catalog(update);
-    g_autoptr(GPtrArray) sources = recorded_sources(catalog, table, error);
+    g_autoptr(GPtrArray) sources = sources_load(catalog, table->id, error);
     return sources && sources_list(indexer, catalog_path(catalog), sources, error) &&
            update_table(update, table->name, &(SourceOptions){0}, sources, DIFF_REFRESH, error);
 }

@@ -57,22 +57,27 @@ static char *make_key(const Batch *batch, const BatchContext *context, GError **
 static bool is_costly(const Batch *batch)
 {
     const Source *source = batch->objects->source;
-    return (source->format != &format_files || source->options.copy) &&
+    return (source->format != &format_files || options_copy_early(&source->options)) &&
            (!uri_is_local(source->uri) || batch->bytes >= COSTLY_LOCAL_BYTES);
+}
+
+CopierOptions batch_copier_options(const BatchContext *context, const char *stage)
+{
+    return (CopierOptions){
+        .reader = context->indexer->reader,
+        .set = context->set,
+        .directory = context->pack_directory,
+        .stage = stage,
+        .window = context->copy_window,
+        .stop = &context->stop,
+    };
 }
 
 static bool read_objects(Batch *batch, const BatchContext *context, GError **error)
 {
     const Indexer *indexer = context->indexer;
     const Source *source = batch->objects->source;
-    CopierOptions copying = {
-        .reader = indexer->reader,
-        .set = context->set,
-        .directory = context->pack_directory,
-        .stage = batch->key,
-        .window = context->copy_window,
-        .stop = &context->stop,
-    };
+    CopierOptions copying = batch_copier_options(context, batch->key);
     batch->part = spool_new(context->directory);
     g_autoptr(Scanner) scanner =
         scanner_new(batch->part, &source->options, &copying, indexer->progress);
@@ -108,13 +113,31 @@ bool batch_scan(Batch *batch, const BatchContext *context, GError **error)
     return true;
 }
 
-/* `constants` fill the last columns of each row. */
-static bool replay_records(PartReader *part, const GArray *constants, const Replay *replay,
-                           GError **error)
+typedef struct {
+    const Replay *replay;
+    PartReader *part;
+    Object *pack;       /* the part's */
+    PartRecord *record; /* being put */
+} Player;
+
+static bool copy_accepted_row(void *data, GError **error)
 {
+    const Player *player = data;
+    for (size_t i = 0; i < player->record->blobs->len; i++) {
+        Descriptor *value = &g_array_index(player->record->blobs, BlobValue, i).descriptor;
+        if (value->object != player->pack && !copier_take(player->replay->copier, value, error))
+            return false;
+    }
+    return true;
+}
+
+/* `constants` fill the last columns of each row. */
+static bool play_records(Player *player, const GArray *constants, GError **error)
+{
+    const Replay *replay = player->replay;
     Progress *progress = replay->context->indexer->progress;
     while (!replay->context->stop) {
-        PartRecord *record = part_next_record(part, error);
+        PartRecord *record = player->record = part_next_record(player->part, error);
         if (!record || record->type == RECORD_END)
             return record != NULL;
         if (record->type == RECORD_NODE) {
@@ -133,28 +156,32 @@ static bool replay_records(PartReader *part, const GArray *constants, const Repl
     return fail(error, ERROR_FAILED, "stopped");
 }
 
-static bool replay_object(PartReader *part, const Pending *pending, const Replay *replay,
-                          GError **error)
+static bool play_object(Player *player, const Pending *pending, GError **error)
 {
+    const Replay *replay = player->replay;
+    const Source *source = pending->source;
     Object *object = pending_object(pending);
-    const PartObject *scanned = part_next_object(part, object);
+    const PartObject *scanned = part_next_object(player->part, object);
     for (size_t i = 0; i < scanned->notes->len; i++)
         if (g_hash_table_add(replay->notes, g_strdup(scanned->notes->pdata[i])))
             g_message("%s", (const char *)scanned->notes->pdata[i]);
 
     const GArray *constants =
         path_columns_append(replay->context->paths, object, pending_name(pending),
-                            pending->source->format == &format_files, scanned->columns);
+                            source->format == &format_files, scanned->columns);
+    bool copies_late = source->options.copy && !options_copy_early(&source->options);
     InputSpec input = {
-        .source = pending->source->id,
+        .source = source->id,
         .object = object,
         .columns = (const Column *)scanned->columns->data,
         .column_count = scanned->columns->len,
         .key = scanned->key,
-        .where = pending->source->options.where,
+        .where = source->options.where,
+        .accept = copies_late ? copy_accepted_row : NULL,
+        .accept_data = player,
     };
     return table_writer_begin_input(replay->table, &input, error) &&
-           replay_records(part, constants, replay, error);
+           play_records(player, constants, error);
 }
 
 bool batch_replay(const Batch *batch, const Replay *replay, GError **error)
@@ -163,8 +190,9 @@ bool batch_replay(const Batch *batch, const Replay *replay, GError **error)
     g_autoptr(PartReader) part = part_reader_new(batch->part, pack, error);
     if (!part)
         return false;
+    Player player = {replay, part, pack};
     for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++) {
-        if (!replay_object(part, at, replay, error)) {
+        if (!play_object(&player, at, error)) {
             error_name_object(error, pending_object(at));
             return false;
         }

@@ -2,6 +2,7 @@
  * part and perhaps a pack, and the writing thread then replays the part into the table. */
 #pragma once
 
+#include "import/copier.h"
 #include "import/path_columns.h"
 #include "import/spool.h"
 #include "ops/diff.h"
@@ -38,11 +39,14 @@ Batch batch_starting_at(const Pending *objects, size_t count);
 
 void batch_clear(Batch *batch);
 
+CopierOptions batch_copier_options(const BatchContext *context, const char *stage);
+
 bool batch_scan(Batch *batch, const BatchContext *context, GError **error);
 
 typedef struct {
     const BatchContext *context;
     TableWriter *table;
+    Copier *copier;    /* for --copy, of the rows that meet --where */
     GHashTable *notes; /* a set of strings: what the user has been told */
 } Replay;
 

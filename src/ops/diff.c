@@ -3,26 +3,49 @@
 #include "base/error.h"
 #include "ops/parallel.h"
 
-/* An object that the table has read. */
+/* An object as one source lists it. */
+typedef struct Listed Listed;
+struct Listed {
+    Pending at;
+    Listed *again; /* the same URI, listed later */
+    bool is_pending;
+    bool has_new_options;
+};
+
+/* An input that is itself unchanged, but points into other objects. */
 typedef struct {
-    const TableInput *input;
-    const Source *owner; /* as it was recorded */
-    Pending listed;      /* where it is listed now; no source if nowhere */
-    bool stale;
-} Known;
+    int64_t input;
+    Listed *listed;
+    GPtrArray *references; /* of Object */
+    bool is_stale;
+} Referrer;
 
 typedef struct {
-    const GPtrArray *owners; /* of Source */
-    GArray *known;           /* of Known */
-    GHashTable *by_uri;      /* -> Known, or NULL for a new object that has been seen */
-} Index;
+    DiffMode mode;
+    Diff *diff;
+    Listed *listed; /* in source order */
+    size_t count;
+    GHashTable *by_uri;   /* -> the first Listed */
+    GPtrArray *referrers; /* of Referrer */
+    GHashTable *plural;   /* URIs of the sources that stood for more than a file of that name */
+    const Source *owner;  /* of the inputs being visited, as it was recorded */
+} Comparison;
 
-static void index_clear(Index *index)
+static void referrer_free(void *data)
 {
-    g_array_unref(index->known);
-    g_hash_table_unref(index->by_uri);
+    Referrer *referrer = data;
+    g_ptr_array_unref(referrer->references);
+    g_free(referrer);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Index, index_clear)
+
+static void comparison_clear(Comparison *comparison)
+{
+    g_free(comparison->listed);
+    g_hash_table_unref(comparison->by_uri);
+    g_ptr_array_unref(comparison->referrers);
+    g_hash_table_unref(comparison->plural);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
 
 void diff_clear(Diff *diff)
 {
@@ -30,56 +53,37 @@ void diff_clear(Diff *diff)
     g_clear_pointer(&diff->pending, g_array_unref);
 }
 
-static void index_records(Index *index, const GArray *records)
+static size_t count_objects(const Source *source)
 {
-    for (size_t i = 0; i < records->len; i++) {
-        const TableSource *record = &g_array_index(records, TableSource, i);
-        const Source *owner = index->owners->pdata[i];
-        for (size_t j = 0; j < record->inputs->len; j++) {
-            Known known = {&g_array_index(record->inputs, TableInput, j), owner};
-            g_array_append_val(index->known, known);
-        }
-    }
-    for (size_t i = 0; i < index->known->len; i++) {
-        Known *known = &g_array_index(index->known, Known, i);
-        g_hash_table_insert(index->by_uri, (char *)known->input->object->uri, known);
-    }
+    return source->listing ? source->listing->objects->len : 0;
 }
 
-/* An unmounted disk or an emptied directory must not look like removed objects. */
-static bool check_missing(const Index *index, const GPtrArray *sources, GError **error)
+/* Every object starts as new, where it is first listed. */
+static void index_listings(Comparison *comparison, GPtrArray *sources)
 {
-    g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < sources->len; i++)
+        comparison->count += count_objects(sources->pdata[i]);
+    Listed *next = comparison->listed = g_new0(Listed, comparison->count);
+
     for (size_t i = 0; i < sources->len; i++) {
-        const Source *source = sources->pdata[i];
-        if (source->listing)
-            g_hash_table_add(present, g_path_get_dirname(source->uri));
+        for (Pending at = {sources->pdata[i]}; at.index < count_objects(at.source); at.index++) {
+            char *uri = (char *)pending_object(&at)->uri;
+            Listed *first = g_hash_table_lookup(comparison->by_uri, uri);
+            *next = (Listed){at, first ? first->again : NULL, .is_pending = !first};
+            if (first)
+                first->again = next++;
+            else
+                g_hash_table_insert(comparison->by_uri, uri, next++);
+        }
     }
-    g_autoptr(GHashTable) plural = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < index->known->len; i++) {
-        const Known *known = &g_array_index(index->known, Known, i);
-        if (strcmp(known->input->object->uri, known->owner->uri) != 0)
-            g_hash_table_add(plural, known->owner->uri);
-    }
-    for (size_t i = 0; i < sources->len; i++) {
-        const Source *source = sources->pdata[i];
-        if (source->listing)
-            continue;
-        g_autofree char *directory = g_path_get_dirname(source->uri);
-        if (g_hash_table_contains(plural, source->uri) ||
-            !g_hash_table_contains(present, directory))
-            return fail(error, ERROR_NOT_FOUND, "%s; no rows were removed",
-                        source->missing->message);
-    }
-    return true;
 }
 
 /* Someone who has copied a source may have deleted parts of it since, so that is never undone. */
-static void keep_copying(const Index *index, GPtrArray *sources)
+static void keep_copying(const GPtrArray *owners, GPtrArray *sources)
 {
     g_autoptr(GHashTable) copied = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < index->owners->len; i++) {
-        const Source *owner = index->owners->pdata[i];
+    for (size_t i = 0; i < owners->len; i++) {
+        const Source *owner = owners->pdata[i];
         if (owner->options.copy)
             g_hash_table_add(copied, owner->uri);
     }
@@ -89,32 +93,75 @@ static void keep_copying(const Index *index, GPtrArray *sources)
     }
 }
 
-/* An object belongs to the source that read it if that still lists it, else to the first. */
-static void match_listing(Index *index, Source *source)
+/* An object stays with the source that read it if that still lists it, else goes to the first. */
+static Listed *prefer_owner(Listed *first, const Source *owner)
 {
-    for (Pending at = {source, 0}; source->listing && at.index < source->listing->objects->len;
-         at.index++) {
-        const Object *object = pending_object(&at);
-        Known *known = g_hash_table_lookup(index->by_uri, object->uri);
-        if (known && (!known->listed.source || strcmp(known->owner->uri, source->uri) == 0)) {
-            known->listed = at;
-            known->stale = !object_equal(object, known->input->object) ||
-                           !source_options_cover(&known->owner->options, &source->options);
-        }
+    for (Listed *listed = first; listed; listed = listed->again)
+        if (strcmp(listed->at.source->uri, owner->uri) == 0)
+            return listed;
+    return first;
+}
+
+static void read_again(Comparison *comparison, int64_t input, Listed *listed)
+{
+    g_array_append_val(comparison->diff->retired, input);
+    listed->is_pending = true;
+}
+
+static void compare_input(void *data, const TableInput *input)
+{
+    Comparison *comparison = data;
+    const Source *owner = comparison->owner;
+    if (strcmp(input->object->uri, owner->uri) != 0)
+        g_hash_table_add(comparison->plural, owner->uri);
+
+    Listed *first = g_hash_table_lookup(comparison->by_uri, input->object->uri);
+    if (!first) {
+        if (comparison->mode == DIFF_REFRESH)
+            g_array_append_val(comparison->diff->retired, input->id);
+        return;
     }
+    first->is_pending = false;
+    Listed *listed = prefer_owner(first, owner);
+    listed->has_new_options = !source_options_cover(&owner->options, &listed->at.source->options);
+    if (listed->has_new_options || !object_equal(pending_object(&listed->at), input->object)) {
+        read_again(comparison, input->id, listed);
+    } else if (input->references->len > 0) {
+        Referrer referrer = {input->id, listed, g_ptr_array_ref(input->references)};
+        g_ptr_array_add(comparison->referrers, g_memdup2(&referrer, sizeof referrer));
+    }
+}
+
+/* An unmounted disk or an emptied directory must not look like removed objects. */
+static bool check_missing(const Comparison *comparison, const GPtrArray *sources, GError **error)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < sources->len; i++) {
+        const Source *source = sources->pdata[i];
+        if (source->listing)
+            g_hash_table_add(present, g_path_get_dirname(source->uri));
+    }
+    for (size_t i = 0; i < sources->len; i++) {
+        const Source *source = sources->pdata[i];
+        g_autofree char *directory = g_path_get_dirname(source->uri);
+        if (source->missing && (g_hash_table_contains(comparison->plural, source->uri) ||
+                                !g_hash_table_contains(present, directory)))
+            return fail(error, ERROR_NOT_FOUND, "%s; no rows were removed",
+                        source->missing->message);
+    }
+    return true;
 }
 
 /* A manifest is as stale as the objects that it points into. */
 static bool check_references(void *item, void *store, GError **error)
 {
-    Known *known = item;
-    const char *referrer = known->input->object->uri;
-    const GPtrArray *references = known->input->references;
+    Referrer *referrer = item;
+    const char *own_uri = pending_object(&referrer->listed->at)->uri;
     g_autoptr(GPtrArray) then = g_ptr_array_new();
     g_autoptr(GPtrArray) uris = g_ptr_array_new();
-    for (size_t i = 0; i < references->len; i++) {
-        Object *object = references->pdata[i];
-        if (strcmp(object->uri, referrer) != 0) {
+    for (size_t i = 0; i < referrer->references->len; i++) {
+        Object *object = referrer->references->pdata[i];
+        if (strcmp(object->uri, own_uri) != 0) {
             g_ptr_array_add(then, object);
             g_ptr_array_add(uris, (char *)object->uri);
         }
@@ -124,76 +171,60 @@ static bool check_references(void *item, void *store, GError **error)
 
     g_autoptr(GError) cause = NULL;
     g_autoptr(GPtrArray) now =
-        store_stat(store, referrer, (const char *const *)uris->pdata, uris->len, &cause);
+        store_stat(store, own_uri, (const char *const *)uris->pdata, uris->len, &cause);
     if (error_is(cause, ERROR_UNAVAILABLE))
-        return fail(error, ERROR_UNAVAILABLE, "%s: %s", referrer, cause->message);
+        return fail(error, ERROR_UNAVAILABLE, "%s: %s", own_uri, cause->message);
 
     /* Reading it again says what is wrong, or else finds the signatures that its URLs need. */
-    known->stale = !now;
+    referrer->is_stale = !now;
     for (size_t i = 0; now && i < now->len; i++)
-        known->stale |= !object_equal(now->pdata[i], then->pdata[i]);
+        referrer->is_stale |= !object_equal(now->pdata[i], then->pdata[i]);
     return true;
 }
 
-static bool check_all_references(Index *index, Store *store, GError **error)
+static void collect_pending(Comparison *comparison)
 {
-    g_autoptr(GPtrArray) referrers = g_ptr_array_new();
-    for (size_t i = 0; i < index->known->len; i++) {
-        Known *known = &g_array_index(index->known, Known, i);
-        const GPtrArray *references = known->input->references;
-        if (known->listed.source && !known->stale && references && references->len > 0)
-            g_ptr_array_add(referrers, known);
+    for (size_t i = 0; i < comparison->referrers->len; i++) {
+        const Referrer *referrer = comparison->referrers->pdata[i];
+        if (referrer->is_stale)
+            read_again(comparison, referrer->input, referrer->listed);
     }
-    return parallel_each(referrers, check_references, store, error);
-}
-
-static void collect_pending(Index *index, Source *source, GArray *pending)
-{
     size_t reread = 0;
-    for (Pending at = {source, 0}; source->listing && at.index < source->listing->objects->len;
-         at.index++) {
-        char *uri = (char *)pending_object(&at)->uri;
-        Known *known = g_hash_table_lookup(index->by_uri, uri);
-        if (known
-                ? known->stale && known->listed.source == source && known->listed.index == at.index
-                : g_hash_table_insert(index->by_uri, uri, NULL)) {
-            g_array_append_val(pending, at);
-            reread += known && !source_options_cover(&known->owner->options, &source->options);
-        }
+    for (size_t i = 0; i < comparison->count; i++) {
+        if (comparison->listed[i].is_pending)
+            g_array_append_val(comparison->diff->pending, comparison->listed[i].at);
+        reread += comparison->listed[i].has_new_options;
     }
     if (reread > 0)
-        g_message("%s: read before with other options; these replace them for %zu object%s",
-                  source->uri, reread, reread == 1 ? "" : "s");
+        g_message("%zu object%s read before with other options, which these replace", reread,
+                  reread == 1 ? " was" : "s were");
 }
 
-bool diff_sources(Store *store, const GArray *records, GPtrArray *sources, DiffMode mode,
+bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sources, DiffMode mode,
                   Diff *diff, GError **error)
 {
-    g_autoptr(GPtrArray) owners = sources_load(records, error);
+    g_autoptr(GPtrArray) owners = sources_load(catalog, table, error);
     if (!owners)
         return false;
-    g_auto(Index) index = {
-        .owners = owners,
-        .known = g_array_new(false, false, sizeof(Known)),
-        .by_uri = g_hash_table_new(g_str_hash, g_str_equal),
-    };
-    index_records(&index, records);
-    if (!check_missing(&index, sources, error))
-        return false;
-    keep_copying(&index, sources);
-    for (size_t i = 0; i < sources->len; i++)
-        match_listing(&index, sources->pdata[i]);
-    if (!check_all_references(&index, store, error))
-        return false;
-
     diff->retired = g_array_new(false, false, sizeof(int64_t));
-    for (size_t i = 0; i < index.known->len; i++) {
-        const Known *known = &g_array_index(index.known, Known, i);
-        if (known->listed.source ? known->stale : mode == DIFF_REFRESH)
-            g_array_append_val(diff->retired, known->input->id);
-    }
     diff->pending = g_array_new(false, false, sizeof(Pending));
-    for (size_t i = 0; i < sources->len; i++)
-        collect_pending(&index, sources->pdata[i], diff->pending);
+    g_auto(Comparison) comparison = {
+        .mode = mode,
+        .diff = diff,
+        .by_uri = g_hash_table_new(g_str_hash, g_str_equal),
+        .referrers = g_ptr_array_new_with_free_func(referrer_free),
+        .plural = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    keep_copying(owners, sources);
+    index_listings(&comparison, sources);
+    for (size_t i = 0; i < owners->len; i++) {
+        comparison.owner = owners->pdata[i];
+        if (!source_visit_inputs(catalog, comparison.owner->id, compare_input, &comparison, error))
+            return false;
+    }
+    if (!check_missing(&comparison, sources, error) ||
+        !parallel_each(comparison.referrers, check_references, store, error))
+        return false;
+    collect_pending(&comparison);
     return true;
 }

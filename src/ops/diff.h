@@ -32,7 +32,7 @@ typedef enum {
     DIFF_REFRESH, /* they are all that it has: what none of them lists is gone */
 } DiffMode;
 
-/* `records` are the table's TableSources, and `sources` have been listed. One that is missing is
- * an error, unless it was a single file and the others show that only the file has gone. */
-bool diff_sources(Store *store, const GArray *records, GPtrArray *sources, DiffMode mode,
+/* `sources` have been listed. One that is missing is an error, unless it was a single file and
+ * the others show that only the file has gone. The caller clears `diff`, also after a failure. */
+bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sources, DiffMode mode,
                   Diff *diff, GError **error);

@@ -79,14 +79,13 @@ static void reap(Harvest *harvest, Batch *batch)
 }
 
 /* Returns when every batch that was started has ended. */
-static void write_batches(Run *run, TableWriter *table)
+static void write_batches(Run *run, const Replay *replay)
 {
-    Replay replay = {.context = run->context, .table = table, .notes = run->harvest->notes};
     for (start_batches(run); run->written < run->started;) {
         Slot *slot = &run->slots[run->written++ % WINDOW];
         latch_wait(&slot->scanned, NULL);
         GError *error = NULL;
-        if (!run->context->stop && !batch_replay(&slot->batch, &replay, &error))
+        if (!run->context->stop && !batch_replay(&slot->batch, replay, &error))
             stop(run, error);
         reap(run->harvest, &slot->batch);
         if (!run->context->stop)
@@ -112,8 +111,21 @@ static unsigned plan(Run *run)
     return threads;
 }
 
-bool ingest(BatchContext *context, const GArray *pending, TableWriter *table, Harvest *harvest,
-            GError **error)
+/* The writer's rows point into this pack already, by its stand-in. */
+static bool finish_copies(Copier *copier, Writer *writer, Harvest *harvest, GError **error)
+{
+    if (!copier_object(copier))
+        return true;
+    g_autoptr(Object) stand_in = object_ref(copier_object(copier));
+    Pack *pack;
+    if (!copier_finish(copier, &pack, error))
+        return false;
+    g_ptr_array_add(harvest->packs, pack);
+    return writer_repin(writer, stand_in, pack_object(pack), error);
+}
+
+bool ingest(BatchContext *context, const GArray *pending, Writer *writer, TableWriter *table,
+            Harvest *harvest, GError **error)
 {
     if (pending->len == 0)
         return true;
@@ -127,9 +139,13 @@ bool ingest(BatchContext *context, const GArray *pending, TableWriter *table, Ha
     if (context->indexer->progress)
         context->indexer->progress->bytes_total += context->set.bytes;
 
-    write_batches(&run, table);
+    g_autofree char *stage = g_strdup_printf("accepted-%u", harvest->packs->len);
+    CopierOptions copying = batch_copier_options(context, stage);
+    copying.window = COPY_WINDOW;
+    g_autoptr(Copier) copier = copier_new(&copying);
+    write_batches(&run, &(Replay){context, table, copier, harvest->notes});
     pool_free(run.pool);
     if (run.error)
         g_propagate_error(error, run.error);
-    return !run.error;
+    return !run.error && finish_copies(copier, writer, harvest, error);
 }

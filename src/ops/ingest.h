@@ -14,5 +14,5 @@ typedef struct {
 
 /* Reads `pending`, an array of Pending whose sources are recorded, into `table`. The caller fills
  * in `context` up to its `paths`. */
-bool ingest(BatchContext *context, const GArray *pending, TableWriter *table, Harvest *harvest,
-            GError **error);
+bool ingest(BatchContext *context, const GArray *pending, Writer *writer, TableWriter *table,
+            Harvest *harvest, GError **error);

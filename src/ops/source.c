@@ -108,8 +108,11 @@ static Source *source_load(const TableSource *record, GError **error)
     return source;
 }
 
-GPtrArray *sources_load(const GArray *records, GError **error)
+GPtrArray *sources_load(Catalog *catalog, int64_t table, GError **error)
 {
+    g_autoptr(GArray) records = table_sources(catalog, table, error);
+    if (!records)
+        return NULL;
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(source_free);
     for (size_t i = 0; i < records->len; i++) {
         Source *source = source_load(&g_array_index(records, TableSource, i), error);

@@ -20,8 +20,8 @@ typedef struct {
 GPtrArray *sources_resolve(Store *store, char *const *references, const SourceOptions *options,
                            GError **error);
 
-/* An array of Source: one for each TableSource. */
-GPtrArray *sources_load(const GArray *records, GError **error);
+/* An array of Source: those that the catalog has recorded for a table. */
+GPtrArray *sources_load(Catalog *catalog, int64_t table, GError **error);
 
 /* Lists sources side by side, leaving out rowfs's own files: those of `catalog`, and the cache.
  * One that is gone or empty is `missing`, which is for the caller to judge. */

@@ -59,11 +59,10 @@ Catalog *update_catalog(Update *update)
 static bool diff_table(Update *update, const char *name, GPtrArray *sources, DiffMode mode,
                        Diff *diff, GError **error)
 {
-    g_autoptr(Table) table = table_get(update_catalog(update), name, error);
-    g_autoptr(GArray) records =
-        table ? table_sources(update_catalog(update), table->id, error) : NULL;
-    return records &&
-           diff_sources(reader_store(update->indexer->reader), records, sources, mode, diff, error);
+    Catalog *catalog = update_catalog(update);
+    Store *store = reader_store(update->indexer->reader);
+    g_autoptr(Table) table = table_get(catalog, name, error);
+    return table && diff_sources(store, catalog, table->id, sources, mode, diff, error);
 }
 
 static bool record_source(TableWriter *table, Source *source, GError **error)
@@ -110,7 +109,7 @@ bool update_table(Update *update, const char *name, const SourceOptions *options
         .pack_directory = update->pack_directory,
         .paths = paths,
     };
-    return ingest(&context, diff.pending, table, &update->harvest, error);
+    return ingest(&context, diff.pending, update->writer, table, &update->harvest, error);
 }
 
 bool update_commit(Update *update, WriteSummary *summary, GError **error)

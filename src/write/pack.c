@@ -53,7 +53,7 @@ static Object *stand_in(const char *directory, const Header *header)
                         GUINT64_FROM_BE(header->id[0]), GUINT64_FROM_BE(header->id[1]));
     g_autofree char *uri = g_strconcat(directory, "/", id, PUBLISHED_SUFFIX, NULL);
     g_autofree char *etag = g_strconcat("\"", id, "\"", NULL);
-    return object_new(&(Object){.uri = uri, .etag = etag});
+    return object_new(&(Object){.uri = uri, .etag = etag, .size = INT64_MAX});
 }
 
 /* Replaces the stand-in by the real object, and closes the file. */

@@ -33,8 +33,9 @@ uint64_t pack_offset_after(uint64_t offset, uint64_t length);
 /* Makes the bytes durable. Nothing more can be written. */
 bool pack_finish(Pack *pack, GError **error);
 
-/* Borrowed. Until the pack is finished this is a stand-in with no size, which no catalog may get.
- * It is pinned by the pack's id and size, not its mtime, which copying a directory changes. */
+/* Borrowed. Until the pack is finished this is a stand-in of the largest size; a writer that was
+ * given it needs writer_repin(). A pack is pinned by its id and size, not its mtime, which copying
+ * a directory changes. */
 Object *pack_object(const Pack *pack);
 
 const char *pack_staged_path(const Pack *pack);
