@@ -3,19 +3,11 @@
 #include "catalog/connection.h"
 #include "catalog/records.h"
 
-static void input_clear(void *data)
-{
-    TableInput *input = data;
-    object_unref(input->object);
-    g_ptr_array_unref(input->references);
-}
-
 static void source_clear(void *data)
 {
     TableSource *source = data;
     g_free(source->uri);
     g_free(source->options);
-    g_array_unref(source->inputs);
 }
 
 static bool read_references(Catalog *catalog, TableInput *input, GError **error)
@@ -31,18 +23,21 @@ static bool read_references(Catalog *catalog, TableInput *input, GError **error)
     return query_ok(&query, error);
 }
 
-static bool read_inputs(Catalog *catalog, TableSource *source, GError **error)
+bool source_visit_inputs(Catalog *catalog, int64_t source, InputVisit visit, void *data,
+                         GError **error)
 {
     g_auto(Query) query =
         query_start(catalog,
                     "SELECT i.id, " OBJECT_FIELDS " FROM rowfs_inputs i JOIN rowfs_objects o "
                     "ON o.id = object WHERE source = ?2 AND " LIVE " ORDER BY i.id",
-                    ARGS(arg_int(source->id)));
+                    ARGS(arg_int(source)));
     while (query_next(&query)) {
-        TableInput input = {query_int(&query, 0), object_from_query(&query, 1), object_array_new()};
-        g_array_append_val(source->inputs, input);
+        g_autoptr(Object) object = object_from_query(&query, 1);
+        g_autoptr(GPtrArray) references = object_array_new();
+        TableInput input = {query_int(&query, 0), object, references};
         if (!read_references(catalog, &input, error))
             return false;
+        visit(data, &input);
     }
     return query_ok(&query, error);
 }
@@ -60,12 +55,8 @@ GArray *table_sources(Catalog *catalog, int64_t table, GError **error)
             .id = query_int(&query, 0),
             .uri = uri_from_stored(catalog, query_text(&query, 1)),
             .options = query_string(&query, 2),
-            .inputs = g_array_new(false, true, sizeof(TableInput)),
         };
-        g_array_set_clear_func(source.inputs, input_clear);
         g_array_append_val(sources, source);
-        if (!read_inputs(catalog, &source, error))
-            return NULL;
     }
     return query_ok(&query, error) ? g_steal_pointer(&sources) : NULL;
 }

@@ -13,12 +13,18 @@ typedef struct {
 typedef struct {
     int64_t id;
     char *uri;
-    char *options;  /* as given to table_writer_add_source() */
-    GArray *inputs; /* of TableInput, the live ones */
+    char *options; /* as given to table_writer_add_source() */
 } TableSource;
 
 /* An array of TableSource that clears its elements. */
 GArray *table_sources(Catalog *catalog, int64_t table, GError **error);
+
+/* The input is only lent, but references may be taken to what it holds. */
+typedef void (*InputVisit)(void *data, const TableInput *input);
+
+/* Visits a source's live inputs, oldest first. */
+bool source_visit_inputs(Catalog *catalog, int64_t source, InputVisit visit, void *data,
+                         GError **error);
 
 /* The directory in which the catalog at `path` keeps its packs. Objects there are "managed". */
 char *catalog_pack_directory(const char *path);

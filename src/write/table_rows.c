@@ -272,5 +272,7 @@ bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
         return false;
     if (!wanted)
         return !earlier.version || delete_row(table, id, earlier.version, error);
+    if (table->input.accept && !table->input.accept(table->input.accept_data, error))
+        return false;
     return store(table, id, &identity, &earlier, error) && place_row(table, row, id, error);
 }

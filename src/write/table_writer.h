@@ -34,6 +34,8 @@ struct TableWriter {
         int64_t origin; /* 0 before the first */
         char *uri;      /* as it is stored */
         char *where;
+        bool (*accept)(void *data, GError **error);
+        void *accept_data;
         bool has_key; /* the source's own, at `key_place` */
         guint key_place;
         int64_t position; /* of the next row */

@@ -1,6 +1,7 @@
 #include "write/writer.h"
 
 #include "catalog/folder.h"
+#include "catalog/records.h"
 #include "write/table_writer.h"
 
 #include <string.h>
@@ -65,6 +66,16 @@ TableWriter *writer_table(Writer *writer, const char *name, const TableSettings 
 {
     TableWriter *table = find_or_open(writer, name, error);
     return table && (!settings || table_writer_configure(table, settings, error)) ? table : NULL;
+}
+
+bool writer_repin(Writer *writer, const Object *stand_in, const Object *object, GError **error)
+{
+    Catalog *catalog = writer->draft->catalog;
+    return query_run(catalog,
+                     "UPDATE rowfs_objects SET size = ?4, mtime = ?5 WHERE uri = ?2 AND etag = ?3",
+                     ARGS(arg_text(uri_to_stored(catalog, stand_in->uri)), arg_text(stand_in->etag),
+                          arg_int(object->size), arg_int(object->mtime)),
+                     error);
 }
 
 bool writer_commit(Writer *writer, WriteSummary *summary, GError **error)

@@ -15,6 +15,10 @@ Writer *writer_begin(const char *path, const char *operation, GError **error);
 /* The catalog with this writer's changes so far, but for the last few rows and the totals. */
 Catalog *writer_catalog(Writer *writer);
 
+/* Gives a pack that rows were put into while it grew the size and mtime of the finished `object`.
+ * No row may refer to `stand_in` afterwards. */
+bool writer_repin(Writer *writer, const Object *stand_in, const Object *object, GError **error);
+
 typedef struct {
     int64_t commit; /* 0: nothing had changed, so none was made */
     uint64_t inserted, updated, deleted;
@@ -58,6 +62,11 @@ typedef struct {
     size_t column_count;
     const char *key;   /* the source's own key column, used if the table has none; may be NULL */
     const char *where; /* an SQL condition that rows must meet; may be NULL */
+
+    /* Called for a row that has met `where`, before it is stored. It may change the row's
+     * descriptors in place, but for their lengths. May be NULL. */
+    bool (*accept)(void *data, GError **error);
+    void *accept_data;
 } InputSpec;
 
 /* The rows and nodes put from now on come from this object. The writer fills in `_source`. */

@@ -50,16 +50,18 @@ static void tear_down(Fixture *f, const void *unused G_GNUC_UNUSED)
     g_free(f->directory);
 }
 
+static void retire(void *table, const TableInput *input)
+{
+    OK(table_writer_retire_input(table, input->id, &error));
+}
+
 /* Starts a commit that replaces all the rows of table t. */
 static void begin(Fixture *f, TableSettings settings)
 {
     OK(f->writer = writer_begin(f->path, "test", &error));
     OK(f->table = writer_table(f->writer, "t", &settings, &error));
     OK(table_writer_add_source(f->table, "/list", "", &f->source, &error));
-    g_autoptr(GArray) sources = table_sources(writer_catalog(f->writer), 1, &error);
-    GArray *inputs = g_array_index(sources, TableSource, 0).inputs;
-    for (guint i = 0; i < inputs->len; i++)
-        OK(table_writer_retire_input(f->table, g_array_index(inputs, TableInput, i).id, &error));
+    OK(source_visit_inputs(writer_catalog(f->writer), f->source, retire, f->table, &error));
 
     g_autoptr(Object) list = object_new(&(Object){.uri = "/list"});
     InputSpec input = {f->source, list, columns, G_N_ELEMENTS(columns)};
