@@ -1,22 +1,30 @@
 #include "cli/indexing.h"
 
+#include "cli/session.h"
+
 #include <inttypes.h>
 
-Indexing indexing_start(const ReaderOptions *options)
+Indexing *indexing_start(const char *argument, const ReaderOptions *options, GError **error)
 {
+    char *catalog = locate_catalog(argument, NULL, error);
+    if (!catalog)
+        return NULL;
+
     ProgressBar *bar = progress_bar_new("indexing");
     Indexer indexer = {
         .reader = reader_new(options),
         .cache_directory = options->cache.directory,
         .progress = progress_bar_progress(bar),
     };
-    return (Indexing){indexer, bar};
+    return g_memdup2(&(Indexing){catalog, indexer, bar}, sizeof(Indexing));
 }
 
-void indexing_clear(Indexing *indexing)
+void indexing_free(Indexing *indexing)
 {
     reader_free(indexing->indexer.reader);
     progress_bar_free(indexing->bar);
+    g_free(indexing->catalog);
+    g_free(indexing);
 }
 
 void report_summary(const char *subject, const WriteSummary *summary)

@@ -5,15 +5,16 @@
 #include "ops/add.h"
 
 typedef struct {
+    char *catalog; /* its path */
     Indexer indexer;
     ProgressBar *bar;
 } Indexing;
 
-/* Opens the cache, and shows a progress bar until the job is cleared. */
-Indexing indexing_start(const ReaderOptions *options);
+/* `argument` is a catalog or a mount point. A progress bar shows until the job is freed. */
+Indexing *indexing_start(const char *argument, const ReaderOptions *options, GError **error);
 
-void indexing_clear(Indexing *indexing);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Indexing, indexing_clear)
+void indexing_free(Indexing *indexing);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Indexing, indexing_free)
 
 /* `subject` is the table or catalog that was written to. */
 void report_summary(const char *subject, const WriteSummary *summary);

@@ -1,21 +1,17 @@
 #include "cli/indexing.h"
-#include "cli/session.h"
 
 static bool run(const Command *command, char **argv, GError **error)
 {
     g_autoptr(Cli) cli = cli_new(command, NULL);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    if (!arguments)
-        return false;
-    g_autofree char *catalog = locate_catalog(arguments[0], NULL, error);
-    if (!catalog)
+    g_autoptr(Indexing) job = arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
+    if (!job)
         return false;
 
     const char *table = arguments[1];
-    g_auto(Indexing) job = indexing_start(reader_options);
     WriteSummary summary;
-    if (!refresh_tables(&job.indexer, catalog, table, &summary, error))
+    if (!refresh_tables(&job->indexer, job->catalog, table, &summary, error))
         return false;
     report_summary(table ? table : arguments[0], &summary);
     return true;
