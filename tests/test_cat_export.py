@@ -2,9 +2,11 @@
 
 import os
 import random
+import sqlite3
 import subprocess
 import tarfile
 import threading
+from contextlib import closing
 
 import pytest
 from album import FILES, MTIME, make_catalog
@@ -156,3 +158,11 @@ def test_export_does_not_wait_for_one_file_before_asking_for_the_next(rowfs, htt
     http_server.hook = answer_only_when_all_have_asked
     rowfs.run("export", catalog, "t/wanted", "out")
     assert len(http_server.log) == len(wanted)
+
+
+@pytest.mark.parametrize(("old", "new"), [("a.txt", "../escaped"), ("sub", "..")])
+def test_export_refuses_a_name_that_would_leave_the_directory(rowfs, album, tmp_path, old, new):
+    with closing(sqlite3.connect(album)) as db, db:
+        db.execute("UPDATE rowfs_entries SET name = ? WHERE name = ?", [new, old])
+    assert new in rowfs.fails("export", album, "t", "top/out")
+    assert [path.name for path in (tmp_path / "top").glob("*")] in ([], ["out"])

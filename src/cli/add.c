@@ -6,13 +6,15 @@ static bool run(const Command *command, char **argv, GError **error)
     const SourceOptions *source_options = cli_source_options(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(Indexing) job = arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
+    g_autoptr(Indexing) job =
+        arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
     if (!job)
         return false;
 
     const char *table = arguments[1];
     WriteSummary summary;
-    if (!add_sources(&job->indexer, job->catalog, table, arguments + 2, source_options, &summary, error))
+    if (!add_sources(&job->indexer, job->catalog, table, arguments + 2, source_options, &summary,
+                     error))
         return false;
     report_summary(table, &summary);
     return true;

@@ -5,7 +5,8 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autoptr(Cli) cli = cli_new(command, NULL);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(Indexing) job = arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
+    g_autoptr(Indexing) job =
+        arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
     if (!job)
         return false;
 
