@@ -164,5 +164,5 @@ def test_export_does_not_wait_for_one_file_before_asking_for_the_next(rowfs, htt
 def test_export_refuses_a_name_that_would_leave_the_directory(rowfs, album, tmp_path, old, new):
     with closing(sqlite3.connect(album)) as db, db:
         db.execute("UPDATE rowfs_entries SET name = ? WHERE name = ?", [new, old])
-    assert new in rowfs.fails("export", album, "t", "top/out")
-    assert [path.name for path in (tmp_path / "top").glob("*")] in ([], ["out"])
+    assert "damaged" in rowfs.fails("export", album, "t", "top/out")
+    assert not (tmp_path / "top").exists()

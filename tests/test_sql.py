@@ -83,8 +83,8 @@ def test_null_is_no_blob_and_an_sql_blob_is_never_a_handle(rowfs, album):
 @pytest.mark.parametrize(
     ("query", "words"),
     [
-        ("SELECT read_blob(path) FROM t", ["not a blob"]),
-        ("SELECT blob_size(1)", ["not a blob"]),
+        ("SELECT read_blob(path) FROM t", ["read_blob: 'a.txt' is not the value of a blob column"]),
+        ("SELECT blob_size(1)", ["blob_size: '1' is not"]),
         ("SELECT read_blob(data, -1) FROM t", ["the offset must be an integer, 0 or more"]),
         ("SELECT read_blob(data, 0, 'x') FROM t", ["the length must be an integer"]),
         ("SELECT * FROM photos", ["photos", " t"]),

@@ -86,14 +86,6 @@ static bool fail_at(const Destination *destination, const char *name, GError **e
     return fail_errno(error, "%s", path);
 }
 
-/* A catalog may be someone else's work, and hold names that no writer of ours would store. */
-static bool check_name(const char *name, GError **error)
-{
-    if (!*name || strchr(name, '/') || g_str_equal(name, ".") || g_str_equal(name, ".."))
-        return fail(error, ERROR_INVALID, "'%s' cannot be the name of a file", name);
-    return true;
-}
-
 /* Set-user-ID and its kin are dropped: the files get a new owner. */
 static bool set_mode_and_mtime(int fd, const Entry *entry)
 {
@@ -103,8 +95,6 @@ static bool set_mode_and_mtime(int fd, const Entry *entry)
 
 bool destination_enter(Destination *destination, const char *name, GError **error)
 {
-    if (!check_name(name, error))
-        return false;
     int parent = innermost(destination);
     bool is_new = mkdirat(parent, name, S_IRWXU) == 0;
     if (!is_new && errno != EEXIST)
@@ -137,8 +127,6 @@ bool destination_leave(Destination *destination, const Entry *entry, GError **er
 
 static bool reveal(Destination *destination, const char *name, GError **error)
 {
-    if (!check_name(name, error))
-        return false;
     int directory = innermost(destination);
     if (renameat(directory, destination->hidden_name, directory, name) != 0)
         return fail_at(destination, name, error);

@@ -1,7 +1,8 @@
 /* destination.h - builds a tree below one local directory, depth first, a file at a time.
  *
  * Every step is taken from an open directory by a single name, and follows no link, so nothing is
- * written outside. Files and links are made under a hidden name and then renamed.
+ * written outside. Names are those of a catalog's entries, which have no slash and are not "..".
+ * Files and links are made under a hidden name and then renamed.
  * Threads: one at a time. After any failure it can only be freed. */
 #pragma once
 
