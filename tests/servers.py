@@ -87,8 +87,9 @@ class Handler(BaseHTTPRequestHandler):
         self.server.log.append(request)
 
         time.sleep(self.server.delay)
-        self.send_response(response.status)
-        for name, value in ({"Content-Length": len(response.body)} | response.headers).items():
+        self.send_response_only(response.status)
+        usual = {"Date": formatdate(usegmt=True), "Content-Length": len(response.body)}
+        for name, value in (usual | response.headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
@@ -103,8 +104,9 @@ class Handler(BaseHTTPRequestHandler):
 class HttpServer(ThreadingHTTPServer):
     """Serves the files below `root` at `url`, with ranges and strong ETags.
 
-    `log` lists each Request, and `delay` is the seconds before each answer. `hook`, if set, is
-    called as hook(request, response): it may change the Response, or return another.
+    `log` lists each Request, `connections` counts those accepted, and `delay` is the seconds before
+    each answer. `hook`, if set, is called as hook(request, response): it may change the Response,
+    or return another.
     """
 
     request_queue_size = 512
@@ -115,6 +117,7 @@ class HttpServer(ThreadingHTTPServer):
         self.root.mkdir(exist_ok=True)
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
         self.log = []
+        self.connections = 0
         self.delay = 0
         self.hook = None
         if certificate:
@@ -133,6 +136,10 @@ class HttpServer(ThreadingHTTPServer):
 
     def respond(self, request):
         return file_response(request, self.root / request.path.lstrip("/"))
+
+    def process_request(self, request, client_address):
+        self.connections += 1
+        super().process_request(request, client_address)
 
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError | ssl.SSLError):

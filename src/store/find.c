@@ -2,78 +2,10 @@
 
 #include "base/error.h"
 #include "store/local.h"
-#include "store/probe.h"
 #include "store/secrets.h"
+#include "store/versions.h"
 
 #include <string.h>
-
-/* Probes run in lanes, each of which starts its next when one ends. So a million names need no
- * million requests in memory, and the first error ends the job. */
-typedef struct {
-    Service *const *services;
-    const Object *wanted;
-    size_t count;
-    GPtrArray *objects;
-    atomic_size_t next;
-} Batch;
-
-typedef struct {
-    Batch *batch;
-    size_t index;
-    Done done;
-} Lane;
-
-static void probed(void *data, Object *object, const Link *link, const GError *error);
-
-static void advance(Lane *lane)
-{
-    Batch *batch = lane->batch;
-    while ((lane->index = batch->next++) < batch->count) {
-        const Object *wanted = &batch->wanted[lane->index];
-        if (!uri_is_local(wanted->uri)) {
-            probe_start(batch->services[uri_scheme(wanted->uri)], wanted, probed, lane);
-            return;
-        }
-    }
-    done_call(lane->done, NULL);
-}
-
-static void probed(void *data, Object *object, const Link *link G_GNUC_UNUSED, const GError *error)
-{
-    Lane *lane = data;
-    if (error) {
-        lane->batch->next = lane->batch->count;
-        done_call(lane->done, error);
-        return;
-    }
-    lane->batch->objects->pdata[lane->index] = object_ref(object);
-    advance(lane);
-}
-
-static void unref_if_found(void *object)
-{
-    if (object)
-        object_unref(object);
-}
-
-GPtrArray *find_versions(Service *const *services, const Object *wanted, size_t count,
-                         GError **error)
-{
-    g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func(unref_if_found);
-    g_ptr_array_set_size(objects, (int)count);
-    for (size_t i = 0; i < count; i++)
-        if (uri_is_local(wanted[i].uri) && !(objects->pdata[i] = local_stat(wanted[i].uri, error)))
-            return NULL;
-
-    Batch batch = {services, wanted, count, objects};
-    Lane lanes[STORE_MAX_REQUESTS];
-    Latch latch = LATCH_INIT;
-    for (size_t i = 0; i < G_N_ELEMENTS(lanes) && batch.next < count; i++) {
-        lanes[i] = (Lane){.batch = &batch, .done = latch_add(&latch)};
-        advance(&lanes[i]);
-    }
-    return latch_wait(&latch, error) ? g_steal_pointer(&objects) : NULL;
-}
 
 /* The search for one source. */
 typedef struct {
@@ -108,12 +40,12 @@ static Object pinned(const Search *search, const char *uri)
     return object;
 }
 
-static bool add_objects(Search *search, char *const *uris, size_t count, GError **error)
+static bool add_objects(Search *search, const char *const *uris, size_t count, GError **error)
 {
     g_autofree Object *wanted = g_new(Object, count);
     for (size_t i = 0; i < count; i++)
         wanted[i] = pinned(search, uris[i]);
-    GPtrArray *found = find_versions(search->services, wanted, count, error);
+    GPtrArray *found = versions_find(search->services, wanted, count, error);
     if (found)
         g_ptr_array_extend_and_steal(search->objects, found);
     return found != NULL;
@@ -176,7 +108,7 @@ static bool may_be_absent(const GError *error)
 }
 
 /* The object of exactly this name, or else what lies below it. */
-static bool add_name(Search *search, char *uri, GError **error)
+static bool add_name(Search *search, const char *uri, GError **error)
 {
     if (search->scheme == SCHEME_WEB)
         return add_objects(search, &uri, 1, error);
@@ -203,7 +135,7 @@ static bool add_names(Search *search, const GPtrArray *uris, GError **error)
     if (!add_name(search, uris->pdata[0], error))
         return false;
     if (!search->is_directory)
-        return add_objects(search, (char **)uris->pdata + 1, uris->len - 1, error);
+        return add_objects(search, (const char **)uris->pdata + 1, uris->len - 1, error);
     for (unsigned i = 1; i < uris->len; i++)
         if (!add_name(search, uris->pdata[i], error))
             return false;
@@ -221,23 +153,40 @@ static size_t fixed_length(const char *uri, size_t from, const char *specials)
     return slash + 1 - uri;
 }
 
-/* One of several alternatives may match nothing. */
 static bool add_matches(Search *search, const char *pattern, size_t fixed, GError **error)
 {
     fixed = fixed_length(pattern, fixed, GLOB_CHARACTERS);
     g_autofree char *directory = g_strndup(pattern, fixed);
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Glob) glob = glob_new(pattern + fixed, &cause);
+    g_autoptr(Glob) glob = glob_new(pattern + fixed, error);
     if (!glob)
-        return fail(error, cause->code, "%s: %s", pattern, cause->message);
-    unsigned before = search->objects->len;
-    if (add_below(search, directory, glob, &cause))
-        return true;
-    if (error_is(cause, ERROR_NOT_FOUND) && search->scheme == SCHEME_LOCAL &&
-        search->objects->len == before && !g_file_test(directory, G_FILE_TEST_EXISTS))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+        g_prefix_error(error, "%s: ", pattern);
+    return glob && add_below(search, directory, glob, error);
+}
+
+static bool same_stem(const char *a, const char *b)
+{
+    size_t length = strcspn(a, GLOB_CHARACTERS);
+    return length == strcspn(b, GLOB_CHARACTERS) && memcmp(a, b, length) == 0;
+}
+
+/* Alternatives that differ before their first wildcard must each match, as names must each exist.
+ * Of those that differ only after it, as in "*.{jpg,png}", one is enough. */
+static bool add_globs(Search *search, const GPtrArray *patterns, size_t fixed, GError **error)
+{
+    unsigned before = 0;
+    for (unsigned i = 0; i < patterns->len; i++) {
+        const char *pattern = patterns->pdata[i];
+        if (!add_matches(search, pattern, fixed, error))
+            return false;
+        if (i + 1 < patterns->len &&
+            same_stem(pattern + fixed, (char *)patterns->pdata[i + 1] + fixed))
+            continue;
+        if (search->objects->len == before)
+            return fail(error, ERROR_NOT_FOUND, "%s: nothing matches", pattern);
+        before = search->objects->len;
+    }
+    g_ptr_array_sort(search->objects, compare_uris);
+    return true;
 }
 
 /* A URL's secrets go with each name that it expands to. */
@@ -267,12 +216,7 @@ static bool add_pattern(Search *search, const char *source, size_t fixed, GError
         return false;
     if (search->scheme == SCHEME_WEB || !strpbrk(source + fixed, GLOB_CHARACTERS))
         return add_names(search, uris, error);
-
-    for (unsigned i = 0; i < uris->len; i++)
-        if (!add_matches(search, uris->pdata[i], fixed, error))
-            return false;
-    g_ptr_array_sort(search->objects, compare_uris);
-    return search->objects->len > 0 || fail(error, ERROR_NOT_FOUND, "%s: nothing matches", source);
+    return add_globs(search, uris, fixed, error);
 }
 
 /* Its path after the first `fixed` bytes of its URI, as plain text. */
@@ -322,9 +266,8 @@ Listing *find_source(Service *const *services, const char *source, GError **erro
 
     bool is_web = search.scheme == SCHEME_WEB;
     size_t root = uri_root_length(source);
-    g_autofree char *literal = g_strdup(source);
     g_autoptr(GError) cause = NULL;
-    if (add_name(&search, literal, &cause)) {
+    if (add_name(&search, source, &cause)) {
         g_autofree char *directory = with_slash(source);
         size_t fixed =
             search.is_directory ? strlen(directory) : fixed_length(source, root, is_web ? "?" : "");

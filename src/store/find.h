@@ -5,10 +5,5 @@
 #include "store/request.h"
 #include "store/store.h"
 
-/* The current version of each of `wanted`, of which only URI, confinement, revision and mtime
- * count. `services` is indexed by Scheme. */
-GPtrArray *find_versions(Service *const *services, const Object *wanted, size_t count,
-                         GError **error);
-
-/* See store_list(). */
+/* See store_list(). `services` is indexed by Scheme. */
 Listing *find_source(Service *const *services, const char *source, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "store/response.h"
+#include "store/route.h"
 
 /* HEAD comes first. If that fails a GET of one byte follows, because some servers lack HEAD, a
  * signed URL is for GET alone, and only a body gives S3's reason for a refusal. */
@@ -68,17 +69,21 @@ static bool accept_version(Request *request, GError **error)
         probe->size = range.size;
         probe->link = (Link){g_strdup(request_url(request)), request->guarded_port != 0};
     } else {
-        probe->link = request_redirect(request, NULL);
+        probe->link = route_redirect(request, NULL);
     }
     if (uri_scheme(probe->wanted->uri) == SCHEME_HUB)
         return read_hub_version(probe, error);
 
     read_version(probe);
-    if (probe->size != WHOLE_BODY)
-        return true;
-    probe->size = 0;
-    request->wanted = WHOLE_BODY;
-    return !request->head || fail(error, ERROR_INVALID, "HEAD gave no size");
+    /* Some servers answer HEAD with the length of the body that they leave out. */
+    bool is_doubtful = probe->size == 0 && uri_scheme(probe->wanted->uri) == SCHEME_WEB;
+    if (request->head && (probe->size == WHOLE_BODY || is_doubtful))
+        return fail(error, ERROR_INVALID, "HEAD gave no size");
+    if (probe->size == WHOLE_BODY) {
+        probe->size = 0;
+        request->wanted = WHOLE_BODY;
+    }
+    return true;
 }
 
 static void count_bytes(Request *request, const uint8_t *bytes G_GNUC_UNUSED, size_t count)

@@ -2,13 +2,11 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "store/environment.h"
 #include "store/response.h"
+#include "store/route.h"
 
-#include <netdb.h>
 #include <string.h>
 
-#define DEFAULT_PATIENCE (30 * SECOND)
 #define DEADLINE_IN_PATIENCES 20
 #define FIRST_BACKOFF (50 * MILLISECOND)
 #define MAX_BACKOFF (4 * SECOND)
@@ -18,34 +16,6 @@
 #define MAX_DOCUMENT (64 * MIB)
 /* Up to this much of an unwanted body is read, which is cheaper than a new connection. */
 #define MAX_SURPLUS (64 * KIB)
-
-static int64_t find_patience(void)
-{
-    const char *text = environment_get("ROWFS_TIMEOUT");
-    uint64_t seconds;
-    if (!text)
-        return DEFAULT_PATIENCE;
-    if (g_ascii_string_to_unsigned(text, 10, 1, 86400, &seconds, NULL))
-        return (int64_t)seconds * SECOND;
-    g_warning("ROWFS_TIMEOUT is ignored: '%s' is not 1 to 86400 seconds", text);
-    return DEFAULT_PATIENCE;
-}
-
-void client_init(Client *client, char *const *allow, unsigned max_requests)
-{
-    *client = (Client){
-        .net = net_new(max_requests),
-        .trust = trust_new(allow),
-        .patience = find_patience(),
-        .born = g_get_real_time() * 1000,
-    };
-}
-
-void client_clear(Client *client)
-{
-    net_free(client->net);
-    trust_free(client->trust);
-}
 
 const char *request_url(const Request *request)
 {
@@ -72,97 +42,14 @@ const char *request_header(const Request *request, const char *name)
     return found == CURLHE_OK ? header->value : NULL;
 }
 
-static bool deny_private(Request *request, const char *host)
-{
-    g_clear_error(&request->error);
-    return fail(&request->error, ERROR_DENIED,
-                "%s the private address %s; --allow PREFIX permits it",
-                request->link.url ? "redirected to" : "a remote source may not lead to", host);
-}
-
-/* A connection to another port than the URL's goes to the user's proxy, which may be anywhere. */
-static curl_socket_t open_socket(void *data, curlsocktype purpose G_GNUC_UNUSED,
-                                 struct curl_sockaddr *address)
-{
-    Request *request = data;
-    char host[NI_MAXHOST] = "";
-    char port[NI_MAXSERV] = "";
-    if (request->guarded_port && address_is_private(&address->addr)) {
-        getnameinfo(&address->addr, address->addrlen, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV);
-        if (g_ascii_strtoull(port, NULL, 10) == request->guarded_port) {
-            deny_private(request, host);
-            return CURL_SOCKET_BAD;
-        }
-    }
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-}
-
-/* The connection may be one that a request with more rights opened. */
-static int check_peer(void *data, char *address, char *local_address G_GNUC_UNUSED, int port,
-                      int local_port G_GNUC_UNUSED)
-{
-    Request *request = data;
-    if (request->guarded_port == (unsigned)port && host_is_private(address))
-        deny_private(request, address);
-    return request->error ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
-}
-
-static bool set_guard(Request *request)
-{
-    const Object *object = request->object;
-    bool public_only =
-        request->link.url
-            ? request->link.public_only
-            : object->confined && !trust_allows(request->service->client->trust, object->uri);
-    g_autoptr(Url) url = public_only ? url_parse(NULL, request_url(request)) : NULL;
-    if (public_only && !url)
-        return fail(&request->error, ERROR_INVALID, "not a valid URL");
-    request->guarded_port = url ? url->port : 0;
-    return !url || !host_is_private(url->host) || deny_private(request, url->host);
-}
-
 static bool is_redirect(long status)
 {
     return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
 }
 
-/* A Hub on a private network keeps its files there too, and its redirects are its own doing. */
-static bool is_private_hub(const Request *request)
-{
-    char *peer = NULL;
-    long port = 0;
-    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
-    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
-    g_autoptr(Url) url = url_parse(NULL, request_url(request));
-    return uri_scheme(request->object->uri) == SCHEME_HUB && request_is_home(request) &&
-           port == url->port && host_is_private(peer);
-}
-
-Link request_redirect(const Request *request, GError **error)
-{
-    const char *location = request_header(request, "Location");
-    g_autoptr(Url) from = url_parse(NULL, request_url(request));
-    g_autoptr(Url) to = from && location ? url_parse(request_url(request), location) : NULL;
-    if (!to) {
-        fail(error, ERROR_INVALID, "HTTP %ld redirects to no http or https URL", request->status);
-        return (Link){0};
-    }
-    if (g_str_has_prefix(from->origin, "https:") && !g_str_has_prefix(to->origin, "https:")) {
-        fail(error, ERROR_DENIED, "redirected from https to %s, which is not encrypted",
-             to->origin);
-        return (Link){0};
-    }
-    char *url = url_format(to);
-    bool stays_trusted =
-        !request->guarded_port && (g_str_equal(from->host, to->host) || is_private_hub(request));
-    return (Link){url, !stays_trusted && !trust_allows(request->service->client->trust, url)};
-}
-
 static bool redirects_abroad(const Request *request)
 {
-    g_autofree char *url =
-        is_redirect(request->status) ? request_redirect(request, NULL).url : NULL;
+    g_autofree char *url = is_redirect(request->status) ? route_redirect(request, NULL).url : NULL;
     return url && !uri_same_root(url, request->home);
 }
 
@@ -247,7 +134,7 @@ static bool begin_try(Transfer *transfer)
     if (now >= request->deadline)
         return fail(&request->error, ERROR_UNAVAILABLE, "timed out");
     request->home = service->locate(service, request, &request->error);
-    if (!request->home || !set_guard(request))
+    if (!request->home || !route_guard(request))
         return false;
 
     request_add_header(request, "Accept-Encoding", "identity");
@@ -264,10 +151,6 @@ static bool begin_try(Transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, request);
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, check_peer);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, request);
     if (!request->patient_until)
         request->patient_until = now + service->client->patience;
     expect_news(request, now);
@@ -296,7 +179,7 @@ static bool follow_redirect(Request *request)
 {
     if (++request->redirects > MAX_REDIRECTS)
         return fail(&request->error, ERROR_FAILED, "more than %d redirects", MAX_REDIRECTS);
-    Link link = request_redirect(request, &request->error);
+    Link link = route_redirect(request, &request->error);
     if (!link.url)
         return false;
     g_free(request->link.url);
@@ -314,8 +197,9 @@ static bool back_off(Request *request, int64_t asked)
     request->failures++;
     request->patient_until += asked;
 
-    /* An outage is worth waiting out; a server that has never answered is more likely a typo. */
-    if (next >= MIN(request->patient_until, request->deadline) ||
+    /* The first failure is always forgiven: the process may have been suspended. An outage is worth
+     * waiting out, but a server that has never answered is more likely a typing mistake. */
+    if (next >= request->deadline || (next >= request->patient_until && request->failures > 1) ||
         (!client->was_answered && request->failures >= FIRST_CONTACT_TRIES))
         return false;
     if (asked >= 5 * SECOND && now >= client->told_of_wait_until) {
@@ -379,7 +263,8 @@ void request_start(Request *request, const Link *link)
     g_free(request->link.url);
     request->link = link ? (Link){g_strdup(link->url), link->public_only} : (Link){0};
     request->via_link = link != NULL;
-    request->redirects = 0;
+    request->redirects = request->failures = 0;
+    request->patient_until = 0;
     if (!request->deadline)
         request->deadline =
             g_get_monotonic_time() + DEADLINE_IN_PATIENCES * request->service->client->patience;

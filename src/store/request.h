@@ -1,32 +1,14 @@
-/* request.h - one question to a server, asked until it is answered: retries, redirects, deadlines
- * and the check on where a connection leads.
- * Threads: any thread may start a request. Its handler, and its service's hooks, run on the network
- * thread. */
+/* request.h - one question to a server, asked until it is answered: retries, redirects and
+ * deadlines. Threads: any thread may start a request. Its handler, and its service's hooks, run on
+ * the network thread. */
 #pragma once
 
-#include "store/net.h"
-#include "store/pattern.h"
-#include "store/trust.h"
-
 #include "base/object.h"
-
-#include <stdatomic.h>
+#include "store/client.h"
+#include "store/pattern.h"
 
 typedef struct Request Request;
 typedef struct Service Service;
-
-/* What all requests of a store share. */
-typedef struct {
-    Net *net;
-    Trust *trust;
-    int64_t patience; /* how long a request may go without progress, retries included */
-    int64_t born;     /* nanoseconds since 1970 */
-    _Atomic uint64_t requests, retries, bytes;
-
-    /* The network thread's own. */
-    bool was_answered, told_of_ranges;
-    int64_t told_of_wait_until;
-} Client;
 
 /* How one kind of server is spoken to. */
 struct Service {
@@ -98,9 +80,6 @@ struct Request {
     int64_t deadline, patient_until;
 };
 
-void client_init(Client *client, char *const *allow, unsigned max_requests);
-void client_clear(Client *client);
-
 /* Starts at `link`, which it copies, or at the service's own URL if that is NULL. A request that is
  * started again keeps its deadline. */
 void request_start(Request *request, const Link *link);
@@ -114,6 +93,3 @@ bool request_is_home(const Request *request);
 
 /* A header of the response, or NULL. It lasts until the handler returns. */
 const char *request_header(const Request *request, const char *name);
-
-/* Where the response redirects to, or a Link with no URL. The caller frees the URL. */
-Link request_redirect(const Request *request, GError **error);

@@ -9,10 +9,10 @@
 
 /* Query parameters, as patterns. These are secrets, and say nothing of which object is meant. */
 static const char *const credentials[] = {
-    "*signature",    "sig",        "*credential", "*security?token",
-    "access*token",  "auth*token", "*secret",     "*password",
-    "private?token", "api*key",    "auth",        "authorization",
-    "jwt",           "hmac",       NULL,
+    "*signature",    "sig",      "*credential", "*security?token", "access*token",
+    "auth*token",    "*secret*", "*password",   "passwd",          "pwd",
+    "private?token", "*api*key", "auth",        "authorization",   "jwt",
+    "hmac",          NULL,
 };
 
 /* Beside a credential, these are its terms, and change each time that a URL is signed. */
@@ -23,7 +23,7 @@ static const char *const terms[] = {
 };
 
 /* These may be a secret or the object's name. A digest stands in, so that objects stay apart. */
-static const char *const ambiguous[] = {"*token", "*token__", "key", "*authkey", "rlkey", NULL};
+static const char *const ambiguous[] = {"*token", "*token__", "*key", NULL};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards both tables; innermost */
 static GHashTable *urls;                                  /* by concealed URI */

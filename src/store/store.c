@@ -7,6 +7,7 @@
 #include "store/local.h"
 #include "store/open_files.h"
 #include "store/s3.h"
+#include "store/versions.h"
 #include "store/web.h"
 
 struct Store {
@@ -64,7 +65,7 @@ GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uri
             return NULL;
         wanted[i] = (Object){.uri = uris[i], .confined = trust_confines(trust, referrer, uris[i])};
     }
-    return find_versions(store->services, wanted, count, error);
+    return versions_find(store->services, wanted, count, error);
 }
 
 Listing *store_list(Store *store, const char *source, GError **error)

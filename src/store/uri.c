@@ -147,16 +147,20 @@ static char *resolve_path(const char *directory, const char *path)
 static char *resolve_relative(const char *referrer, const char *path)
 {
     bool encoded = uri_scheme(referrer) == SCHEME_WEB;
-    size_t root = uri_root_length(referrer);
-    g_autofree char *own = g_strndup(referrer + root, strcspn(referrer + root, encoded ? "?" : ""));
-    g_autofree char *directory = g_path_get_dirname(*own ? own : "/");
+    int root = (int)uri_root_length(referrer);
+    const char *own = referrer + root;
+    const char *slash = memrchr(own, '/', strcspn(own, encoded ? "?" : ""));
+    g_autofree char *directory = slash ? g_strndup(own, slash + 1 - own) : g_strdup("/");
     if (uri_is_local(referrer))
         return resolve_path(directory, path);
 
     g_autofree char *escaped =
         encoded ? g_uri_escape_string(path, G_URI_RESERVED_CHARS_ALLOWED_IN_PATH, false) : NULL;
-    g_autofree char *joined = g_canonicalize_filename(encoded ? escaped : path, directory);
-    return g_strdup_printf("%.*s%s", (int)root, referrer, joined);
+    path = encoded ? escaped : path;
+    /* Only dot segments are resolved: two slashes in a key are not the same as one. */
+    g_autofree char *joined = strstr(path, "./") ? g_canonicalize_filename(path, directory)
+                                                 : g_strconcat(directory, path, NULL);
+    return g_strdup_printf("%.*s%s", root, referrer, joined);
 }
 
 static char *resolve_file_uri(const char *uri, GError **error)

@@ -30,8 +30,7 @@ Service web_service(Client *client)
 {
     return (Service){
         .client = client,
-        .advice =
-            "a login or signature in a URL is never stored, so each command needs a valid one",
+        .advice = "a login or signature is never stored; for a catalog, give it with --allow URL",
         .locate = locate,
         .authorize = authorize,
     };

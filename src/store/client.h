@@ -1,0 +1,23 @@
+/* client.h - what all the requests of one store share.
+ * Threads: any thread may use the first group of fields. */
+#pragma once
+
+#include "store/net.h"
+#include "store/trust.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    Net *net;
+    Trust *trust;
+    int64_t patience; /* how long a request may go without progress, retries included */
+    int64_t born;     /* nanoseconds since 1970 */
+    _Atomic uint64_t requests, retries, bytes;
+
+    /* The network thread's own. */
+    bool was_answered, told_of_ranges;
+    int64_t told_of_wait_until;
+} Client;
+
+void client_init(Client *client, char *const *allow, unsigned max_requests);
+void client_clear(Client *client);
