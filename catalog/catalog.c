@@ -122,12 +122,13 @@ Catalog *catalog_open(const char *path, GError **error)
     return g_steal_pointer(&catalog);
 }
 
-/* This works only for the last to close, and only where it may write. Else a later close will. */
+/* This works only for the last to close, and only where it may write. Else a later close will.
+ * MEMORY is not stored in the file, and spares the switch a journal that a crash could leave. */
 static void leave_wal_mode(const char *path)
 {
     sqlite3 *db = NULL;
     if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK)
-        sqlite3_exec(db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+        sqlite3_exec(db, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
     sqlite3_close(db);
 }
 

@@ -47,14 +47,31 @@ static bool gives_wal(Catalog *catalog, const char *pragma, bool *wal, GError **
     return query_ok(&query, error);
 }
 
-/* In WAL mode readers and the writer never wait for each other. */
+static bool is_in_wal_mode(Catalog *catalog, bool *wal, GError **error)
+{
+    return gives_wal(catalog, "PRAGMA main.journal_mode", wal, error);
+}
+
+/* The switch changes only the file's header, and is made with no journal file: one that a killed
+ * writer left behind would stop all readers, since they cannot roll it back. */
+static bool enter_wal_mode(Catalog *catalog, bool *entered, GError **error)
+{
+    if (!is_in_wal_mode(catalog, entered, error))
+        return false;
+    return *entered ||
+           (query_execute(catalog, error, "PRAGMA main.journal_mode = MEMORY") &&
+            gives_wal(catalog, "PRAGMA main.journal_mode = WAL", entered, error) &&
+            (*entered || query_execute(catalog, error, "PRAGMA main.journal_mode = DELETE")));
+}
+
+/* In WAL mode readers and the writer never wait for each other. A reader that closes may take the
+ * file out of it again before the lock is held. */
 static bool lock_existing(Catalog *catalog, GError **error)
 {
     bool entered, stayed;
-    if (!connection_pin(catalog, error) ||
-        !gives_wal(catalog, "PRAGMA main.journal_mode = WAL", &entered, error) ||
+    if (!connection_pin(catalog, error) || !enter_wal_mode(catalog, &entered, error) ||
         !query_execute(catalog, error, "BEGIN IMMEDIATE") ||
-        !gives_wal(catalog, "PRAGMA main.journal_mode", &stayed, error))
+        !is_in_wal_mode(catalog, &stayed, error))
         return false;
     return entered == stayed && !has_moved(catalog) ? connection_pin(catalog, error)
                                                     : fail_raced(error);

@@ -234,3 +234,20 @@ def test_numbered_and_named_files_share_a_table(rowfs, pets):
     rowfs.run("add", pets.catalog, "t", write_members(pets.directory / "a.tar", [("d/x", b"1")]))
     pets.refresh(THREE[:2])
     assert files_below(pets.mount()) == {"0.png": picture(0), "d/x": b"1", "2.png": picture(1)}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_refreshed_archives_show_what_unpacking_them_in_order_gives(rowfs, tmp_path, seed):
+    rng = random.Random(seed)
+    archives = {}
+    for step in range(12):
+        for name in rng.sample(range(4), 2) if step else range(4):
+            paths = [f"{rng.choice('ab')}/{rng.choice('cd')}/{rng.choice('xyz')}" for _ in range(4)]
+            archives[name] = [(path, rng.randbytes(4)) for path in paths[: rng.randrange(5)]]
+            write_members(tmp_path / f"{name}.tar", [(".", None), *archives[name]])
+        rowfs.run(*(["refresh", "c.rowfs"] if step else ["add", "c.rowfs", "t", "?.tar"]))
+
+        out = tmp_path / f"out{step}"
+        rowfs.run("export", "c.rowfs", "t", out)
+        assert files_below(out) == dict(m for members in archives.values() for m in members)
+        assert all(any(path.iterdir()) for path in out.rglob("*") if path.is_dir())
