@@ -3,6 +3,7 @@
 import gzip
 import io
 import random
+import shutil
 import zipfile
 
 import pyarrow as pa
@@ -56,6 +57,15 @@ def contents(rowfs, catalog="c.rowfs"):
 def by_path(rowfs, expression):
     rows = rowfs.sql("c.rowfs", f"SELECT path, {expression} AS value FROM t ORDER BY _rowid")
     return {row["path"]: row["value"] for row in rows}
+
+
+def drop_cached_data(rowfs):
+    """So that whatever is read next shows in the server's log."""
+    for path in rowfs.cache.iterdir():
+        if path.is_file():
+            path.unlink()
+        elif path.name not in ("parts", "catalogs"):
+            shutil.rmtree(path)
 
 
 def snapshot(directory, pattern="c.rowfs*"):

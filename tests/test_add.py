@@ -14,6 +14,7 @@ import xxhash
 from indexing import (
     by_path,
     contents,
+    drop_cached_data,
     members,
     snapshot,
     write_file,
@@ -37,7 +38,7 @@ def data(tmp_path):
 
 
 def fetched(server):
-    return {request.path for request in server.log if request.sent > 1}
+    return {request.path for request in server.log if request.sent}
 
 
 def test_adding_an_object_again_adds_nothing_however_it_is_spelled(rowfs, tmp_path, data):
@@ -92,7 +93,7 @@ def test_refresh_reads_only_what_changed(rowfs, http_server):
         write_tar(http_server.root / f"{i}.tar", files)
     rowfs.run(*ADD, http_server.url + "/{0..1}.tar")
     write_tar(http_server.root / "1.tar", C)
-    shutil.rmtree(rowfs.cache)
+    drop_cached_data(rowfs)
     http_server.log.clear()
     rowfs.run("refresh", "c.rowfs", "t")
     assert fetched(http_server) == {"/1.tar"}
@@ -193,7 +194,7 @@ def test_rows_keep_source_order_when_later_shards_finish_first(rowfs, http_serve
     overtaken = threading.Event()
 
     def hold_the_first(request, response):
-        if len(response.body) > 1 and request.method == "GET":
+        if request.method == "GET":
             if request.path == "/40.tar":
                 overtaken.set()
             elif request.path == "/0.tar" and not overtaken.wait(30):
@@ -224,7 +225,7 @@ def test_first_error_does_not_wait_for_other_shards(rowfs, http_server):
     ended = threading.Event()
 
     def never_answer(request, response):
-        if request.path == "/0.tar" and request.method == "GET" and len(response.body) > 1:
+        if request.path == "/0.tar" and request.method == "GET":
             ended.wait()
 
     http_server.hook = never_answer
@@ -236,46 +237,46 @@ def test_first_error_does_not_wait_for_other_shards(rowfs, http_server):
 
 
 class Interrupted:
-    """An add of three remote shards, killed when two are finished."""
+    """An add of three remote shards that is killed, or else fails, when two are finished."""
 
-    def __init__(self, rowfs, server, *options):
+    def __init__(self, rowfs, server, *options, kill=True):
         self.files = A | B | C
         for i, files in enumerate([A, B, C]):
             write_tar(server.root / f"{i}.tar", files)
         self.arguments = [*ADD, server.url + "/{0..2}.tar", *options]
         self.parts = rowfs.cache / "parts"
-        killed = threading.Event()
+        released = threading.Event()
 
         def hold_the_last(request, response):
-            if request.path == "/2.tar" and request.method == "GET" and len(response.body) > 1:
-                killed.wait()
-                return Response(503)
+            if request.path == "/2.tar" and request.method == "GET":
+                released.wait()
+                return Response(403)
 
         server.hook = hold_the_last
         command = [rowfs.binary, *self.arguments]
         with subprocess.Popen(command, env=rowfs.env, cwd=rowfs.directory) as process:
-            wanted = 4 if options else 2
+            wanted = 4 if options else 2  # a part that has a pack has a link to it too
             while process.poll() is None and len(self.finished_files()) < wanted:
                 time.sleep(0.02)
-            time.sleep(0.1)
-            process.kill()
-        killed.set()
+            if kill:
+                process.kill()
+            released.set()
+        assert process.returncode == (-9 if kill else 1)
         server.hook = None
-
-        for path in rowfs.cache.iterdir():
-            if path != self.parts:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        drop_cached_data(rowfs)
         server.log.clear()
 
     def finished_files(self):
-        return [path for path in self.parts.glob("*") if path.lstat().st_size > 0]
+        return [path for path in self.parts.glob("*") if path.suffix != ".new"]
 
 
 @pytest.mark.parametrize("options", [[], ["--copy"]])
-def test_killed_add_resumes_without_reading_finished_objects(rowfs, http_server, options):
-    job = Interrupted(rowfs, http_server, *options)
+@pytest.mark.parametrize("kill", [True, False])
+def test_add_resumes_without_reading_finished_objects(rowfs, http_server, options, kill):
+    job = Interrupted(rowfs, http_server, *options, kill=kill)
     rowfs.run(*job.arguments)
     assert fetched(http_server) == {"/2.tar"}
+    assert http_server.bytes_sent <= (http_server.root / "2.tar").stat().st_size
     assert contents(rowfs) == job.files
     assert job.finished_files() == []
     assert list(rowfs.directory.rglob("*.staged")) == []

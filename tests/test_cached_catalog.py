@@ -1,14 +1,13 @@
 """The catalog that mounting a source keeps in the cache directory."""
 
 import os
-import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from harness import files_below
-from indexing import members, write_file, write_parquet, write_tar, write_tgz
+from indexing import drop_cached_data, members, write_file, write_parquet, write_tar, write_tgz
 
 A, B = members("a"), members("b")
 
@@ -29,15 +28,12 @@ def test_remount_reuses_the_catalog_and_reads_no_data(rowfs, http_server):
     write_tar(http_server.root / "a.tar", A)
     visit(rowfs, http_server.url + "/a.tar")
     [catalog] = catalogs(rowfs)
-    for path in rowfs.cache.iterdir():
-        if path.name != "catalogs":
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    drop_cached_data(rowfs)
     http_server.log.clear()
 
     point = rowfs.mount(http_server.url + "/a.tar")
     assert sorted(os.listdir(point)) == list(A)
-    assert len(http_server.log) == 1
-    assert http_server.bytes_sent <= 1
+    assert [request.method for request in http_server.log] == ["HEAD"]
     assert catalogs(rowfs) == [catalog]
     with closing(sqlite3.connect(catalog)) as database:
         assert database.execute("SELECT count(*) FROM rowfs_commits").fetchone() == (1,)

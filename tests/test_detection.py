@@ -138,6 +138,13 @@ def test_only_directories_name_the_split_of_loose_files(rowfs, data):
     assert by_path(rowfs, "split") == splits
 
 
+def test_condition_may_name_a_column_that_the_first_path_lacks(rowfs, data):
+    for name in ["README.md", "test/k=1/a.jpg", "train/k=1/b.jpg", "train/k=2/c.jpg"]:
+        write_file(data / name)
+    add(rowfs, data, "--where", "split = 'train' AND k = 1")
+    assert list(contents(rowfs)) == ["train/k=1/b.jpg"]
+
+
 @pytest.mark.parametrize(("directory", "split"), [("val", "validation"), ("dev", None)])
 def test_directory_of_a_source_names_a_split_only_beyond_doubt(rowfs, data, directory, split):
     add(rowfs, write_tar(data / directory / "0.tar", A))

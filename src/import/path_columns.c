@@ -7,8 +7,11 @@
 #define SPLIT_SEPARATORS "-._ 0123456789"
 
 struct PathColumns {
-    GHashTable *types;     /* partition key -> ColumnType */
-    GPtrArray *partitions; /* of the current path: key, value, key, value... */
+    GArray *keys; /* of Column: the partitions, in the order first seen */
+    bool has_split;
+
+    /* Of the current path. */
+    GPtrArray *partitions; /* key, value, key, value... */
     char *split;
     GArray *values;
 };
@@ -56,51 +59,6 @@ static bool parse_integer(const char *text, int64_t *number)
     const char *digits = text + (text[0] == '-');
     return g_ascii_isdigit(digits[0]) && (digits[0] != '0' || strcmp(text, "0") == 0) &&
            g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, number, NULL);
-}
-
-static void learn_types(PathColumns *paths, const char *uri)
-{
-    find_partitions(uri, paths->partitions);
-    for (size_t i = 0; i < paths->partitions->len; i += 2) {
-        const char *key = paths->partitions->pdata[i];
-        const char *value = paths->partitions->pdata[i + 1];
-        int64_t number;
-        bool fits = strcmp(value, HIVE_NULL) == 0 || parse_integer(value, &number);
-        if (!fits || !g_hash_table_contains(paths->types, key))
-            g_hash_table_insert(paths->types, g_strdup(key),
-                                GINT_TO_POINTER(fits ? COLUMN_INTEGER : COLUMN_TEXT));
-    }
-}
-
-PathColumns *path_columns_new(void)
-{
-    PathColumns *paths = g_new(PathColumns, 1);
-    *paths = (PathColumns){
-        .types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .partitions = g_ptr_array_new_with_free_func(g_free),
-        .values = g_array_new(false, false, sizeof(Value)),
-    };
-    return paths;
-}
-
-static bool has_too_many_keys(const PathColumns *paths)
-{
-    return g_hash_table_size(paths->types) > MAX_PARTITION_KEYS;
-}
-
-void path_columns_learn(PathColumns *paths, const Listing *listing)
-{
-    for (size_t i = 0; i < listing->objects->len && !has_too_many_keys(paths); i++)
-        learn_types(paths, ((const Object *)listing->objects->pdata[i])->uri);
-}
-
-void path_columns_free(PathColumns *paths)
-{
-    g_hash_table_unref(paths->types);
-    g_ptr_array_unref(paths->partitions);
-    g_array_unref(paths->values);
-    g_free(paths->split);
-    g_free(paths);
 }
 
 static const char *split_of_word(const char *word, size_t length, bool certain_only)
@@ -166,20 +124,91 @@ static const char *find_split(PathColumns *paths, const char *uri, const char *n
     return split && (loose_file || !named) ? split : named;
 }
 
-static void append(PathColumns *paths, GArray *columns, const char *name, ColumnType type,
-                   const char *text)
+static void key_clear(void *column)
+{
+    g_free(((Column *)column)->name);
+}
+
+PathColumns *path_columns_new(void)
+{
+    PathColumns *paths = g_new(PathColumns, 1);
+    *paths = (PathColumns){
+        .keys = g_array_new(false, false, sizeof(Column)),
+        .partitions = g_ptr_array_new_with_free_func(g_free),
+        .values = g_array_new(false, false, sizeof(Value)),
+    };
+    g_array_set_clear_func(paths->keys, key_clear);
+    return paths;
+}
+
+void path_columns_free(PathColumns *paths)
+{
+    g_array_unref(paths->keys);
+    g_ptr_array_unref(paths->partitions);
+    g_array_unref(paths->values);
+    g_free(paths->split);
+    g_free(paths);
+}
+
+static Column *find_column(GArray *columns, const char *name)
 {
     for (size_t i = 0; i < columns->len; i++)
         if (g_ascii_strcasecmp(g_array_index(columns, Column, i).name, name) == 0)
-            return;
-    Value value = value_text(text, strlen(text));
+            return &g_array_index(columns, Column, i);
+    return NULL;
+}
+
+static Column *ensure_key(GArray *keys, const char *name)
+{
+    Column *key = find_column(keys, name);
+    if (key)
+        return key;
+    g_array_append_vals(keys, &(Column){.name = g_strdup(name), .type = COLUMN_INTEGER}, 1);
+    return &g_array_index(keys, Column, keys->len - 1);
+}
+
+static void learn_partitions(PathColumns *paths, const char *uri)
+{
+    find_partitions(uri, paths->partitions);
+    for (size_t i = 0; i < paths->partitions->len; i += 2) {
+        Column *key = ensure_key(paths->keys, paths->partitions->pdata[i]);
+        const char *value = paths->partitions->pdata[i + 1];
+        int64_t number;
+        if (strcmp(value, HIVE_NULL) != 0 && !parse_integer(value, &number))
+            key->type = COLUMN_TEXT;
+    }
+}
+
+void path_columns_learn(PathColumns *paths, const Listing *listing, bool loose_files)
+{
+    for (size_t i = 0; i < listing->objects->len; i++) {
+        const char *uri = ((const Object *)listing->objects->pdata[i])->uri;
+        if (paths->keys->len <= MAX_PARTITION_KEYS)
+            learn_partitions(paths, uri);
+        if (!paths->has_split)
+            paths->has_split = find_split(paths, uri, listing->names->pdata[i], loose_files);
+    }
+}
+
+static const char *partition_value(const PathColumns *paths, const char *key)
+{
+    for (size_t i = 0; i < paths->partitions->len; i += 2)
+        if (g_ascii_strcasecmp(paths->partitions->pdata[i], key) == 0)
+            return paths->partitions->pdata[i + 1];
+    return NULL;
+}
+
+static void append(PathColumns *paths, GArray *columns, const Column *column, const char *text)
+{
+    if (find_column(columns, column->name))
+        return;
+    Value value = {0};
     int64_t number;
-    if (strcmp(text, HIVE_NULL) == 0)
-        value = (Value){0};
-    else if (type == COLUMN_INTEGER && parse_integer(text, &number))
+    if (text && column->type == COLUMN_INTEGER && parse_integer(text, &number))
         value = value_integer(number);
-    Column column = {.name = (char *)name, .type = type};
-    g_array_append_val(columns, column);
+    else if (text && strcmp(text, HIVE_NULL) != 0)
+        value = value_text(text, strlen(text));
+    g_array_append_vals(columns, column, 1);
     g_array_append_val(paths->values, value);
 }
 
@@ -187,17 +216,15 @@ const GArray *path_columns_append(PathColumns *paths, const Object *object, cons
                                   bool loose_file, GArray *columns)
 {
     g_array_set_size(paths->values, 0);
-    if (g_hash_table_size(paths->types) > 0 && !has_too_many_keys(paths))
+    size_t key_count = paths->keys->len <= MAX_PARTITION_KEYS ? paths->keys->len : 0;
+    if (key_count > 0)
         find_partitions(object->uri, paths->partitions);
-    else
-        g_ptr_array_set_size(paths->partitions, 0);
-    for (size_t i = 0; i < paths->partitions->len; i += 2) {
-        const char *key = paths->partitions->pdata[i];
-        ColumnType type = GPOINTER_TO_INT(g_hash_table_lookup(paths->types, key));
-        append(paths, columns, key, type, paths->partitions->pdata[i + 1]);
+    for (size_t i = 0; i < key_count; i++) {
+        const Column *key = &g_array_index(paths->keys, Column, i);
+        append(paths, columns, key, partition_value(paths, key->name));
     }
-    const char *split = find_split(paths, object->uri, name, loose_file);
-    if (split)
-        append(paths, columns, "split", COLUMN_TEXT, split);
+    if (paths->has_split)
+        append(paths, columns, &(Column){.name = "split", .type = COLUMN_TEXT},
+               find_split(paths, object->uri, name, loose_file));
     return paths->values;
 }

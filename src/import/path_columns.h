@@ -12,11 +12,11 @@ PathColumns *path_columns_new(void);
 void path_columns_free(PathColumns *paths);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PathColumns, path_columns_free)
 
-/* Show it every listing first: a partition is a number only if all its values are. */
-void path_columns_learn(PathColumns *paths, const Listing *listing);
+/* Show it every listing first: all objects get the same columns, and a partition is a number only
+ * if all its values are. The names of `loose_files` are their own, and never a split's. */
+void path_columns_learn(PathColumns *paths, const Listing *listing, bool loose_files);
 
-/* Appends to `columns` (of Column) those that an object's path names, but for any that
- * is there already. The name of a `loose_file` is its own, so only its directories name a split.
- * Returns their values (of Value). Both are valid until the next call. */
+/* Appends the columns to `columns` (of Column), but for any that is there already. Returns their
+ * values (of Value) for one object, which are valid until the next call. */
 const GArray *path_columns_append(PathColumns *paths, const Object *object, const char *name,
                                   bool loose_file, GArray *columns);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <xxhash.h>
 
 #define MEMORY_LIMIT (256 * KIB)
@@ -117,11 +118,13 @@ static bool pass_over(Spool *spool, int out, uint64_t *checksum)
 
 bool spool_save(Spool *spool, const char *path, uint64_t seed)
 {
-    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+    g_autofree char *draft = g_strconcat(path, ".new", NULL);
+    g_auto(Fd) fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
     uint64_t checksum = seed;
-    if (fd >= 0 && pass_over(spool, fd, &checksum) && write_all(fd, &checksum, sizeof checksum))
+    if (fd >= 0 && pass_over(spool, fd, &checksum) && write_all(fd, &checksum, sizeof checksum) &&
+        rename(draft, path) == 0)
         return true;
-    unlink(path);
+    unlink(draft);
     return false;
 }
 

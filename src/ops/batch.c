@@ -57,8 +57,10 @@ static char *make_key(const Batch *batch, const BatchContext *context, GError **
 static bool is_costly(const Batch *batch)
 {
     const Source *source = batch->objects->source;
-    return (source->format != &format_files || options_copy_early(&source->options)) &&
-           (!uri_is_local(source->uri) || batch->bytes >= COSTLY_LOCAL_BYTES);
+    uint64_t copied = batch->pack ? pack_object(batch->pack)->size : 0;
+    if (source->format == &format_files && copied == 0)
+        return false;
+    return !uri_is_local(source->uri) || MAX(batch->bytes, copied) >= COSTLY_LOCAL_BYTES;
 }
 
 CopierOptions batch_copier_options(const BatchContext *context, const char *stage)
@@ -101,9 +103,8 @@ bool batch_scan(Batch *batch, const BatchContext *context, GError **error)
     batch->key = make_key(batch, context, error);
     if (!batch->key)
         return false;
-    if (is_costly(batch))
-        batch->part = resume_find(indexer->cache_directory, batch->key, context->pack_directory,
-                                  &batch->pack);
+    batch->part =
+        resume_find(indexer->cache_directory, batch->key, context->pack_directory, &batch->pack);
     if (!batch->part)
         return read_objects(batch, context, error);
 

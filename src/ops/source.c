@@ -170,7 +170,7 @@ static bool list_objects(Source *source, Lister lister, GError **error)
     g_autoptr(Listing) listing = store_list(reader_store(lister.reader), source->uri, error);
     if (!listing)
         return false;
-    if (!is_below(lister.cache ? lister.cache : "", source->uri))
+    if (lister.cache && !is_below(lister.cache, source->uri))
         lister.cache = NULL;
     listing_filter(listing, is_foreign, &lister);
     if (listing->objects->len == 0)

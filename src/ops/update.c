@@ -79,7 +79,7 @@ static PathColumns *learn_paths(const GPtrArray *sources)
     for (size_t i = 0; i < sources->len; i++) {
         const Source *source = sources->pdata[i];
         if (source->listing)
-            path_columns_learn(paths, source->listing);
+            path_columns_learn(paths, source->listing, source->format == &format_files);
     }
     return paths;
 }
