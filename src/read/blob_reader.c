@@ -44,11 +44,12 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
         .offset = read->offset,
         .length = read->length,
         .out = read->out,
-        .beyond = is_small ? descriptor->length - read->offset - read->length : 0,
+        .beyond = is_small && !read->exact ? descriptor->length - read->offset - read->length : 0,
     };
     touch.waited = !reader_start(blobs->context.reader, &plain, done);
 
-    if (descriptor->object && !uri_is_local(descriptor->object->uri) && touch.length > 0) {
+    bool is_remote = descriptor->object && !uri_is_local(descriptor->object->uri);
+    if (is_remote && !read->exact && touch.length > 0) {
         if (!is_small)
             within_notice(blobs->within, &blob, &touch);
         guide_notice(blobs->guide, &touch);

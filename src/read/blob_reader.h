@@ -31,6 +31,7 @@ typedef struct {
     uint64_t offset;
     size_t length;
     uint8_t *out; /* must last until the read is done; the rest only for the call */
+    bool exact;   /* the caller says what comes next, so nothing is to be guessed */
 } BlobRead;
 
 /* Gives all the bytes or an error. Returns true if that took no waiting. */
