@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Past this many, all are forgotten: a manifest with so many objects seldom names one twice. */
-#define MAX_TARGETS 32768
+#define MAX_TARGETS 131072
 
 /* How many values of a batch are read to learn their extension. */
 #define SAMPLE_SIZE 8

@@ -13,7 +13,7 @@ typedef struct {
     const char *name;
     GArray *columns;   /* of Column: name, type and has_files */
     GArray *key;       /* of KeyColumn: the primary key, or none if the rowid identifies a row */
-    char *joint_key; /* names a new column to stand for a key of several; else NULL */
+    char *joint_key;   /* names a new column to stand for a key of several; else NULL */
     const char *rowid; /* a name for it that no column hides; NULL in a WITHOUT ROWID table */
     bool can_seek;     /* sqlite3_blob_open() works on it */
     GStringChunk *texts;
