@@ -315,3 +315,11 @@ def test_ext_comes_from_the_name_or_else_the_first_bytes(rowfs, tmp_path, source
     extract(tmp_path / "t.tar", tmp_path / "loose")
     point = rowfs.mount(source, "--path", "{_rowid}{ext}")
     assert sorted(os.listdir(point)) == ["0.JPG", "1.nii.gz", "2.png", "3.wav", "4.webm", "5"]
+
+
+@pytest.mark.parametrize("source", ["t.tar", "loose"])
+def test_files_stay_private_or_executable(rowfs, tmp_path, source):
+    write_tar(tmp_path / "t.tar", {"key": {"mode": 0o600}, "tool": {"mode": 0o700}})
+    extract(tmp_path / "t.tar", tmp_path / "loose")
+    point = rowfs.mount(source)
+    assert [(point / name).stat().st_mode & 0o577 for name in ("key", "tool")] == [0o400, 0o500]
