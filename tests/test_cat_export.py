@@ -70,10 +70,12 @@ def test_cat_takes_a_range_of_each_file(rowfs, album, options, part):
     assert printed == FILES["sub/deep/c.bin"][part] + FILES["sub/b.bin"][part]
 
 
-def test_cat_of_a_range_fetches_little_more(rowfs, http_server):
-    catalog = make_catalog(rowfs, {"big": bytes(8 * MIB)}, http_server)
-    assert rowfs.run("cat", catalog, "t/big", "--offset=4M", "--length=100").stdout == bytes(100)
-    assert http_server.bytes_sent < MIB / 4
+@pytest.mark.parametrize("length", [100, 3 * MIB])
+def test_cat_of_a_range_fetches_no_more(rowfs, http_server, length):
+    catalog = make_catalog(rowfs, {"big": bytes(12 * MIB)}, http_server)
+    printed = rowfs.run("cat", catalog, "t/big", "--offset=1M", "--length", length).stdout
+    assert printed == bytes(length)
+    assert http_server.bytes_sent == length
 
 
 @pytest.mark.parametrize(("path", "cause"), [("t/nope", "nope"), ("t/sub", "is a directory")])

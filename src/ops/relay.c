@@ -140,7 +140,7 @@ static void add_part(Relay *relay, const RelayPart *part, const Blob *blob, uint
         .relay = relay,
         .part = *part,
         .blob = {blob->id, blob->column, descriptor_copy(&blob->descriptor)},
-        .read = {&slot->blob, entry, offset, part->count, slot->bytes},
+        .read = {&slot->blob, entry, offset, part->count, slot->bytes, .exact = true},
         .has_arrived = part->count == 0,
     };
     slot->part.bytes = slot->bytes;
