@@ -184,7 +184,7 @@ def test_remote_file_may_not_refer_to_a_local_one(rowfs, tmp_path, http_server):
 def test_blob_option_makes_text_files_too(rowfs, add, tmp_path):
     texts = ["short", "", None, "middling " * 50, noise(1, 500_000)[0].hex()]
     columns = {"text": texts, "doc": [{"pages": ["one", "two"]}, *[None] * 4]}
-    add(columns, "--blob", "text", "--blob", "doc.pages")
+    add(columns, "--blob", "text", "--blob", "DOC.pages")
     expected = {f"{i}.txt": text.encode() for i, text in enumerate(texts) if text is not None}
     expected |= {"0.doc.pages.0.txt": b"one", "0.doc.pages.1.txt": b"two"}
     assert mounted(rowfs) == expected
@@ -211,6 +211,17 @@ def test_float_lists_of_one_length_are_vectors_and_odd_rows_are_kept(rowfs, add)
     assert select(rowfs, "even") == [vectors[0], None, vectors[1], "[4.0,5.0,6.0]", "[7.0,null]"]
     assert select(rowfs, "ragged")[:2] == ["[1.0]", "[2.0,3.0]"]
     assert select(rowfs, "doubles")[0] == "[0.1,0.2]"
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "BYTE_STREAM_SPLIT"])
+@pytest.mark.parametrize("kind", [pa.float16(), pa.float32()], ids=str)
+def test_embeddings_keep_each_float(rowfs, tmp_path, kind, encoding):
+    rng = random.Random(3)
+    vectors = pa.array([[rng.random() for _ in range(300)] for _ in range(40)], pa.list_(kind, 300))
+    options = {"use_dictionary": False, "column_encoding": encoding, "data_page_size": 9000}
+    pq.write_table(pa.table({"v": vectors}), tmp_path / "t.parquet", **options)
+    check_files(rowfs, [tmp_path / "t.parquet"])
+    assert column_types(rowfs, "c.rowfs", "t")["v"] == "vector(300)"
 
 
 def test_shards_may_disagree_on_a_list_s_length(rowfs, tmp_path):
@@ -287,7 +298,7 @@ def test_values_that_share_a_prefix_stay_in_place_unless_it_is_long(rowfs, add):
 def test_random_row_costs_about_a_row(rowfs, http_server, codec, factor, use_dictionary):
     # Each value starts alike and has a compressible part, as real files do.
     values = [bytes(range(200)) + value + value[:100] * 50 for value in noise(100, 95_000)]
-    options = {"compression": codec, "use_dictionary": use_dictionary}
+    options = {"compression": codec, "use_dictionary": use_dictionary, "data_page_version": "1.0"}
     pq.write_table(pa.table({"data": values}), http_server.root / "t.parquet", **options)
     said = rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/t.parquet").stderr
     assert "--copy" not in said

@@ -90,7 +90,9 @@ def random_value(rng, field):
         keys = [f"k{key}" for key in keys] if kind.key_type == pa.string() else keys
         return [(key, random_value(rng, kind.item_field)) for key in keys]
     if types.is_nested(kind):
-        return [random_value(rng, kind.value_field) for _ in range(rng.randrange(4))]
+        # Levels come in runs only where a list is long.
+        count = rng.choice([0, 1, 2, 3, 3, 30 if kind.value_type in SCALARS else 2])
+        return [random_value(rng, kind.value_field) for _ in range(count)]
     return random_leaf(rng, kind)
 
 

@@ -55,24 +55,24 @@ static bool is_text(const Field *field)
     return field->type.logical == LOGICAL_TEXT || field->type.logical == LOGICAL_JSON;
 }
 
-/* Marks the field that `path` names below a struct. A name may itself have dots. */
+/* Marks the field that `path` names below a struct, in any case. A name may itself have dots. */
 static bool mark_files(Field *parent, const char *path)
 {
+    bool found = false;
     for (size_t i = 0; i < parent->children->len; i++) {
         const Field *member = field_child(parent, i);
         Field *content = field_content(member);
-        if (!g_str_has_prefix(path, member->name))
+        size_t length = strlen(member->name);
+        if (g_ascii_strncasecmp(path, member->name, length) != 0)
             continue;
-        const char *rest = path + strlen(member->name);
-        if (*rest == '\0') {
-            content->is_files = true;
+        if (path[length] == '\0') {
+            content->is_files = found = true;
             content->is_blob |= is_text(content);
-            return true;
+        } else if (path[length] == '.') {
+            found |= mark_files(content, path + length + 1);
         }
-        if (*rest == '.' && mark_files(content, rest + 1))
-            return true;
     }
-    return false;
+    return found;
 }
 
 static bool holds_files(const Field *field)

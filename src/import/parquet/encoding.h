@@ -24,6 +24,18 @@ Runs runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_fi
 /* False if there are no more. */
 bool runs_next(Runs *runs, uint32_t *number);
 
+/* How many of the next numbers are sure to be the same as the last. */
+static inline uint64_t runs_repeats(const Runs *runs)
+{
+    return runs->packed ? 0 : runs->left;
+}
+
+/* Passes over some of those. */
+static inline void runs_skip(Runs *runs, uint64_t count)
+{
+    runs->left -= count;
+}
+
 /* Decodes up to `limit` DELTA_BINARY_PACKED numbers into `out`, little-endian and `size` bytes
  * each, and leaves the tape just after them. */
 void deltas_decode(Tape *tape, uint64_t limit, size_t size, Scratch *out);
@@ -32,7 +44,6 @@ void deltas_decode(Tape *tape, uint64_t limit, size_t size, Scratch *out);
 static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
 {
     uint64_t number = 0;
-    for (size_t i = 0; i < size; i++)
-        number |= (uint64_t)bytes[i] << (8 * i);
-    return number;
+    memcpy(&number, bytes, size);
+    return GUINT64_FROM_LE(number);
 }

@@ -38,7 +38,7 @@ static float widen_half(uint16_t bits)
     return bits >> 15 ? -magnitude : magnitude;
 }
 
-float logical_float(const Type *type, const uint8_t *bytes)
+static float read_float(const Type *type, const uint8_t *bytes)
 {
     if (type->physical != PHYSICAL_FLOAT)
         return widen_half(little_endian(bytes, 2));
@@ -46,6 +46,12 @@ float logical_float(const Type *type, const uint8_t *bytes)
     float number = 0;
     memcpy(&number, &bits, sizeof number);
     return number;
+}
+
+void logical_floats(const Type *type, const uint8_t *bytes, size_t count, float *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = read_float(type, bytes + i * type->width);
 }
 
 static double read_double(const uint8_t *bytes)
@@ -188,7 +194,7 @@ static void append_interval(GString *text, const uint8_t *bytes)
 static Value physical_value(const Type *type, const uint8_t *bytes, size_t size)
 {
     if (logical_is_float(type))
-        return value_real(logical_float(type, bytes));
+        return value_real(read_float(type, bytes));
     if (type->physical == PHYSICAL_DOUBLE)
         return value_real(read_double(bytes));
     if (type->physical <= PHYSICAL_INT64)

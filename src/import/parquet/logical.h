@@ -15,5 +15,5 @@ void logical_append_integer(GString *text, int64_t number);
 /* Whether a float32 holds each value of the type. */
 bool logical_is_float(const Type *type);
 
-/* A value of such a type. */
-float logical_float(const Type *type, const uint8_t *bytes);
+/* Converts `count` values of such a type, which lie side by side. */
+void logical_floats(const Type *type, const uint8_t *bytes, size_t count, float *out);

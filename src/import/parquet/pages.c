@@ -47,20 +47,26 @@ static bool put_slots(Pages *pages, uint32_t count, Runs *repetitions, Runs *def
                       Values *values, GError **error)
 {
     const Field *leaf = pages->decoding->leaf;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t left = count, alike = 0; left > 0; left -= alike) {
         uint32_t repetition = 0;
         uint32_t definition = 0;
         if (!runs_next(repetitions, &repetition) || !runs_next(definitions, &definition) ||
             repetition > leaf->repetition || definition > leaf->definition ||
             (repetition > 0 && pages->rows == 0))
             return fail(error, ERROR_INVALID, "its levels are malformed");
-        pages->rows += repetition == 0;
+
+        uint64_t repeats = MIN(runs_repeats(repetitions), runs_repeats(definitions));
+        alike = 1 + MIN(repeats, left - 1);
+        runs_skip(repetitions, alike - 1);
+        runs_skip(definitions, alike - 1);
+        pages->rows += repetition == 0 ? alike : 0;
 
         Levels levels = {repetition, definition};
         if (definition < leaf->definition) {
             pages->slots.has_nulls = true;
-            slots_put(pages->decoding->slots, levels);
-        } else if (!values_put(values, levels, error)) {
+            for (uint32_t i = 0; i < alike; i++)
+                slots_put(pages->decoding->slots, levels);
+        } else if (!values_put(values, levels, alike, error)) {
             return false;
         }
     }

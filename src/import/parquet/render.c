@@ -163,12 +163,13 @@ static uint32_t take_floats(Cursor *cursor, float *floats, uint32_t limit)
 {
     uint32_t count = 0;
     do {
-        Slot slot = cursor_take(cursor);
-        if (!slot.bytes || count == limit)
+        uint32_t more = 0;
+        Slot slot = cursor_take_many(cursor, &more);
+        if (!slot.bytes || more > limit - count)
             return 0;
         if (floats)
-            floats[count] = logical_float(&cursor->leaf->type, slot.bytes);
-        count++;
+            logical_floats(&cursor->leaf->type, slot.bytes, more, floats + count);
+        count += more;
     } while (cursor_peek(cursor).repetition > 0);
     return count;
 }

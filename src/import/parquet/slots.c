@@ -6,6 +6,9 @@
 /* Set in the definition level of a slot that shares its value. */
 #define SHARED 0x80
 
+/* Set in the repetition level of a run: a 32-bit count follows, and then that many values. */
+#define RUN 0x80
+
 /* A blob's value, followed by its head, its detail and its text. */
 typedef struct {
     Descriptor descriptor; /* without those two */
@@ -33,6 +36,17 @@ void slots_put_shared(Scratch *scratch, Levels levels, uint64_t value)
 static void put_size(Scratch *scratch, uint32_t size)
 {
     scratch_write(scratch, &size, sizeof size);
+}
+
+void slots_put_run(Scratch *scratch, Levels levels, uint32_t count, const uint8_t *values,
+                   size_t size)
+{
+    if (count > 1)
+        levels.repetition |= RUN;
+    slots_put(scratch, levels);
+    if (count > 1)
+        put_size(scratch, count);
+    scratch_write(scratch, values, count * size);
 }
 
 void slots_put_value(Scratch *scratch, const Field *leaf, const uint8_t *bytes, size_t size)
@@ -85,7 +99,9 @@ Levels cursor_peek(const Cursor *cursor)
 {
     if (cursor->next == cursor->end)
         return (Levels){0, 0};
-    return (Levels){cursor->next[0], cursor->next[1] & ~SHARED};
+    if (cursor->run_left > 0)
+        return cursor->run_levels;
+    return (Levels){cursor->next[0] & ~RUN, cursor->next[1] & ~SHARED};
 }
 
 static void read_value(const Field *leaf, const uint8_t *value, Slot *slot)
@@ -106,8 +122,20 @@ Slot cursor_take(Cursor *cursor)
     if (cursor->next == cursor->end)
         return slot;
 
-    bool is_shared = cursor->next[1] & SHARED;
-    cursor->next += sizeof(Levels);
+    bool is_shared = false;
+    if (cursor->run_left == 0) {
+        bool is_run = cursor->next[0] & RUN;
+        is_shared = cursor->next[1] & SHARED;
+        cursor->next += sizeof(Levels);
+        if (is_run) {
+            memcpy(&cursor->run_left, cursor->next, sizeof cursor->run_left);
+            cursor->next += sizeof cursor->run_left;
+            cursor->run_levels = slot.levels;
+        }
+    }
+    if (cursor->run_left > 0)
+        cursor->run_left--;
+
     if (is_shared) {
         uint64_t value = 0;
         memcpy(&value, cursor->next, sizeof value);
@@ -118,5 +146,16 @@ Slot cursor_take(Cursor *cursor)
         cursor->next = slot.bytes + slot.size;
     }
     scratch_touch(cursor->scratch, sizeof(Levels) + slot.size);
+    return slot;
+}
+
+Slot cursor_take_many(Cursor *cursor, uint32_t *count)
+{
+    Slot slot = cursor_take(cursor);
+    uint32_t more = slot.levels.repetition > 0 ? cursor->run_left : 0;
+    cursor->run_left -= more;
+    cursor->next += more * slot.size;
+    scratch_touch(cursor->scratch, more * slot.size);
+    *count = 1 + more;
     return slot;
 }

@@ -24,6 +24,10 @@ void slots_put(Scratch *scratch, Levels levels);
 /* A slot that shares the value that was put when the scratch file's size was `value`. */
 void slots_put_shared(Scratch *scratch, Levels levels, uint64_t value);
 
+/* `count` slots of the same levels, with their values, which have one size. */
+void slots_put_run(Scratch *scratch, Levels levels, uint32_t count, const uint8_t *values,
+                   size_t size);
+
 void slots_put_value(Scratch *scratch, const Field *leaf, const uint8_t *bytes, size_t size);
 
 /* A blob's value: its place, and for text that is also kept in its row, `text`. The descriptor's
@@ -37,12 +41,17 @@ typedef struct {
     const uint8_t *base; /* the scratch file's bytes */
     const uint8_t *next, *end;
     const Field *leaf;
+    Levels run_levels;
+    uint32_t run_left;
     uint64_t rows; /* that it has started */
 } Cursor;
 
 /* Past the end, each slot is a null row. */
 Levels cursor_peek(const Cursor *cursor);
 Slot cursor_take(Cursor *cursor);
+
+/* Takes one slot, or as many as continue a list and have their values side by side: `count`. */
+Slot cursor_take_many(Cursor *cursor, uint32_t *count);
 
 /* The blob in a slot that has a value; the caller clears its descriptor. `text` gets the bytes that
  * slots_put_blob() was given as such, or NULL. */

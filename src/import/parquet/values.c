@@ -32,16 +32,21 @@ static bool put_plain(Values *values, Levels levels, GError **error)
     return read_plain(values->decoding, error);
 }
 
-static bool put_number(Values *values, Levels levels, GError **error)
+static bool put_numbers(Values *values, Levels levels, uint32_t count, GError **error)
 {
     const Decoding *decoding = values->decoding;
     size_t width = decoding->leaf->type.width;
-    uint64_t offset = values->start + values->index++ * width;
-    if (offset + width > values->end)
+    uint64_t offset = values->start + values->index * width;
+    if (offset + count * width > values->end)
         return ran_out(error);
-    slots_put(decoding->slots, levels);
-    slots_put_value(decoding->slots, decoding->leaf, values->held + offset, width);
+    slots_put_run(decoding->slots, levels, count, values->held + offset, width);
+    values->index += count;
     return true;
+}
+
+static bool put_number(Values *values, Levels levels, GError **error)
+{
+    return put_numbers(values, levels, 1, error);
 }
 
 static bool put_boolean(Values *values, Levels levels, GError **error)
@@ -119,6 +124,39 @@ static bool put_with_lengths(Values *values, Levels levels, GError **error)
     return binary_read(decoding->binary, decoding->leaf, sizes, error);
 }
 
+bool values_put(Values *values, Levels levels, uint32_t count, GError **error)
+{
+    /* An embedding is hundreds of numbers a row, which are best not handled one by one. */
+    if (values->put == put_number)
+        return put_numbers(values, levels, count, error);
+    for (uint32_t i = 0; i < count; i++)
+        if (!values->put(values, levels, error))
+            return false;
+    return true;
+}
+
+static void add_to_dictionary(const Decoding *decoding)
+{
+    uint64_t value = scratch_size(decoding->slots);
+    g_array_append_val(decoding->dictionary, value);
+}
+
+/* Numbers are read many at a time: a decoder's cost is by the call. */
+static bool read_dictionary_numbers(const Decoding *decoding, uint32_t count, GError **error)
+{
+    size_t width = decoding->leaf->type.width;
+    for (size_t taken = 0; count > 0 && tape_check(decoding->tape, NULL); count -= taken) {
+        uint8_t part[16 * KIB];
+        taken = MIN(count, sizeof part / width);
+        tape_read(decoding->tape, taken * width, part);
+        for (size_t i = 0; i < taken; i++) {
+            add_to_dictionary(decoding);
+            slots_put_value(decoding->slots, decoding->leaf, part + i * width, width);
+        }
+    }
+    return tape_check(decoding->tape, error);
+}
+
 bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, GError **error)
 {
     if (decoding->leaf->type.physical == PHYSICAL_BOOLEAN ||
@@ -129,10 +167,11 @@ bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, 
                     MAX_DICTIONARY_VALUES);
     if (decoding->dictionary->len > 0)
         return fail(error, ERROR_INVALID, "it is a second dictionary");
+    if (decoding->leaf->type.physical < PHYSICAL_BYTE_ARRAY)
+        return read_dictionary_numbers(decoding, header->count, error);
 
     for (uint32_t i = 0; i < header->count; i++) {
-        uint64_t value = scratch_size(decoding->slots);
-        g_array_append_val(decoding->dictionary, value);
+        add_to_dictionary(decoding);
         if (!read_plain(decoding, error))
             return false;
     }

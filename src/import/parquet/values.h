@@ -44,11 +44,8 @@ bool values_hold(Values *values, const Decoding *decoding, const PageHeader *hea
 /* Follows values_hold(), with all the bytes that are held. */
 void values_start(Values *values, const uint8_t *held);
 
-/* Puts a slot with the next value. */
-static inline bool values_put(Values *values, Levels levels, GError **error)
-{
-    return values->put(values, levels, error);
-}
+/* Puts `count` slots of the same levels, with the next values. */
+bool values_put(Values *values, Levels levels, uint32_t count, GError **error);
 
 /* Moves `count` bytes from the tape to those that are held. */
 void decoding_hold(const Decoding *decoding, uint64_t count);
