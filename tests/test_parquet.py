@@ -189,6 +189,8 @@ def test_blob_option_makes_text_files_too(rowfs, add, tmp_path):
     expected |= {"0.doc.pages.0.txt": b"one", "0.doc.pages.1.txt": b"two"}
     assert mounted(rowfs) == expected
     assert select(rowfs, "text")[:4] == texts[:4]
+    long = rowfs.sql("c.rowfs", "SELECT CAST(read_blob(text) AS TEXT) AS v FROM t WHERE _rowid = 4")
+    assert long == [{"v": texts[4]}]
     assert (tmp_path / "c.rowfs").stat().st_size < 300_000
 
 
