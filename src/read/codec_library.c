@@ -210,9 +210,10 @@ static bool lz4_load_next(Lz4 *lz4, CodecSource *source, GError **error)
 static bool lz4_step(void *state, CodecSource *source, CodecOutput *output, GError **error)
 {
     Lz4 *lz4 = state;
-    if (lz4->given == lz4->size &&
-        !(lz4->block ? lz4_load_next : lz4_load_first)(lz4, source, error))
-        return false;
+    if (!lz4->block)
+        return lz4_load_first(lz4, source, error);
+    if (lz4->given == lz4->size)
+        return lz4_load_next(lz4, source, error);
 
     size_t count = MIN(output->room, lz4->size - lz4->given);
     memcpy(output->next, lz4->block + lz4->given, count);
