@@ -45,9 +45,6 @@ void decoder_allow_rewind(Decoder *decoder, CodecRewind rewind)
 uint64_t decoder_footprint(Codec codec, uint64_t decoded)
 {
     switch (codec) {
-    case CODEC_LZ4:
-    case CODEC_LZ4_HADOOP:
-        return decoded;
     case CODEC_BZIP2:
     case CODEC_BROTLI:
         return MIN(decoded, 4 * MIB); /* the window at usual settings, as below */

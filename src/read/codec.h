@@ -7,8 +7,8 @@
 /* Gives the next part of the stored bytes, valid until the next call; a count of 0 at their end. */
 typedef bool (*CodecPull)(void *data, const uint8_t **bytes, size_t *count, GError **error);
 
-/* One unit being decoded from its start. Its memory does not grow with the unit, except for a bare
- * LZ4 block, which is held whole. Threads: one at a time. */
+/* One unit being decoded from its start. Its memory does not grow with the unit.
+ * Threads: one at a time. */
 typedef struct Decoder Decoder;
 
 Decoder *decoder_new(Codec codec, uint64_t stored, uint64_t decoded, CodecPull pull, void *data);

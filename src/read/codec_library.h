@@ -1,4 +1,4 @@
-/* codec_library.h - zlib, bzip2, zstd, Brotli and LZ4 behind one interface, for codec.c.
+/* codec_library.h - zlib, bzip2, zstd, Brotli and our LZ4 behind one interface, for codec.c.
  * Threads: one at a time for each state. */
 #pragma once
 
@@ -18,6 +18,8 @@ typedef struct {
 
     void (*close)(void *state);
 } CodecLibrary;
+
+extern const CodecLibrary codec_lz4;
 
 /* NULL for a codec that no library decodes. */
 const CodecLibrary *codec_library(Codec codec);

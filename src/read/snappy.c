@@ -1,6 +1,6 @@
 #include "read/snappy.h"
 
-#include <string.h>
+#include "read/lz77.h"
 
 enum {
     TAG_LITERAL,
@@ -10,8 +10,6 @@ enum {
 };
 
 #define LONG_LITERAL 60 /* from this length code on, the length follows the tag */
-#define MAX_COPY 64
-#define STRIDE 16 /* one vector move */
 #define MIN_CAPACITY 1024
 
 /* A literal whose bytes up to `last`, a place in the output, are all restart points. */
@@ -158,38 +156,6 @@ static inline bool begin_element(SnappyRun *run)
     return true;
 }
 
-/* Both return how many bytes they made. Where there is room they move whole strides, which is
- * faster than an exact move; later elements overwrite the excess. */
-static inline size_t move_literal(SnappyRun *run, size_t room)
-{
-    size_t most = MIN(room, (size_t)(run->in_end - run->in));
-    size_t count = MIN(run->left, most);
-    if (count <= STRIDE && most >= STRIDE)
-        memcpy(run->out, run->in, STRIDE);
-    else
-        memcpy(run->out, run->in, count);
-    run->in += count;
-    return count;
-}
-
-static inline size_t move_copy(const SnappyRun *run, size_t room)
-{
-    const uint8_t *from = run->out - run->distance;
-    size_t count = MIN(run->left, room);
-    if (run->distance >= STRIDE && room >= MAX_COPY) {
-        for (size_t done = 0; done < count; done += STRIDE)
-            memcpy(run->out + done, from + done, STRIDE);
-        return count;
-    }
-    /* A copy that overlaps its output repeats a pattern, so each round can move twice as much. */
-    for (size_t done = 0; done < count;) {
-        size_t part = MIN(count - done, run->distance + done);
-        memcpy(run->out + done, from, part);
-        done += part;
-    }
-    return count;
-}
-
 static inline SnappyStop run_elements(SnappyRun *run)
 {
     while (run->out < run->out_end) {
@@ -202,7 +168,14 @@ static inline SnappyStop run_elements(SnappyRun *run)
                 return SNAPPY_FAR;
         }
         size_t room = run->out_end - run->out;
-        size_t made = run->distance ? move_copy(run, room) : move_literal(run, room);
+        size_t made = 0;
+        if (run->distance > 0) {
+            made = lz77_copy(run->out, run->distance, run->left, room);
+        } else {
+            size_t available = run->in_end - run->in;
+            made = lz77_literal(run->out, run->in, run->left, MIN(room, available));
+            run->in += made;
+        }
         if (made == 0)
             return SNAPPY_STARVED;
         run->out += made;

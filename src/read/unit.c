@@ -240,7 +240,7 @@ static Pass *add_pass(Units *units, Object *derived, const Read *read)
         .unit = descriptor_copy(read->descriptor),
         .set = read->set,
         .footprint = footprint,
-        .whole = footprint > PARKED_MEMORY / 2 || is_worth_finishing(units, read),
+        .whole = is_worth_finishing(units, read),
         .link = {pass},
         .arrivals = g_array_new(false, false, sizeof(Waiter)),
         .parked = true,

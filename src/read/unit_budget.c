@@ -3,23 +3,22 @@
 #include "base/units.h"
 
 #define LIMIT (48 * MIB)
-#define LARGEST_SHARE (LIMIT / 4 * 3)
 
 void unit_budget_take(UnitBudget *budget, uint64_t bytes)
 {
-    uint64_t share = MIN(bytes, LARGEST_SHARE);
+    g_assert(bytes <= LIMIT);
     g_autoptr(Lock) held = lock(&budget->mutex);
     uint64_t ticket = budget->tickets++;
-    while (ticket != budget->admitted || budget->used + share > LIMIT)
+    while (ticket != budget->admitted || budget->used + bytes > LIMIT)
         pthread_cond_wait(&budget->changed, &budget->mutex);
     budget->admitted++;
-    budget->used += share;
+    budget->used += bytes;
     pthread_cond_broadcast(&budget->changed);
 }
 
 void unit_budget_return(UnitBudget *budget, uint64_t bytes)
 {
     g_autoptr(Lock) held = lock(&budget->mutex);
-    budget->used -= MIN(bytes, LARGEST_SHARE);
+    budget->used -= bytes;
     pthread_cond_broadcast(&budget->changed);
 }

@@ -13,7 +13,7 @@ typedef struct {
 
 #define UNIT_BUDGET_INIT ((UnitBudget){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER})
 
-/* Blocks until there is room. A decoder larger than the budget runs beside small ones only. */
+/* Blocks until there is room. */
 void unit_budget_take(UnitBudget *budget, uint64_t bytes);
 
 void unit_budget_return(UnitBudget *budget, uint64_t bytes);

@@ -127,13 +127,15 @@ static void test_hadoop_lz4_may_be_a_bare_block(void)
     }
 }
 
-/* The case in which the output comes closest to the input that it shares a buffer with. */
-static void test_lz4_may_end_with_what_did_not_shrink(void)
+static void test_lz4_copies_reach_across_the_window(void)
 {
-    GByteArray *plain = make_plain(TEXTURE_RUNS, MIB);
-    g_autoptr(GByteArray) noise = make_plain(TEXTURE_NOISE, 4 * MIB);
-    g_byte_array_append(plain, noise->data, noise->len);
+    const size_t period = 65000;
+    g_autoptr(GByteArray) noise = make_plain(TEXTURE_NOISE, period);
+    GByteArray *plain = g_byte_array_new();
+    while (plain->len < MIB)
+        g_byte_array_append(plain, noise->data, period - random_below(100));
     g_autoptr(Packed) packed = packed_new(CODEC_LZ4, plain, NULL);
+    g_assert_cmpuint(packed->stored->len, <, plain->len / 4 * 3);
     assert_decodes(packed, 100 * KIB);
 }
 
@@ -363,7 +365,7 @@ int main(int argc, char **argv)
     g_test_add_func("/codec/each-decodes-its-encoder", test_each_codec_decodes_its_encoder);
     g_test_add_func("/codec/streams-may-follow", test_streams_may_follow_one_another);
     g_test_add_func("/codec/hadoop-lz4-may-be-bare", test_hadoop_lz4_may_be_a_bare_block);
-    g_test_add_func("/codec/lz4-in-place", test_lz4_may_end_with_what_did_not_shrink);
+    g_test_add_func("/codec/lz4-far-copies", test_lz4_copies_reach_across_the_window);
     g_test_add_func("/codec/wrong-sizes-are-refused", test_wrong_sizes_are_refused);
     g_test_add_func("/codec/damage-never-escapes", test_damage_never_escapes_the_decoder);
     g_test_add_func("/codec/described-values-read-back", test_described_values_read_back);

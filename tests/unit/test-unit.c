@@ -79,13 +79,13 @@ static void test_reads_finish_whatever_the_cache_drops(void)
     }
 }
 
-static void test_blocks_past_the_memory_budget_take_turns(void)
+static void test_decoders_past_the_memory_budget_take_turns(void)
 {
-    Packed *pages[3];
+    Packed *pages[16];
     for (size_t i = 0; i < G_N_ELEMENTS(pages); i++)
-        pages[i] = packed_new(CODEC_LZ4, make_plain(TEXTURE_RUNS, 33 * MIB), NULL);
+        pages[i] = packed_new(CODEC_BROTLI, make_plain(TEXTURE_RUNS, 4 * MIB), NULL);
     g_autoptr(Reader) reader = reader_dropping(0);
-    assert_reads_at_once(reader, pages, G_N_ELEMENTS(pages), 50);
+    assert_reads_at_once(reader, pages, G_N_ELEMENTS(pages), 100);
     for (size_t i = 0; i < G_N_ELEMENTS(pages); i++)
         packed_free(pages[i]);
 }
@@ -168,7 +168,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/unit/page-decoded-once", test_a_page_is_decoded_once_for_all_its_readers);
     g_test_add_func("/unit/cache-may-drop", test_reads_finish_whatever_the_cache_drops);
-    g_test_add_func("/unit/blocks-take-turns", test_blocks_past_the_memory_budget_take_turns);
+    g_test_add_func("/unit/decoders-take-turns", test_decoders_past_the_memory_budget_take_turns);
     g_test_add_func("/unit/large-file", test_a_large_file_is_decoded_as_it_is_read_and_once);
     g_test_add_func("/unit/large-page", test_a_large_page_keeps_pace_where_the_disk_is_too_small);
     g_test_add_func("/unit/many-half-read",
