@@ -69,6 +69,7 @@ static bool parse_place(const Object *object, Place *place, GError **error)
     g_autofree char *repository = g_strndup(at, name ? owner + 1 + name : 0);
     at += strlen(repository);
     g_autofree char *named = take_revision(&at);
+    place->path = at + (*at == '/');
     const char *revision = object->revision ? object->revision : named;
     if (!owner || !name || !revision || !*revision || path_climbs(revision) ||
         path_climbs(object->uri))
@@ -77,7 +78,6 @@ static bool parse_place(const Object *object, Place *place, GError **error)
 
     place->repository = g_uri_escape_string(repository, "/", false);
     place->revision = g_uri_escape_string(revision, NULL, false);
-    place->path = at + (*at == '/');
     return true;
 }
 
@@ -125,7 +125,8 @@ static void read_token(Hub *hub)
     g_autofree char *token = g_strdup(environment_get("HF_TOKEN"));
     if (!token && !g_file_get_contents(hub->token_path, &token, NULL, NULL))
         token = g_strdup("");
-    if (g_strcmp0(g_strstrip(token), hub->token) == 0)
+    g_strstrip(token);
+    if (hub->token && g_str_equal(token, hub->token))
         return;
     g_free(hub->token);
     hub->token = g_steal_pointer(&token);

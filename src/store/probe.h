@@ -4,8 +4,7 @@
 
 #include "store/request.h"
 
-/* Gets an error that names the object, or else its version and where its bytes lie. All are lent.
- */
+/* Is lent an error that names the object, or else its version and where its bytes lie. */
 typedef void (*Probed)(void *data, Object *object, const Link *link, const GError *error);
 
 /* `wanted` gives the URI and confinement, and the revision and its mtime if they are settled. */

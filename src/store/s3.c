@@ -42,17 +42,18 @@ static void take_config(S3 *s3, AwsConfig *config)
     s3->generation++;
 }
 
-static bool configure(S3 *s3, GError **error)
+/* Leaves `config` NULL on failure, so that each request says why. */
+static void configure(S3 *s3, GError **error)
 {
     g_autoptr(AwsConfig) config = aws_config_load(s3->config_path, s3->credentials_path, error);
     if (!config)
-        return false;
+        return;
     if (config->endpoint && !(s3->endpoint = url_parse(NULL, config->endpoint)))
-        return fail(error, ERROR_INVALID, "the S3 endpoint must start with http:// or https://");
-    if (!config->endpoint && !is_label(config->region))
-        return fail(error, ERROR_INVALID, "'%s' is not an AWS region", config->region);
-    take_config(s3, g_steal_pointer(&config));
-    return true;
+        fail(error, ERROR_INVALID, "the S3 endpoint must start with http:// or https://");
+    else if (!config->endpoint && !is_label(config->region))
+        fail(error, ERROR_INVALID, "'%s' is not an AWS region", config->region);
+    else
+        take_config(s3, g_steal_pointer(&config));
 }
 
 static char *bucket_of(const Request *request)
@@ -91,7 +92,9 @@ static void append_bucket_url(const S3 *s3, const char *bucket, GString *url)
 static char *locate(Service *service, const Request *request, GError **error)
 {
     S3 *s3 = (S3 *)service;
-    if (!s3->config && !configure(s3, error))
+    if (!s3->config)
+        configure(s3, error);
+    if (!s3->config)
         return NULL;
     const char *key = request->object->uri + uri_root_length(request->object->uri);
     if (!request->api && strlen(key) <= 1) {

@@ -1,5 +1,4 @@
-/* s3.h - Amazon S3, and servers that speak its API. Its settings are read with the first request.
- */
+/* s3.h - Amazon S3, and servers that speak its API. Its settings are read on first use. */
 #pragma once
 
 #include "store/request.h"

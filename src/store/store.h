@@ -27,7 +27,7 @@ void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
 /* The form of `reference` that may be stored and shown: absolute, and without secrets, which the
- * store keeps in memory for its requests. `referrer` is the URI of the object that holds the
+ * process keeps in memory for its requests. `referrer` is the URI of the object that holds the
  * reference, or NULL if the user gave it. ERROR_DENIED: the trust rules forbid it. */
 char *store_resolve(Store *store, const char *referrer, const char *reference, GError **error);
 
@@ -53,7 +53,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
  * called before this returns on the same thread. ERROR_CHANGED: the object was replaced. */
 void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length, Sink sink);
 
-/* Reads a range of a local object in place. ERROR_CHANGED: the file was changed. */
+/* Reads a range of a local object in place. ERROR_CHANGED: the file was changed. One with an ETag
+ * is checked by its size alone. */
 bool store_read_local(Store *store, Object *object, uint64_t offset, size_t length, void *out,
                       GError **error);
 
