@@ -144,6 +144,18 @@ def test_one_of_several_named_files_may_go_and_return(rowfs, data):
     assert contents(rowfs) == B | C
 
 
+def test_refresh_follows_a_prefix_until_it_is_empty(rowfs, minio, data):
+    minio.put("set/a.tar", (data / "a.tar").read_bytes())
+    minio.put("set/README.md", b"about")
+    rowfs.run(*ADD, minio.url + "/set")
+    minio.put("set/b.tar", (data / "b.tar").read_bytes())
+    minio.client.delete_object(Bucket=minio.name, Key="set/a.tar")
+    rowfs.run("refresh", "c.rowfs")
+    assert contents(rowfs) == B
+    minio.client.delete_object(Bucket=minio.name, Key="set/b.tar")
+    assert "no rows were removed" in rowfs.fails("refresh", "c.rowfs")
+
+
 def test_refused_listing_removes_nothing(rowfs, http_server):
     write_tar(http_server.root / "a.tar", A)
     rowfs.run(*ADD, http_server.url + "/a.tar")

@@ -18,6 +18,8 @@ typedef struct {
     gboolean copy;
 } SourceOptions;
 
+void source_options_clear(SourceOptions *options);
+
 typedef struct Scan Scan;
 
 Object *scan_object(Scan *scan);

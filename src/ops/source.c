@@ -11,13 +11,7 @@ static void source_free(void *data)
 {
     Source *source = data;
     g_free(source->uri);
-    g_free(source->options.format);
-    g_free(source->options.table);
-    g_strfreev(source->options.blobs);
-    g_free(source->options.key);
-    g_free(source->options.where);
-    g_strfreev(source->options.paths);
-    g_free(source->options.ext);
+    source_options_clear(&source->options);
     g_clear_pointer(&source->listing, listing_free);
     g_clear_error(&source->missing);
     g_free(source);
