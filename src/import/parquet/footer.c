@@ -165,8 +165,8 @@ static bool find_footer(Tape *tape, Input *input, uint64_t size, GError **error)
     if (length > end - PARQUET_MAGIC_SIZE)
         return fail(error, ERROR_INVALID, "the Parquet footer is longer than the file");
     if (length > MAX_FOOTER_SIZE)
-        return fail(error, ERROR_UNSUPPORTED, "the Parquet footer passes the limit of %d GiB",
-                    (int)(MAX_FOOTER_SIZE / GIB));
+        return fail(error, ERROR_UNSUPPORTED, "the Parquet footer passes the limit of %d MiB",
+                    (int)(MAX_FOOTER_SIZE / MIB));
 
     if (end - length < tail)
         input_expect(input, end - length, tail - (end - length));
