@@ -10,7 +10,7 @@ AC_SYS_LARGEFILE
 
 PKG_CHECK_MODULES([DEPS], [
     glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb libcurl >= 7.88 libcrypto jansson expat libarchive
-    libxxhash zlib libzstd liblz4 libbrotlidec])
+    libxxhash zlib libzstd libbrotlidec])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])

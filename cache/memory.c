@@ -1,5 +1,7 @@
 #include "cache/memory.h"
 
+#include "base/shared.h"
+
 #define SPENT_LIMIT (8 * MIB)
 
 /* What an extent costs beside its bytes, so that tiny ones are bounded too. */
@@ -51,12 +53,12 @@ static void extent_clear(void *data)
 
 Extent *extent_ref(Extent *extent)
 {
-    return g_atomic_rc_box_acquire(extent);
+    return shared_ref(extent);
 }
 
 void extent_unref(Extent *extent)
 {
-    g_atomic_rc_box_release_full(extent, extent_clear);
+    shared_unref(extent, extent_clear);
 }
 
 static void enlist(Memory *memory, Extent *extent, ExtentState state)
@@ -149,7 +151,7 @@ Extent *memory_add(Memory *memory, const CacheRange *range, ExtentState state)
          memory_total(memory) + range->length > MEMORY_LIMIT && (victim = next_victim(memory));)
         memory_drop(memory, victim);
 
-    Extent *extent = g_atomic_rc_box_new0(Extent);
+    Extent *extent = shared_new(sizeof(Extent));
     extent->range = *range;
     extent->range.object = object_ref(range->object);
     extent->state_link.data = extent;

@@ -1,5 +1,7 @@
 #include "base/object.h"
 
+#include "base/shared.h"
+
 #include <string.h>
 #include <xxhash.h>
 
@@ -32,8 +34,8 @@ static const char *copy_text(char **place, const char *text)
 
 Object *object_new(const Object *fields)
 {
-    Object *object = g_atomic_rc_box_alloc(sizeof *object + text_size(fields->uri) +
-                                           text_size(fields->etag) + text_size(fields->revision));
+    Object *object = shared_new(sizeof *object + text_size(fields->uri) + text_size(fields->etag) +
+                                text_size(fields->revision));
     char *place = (char *)(object + 1);
     *object = *fields;
     object->uri = copy_text(&place, fields->uri);
@@ -45,12 +47,12 @@ Object *object_new(const Object *fields)
 
 Object *object_ref(Object *object)
 {
-    return g_atomic_rc_box_acquire(object);
+    return shared_ref(object);
 }
 
 void object_unref(Object *object)
 {
-    g_atomic_rc_box_release(object);
+    shared_unref(object, NULL);
 }
 
 GPtrArray *object_array_new(void)

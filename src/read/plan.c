@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/shared.h"
 #include "base/units.h"
 #include "catalog/tree.h"
 
@@ -50,12 +51,12 @@ static void plan_clear(void *data)
 
 static void *plan_ref(const void *plan, void *unused G_GNUC_UNUSED)
 {
-    return g_atomic_rc_box_acquire((void *)plan);
+    return shared_ref((void *)plan);
 }
 
 static void plan_unref(void *plan)
 {
-    g_atomic_rc_box_release_full(plan, plan_clear);
+    shared_unref(plan, plan_clear);
 }
 
 Plans *plans_new(const ReadContext *context, unsigned rows, Done changed)
@@ -97,7 +98,7 @@ bool plans_begin(Plans *plans, const char *name, uint64_t root, GError **error)
         return fail_errno(error, "%s", path);
     unlink(path);
 
-    Plan *plan = g_atomic_rc_box_new(Plan);
+    Plan *plan = shared_new(sizeof(Plan));
     *plan = (Plan){g_strdup(name), root, spool,
                    .stream = stream_new(plans->context, plans->rows, false)};
 
