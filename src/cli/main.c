@@ -1,9 +1,11 @@
 /* main.c - picks the command, and turns its outcome into a message and an exit status.
  * It starts no thread and opens nothing, because `mount` forks. */
 #include "base/io.h"
+#include "base/units.h"
 #include "cli/cli.h"
 #include "cli/suggest.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -38,6 +40,14 @@ static void raise_open_file_limit(void)
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+/* Megabyte buffers come and go thousands of times a second. By default each would be mapped
+ * afresh, or trimmed away, and then cost a fault for every page. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 128 * MIB);
 }
 
 static void print_overview(FILE *stream)
@@ -96,6 +106,7 @@ int main(int argc, char **argv)
     /* `rowfs cat ... | head` ends without a word, even where the caller ignores the signal. */
     signal(SIGPIPE, SIG_DFL);
     raise_open_file_limit();
+    keep_freed_memory();
     /* Its statistics would put one lock around every allocation of every connection. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
