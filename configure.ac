@@ -15,6 +15,7 @@ PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 AC_SEARCH_LIBS([ldexp], [m])
+AC_CHECK_LIB([xxhash], [XXH3_64bits_dispatch], [AC_DEFINE([HAVE_XXH3_64BITS_DISPATCH])])
 
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
 AS_IF([test -z "$SCDOC"], [AC_MSG_ERROR([scdoc, which builds the man pages, is missing])])

@@ -66,7 +66,7 @@ Extent *cache_enqueue(Cache *cache, CacheRange gap, ExtentState state)
 {
     /* Even parts, so that a gap just over the limit leaves no crumb for a request of its own. */
     uint64_t parts = (gap.length + CACHE_MAX_EXTENT - 1) / CACHE_MAX_EXTENT;
-    gap.length = (gap.length + parts - 1) / parts;
+    gap.length = MIN(gap.length, round_up_to_page((gap.length + parts - 1) / parts));
 
     Extent *extent = memory_add(&cache->memory, &gap, state);
     extent->guessed = state != EXTENT_DEMANDED;

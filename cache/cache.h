@@ -25,6 +25,7 @@ char *cache_default_directory(void);
 typedef struct {
     uint64_t id;
     uint64_t bytes;
+    bool is_bulk; /* very large files, which the kernel need not hold twice */
 } WorkingSet;
 
 /* Lies within its object, which it borrows. */

@@ -34,6 +34,7 @@ struct Disk {
     uint64_t room; /* the part of it for the segments and the index */
 
     /* The writer's own. */
+    Bypass bypass;
     int64_t paused_until;
     bool warned;
 
@@ -244,14 +245,18 @@ static bool open_head(Change *change)
         flags |= O_TRUNC;
     }
     change->head_fd = segment_open(home_fd(disk->home), change->head.id, flags);
-    return change->head_fd >= 0 && lseek(change->head_fd, (off_t)change->head.size, SEEK_SET) >= 0;
+    return change->head_fd >= 0;
 }
 
 static bool append(Change *change, const Offer *offer, GError **error)
 {
     Disk *disk = change->disk;
     const CacheRange *range = &offer->range;
-    if (!open_head(change) || !write_all(change->head_fd, offer->bytes, range->length)) {
+    bool is_open = open_head(change);
+    Bypass *bypass = range->set.is_bulk ? &disk->bypass : NULL;
+    uint64_t position = bypass ? round_up_to_page(change->head.size) : change->head.size;
+    if (!is_open ||
+        !segment_write(change->head_fd, position, offer->bytes, range->length, bypass)) {
         fail_errno(error, "%s", home_path(disk->home));
         /* This takes what was half written with it, and gives a full disk some air. */
         evict(change, &change->head);
@@ -261,17 +266,17 @@ static bool append(Change *change, const Offer *offer, GError **error)
     Record record = {
         .offset = range->offset,
         .segment = change->head.id,
-        .position = change->head.size,
+        .position = position,
         .length = range->length,
         .guesser = offer->guessed ? disk->process : 0,
     };
     segment_sum(range->object->key, offer->bytes, &record);
     index_add(disk->index, range->object->key, &record);
 
-    change->head.size += range->length;
+    change->totals.segment_bytes += position + range->length - change->head.size;
+    change->head.size = position + range->length;
     change->head.used_at = change->totals.clock;
     change->head.used_by = range->set.id;
-    change->totals.segment_bytes += range->length;
     index_put_segment(disk->index, &change->head);
     return true;
 }

@@ -7,8 +7,8 @@
 #include "cache/cache.h"
 
 /* Everything; and the part of it that guesses may claim before they are read. */
-#define MEMORY_LIMIT (144 * MIB)
-#define CLAIM_LIMIT (112 * MIB)
+#define MEMORY_LIMIT (128 * MIB)
+#define CLAIM_LIMIT (96 * MIB)
 
 /* Each state has a list of its extents, oldest first. */
 typedef enum {

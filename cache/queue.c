@@ -91,6 +91,11 @@ static void note_answer(Request *request)
     queue->delay = delay == 0 || sample < delay ? sample : delay + (sample - delay) / 256;
 }
 
+static uint8_t *buffer_for(const CacheRange *range)
+{
+    return range->set.is_bulk ? g_aligned_alloc(1, range->length, PAGE) : g_malloc(range->length);
+}
+
 static void receive(void *data, const uint8_t *bytes, size_t count)
 {
     Request *request = data;
@@ -105,7 +110,7 @@ static void receive(void *data, const uint8_t *bytes, size_t count)
         if (from >= to)
             return;
         if (!extent->bytes)
-            extent->bytes = g_malloc(extent->range.length);
+            extent->bytes = buffer_for(&extent->range);
         memcpy(extent->bytes + (from - extent->range.offset), bytes + (from - start), to - from);
         if (to < extent_end(extent))
             return;

@@ -1,6 +1,7 @@
 #include "cache/segment.h"
 
 #include "base/io.h"
+#include "base/units.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,6 +9,14 @@
 #include <string.h>
 #include <sys/uio.h>
 #include <xxhash.h>
+
+/* Where the library can choose the processor's widest instructions, this has it do so. */
+#ifdef HAVE_XXH3_64BITS_DISPATCH
+#include <xxh_x86dispatch.h>
+#endif
+
+#define BYPASS_TRIAL (200 * MILLISECOND)
+#define BYPASS_LEAST_MB_PER_SECOND 400
 
 typedef struct {
     char text[sizeof "0123456789abcdef.segment"];
@@ -30,6 +39,31 @@ void segment_remove(int home, uint64_t id)
 {
     Name name = name_of(id);
     unlinkat(home, name.text, 0);
+}
+
+static bool write_directly(int fd, uint64_t position, const uint8_t *bytes, size_t length,
+                           Bypass *bypass)
+{
+    int64_t start = g_get_monotonic_time();
+    bool written = fcntl(fd, F_SETFL, O_DIRECT) == 0 &&
+                   pwrite(fd, bytes, length, (off_t)position) == (ssize_t)length;
+    fcntl(fd, F_SETFL, 0);
+
+    bypass->bytes += length;
+    bypass->microseconds += g_get_monotonic_time() - start;
+    bypass->given_up =
+        !written || (bypass->microseconds > BYPASS_TRIAL &&
+                     bypass->bytes / bypass->microseconds < BYPASS_LEAST_MB_PER_SECOND);
+    return written;
+}
+
+bool segment_write(int fd, uint64_t position, const uint8_t *bytes, size_t length, Bypass *bypass)
+{
+    bool is_aligned = ((uintptr_t)bytes | position | length) % PAGE == 0;
+    if (bypass && !bypass->given_up && is_aligned &&
+        write_directly(fd, position, bytes, length, bypass))
+        return true;
+    return lseek(fd, (off_t)position, SEEK_SET) >= 0 && write_all(fd, bytes, length);
 }
 
 static size_t piece_length(const Record *record, size_t piece)

@@ -9,6 +9,17 @@ int segment_open(int home, uint64_t id, int flags);
 
 void segment_remove(int home, uint64_t id);
 
+/* Writing past the kernel's cache saves a copy and the memory for it. It is given up on a disk that
+ * is too slow to keep up with a link, where that cache is needed as a buffer. */
+typedef struct {
+    uint64_t bytes;
+    int64_t microseconds;
+    bool given_up;
+} Bypass;
+
+/* `bypass` may be NULL, and is used only if the bytes, position and length are whole pages. */
+bool segment_write(int fd, uint64_t position, const uint8_t *bytes, size_t length, Bypass *bypass);
+
 /* Fills in the record's sums for its bytes. */
 void segment_sum(ObjectKey object, const uint8_t *bytes, Record *record);
 

@@ -117,7 +117,7 @@ Catalog *catalog_open(const char *path, GError **error)
 {
     g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READONLY, error);
     if (!catalog || !connection_pin(catalog, error) ||
-        !query_execute(catalog, error, "PRAGMA cache_size = -1024"))
+        !query_execute(catalog, error, "PRAGMA cache_size = -3072"))
         return NULL;
     return g_steal_pointer(&catalog);
 }

@@ -43,5 +43,8 @@ typedef Catalog PooledCatalog;
 /* Opens another connection if all are out, and waits for one only where that fails. */
 PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error);
 
+/* For a few queries in a hot path. They are cheaper so, but a writer may wait for the loan. */
+PooledCatalog *catalog_pool_take_briefly(CatalogPool *pool, GError **error);
+
 void catalog_pool_return(PooledCatalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PooledCatalog, catalog_pool_return)

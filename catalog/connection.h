@@ -15,6 +15,7 @@ struct Catalog {
     GHashTable *statements; /* by the address of their SQL */
     bool has_functions, has_views;
     GPtrArray *loans; /* of Descriptor: see functions_lend() */
+    bool leased; /* its pool keeps a read transaction open */
     CatalogPool *pool;
 
     struct {

@@ -1,18 +1,27 @@
 #include "base/lock.h"
+#include "base/pool.h"
 #include "base/units.h"
 #include "catalog/connection.h"
 #include "catalog/query.h"
 
 #define RETURN_WAIT (5 * SECOND)
 
+/* Starting a read transaction takes more system calls than a lookup takes time, so brief loans
+ * share one for this long. That is the most by which they delay a writer. */
+#define LEASE (20 * MILLISECOND)
+
 struct CatalogPool {
     char *path;
     int64_t commit;
     int64_t time; /* the commit's: tells this catalog from another that took its place */
 
-    pthread_mutex_t mutex; /* guards `idle`; nothing else is locked under it */
+    Pool *timer;
+
+    pthread_mutex_t mutex; /* guards the rest, and idle connections; taken before the timer's */
     pthread_cond_t returned;
     GPtrArray *idle;
+    unsigned leases; /* connections in a read transaction */
+    bool ending;     /* no new one starts until all have ended, or a writer could starve */
 };
 
 static bool read_commit_time(Catalog *catalog, int64_t *time, GError **error)
@@ -32,6 +41,7 @@ CatalogPool *catalog_pool_open(const char *path, GError **error)
         .path = g_strdup(first->path),
         .commit = first->commit,
         .time = time,
+        .timer = pool_new("catalog", 1),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .returned = PTHREAD_COND_INITIALIZER,
         .idle = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_close),
@@ -43,6 +53,7 @@ CatalogPool *catalog_pool_open(const char *path, GError **error)
 
 void catalog_pool_close(CatalogPool *pool)
 {
+    pool_free(pool->timer);
     g_ptr_array_unref(pool->idle);
     pthread_cond_destroy(&pool->returned);
     pthread_mutex_destroy(&pool->mutex);
@@ -78,7 +89,7 @@ static Catalog *take_idle(CatalogPool *pool, int64_t deadline)
     return g_ptr_array_steal_index(pool->idle, pool->idle->len - 1);
 }
 
-PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error)
+static Catalog *take(CatalogPool *pool, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     Catalog *catalog = take_idle(pool, 0);
@@ -93,10 +104,54 @@ PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error)
     return catalog;
 }
 
+static void end_lease(CatalogPool *pool, Catalog *catalog)
+{
+    if (!catalog->leased)
+        return;
+    query_run(catalog, "ROLLBACK", NULL, NULL);
+    catalog->leased = false;
+    if (--pool->leases == 0)
+        pool->ending = false;
+}
+
+static void end_leases_soon(void *data)
+{
+    CatalogPool *pool = data;
+    g_usleep(LEASE);
+    g_autoptr(Lock) held = lock(&pool->mutex);
+    pool->ending = pool->leases > 0;
+    for (unsigned i = 0; i < pool->idle->len; i++)
+        end_lease(pool, pool->idle->pdata[i]);
+}
+
+PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error)
+{
+    Catalog *catalog = take(pool, error);
+    g_autoptr(Lock) held = lock(&pool->mutex);
+    if (catalog)
+        end_lease(pool, catalog);
+    return catalog;
+}
+
+PooledCatalog *catalog_pool_take_briefly(CatalogPool *pool, GError **error)
+{
+    Catalog *catalog = take(pool, error);
+    if (!catalog || catalog->leased)
+        return catalog;
+
+    g_autoptr(Lock) held = lock(&pool->mutex);
+    catalog->leased = !pool->ending && query_run(catalog, "BEGIN", NULL, NULL);
+    if (catalog->leased && pool->leases++ == 0)
+        pool_push(pool->timer, end_leases_soon, pool);
+    return catalog;
+}
+
 void catalog_pool_return(PooledCatalog *catalog)
 {
     CatalogPool *pool = catalog->pool;
     g_autoptr(Lock) held = lock(&pool->mutex);
+    if (pool->ending)
+        end_lease(pool, catalog);
     g_ptr_array_add(pool->idle, catalog);
     pthread_cond_signal(&pool->returned);
 }

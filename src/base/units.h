@@ -7,6 +7,14 @@
 #define MIB ((uint64_t)1 << 20)
 #define GIB ((uint64_t)1 << 30)
 
+/* What the kernel reads, and disks write, at a time. */
+#define PAGE ((uint64_t)4096)
+
+static inline uint64_t round_up_to_page(uint64_t bytes)
+{
+    return (bytes + PAGE - 1) / PAGE * PAGE;
+}
+
 #define MILLISECOND ((int64_t)1000)
 #define SECOND ((int64_t)1000000)
 

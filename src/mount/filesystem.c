@@ -95,7 +95,7 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 
     Entry entry;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, &error);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
     if (!catalog || !tree_lookup(catalog, directory, name, &entry, &error) ||
         (!entry.id && may_be_hidden && !tree_lookup(catalog, TREE_ROOT, name, &entry, &error))) {
         reply_failure(request, error);
@@ -111,7 +111,7 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode,
     Filesystem *fs = fuse_req_userdata(request);
     Entry entry;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, &error);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
     if (!catalog || !tree_get(catalog, entry_of(fs, inode), &entry, &error)) {
         reply_failure(request, error);
     } else if (!entry.id) {
@@ -126,7 +126,7 @@ static void on_readlink(fuse_req_t request, fuse_ino_t inode)
 {
     Filesystem *fs = fuse_req_userdata(request);
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, &error);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
     g_autofree char *target = catalog ? tree_readlink(catalog, inode, &error) : NULL;
     if (target)
         fuse_reply_readlink(request, target);
@@ -186,7 +186,7 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, of
     g_autofree char *buffer = g_malloc(size);
     Page page = {request, buffer, size};
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, &error);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
     if (catalog && fill_page(&page, catalog, entry_of(fs, inode), (uint64_t)cookie, &error))
         fuse_reply_buf(request, buffer, page.used);
     else
@@ -217,7 +217,7 @@ static void answer_read(void *data, const GError *error)
 
 static bool find_blob(Filesystem *fs, fuse_ino_t inode, Blob *blob, GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, error);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, error);
     return catalog && tree_blob(catalog, inode, blob, error);
 }
 
@@ -247,7 +247,7 @@ static void on_statfs(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED)
 {
     Filesystem *fs = fuse_req_userdata(request);
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, &error);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
     g_autoptr(GPtrArray) tables = catalog ? table_list(catalog, &error) : NULL;
     if (!tables) {
         reply_failure(request, error);

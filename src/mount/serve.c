@@ -4,16 +4,13 @@
 #include "base/units.h"
 #include "catalog/tree.h"
 #include "mount/control_server.h"
+#include "mount/workers.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-#define MAX_WORKERS 16
-
 typedef struct fuse_session FuseSession;
-typedef struct fuse_loop_config LoopConfig;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FuseSession, fuse_session_destroy)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LoopConfig, fuse_loop_cfg_destroy)
 
 G_GNUC_PRINTF(2, 0)
 static void log_for_libfuse(enum fuse_log_level level G_GNUC_UNUSED, const char *format,
@@ -86,9 +83,7 @@ static bool run_session(Filesystem *fs, const ServeOptions *options, GError **er
         return false;
     options->ready();
 
-    g_autoptr(LoopConfig) loop = fuse_loop_cfg_create();
-    fuse_loop_cfg_set_max_threads(loop, MAX_WORKERS);
-    int status = fuse_session_loop_mt(session, loop);
+    int status = workers_run(session);
 
     /* Each read must be answered while the session still exists. */
     reader_stop(fs->reader);

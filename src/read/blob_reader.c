@@ -40,7 +40,7 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
 
     Read plain = {
         .descriptor = descriptor,
-        .set = read_context_column(&blobs->context, blob.column).set,
+        .set = read_context_set(&blobs->context, &blob),
         .offset = read->offset,
         .length = read->length,
         .out = read->out,

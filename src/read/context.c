@@ -1,9 +1,12 @@
 #include "read/context.h"
 
+#include "base/units.h"
 #include "catalog/table.h"
 
 /* What the cache spends on a blob beside its bytes: the header before it, and its index entry. */
 #define BLOB_OVERHEAD 1024
+
+#define BULK_BLOB (64 * MIB)
 
 static void add_table(ReadContext *context, const Table *table, const char *catalog)
 {
@@ -44,9 +47,16 @@ ColumnFacts read_context_column(const ReadContext *context, int64_t column)
     return facts ? *facts : (ColumnFacts){0};
 }
 
+WorkingSet read_context_set(const ReadContext *context, const Blob *blob)
+{
+    WorkingSet set = read_context_column(context, blob->column).set;
+    set.is_bulk = blob->descriptor.length >= BULK_BLOB;
+    return set;
+}
+
 void read_context_locate(const ReadContext *context, const Blob *blob, uint64_t offset,
                          uint64_t length, GArray *ranges)
 {
-    reader_locate(context->reader, &blob->descriptor,
-                  read_context_column(context, blob->column).set, offset, length, ranges);
+    reader_locate(context->reader, &blob->descriptor, read_context_set(context, blob), offset,
+                  length, ranges);
 }

@@ -21,6 +21,8 @@ void read_context_clear(ReadContext *context);
 /* All zero for a column that the catalog does not list. */
 ColumnFacts read_context_column(const ReadContext *context, int64_t column);
 
+WorkingSet read_context_set(const ReadContext *context, const Blob *blob);
+
 /* reader_locate() for a blob. */
 void read_context_locate(const ReadContext *context, const Blob *blob, uint64_t offset,
                          uint64_t length, GArray *ranges);

@@ -150,7 +150,7 @@ static void drop_stale_followers(Guide *guide)
 /* Returns whether there is more to do at once. Without a catalog there is only no guessing. */
 static bool work(Guide *guide, const GArray *touches)
 {
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(guide->context->catalogs, NULL);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(guide->context->catalogs, NULL);
     if (!catalog)
         return false;
 

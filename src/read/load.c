@@ -39,7 +39,7 @@ static bool add_range(Loading *loading, CacheRange rest, GError **error)
     while (rest.length > 0 && !loading->ended) {
         CacheRange part = rest;
         part.length = MIN(rest.length, SLICE - loading->slice_bytes);
-        part.set.bytes = 0; /* it fits, even if its table does not */
+        part.set = (WorkingSet){rest.set.id}; /* it fits, even if its table does not */
         g_array_append_val(loading->slice, part);
         loading->slice_bytes += part.length;
         rest.offset += part.length;

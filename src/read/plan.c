@@ -16,9 +16,6 @@
 #define LINES_AT_ONCE 128
 #define BYTES_AT_ONCE (32 * KIB)
 
-/* The kernel reads whole pages. */
-#define PAGE ((uint64_t)4096)
-
 typedef struct {
     char *name;
     uint64_t root;
@@ -191,7 +188,7 @@ static bool look_up(Plan *plan, Catalog *catalog, const char *line)
 
     uint64_t end = blob.descriptor.length;
     if (has_range)
-        end = MIN(end, (MIN(offset + length, end) + PAGE - 1) / PAGE * PAGE);
+        end = MIN(end, round_up_to_page(MIN(offset + length, end)));
     offset = MIN(offset / PAGE * PAGE, end);
     stream_append(plan->stream, &blob, offset, end - offset);
     return true;

@@ -1,0 +1,146 @@
+#include "mount/workers.h"
+
+#include "base/lock.h"
+#include "base/units.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+#define MIN_REGULARS 2
+#define MAX_REGULARS 16
+#define MAX_WORKERS 32
+
+/* A request waited if it read from a disk, or else took very long. */
+#define DISK_TIME (MILLISECOND / 10)
+#define VERY_LONG (10 * MILLISECOND)
+#define EXTRAS_STAY (1 * SECOND)
+
+typedef struct {
+    struct fuse_session *session;
+    unsigned regulars;
+    sem_t ended; /* unlike a condition, a signal interrupts the wait for it */
+    _Atomic int status;
+    _Atomic unsigned listening;
+    _Atomic int64_t waited_at;
+
+    pthread_mutex_t mutex; /* guards the rest; innermost */
+    pthread_cond_t called;
+    pthread_t threads[MAX_WORKERS];
+    unsigned started, calls;
+    _Atomic unsigned on_duty; /* may be read without it */
+    bool closing;
+} Workers;
+
+static void *work(void *data);
+
+static void add_worker(Workers *workers)
+{
+    g_autoptr(Lock) held = lock(&workers->mutex);
+    if (workers->closing || workers->on_duty == MAX_WORKERS)
+        return;
+    if (workers->on_duty++ == workers->started) {
+        workers->threads[workers->started++] = thread_start("fuse", work, workers);
+    } else {
+        workers->calls++;
+        pthread_cond_signal(&workers->called);
+    }
+}
+
+static void rest(Workers *workers)
+{
+    g_autoptr(Lock) held = lock(&workers->mutex);
+    if (workers->on_duty <= workers->regulars)
+        return;
+    workers->on_duty--;
+    while (workers->calls == 0 && !workers->closing)
+        pthread_cond_wait(&workers->called, &workers->mutex);
+    workers->calls -= workers->calls > 0;
+}
+
+static bool has_waited(int64_t duration, long *blocks_read)
+{
+    struct rusage usage;
+    if (duration < DISK_TIME || getrusage(RUSAGE_THREAD, &usage) != 0)
+        return false;
+    bool used_disk = usage.ru_inblock != *blocks_read;
+    *blocks_read = usage.ru_inblock;
+    return used_disk || duration > VERY_LONG;
+}
+
+/* The only place where a worker can be cancelled. */
+static int receive(Workers *workers, struct fuse_buf *buffer)
+{
+    workers->listening++;
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+    int size = fuse_session_receive_buf(workers->session, buffer);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    workers->listening--;
+    return size;
+}
+
+static void answer_requests(Workers *workers, struct fuse_buf *buffer)
+{
+    long blocks_read = 0;
+    int size;
+    while ((size = receive(workers, buffer)) > 0 || size == -EINTR) {
+        int64_t start = g_get_monotonic_time();
+        if (size > 0)
+            fuse_session_process_buf(workers->session, buffer);
+
+        int64_t now = g_get_monotonic_time();
+        if (has_waited(now - start, &blocks_read)) {
+            workers->waited_at = now;
+            if (workers->listening == 0)
+                add_worker(workers);
+        } else if (workers->on_duty > workers->regulars && now - workers->waited_at > EXTRAS_STAY) {
+            rest(workers);
+        }
+    }
+    if (size < 0)
+        workers->status = size;
+}
+
+static void free_buffer(void *buffer)
+{
+    free(((struct fuse_buf *)buffer)->mem);
+}
+
+static void *work(void *data)
+{
+    Workers *workers = data;
+    struct fuse_buf buffer = {0};
+    pthread_cleanup_push(free_buffer, &buffer);
+    answer_requests(workers, &buffer);
+    pthread_cleanup_pop(true);
+
+    fuse_session_exit(workers->session);
+    sem_post(&workers->ended);
+    return NULL;
+}
+
+int workers_run(struct fuse_session *session)
+{
+    Workers workers = {
+        .session = session,
+        .regulars = CLAMP(g_get_num_processors(), MIN_REGULARS, MAX_REGULARS),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .called = PTHREAD_COND_INITIALIZER,
+    };
+    sem_init(&workers.ended, 0, 0);
+    for (unsigned i = 0; i < workers.regulars; i++)
+        add_worker(&workers);
+    while (!fuse_session_exited(session))
+        sem_wait(&workers.ended);
+
+    lock(&workers.mutex);
+    workers.closing = true;
+    pthread_cond_broadcast(&workers.called);
+    unlock(&workers.mutex);
+    for (unsigned i = 0; i < workers.started; i++)
+        pthread_cancel(workers.threads[i]);
+    for (unsigned i = 0; i < workers.started; i++)
+        pthread_join(workers.threads[i], NULL);
+    return workers.status;
+}
