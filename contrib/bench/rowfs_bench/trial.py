@@ -1,5 +1,6 @@
 """One contender's one attempt at a row: its server, its processes, and what they consumed."""
 
+import mmap
 import os
 import signal
 import subprocess
@@ -191,12 +192,20 @@ def disk_usage(directory: Path) -> int:
     return total
 
 
+def claim_memory(size: int) -> None:
+    """A virtual machine may hand free memory back to its host, and then pays ten times the usual
+    price for each page that it uses again. Without this, a contender's figure would depend on how
+    much the one before it had just freed."""
+    mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+
+
 def measure(case: Case, work: Work) -> Measurement:
     with (
         tempfile.TemporaryDirectory(dir=case.scratch) as scratch,
         serve(case.link, case.data.directory, Path(scratch)) as server,
     ):
         trial = Trial(case, Path(scratch), server)
+        claim_memory(3 * case.data.size)
         with trial.watching_cache():
             outcome = work(trial)
         requests, fetched = server.counts()
