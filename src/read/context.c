@@ -1,12 +1,9 @@
 #include "read/context.h"
 
-#include "base/units.h"
 #include "catalog/table.h"
 
 /* What the cache spends on a blob beside its bytes: the header before it, and its index entry. */
 #define BLOB_OVERHEAD 1024
-
-#define BULK_BLOB (64 * MIB)
 
 static void add_table(ReadContext *context, const Table *table, const char *catalog)
 {

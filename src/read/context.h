@@ -1,8 +1,12 @@
 /* context.h - what the parts of a BlobReader share. It is constant, so any thread may use it. */
 #pragma once
 
+#include "base/units.h"
 #include "catalog/blob.h"
 #include "read/reader.h"
+
+/* A blob of this size is streamed or sought in, rather than taken at once. */
+#define BULK_BLOB (64 * MIB)
 
 typedef struct {
     Reader *reader;

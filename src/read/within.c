@@ -12,6 +12,13 @@
 #define MAX_WHOLE (32 * MIB)
 #define MAX_WHOLE_CREDIT (256 * MIB)
 
+/* A player that seeks in a very large file goes on for a few megabytes, so it is given a head
+ * start. Runs that go on earn those back, and so a reader of scattered pieces soon gets none. */
+#define HEAD_START_READS 24
+#define HEAD_START_SHARE 256
+#define MAX_HEAD_START (3 * MIB)
+#define MAX_HEAD_START_CREDIT (8 * MIB)
+
 typedef struct {
     int64_t blob;
     uint64_t next;    /* the end of its furthest read */
@@ -27,13 +34,17 @@ struct Within {
     pthread_mutex_t mutex; /* guards the rest; taken before the cache's */
     Run runs[RUNS];
     uint64_t clock;
-    uint64_t whole_credit;
+    uint64_t whole_credit, head_start_credit;
 };
 
 Within *within_new(const ReadContext *context)
 {
     Within *within = g_new(Within, 1);
-    *within = (Within){.context = context, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *within = (Within){
+        .context = context,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .head_start_credit = MAX_HEAD_START_CREDIT,
+    };
     return within;
 }
 
@@ -48,14 +59,25 @@ static bool continues(const Run *run, const Touch *touch)
            touch->offset <= MAX(run->next + SLACK, run->fetched);
 }
 
-static Run start_run(Within *within, const Touch *touch)
+static uint64_t first_window(Within *within, const Touch *touch)
 {
     uint64_t whole = MIN(touch->blob_length, MAX_WHOLE);
-    uint64_t window = touch->offset == 0 && whole <= within->whole_credit ? whole : 0;
-    within->whole_credit -= window;
+    if (touch->offset == 0 && whole <= within->whole_credit) {
+        within->whole_credit -= whole;
+        return whole;
+    }
+    if (!touch->waited || touch->blob_length < BULK_BLOB)
+        return 0;
+    uint64_t wanted = MIN(HEAD_START_READS * touch->length, touch->blob_length / HEAD_START_SHARE);
+    uint64_t window = MIN(wanted, MIN(MAX_HEAD_START, within->head_start_credit)) / PAGE * PAGE;
+    within->head_start_credit -= window;
+    return window;
+}
 
+static Run start_run(Within *within, const Touch *touch)
+{
     /* One read proves nothing, so its wait widens no window. */
-    Run run = {.blob = touch->blob, .pace = pace_start(window)};
+    Run run = {.blob = touch->blob, .pace = pace_start(first_window(within, touch))};
     pace_read(&run.pace, touch->length, false);
     return run;
 }
@@ -66,6 +88,8 @@ static Run *follow(Within *within, const Touch *touch)
     for (Run *run = within->runs; run < within->runs + RUNS; run++) {
         if (continues(run, touch)) {
             pace_read(&run->pace, touch->length, touch->waited);
+            within->head_start_credit =
+                MIN(within->head_start_credit + touch->length, MAX_HEAD_START_CREDIT);
             return run;
         }
         if (run->used_at < stalest->used_at)
