@@ -138,7 +138,14 @@ def parquet(compression: str, parts: int, group_rows: int) -> Maker:
         for start in range(0, len(data.files), step):
             rows = [image_row(data, row) for row in range(len(data.files))[start : start + step]]
             path = out / f"part-{start // step}.parquet"
-            pq.write_table(pa.Table.from_pylist(rows), path, group_rows, compression=compression)
+            # Version 2 pages are stored uncompressed where that is no larger.
+            pq.write_table(
+                pa.Table.from_pylist(rows),
+                path,
+                group_rows,
+                compression=compression,
+                data_page_version="1.0",
+            )
 
     return make
 

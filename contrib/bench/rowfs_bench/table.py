@@ -137,7 +137,7 @@ ROWS = {
             "ratarmount+rclone": unmounted.index_with_ratarmount_over_rclone,
         }
         | BULK,
-        (Faster(10),),
+        (Faster(10, "ratarmount"), Faster(2)),
         unit="s",
     ),
     "loader": Row(

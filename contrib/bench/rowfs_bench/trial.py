@@ -205,7 +205,7 @@ def measure(case: Case, work: Work) -> Measurement:
         serve(case.link, case.data.directory, Path(scratch)) as server,
     ):
         trial = Trial(case, Path(scratch), server)
-        claim_memory(3 * case.data.size)
+        claim_memory(case.data.size * 5 // 2)
         with trial.watching_cache():
             outcome = work(trial)
         requests, fetched = server.counts()
