@@ -12,7 +12,7 @@
 /* On an idle link small requests end sooner; on a busy one large ones cost less. */
 #define SMALL_REQUEST (1 * MIB)
 #define LARGE_REQUEST (2 * MIB)
-#define BUSY_REQUESTS 32
+#define BUSY_REQUESTS 64
 
 /* The bytes in flight that hold back further guesses. They grow while requests end promptly, and
  * shrink when those take long, since then the link is full and more would only delay readers. */
@@ -193,7 +193,7 @@ static Request *take_request(Queue *queue, bool *stopped)
         .position = extent->range.offset,
         .started = g_get_monotonic_time(),
     };
-    bool large = queue->requests >= BUSY_REQUESTS || extent->state == EXTENT_TO_LOAD;
+    bool large = queue->requests >= BUSY_REQUESTS;
     uint64_t limit = request->offset + (large ? LARGE_REQUEST : SMALL_REQUEST);
     do {
         memory_move(memory, extent, EXTENT_FETCHING);
