@@ -4,29 +4,273 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS))
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
-ARFLAGS = cr
 LDADD = librowfs-core.a $(DEPS_LIBS)
 
-bin_PROGRAMS = rowfs
-noinst_LIBRARIES = librowfs-core.a
-noinst_PROGRAMS =
-check_PROGRAMS =
-TESTS = $(check_PROGRAMS)
-man_MANS =
-BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES) $(man_MANS)
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE $(BUILT_SOURCES:.h=) $(man_MANS:=.scd) $(man_part_files)
 
-rowfs_SOURCES =
+## The command
+
+bin_PROGRAMS = rowfs
 rowfs_LDADD = $(LDADD) $(FUSE_LIBS)
-librowfs_core_a_SOURCES =
+rowfs_SOURCES = \
+	src/cli/add.c \
+	src/cli/cat.c \
+	src/cli/cell.c src/cli/cell.h \
+	src/cli/cli.c src/cli/cli.h \
+	src/cli/daemon.c src/cli/daemon.h \
+	src/cli/export.c \
+	src/cli/folder.c \
+	src/cli/indexing.c src/cli/indexing.h \
+	src/cli/info.c src/cli/info.h \
+	src/cli/info_catalog.c \
+	src/cli/info_file.c \
+	src/cli/main.c \
+	src/cli/mount.c \
+	src/cli/plan.c \
+	src/cli/printer.c \
+	src/cli/progress_bar.c \
+	src/cli/refresh.c \
+	src/cli/session.c src/cli/session.h \
+	src/cli/sql.c \
+	src/cli/stats.c \
+	src/cli/suggest.c src/cli/suggest.h \
+	src/cli/unmount.c \
+	src/cli/warm.c \
+	src/mount/control_client.c src/mount/control_client.h \
+	src/mount/control_server.c src/mount/control_server.h \
+	src/mount/filesystem.c src/mount/filesystem.h \
+	src/mount/mountpoint.c src/mount/mountpoint.h \
+	src/mount/protocol.h \
+	src/mount/serve.c src/mount/serve.h \
+	src/mount/workers.c src/mount/workers.h
 
-include mk/core.am
-include mk/store.am
-include mk/catalog.am
-include mk/ops.am
-include mk/cli.am
-include mk/import.am
-include mk/parquet.am
-include mk/decode.am
-include mk/bench.am
+## All that knows nothing of FUSE or the command line
+
+noinst_LIBRARIES = librowfs-core.a
+librowfs_core_a_AR = $(AR) cr
+librowfs_core_a_SOURCES = \
+	src/sql/read_blob.c src/sql/read_blob.h \
+	src/sql/statement.c src/sql/statement.h \
+	src/ops/add.c src/ops/add.h \
+	src/ops/batch.c src/ops/batch.h \
+	src/ops/destination.c src/ops/destination.h \
+	src/ops/diff.c src/ops/diff.h \
+	src/ops/export.c src/ops/export.h \
+	src/ops/ingest.c src/ops/ingest.h \
+	src/ops/mount_index.c \
+	src/ops/parallel.c src/ops/parallel.h \
+	src/ops/relay.c src/ops/relay.h \
+	src/ops/resume.c src/ops/resume.h \
+	src/ops/shelf.c src/ops/shelf.h \
+	src/ops/source.c src/ops/source.h \
+	src/ops/update.c src/ops/update.h \
+	src/import/copier.c src/import/copier.h \
+	src/import/ext.c src/import/ext.h \
+	src/import/feed.c src/import/feed.h \
+	src/import/files.c \
+	src/import/format.c src/import/format.h \
+	src/import/named.c src/import/named.h \
+	src/import/part.h \
+	src/import/part_layout.h \
+	src/import/part_reader.c \
+	src/import/part_writer.c \
+	src/import/path_columns.c src/import/path_columns.h \
+	src/import/scan.c src/import/scan.h \
+	src/import/scanner.h \
+	src/import/spool.c src/import/spool.h \
+	src/import/sqlite.c \
+	src/import/sqlite_rows.c src/import/sqlite_rows.h \
+	src/import/sqlite_table.c src/import/sqlite_table.h \
+	src/import/tar.c src/import/tar.h \
+	src/import/tar_links.c src/import/tar_links.h \
+	src/import/tar_reader.c src/import/tar_reader.h \
+	src/import/webdataset.c \
+	src/import/zip.c \
+	src/import/zip_directory.c src/import/zip_directory.h \
+	src/import/manifest/cell.c src/import/manifest/cell.h \
+	src/import/manifest/csv.c \
+	src/import/manifest/jsonl.c \
+	src/import/manifest/lines.c src/import/manifest/lines.h \
+	src/import/manifest/manifest.c src/import/manifest/manifest.h \
+	src/import/manifest/places.c src/import/manifest/places.h \
+	src/import/manifest/records.c src/import/manifest/records.h \
+	src/import/parquet/binary.c src/import/parquet/binary.h \
+	src/import/parquet/blobs.c src/import/parquet/blobs.h \
+	src/import/parquet/bounds.h \
+	src/import/parquet/branch.c src/import/parquet/branch.h \
+	src/import/parquet/columns.c src/import/parquet/columns.h \
+	src/import/parquet/element.c src/import/parquet/element.h \
+	src/import/parquet/encoding.c src/import/parquet/encoding.h \
+	src/import/parquet/footer.c src/import/parquet/footer.h \
+	src/import/parquet/header.c src/import/parquet/header.h \
+	src/import/parquet/huggingface.c src/import/parquet/huggingface.h \
+	src/import/parquet/logical.c src/import/parquet/logical.h \
+	src/import/parquet/pages.c src/import/parquet/pages.h \
+	src/import/parquet/parquet.c \
+	src/import/parquet/render.c src/import/parquet/render.h \
+	src/import/parquet/schema.c src/import/parquet/schema.h \
+	src/import/parquet/scratch.c src/import/parquet/scratch.h \
+	src/import/parquet/slots.c src/import/parquet/slots.h \
+	src/import/parquet/tape.c src/import/parquet/tape.h \
+	src/import/parquet/thrift.c src/import/parquet/thrift.h \
+	src/import/parquet/values.c src/import/parquet/values.h \
+	src/write/batch.c src/write/batch.h \
+	src/write/blobs.c src/write/blobs.h \
+	src/write/cells.c src/write/cells.h \
+	src/write/columns.c src/write/columns.h \
+	src/write/objects.c src/write/objects.h \
+	src/write/pack.c src/write/pack.h \
+	src/write/retired.c src/write/retired.h \
+	src/write/row.h \
+	src/write/table_rows.c \
+	src/write/table_writer.c src/write/table_writer.h \
+	src/write/writer.c src/write/writer.h \
+	src/read/attempt.c src/read/attempt.h \
+	src/read/blob_reader.c src/read/blob_reader.h \
+	src/read/input.c src/read/input.h \
+	src/read/reader.c src/read/reader.h \
+	src/read/ahead/context.c src/read/ahead/context.h \
+	src/read/ahead/fill.c src/read/ahead/fill.h \
+	src/read/ahead/guide.c src/read/ahead/guide.h \
+	src/read/ahead/load.c src/read/ahead/load.h \
+	src/read/ahead/order.c src/read/ahead/order.h \
+	src/read/ahead/pace.c src/read/ahead/pace.h \
+	src/read/ahead/plan.c src/read/ahead/plan.h \
+	src/read/ahead/stream.c src/read/ahead/stream.h \
+	src/read/ahead/warm.c src/read/ahead/warm.h \
+	src/read/ahead/within.c src/read/ahead/within.h \
+	src/read/codec/codec.c src/read/codec/codec.h \
+	src/read/codec/library.c src/read/codec/library.h \
+	src/read/codec/lz4.c \
+	src/read/codec/lz77.h \
+	src/read/codec/snappy.c src/read/codec/snappy.h \
+	src/read/codec/snappy_slice.c \
+	src/read/codec/snappy_stream.c src/read/codec/snappy_stream.h \
+	src/read/codec/source.c src/read/codec/source.h \
+	src/read/codec/sparse.c src/read/codec/sparse.h \
+	src/read/codec/sqlite_address.c src/read/codec/sqlite_address.h \
+	src/read/codec/sqlite_database.c src/read/codec/sqlite_database.h \
+	src/read/codec/sqlite_value.c \
+	src/read/codec/unit.c src/read/codec/unit.h \
+	src/read/codec/unit_budget.c src/read/codec/unit_budget.h \
+	src/read/codec/unit_decoder.c src/read/codec/unit_decoder.h \
+	src/read/codec/varint.h \
+	src/read/codec/zip_member.c src/read/codec/zip_member.h \
+	src/store/aws_config.c src/store/aws_config.h \
+	src/store/client.c src/store/client.h \
+	src/store/document.c src/store/document.h \
+	src/store/environment.h \
+	src/store/fetch.c src/store/fetch.h \
+	src/store/find.c src/store/find.h \
+	src/store/hub.c src/store/hub.h \
+	src/store/links.c src/store/links.h \
+	src/store/local.c src/store/local.h \
+	src/store/net.c src/store/net.h \
+	src/store/open_files.c src/store/open_files.h \
+	src/store/pattern.c src/store/pattern.h \
+	src/store/probe.c src/store/probe.h \
+	src/store/request.c src/store/request.h \
+	src/store/response.c src/store/response.h \
+	src/store/route.c src/store/route.h \
+	src/store/s3.c src/store/s3.h \
+	src/store/s3_list.c src/store/s3_list.h \
+	src/store/secrets.c src/store/secrets.h \
+	src/store/sigv4.c src/store/sigv4.h \
+	src/store/store.c src/store/store.h \
+	src/store/trust.c src/store/trust.h \
+	src/store/uri.c src/store/uri.h \
+	src/store/versions.c src/store/versions.h \
+	src/store/web.c src/store/web.h \
+	catalog/blob.c catalog/blob.h \
+	catalog/catalog.c catalog/catalog.h \
+	catalog/connection.h \
+	catalog/descriptor.c catalog/descriptor.h \
+	catalog/draft.c catalog/draft.h \
+	catalog/echo.c catalog/echo.h \
+	catalog/entries.c catalog/entries.h \
+	catalog/folder.c catalog/folder.h \
+	catalog/functions.c catalog/functions.h \
+	catalog/info.c catalog/info.h \
+	catalog/input.c catalog/input.h \
+	catalog/layout.c catalog/layout.h \
+	catalog/names.c catalog/names.h \
+	catalog/placer.c catalog/placer.h \
+	catalog/pool.c \
+	catalog/query.c catalog/query.h \
+	catalog/records.c catalog/records.h \
+	catalog/schema.c catalog/schema.h \
+	catalog/shape.c catalog/shape.h \
+	catalog/table.c catalog/table.h \
+	catalog/template.c catalog/template.h \
+	catalog/tree.c catalog/tree.h \
+	catalog/tree_kind.h \
+	catalog/tree_numbered.c \
+	catalog/tree_stored.c \
+	catalog/tree_top.c \
+	catalog/tree_walk.c \
+	catalog/user_sql.c catalog/user_sql.h \
+	cache/ahead.c \
+	cache/cache.c cache/cache.h \
+	cache/disk.c cache/disk.h \
+	cache/home.c cache/home.h \
+	cache/index.c cache/index.h \
+	cache/memory.c cache/memory.h \
+	cache/private.h \
+	cache/queue.c cache/queue.h \
+	cache/segment.c cache/segment.h \
+	cache/writeback.c cache/writeback.h \
+	src/base/async.c src/base/async.h \
+	src/base/error.c src/base/error.h \
+	src/base/io.c src/base/io.h \
+	src/base/lock.c src/base/lock.h \
+	src/base/object.c src/base/object.h \
+	src/base/pool.c src/base/pool.h \
+	src/base/progress.h \
+	src/base/shared.c src/base/shared.h \
+	src/base/units.h
+
+BUILT_SOURCES = catalog/schema.sql.h catalog/scratch.sql.h
+
+# Each line becomes a C string.
+catalog/%.sql.h: catalog/%.sql
+	$(AM_V_GEN)$(MKDIR_P) catalog && sed -e 's/["\\]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
+
+## The manual
+
+man_MANS = \
+	man/rowfs.1 man/rowfs-add.1 man/rowfs-cat.1 man/rowfs-export.1 man/rowfs-folder.1 \
+	man/rowfs-info.1 man/rowfs-mount.1 man/rowfs-plan.1 man/rowfs-refresh.1 man/rowfs-sql.1 \
+	man/rowfs-stats.1 man/rowfs-unmount.1 man/rowfs-warm.1
+man_parts = format-option help-option reader-options source-options
+man_part_files = $(man_parts:%=$(srcdir)/man/parts/%.scd)
+
+# scdoc has no includes, so sed puts a part after each "; include PART" comment.
+man/%.1: man/%.1.scd $(man_part_files)
+	$(AM_V_GEN)$(MKDIR_P) man && \
+	sed $(foreach part,$(man_parts),-e '/^; include $(part)$$/r $(srcdir)/man/parts/$(part).scd') $< | \
+	$(SCDOC) > $@.tmp && mv $@.tmp $@
+
+## Unit tests
+
+TESTS = $(check_PROGRAMS)
+check_PROGRAMS = \
+	tests/unit/test-catalog tests/unit/test-codec tests/unit/test-store-requests \
+	tests/unit/test-store-rules tests/unit/test-unit
+
+ENCODER_LIBS = -lbrotlienc -llz4 -lsnappy
+tests_unit_test_codec_SOURCES = tests/unit/test-codec.c tests/unit/packed.c tests/unit/packed.h
+tests_unit_test_codec_LDADD = $(LDADD) $(ENCODER_LIBS)
+tests_unit_test_unit_SOURCES = tests/unit/test-unit.c tests/unit/packed.c tests/unit/packed.h
+tests_unit_test_unit_LDADD = $(LDADD) $(ENCODER_LIBS)
+tests_unit_test_unit_LDFLAGS = -Wl,--wrap=cache_put
+
+## The benchmark's server and reader
+
+noinst_PROGRAMS = bench-link bench-read
+bench_link_SOURCES = \
+	contrib/bench/link/link.h contrib/bench/link/main.c \
+	contrib/bench/link/bucket.c contrib/bench/link/reply.c
+bench_link_LDADD = $(LDADD) -lssl
+bench_read_SOURCES = \
+	contrib/bench/read/read.h contrib/bench/read/main.c contrib/bench/read/worker.c

@@ -22,10 +22,10 @@ typedef enum {
     CODEC_SNAPPY = 8,
 
     /* `detail` says how to find the value's bytes; the file named has its format. */
-    CODEC_SNAPPY_SLICE = 16, /* a part of a Snappy stream: read/snappy.h */
-    CODEC_SPARSE = 17,       /* data between holes: read/sparse.h */
-    CODEC_ZIP_MEMBER = 18,   /* a local header, then the data: read/zip_member.h */
-    CODEC_SQLITE = 19,       /* a value in a live database, no fixed range: read/sqlite_address.h */
+    CODEC_SNAPPY_SLICE = 16, /* a part of a Snappy stream: read/codec/snappy.h */
+    CODEC_SPARSE = 17,       /* data between holes: read/codec/sparse.h */
+    CODEC_ZIP_MEMBER = 18,   /* a local header, then the data: read/codec/zip_member.h */
+    CODEC_SQLITE = 19, /* a value in a live database, no fixed range: read/codec/sqlite_address.h */
 } Codec;
 
 typedef struct {

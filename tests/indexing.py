@@ -1,49 +1,13 @@
 """Small sources for the tests of indexing, and ways to see what a catalog made of them."""
 
-import gzip
-import io
 import random
 import shutil
-import zipfile
-
-import pyarrow as pa
-import pyarrow.parquet as pq
-import shards
 
 
 def members(prefix, count=3, size=600):
     """Names with bytes that depend on them."""
     names = [f"{prefix}{i}.bin" for i in range(count)]
     return {name: random.Random(name).randbytes(size) for name in names}
-
-
-def write_file(path, data=b"x"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
-    return path
-
-
-def write_tar(path, files):
-    return shards.write_tar(write_file(path), files)
-
-
-def write_tgz(path, files):
-    return write_file(path, gzip.compress(write_tar(path, files).read_bytes(), 1))
-
-
-def write_zip(path, files, method=zipfile.ZIP_STORED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return write_file(path, buffer.getvalue())
-
-
-def write_parquet(path, files, compression="snappy", **columns):
-    buffer = io.BytesIO()
-    table = pa.table({"path": list(files), "data": list(files.values())} | columns)
-    pq.write_table(table, buffer, compression=compression)
-    return write_file(path, buffer.getvalue())
 
 
 def contents(rowfs, catalog="c.rowfs"):

@@ -1,17 +1,15 @@
 """Tars of seeded random files on a server, indexed with no trace in the test's cache."""
 
-import io
 import random
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from archives import write_tar
 
 KIB = 1024
 MIB = 1024 * KIB
-MTIME = 1_700_000_000
 
 
 def random_files(count, size, directories=1, seed=0):
@@ -23,15 +21,6 @@ def random_files(count, size, directories=1, seed=0):
         )
         for i in range(count)
     }
-
-
-def write_tar(path, files):
-    with tarfile.open(path, "w", format=tarfile.GNU_FORMAT) as archive:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size, member.mtime = len(data), MTIME
-            archive.addfile(member, io.BytesIO(data))
-    return path
 
 
 @dataclass

@@ -7,12 +7,6 @@ from harness import files_below
 DATA = random.Random(1).randbytes(300_000)
 
 
-def write_files(root, files):
-    for name, data in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(data)
-
-
 def add(rowfs, *sources, status=0):
     """Adds objects as the files of table t in c.rowfs, and returns the command's messages."""
     return rowfs.run("add", "c.rowfs", "t", *sources, "--from", "files", status=status).stderr

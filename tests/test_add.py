@@ -11,18 +11,8 @@ from contextlib import closing
 
 import pytest
 import xxhash
-from indexing import (
-    by_path,
-    contents,
-    drop_cached_data,
-    members,
-    snapshot,
-    write_file,
-    write_parquet,
-    write_tar,
-    write_tgz,
-    write_zip,
-)
+from archives import write_file, write_parquet, write_tar, write_tgz, write_zip
+from indexing import by_path, contents, drop_cached_data, members, snapshot
 from servers import Response
 
 A, B, C = members("a"), members("b"), members("c")

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from archives import write_file, write_parquet, write_tar, write_tgz
 from harness import files_below
-from indexing import drop_cached_data, members, write_file, write_parquet, write_tar, write_tgz
+from indexing import drop_cached_data, members
 
 A, B = members("a"), members("b")
 

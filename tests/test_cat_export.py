@@ -9,7 +9,8 @@ import threading
 from contextlib import closing
 
 import pytest
-from album import FILES, MTIME, make_catalog
+from album import FILES, make_catalog
+from archives import MTIME
 from harness import files_below
 from servers import Response
 

@@ -9,7 +9,8 @@ import threading
 from functools import partial
 
 import pytest
-from album import FILES, make_catalog, write_tar
+from album import FILES, make_catalog
+from archives import write_tar
 from harness import BUILD
 from terminal import run_on_terminal
 

@@ -1,7 +1,8 @@
 """Which format a source is read as, and which columns its paths give."""
 
 import pytest
-from indexing import by_path, contents, members, write_file, write_parquet, write_tar, write_zip
+from archives import write_file, write_parquet, write_tar, write_zip
+from indexing import by_path, contents, members
 
 A, B = members("a"), members("b")
 

@@ -2,7 +2,8 @@
 
 import tarfile
 
-from album import FILES, MTIME, make_catalog, write_tar
+from album import FILES, make_catalog
+from archives import MTIME, write_tar
 
 
 def test_a_catalog_lists_what_it_has_and_where_it_leads(rowfs, http_server, tmp_path):

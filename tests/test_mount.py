@@ -12,9 +12,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from archives import MTIME, write_tar
 from harness import daemon_of, files_below, is_mounted, wait_until
 from servers import Response
-from shards import KIB, MIB, MTIME, random_files, write_tar
+from shards import KIB, MIB, random_files
 
 SIZES = [0, 1, 511, 4096, 4097, 128 * KIB + 1, 3 * MIB + 17]
 

@@ -7,8 +7,9 @@ import threading
 from base64 import b64encode
 
 import pytest
+from archives import write_files
 from servers import HttpServer, Response
-from stores import DATA, add, exported, first_row, paths, stored_bytes, write_files
+from stores import DATA, add, exported, first_row, paths, stored_bytes
 
 SECRET = "s3cr3t-value"
 

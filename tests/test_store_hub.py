@@ -6,9 +6,10 @@ import sys
 import time
 
 import pytest
+from archives import write_files
 from harness import files_below
 from servers import Response
-from stores import DATA, add, exported, first_row, stored_bytes, write_files
+from stores import DATA, add, exported, first_row, stored_bytes
 
 REPOSITORY = "hf://datasets/owner/name"
 TOKEN = "hf_s3cr3t"

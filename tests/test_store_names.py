@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from stores import DATA, add, exported, first_row, paths, write_files
+from archives import write_files
+from stores import DATA, add, exported, first_row, paths
 
 NAMES = [
     ".hidden.bin",

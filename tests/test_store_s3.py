@@ -4,8 +4,9 @@ from email.utils import formatdate
 from urllib.parse import parse_qs, quote_plus
 
 import pytest
+from archives import write_files
 from servers import Response
-from stores import DATA, add, exported, first_row, paths, stored_bytes, write_files
+from stores import DATA, add, exported, first_row, paths, stored_bytes
 
 KEYS = "aws_access_key_id = {AWS_ACCESS_KEY_ID}\naws_secret_access_key = {AWS_SECRET_ACCESS_KEY}\n"
 

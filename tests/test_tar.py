@@ -10,7 +10,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from album import write_tar
+from archives import write_tar
 from harness import corpus_files, files_below
 from shards import KIB, MIB, random_files
 

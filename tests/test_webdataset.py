@@ -5,7 +5,7 @@ import random
 import tarfile
 
 import pytest
-from album import write_tar
+from archives import write_tar
 from harness import corpus_files, files_below
 from webdataset import TarWriter
 from webdataset.tariterators import group_by_keys, tar_file_expander

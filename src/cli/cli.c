@@ -57,13 +57,7 @@ void cli_free(Cli *cli)
     g_free(cli->cache_size);
     g_free(cli->merge_gap);
     g_strfreev(cli->allow);
-    g_free(cli->source.format);
-    g_free(cli->source.table);
-    g_strfreev(cli->source.blobs);
-    g_free(cli->source.key);
-    g_free(cli->source.where);
-    g_strfreev(cli->source.paths);
-    g_free(cli->source.ext);
+    source_options_clear(&cli->source);
     g_free(cli->format_name);
     g_free(cli);
 }

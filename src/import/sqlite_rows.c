@@ -1,7 +1,7 @@
 #include "import/sqlite_rows.h"
 
 #include "import/ext.h"
-#include "read/sqlite_address.h"
+#include "read/codec/sqlite_address.h"
 
 /* A batch is read in one transaction and put after it, since putting may block. */
 #define BATCH_TIME (20 * MILLISECOND)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/scan.h"
-#include "read/sqlite_database.h"
+#include "read/codec/sqlite_database.h"
 
 typedef struct {
     const char *name;

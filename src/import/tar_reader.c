@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "import/feed.h"
-#include "read/sparse.h"
+#include "read/codec/sparse.h"
 
 #include <archive.h>
 #include <archive_entry.h>

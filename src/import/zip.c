@@ -5,7 +5,7 @@
 #include "import/format.h"
 #include "import/named.h"
 #include "import/zip_directory.h"
-#include "read/zip_member.h"
+#include "read/codec/zip_member.h"
 
 #include <limits.h>
 #include <string.h>

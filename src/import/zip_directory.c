@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "read/zip_member.h"
+#include "read/codec/zip_member.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cache/cache.h"
-#include "read/plan.h"
+#include "read/ahead/plan.h"
 #include "store/store.h"
 
 #include <limits.h>

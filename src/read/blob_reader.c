@@ -1,7 +1,7 @@
 #include "read/blob_reader.h"
 
-#include "read/guide.h"
-#include "read/within.h"
+#include "read/ahead/guide.h"
+#include "read/ahead/within.h"
 
 struct BlobReader {
     ReadContext context;

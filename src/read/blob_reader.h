@@ -4,9 +4,9 @@
 #pragma once
 
 #include "catalog/blob.h"
-#include "read/plan.h"
+#include "read/ahead/plan.h"
+#include "read/ahead/warm.h"
 #include "read/reader.h"
-#include "read/warm.h"
 
 typedef struct BlobReader BlobReader;
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "read/pace.h"
+#include "read/ahead/pace.h"
 
 #include <inttypes.h>
 

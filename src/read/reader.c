@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "read/attempt.h"
-#include "read/unit.h"
+#include "read/codec/unit.h"
 
 #include <string.h>
 

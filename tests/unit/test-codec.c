@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "packed.h"
 #include "read/attempt.h"
-#include "read/codec.h"
-#include "read/varint.h"
+#include "read/codec/codec.h"
+#include "read/codec/varint.h"
 
 /* Gives the stored bytes in parts of random size, each in memory of its own for ASan to guard. */
 typedef struct {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "read/codec.h"
+#include "read/codec/codec.h"
 #include "read/input.h"
 
 typedef struct Tape Tape;

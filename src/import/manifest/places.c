@@ -1,0 +1,183 @@
+#include "import/manifest/places.h"
+
+#include "base/error.h"
+#include "import/ext.h"
+#include "import/manifest/lines.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Past this many, all are forgotten: a manifest with so many objects seldom names one twice. */
+#define MAX_TARGETS 131072
+
+/* How many values of a batch are read to learn their extension. */
+#define SAMPLE_SIZE 8
+
+/* What a reference stands for. */
+typedef struct {
+    uint64_t line; /* the first that has it */
+    Object *object;
+    char *ext; /* of the object's name */
+} Target;
+
+struct Resolver {
+    Scan *scan;
+    GHashTable *targets; /* reference to Target */
+    bool may_sample;
+};
+
+static void target_free(void *data)
+{
+    Target *target = data;
+    g_clear_pointer(&target->object, object_unref);
+    g_free(target->ext);
+    g_free(target);
+}
+
+Resolver *resolver_new(Scan *scan)
+{
+    Resolver *resolver = g_new(Resolver, 1);
+    *resolver = (Resolver){
+        .scan = scan,
+        .targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, target_free),
+        .may_sample = !scan_options(scan)->ext,
+    };
+    return resolver;
+}
+
+void resolver_free(Resolver *resolver)
+{
+    g_hash_table_unref(resolver->targets);
+    g_free(resolver);
+}
+
+static char *ext_of_uri(const char *uri)
+{
+    size_t length = g_str_has_prefix(uri, "http") ? strcspn(uri, "?#") : strlen(uri);
+    g_autofree char *name = g_strndup(uri, length);
+    return g_strdup(ext_from_name(name));
+}
+
+static bool stat_targets(Scan *scan, GPtrArray *uris, GPtrArray *targets, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) objects = store_stat(scan_store(scan), scan_object(scan)->uri,
+                                              (const char *const *)uris->pdata, uris->len, &cause);
+    for (size_t i = 0; i < uris->len; i++) {
+        Target *target = targets->pdata[i];
+        const char *uri = uris->pdata[i];
+        if (objects) {
+            target->object = object_ref(objects->pdata[i]);
+            target->ext = ext_of_uri(uri);
+        } else if (g_str_has_prefix(cause->message, uri) && cause->message[strlen(uri)] == ':') {
+            g_prefix_error(&cause, "line %" PRIu64 ": ", target->line);
+            break;
+        }
+    }
+    if (!objects)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return objects != NULL;
+}
+
+/* Gives each place that is not null its Target in `found`. */
+static bool find_targets(Resolver *resolver, const Place *places, size_t count, Target **found,
+                         GError **error)
+{
+    Scan *scan = resolver->scan;
+    g_autoptr(GPtrArray) uris = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+    if (g_hash_table_size(resolver->targets) > MAX_TARGETS)
+        g_hash_table_remove_all(resolver->targets);
+
+    for (size_t i = 0; i < count; i++) {
+        const char *reference = places[i].reference;
+        if (!reference || (found[i] = g_hash_table_lookup(resolver->targets, reference)))
+            continue;
+        char *uri = store_resolve(scan_store(scan), scan_object(scan)->uri, reference, error);
+        if (!uri) {
+            g_prefix_error(error, "line %" PRIu64 ": ", places[i].line);
+            return false;
+        }
+        found[i] = g_new0(Target, 1);
+        found[i]->line = places[i].line;
+        g_hash_table_insert(resolver->targets, g_strdup(reference), found[i]);
+        g_ptr_array_add(uris, uri);
+        g_ptr_array_add(unknown, found[i]);
+    }
+    return uris->len == 0 || stat_targets(scan, uris, unknown, error);
+}
+
+static bool describe(Place *place, const Target *target, GError **error)
+{
+    Object *object = target->object;
+    if (place->offset > object->size)
+        return fail_at_line(error, place->line,
+                            "%s: offset %" PRIu64 " is past the end of its %" PRIu64 " bytes",
+                            object->uri, place->offset, object->size);
+    uint64_t rest = object->size - place->offset;
+    uint64_t length = place->length == TO_THE_END ? rest : place->length;
+    if (length > rest)
+        return fail_at_line(error, place->line,
+                            "%s: offset %" PRIu64 " and length %" PRIu64
+                            " go past the end of its %" PRIu64 " bytes",
+                            object->uri, place->offset, length, object->size);
+
+    place->blob.descriptor = descriptor_of_range(object, place->offset, length);
+    if (length == object->size && target->ext)
+        place->blob.ext = target->ext;
+    return true;
+}
+
+/* The extension that an even sample of `blobs` agrees on, or NULL. */
+static bool sample_ext(Scan *scan, const GPtrArray *blobs, const char **ext, GError **error)
+{
+    size_t count = MIN(SAMPLE_SIZE, blobs->len);
+    uint8_t starts[SAMPLE_SIZE][EXT_SNIFF_BYTES];
+    Read reads[SAMPLE_SIZE];
+    Latch latch = LATCH_INIT;
+    for (size_t i = 0; i < count; i++) {
+        const BlobValue *blob = blobs->pdata[i * (blobs->len - 1) / MAX(count - 1, 1)];
+        reads[i] = (Read){.descriptor = &blob->descriptor,
+                          .length = MIN(EXT_SNIFF_BYTES, blob->descriptor.length),
+                          .out = starts[i]};
+        reader_start(scan_reader(scan), &reads[i], latch_add(&latch));
+    }
+    if (!latch_wait(&latch, error))
+        return false;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *own = ext_from_bytes(starts[i], reads[i].length);
+        *ext = i == 0 || g_strcmp0(own, *ext) == 0 ? own : NULL;
+    }
+    return true;
+}
+
+static bool fill_in_ext(Resolver *resolver, Place *places, size_t count, GError **error)
+{
+    g_autoptr(GPtrArray) blobs = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        if (!places[i].blob.ext && places[i].blob.descriptor.length > 0)
+            g_ptr_array_add(blobs, &places[i].blob);
+    if (blobs->len == 0)
+        return true;
+
+    const char *ext = NULL;
+    if (!sample_ext(resolver->scan, blobs, &ext, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!places[i].blob.ext)
+            places[i].blob.ext = ext;
+    resolver->may_sample = ext != NULL;
+    return true;
+}
+
+bool resolver_resolve(Resolver *resolver, Place *places, size_t count, GError **error)
+{
+    g_autofree Target **targets = g_new0(Target *, count);
+    if (!find_targets(resolver, places, count, targets, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (targets[i] && !describe(&places[i], targets[i], error))
+            return false;
+    return !resolver->may_sample || fill_in_ext(resolver, places, count, error);
+}

@@ -1,0 +1,34 @@
+/* order.h - the orders in which readers go through a column's blobs, and which one they follow.
+ * Threads: one at a time. */
+#pragma once
+
+#include "read/ahead/context.h"
+
+typedef enum {
+    ORDER_STORED,  /* by row */
+    ORDER_LISTING, /* a walk of the tree as readdir gives it: cp -r, tar c, find */
+    ORDER_NAME,    /* a walk sorted by name: sorted(glob()), rsync, ImageFolder */
+    ORDERS
+} Order;
+
+typedef struct {
+    Order order;
+    int64_t column;
+    uint64_t after; /* a blob's id in stored order, else an entry's */
+    bool ended;
+} Cursor;
+
+/* Appends the column's blobs among the next `limit`. A failure only ends the cursor. */
+void cursor_next(Cursor *cursor, Catalog *catalog, size_t limit, GArray *blobs);
+
+/* Watches the reads of one column. */
+typedef struct Detector Detector;
+
+Detector *detector_new(uint64_t blob_count);
+void detector_free(Detector *detector);
+
+/* Takes the first read of a blob that some stream had expected. */
+void detector_expected(Detector *detector, const Touch *touch);
+
+/* Takes the first read of any other. True if readers follow an order, which goes on at `cursor`. */
+bool detector_unexpected(Detector *detector, Catalog *catalog, const Touch *touch, Cursor *cursor);

@@ -1,0 +1,97 @@
+#include "read/codec/zip_member.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "read/attempt.h"
+#include "read/codec/varint.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* With the longest name and extra field. */
+#define MAX_HEADER (ZIP_LOCAL_HEADER_SIZE + 2 * (uint64_t)UINT16_MAX)
+
+/* Up to this size a member is fetched whole: a second request would cost more. */
+#define SMALL_MEMBER (256 * KIB)
+
+#define CRC_SIZE sizeof(uint32_t)
+
+Descriptor zip_member_describe(Object *object, const ZipMember *member)
+{
+    Descriptor descriptor = {
+        .length = member->decoded,
+        .object = object_ref(object),
+        .offset = member->offset,
+    };
+    if (member->decoded == 0)
+        return descriptor;
+
+    descriptor.codec = CODEC_ZIP_MEMBER;
+    descriptor.stored = MIN(member->end - member->offset, MAX_HEADER + member->stored);
+    if (member->codec != CODEC_NONE) {
+        uint8_t detail[CRC_SIZE + 1 + VARINT_MAX_BYTES];
+        uint32_t crc = GUINT32_TO_LE(member->crc);
+        memcpy(detail, &crc, CRC_SIZE);
+        detail[CRC_SIZE] = (uint8_t)member->codec;
+        uint8_t *end = varint_put(detail + CRC_SIZE + 1, member->stored);
+        descriptor.detail = g_bytes_new(detail, end - detail);
+    }
+    return descriptor;
+}
+
+/* All of the data's descriptor but its offset. False if the detail is malformed. */
+static bool describe_data(const Descriptor *member, Descriptor *data)
+{
+    *data = descriptor_of_range(member->object, 0, member->length);
+    size_t size = 0;
+    const uint8_t *detail = member->detail ? g_bytes_get_data(member->detail, &size) : NULL;
+    if (size > 0) {
+        if (size <= CRC_SIZE)
+            return false;
+        data->codec = detail[CRC_SIZE];
+        data->decoded = member->length;
+        data->detail = member->detail;
+        const uint8_t *next = detail + CRC_SIZE + 1;
+        if (data->codec < CODEC_DEFLATE || data->codec > CODEC_ZSTD ||
+            !varint_get(&next, detail + size, &data->stored))
+            return false;
+    }
+    return data->length > 0 && data->stored > 0 && member->stored >= ZIP_LOCAL_HEADER_SIZE &&
+           data->stored <= member->stored - ZIP_LOCAL_HEADER_SIZE;
+}
+
+static Span locate(const Descriptor *member, uint64_t offset, uint64_t length)
+{
+    Descriptor data;
+    if (!describe_data(member, &data))
+        return (Span){member->offset, 0};
+    if (member->stored <= SMALL_MEMBER)
+        return (Span){member->offset, member->stored};
+
+    /* The header's size is unknown here, so the span is wider by all that is not data. For a
+     * compressed member it is a guess, which takes the data to shrink evenly. */
+    uint64_t start = (unsigned __int128)offset * data.stored / data.length;
+    uint64_t end = (unsigned __int128)(offset + length) * data.stored / data.length;
+    return (Span){member->offset + start, end - start + (member->stored - data.stored)};
+}
+
+static bool unwrap(Attempt *attempt, const Descriptor *member, Descriptor *inner, GError **error)
+{
+    Descriptor data;
+    if (!describe_data(member, &data))
+        return fail(error, ERROR_INVALID, "the catalog has a bad zip member");
+
+    const uint8_t *header = attempt_bytes(attempt, member->offset, ZIP_LOCAL_HEADER_SIZE, error);
+    if (!header)
+        return false;
+    uint64_t size = ZIP_LOCAL_HEADER_SIZE + zip_u16(header + 26) + zip_u16(header + 28);
+    if (memcmp(header, "PK\3\4", 4) != 0 || size > member->stored - data.stored)
+        return fail(error, ERROR_INVALID, "damaged zip: a bad local header at byte %" PRIu64,
+                    member->offset);
+
+    data.offset = member->offset + size;
+    *inner = data;
+    return true;
+}
+
+const Layout layout_zip_member = {.locate = locate, .unwrap = unwrap};

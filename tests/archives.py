@@ -1,0 +1,54 @@
+"""Writes the files that tests index. Each function makes missing directories."""
+
+import gzip
+import io
+import tarfile
+import zipfile
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+MTIME = 1_600_000_000
+
+
+def write_file(path, data=b"x"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return path
+
+
+def write_files(root, files):
+    for name, data in files.items():
+        write_file(root / name, data)
+
+
+def write_tar(path, members):
+    """Each member is bytes, or a dict of TarInfo's attributes and perhaps `data`."""
+    with tarfile.open(write_file(path), "w", format=tarfile.GNU_FORMAT) as tar:
+        for name, member in members.items():
+            fields = {"data": member} if isinstance(member, bytes) else dict(member)
+            data = fields.pop("data", b"")
+            info = tarfile.TarInfo(name)
+            for field, value in ({"size": len(data), "mtime": MTIME} | fields).items():
+                setattr(info, field, value)
+            tar.addfile(info, io.BytesIO(data))
+    return path
+
+
+def write_tgz(path, files):
+    return write_file(path, gzip.compress(write_tar(path, files).read_bytes(), 1))
+
+
+def write_zip(path, files, method=zipfile.ZIP_STORED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return write_file(path, buffer.getvalue())
+
+
+def write_parquet(path, files, compression="snappy", **columns):
+    buffer = io.BytesIO()
+    table = pa.table({"path": list(files), "data": list(files.values())} | columns)
+    pq.write_table(table, buffer, compression=compression)
+    return write_file(path, buffer.getvalue())
