@@ -1,8 +1,8 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
 	-I$(srcdir)/src -I$(srcdir) -I$(builddir) \
-	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS))
-AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(EDIT_CFLAGS))
+AM_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
 LDADD = librowfs-core.a $(DEPS_LIBS)
 
@@ -12,51 +12,79 @@ EXTRA_DIST = LICENSE $(BUILT_SOURCES:.h=) $(man_MANS:=.scd) $(man_part_files)
 ## The command
 
 bin_PROGRAMS = rowfs
-rowfs_LDADD = $(LDADD) $(FUSE_LIBS)
+rowfs_LDADD = $(LDADD) $(FUSE_LIBS) $(EDIT_LIBS)
 rowfs_SOURCES = \
 	src/cli/add.c \
 	src/cli/cat.c \
 	src/cli/cell.c src/cli/cell.h \
+	src/cli/changes.c \
 	src/cli/cli.c src/cli/cli.h \
+	src/cli/compact.c \
 	src/cli/daemon.c src/cli/daemon.h \
 	src/cli/export.c \
 	src/cli/folder.c \
+	src/cli/gc.c \
 	src/cli/indexing.c src/cli/indexing.h \
 	src/cli/info.c src/cli/info.h \
 	src/cli/info_catalog.c \
 	src/cli/info_file.c \
+	src/cli/log.c \
 	src/cli/main.c \
 	src/cli/mount.c \
 	src/cli/plan.c \
 	src/cli/printer.c \
 	src/cli/progress_bar.c \
+	src/cli/query.c src/cli/query.h \
 	src/cli/refresh.c \
 	src/cli/session.c src/cli/session.h \
+	src/cli/shell.c src/cli/shell.h \
 	src/cli/sql.c \
 	src/cli/stats.c \
 	src/cli/suggest.c src/cli/suggest.h \
 	src/cli/unmount.c \
+	src/cli/verify.c \
 	src/cli/warm.c \
 	src/mount/control_client.c src/mount/control_client.h \
 	src/mount/control_server.c src/mount/control_server.h \
 	src/mount/filesystem.c src/mount/filesystem.h \
+	src/mount/listing.c src/mount/listing.h \
 	src/mount/mountpoint.c src/mount/mountpoint.h \
+	src/mount/place.c src/mount/place.h \
 	src/mount/protocol.h \
+	src/mount/refresher.c src/mount/refresher.h \
 	src/mount/serve.c src/mount/serve.h \
+	src/mount/snapshots.c src/mount/snapshots.h \
+	src/mount/watcher.c src/mount/watcher.h \
 	src/mount/workers.c src/mount/workers.h
+
+## The SQLite extension. GLib cannot be unloaded.
+
+extensiondir = $(pkglibdir)
+extension_PROGRAMS = rowfs.so
+rowfs_so_SOURCES = src/sql/extension.c
+rowfs_so_LDFLAGS = -shared -Wl,-z,nodelete
 
 ## All that knows nothing of FUSE or the command line
 
 noinst_LIBRARIES = librowfs-core.a
 librowfs_core_a_AR = $(AR) cr
 librowfs_core_a_SOURCES = \
-	src/sql/read_blob.c src/sql/read_blob.h \
-	src/sql/statement.c src/sql/statement.h \
+	src/sql/access.c src/sql/access.h \
+	src/sql/assign.c src/sql/assign.h \
+	src/sql/definition.h \
+	src/sql/definition_apply.c \
+	src/sql/definition_parse.c \
+	src/sql/engine.c src/sql/engine.h \
+	src/sql/rows.c src/sql/rows.h \
+	src/sql/tokens.c src/sql/tokens.h \
+	src/sql/writable.c src/sql/writable.h \
 	src/ops/add.c src/ops/add.h \
 	src/ops/batch.c src/ops/batch.h \
+	src/ops/compact.c \
 	src/ops/destination.c src/ops/destination.h \
 	src/ops/diff.c src/ops/diff.h \
 	src/ops/export.c src/ops/export.h \
+	src/ops/gc.c \
 	src/ops/ingest.c src/ops/ingest.h \
 	src/ops/mount_index.c \
 	src/ops/parallel.c src/ops/parallel.h \
@@ -65,6 +93,8 @@ librowfs_core_a_SOURCES = \
 	src/ops/shelf.c src/ops/shelf.h \
 	src/ops/source.c src/ops/source.h \
 	src/ops/update.c src/ops/update.h \
+	src/ops/upkeep.h \
+	src/ops/verify.c \
 	src/import/copier.c src/import/copier.h \
 	src/import/ext.c src/import/ext.h \
 	src/import/feed.c src/import/feed.h \
@@ -119,17 +149,22 @@ librowfs_core_a_SOURCES = \
 	src/write/blobs.c src/write/blobs.h \
 	src/write/cells.c src/write/cells.h \
 	src/write/columns.c src/write/columns.h \
+	src/write/edit.c src/write/edit.h \
 	src/write/objects.c src/write/objects.h \
 	src/write/pack.c src/write/pack.h \
+	src/write/packer.c src/write/packer.h \
 	src/write/retired.c src/write/retired.h \
-	src/write/row.h \
+	src/write/row.c src/write/row.h \
+	src/write/stored_row.c src/write/stored_row.h \
 	src/write/table_rows.c \
 	src/write/table_writer.c src/write/table_writer.h \
 	src/write/writer.c src/write/writer.h \
 	src/read/attempt.c src/read/attempt.h \
 	src/read/blob_reader.c src/read/blob_reader.h \
 	src/read/input.c src/read/input.h \
+	src/read/options.c src/read/options.h \
 	src/read/reader.c src/read/reader.h \
+	src/read/session.c src/read/session.h \
 	src/read/ahead/context.c src/read/ahead/context.h \
 	src/read/ahead/fill.c src/read/ahead/fill.h \
 	src/read/ahead/guide.c src/read/ahead/guide.h \
@@ -175,6 +210,7 @@ librowfs_core_a_SOURCES = \
 	src/store/route.c src/store/route.h \
 	src/store/s3.c src/store/s3.h \
 	src/store/s3_list.c src/store/s3_list.h \
+	src/store/s3_write.c src/store/s3_write.h \
 	src/store/secrets.c src/store/secrets.h \
 	src/store/sigv4.c src/store/sigv4.h \
 	src/store/store.c src/store/store.h \
@@ -184,6 +220,7 @@ librowfs_core_a_SOURCES = \
 	src/store/web.c src/store/web.h \
 	catalog/blob.c catalog/blob.h \
 	catalog/catalog.c catalog/catalog.h \
+	catalog/changes.c catalog/changes.h \
 	catalog/connection.h \
 	catalog/descriptor.c catalog/descriptor.h \
 	catalog/draft.c catalog/draft.h \
@@ -191,10 +228,14 @@ librowfs_core_a_SOURCES = \
 	catalog/entries.c catalog/entries.h \
 	catalog/folder.c catalog/folder.h \
 	catalog/functions.c catalog/functions.h \
+	catalog/history.c catalog/history.h \
+	catalog/hold.c catalog/hold.h \
 	catalog/info.c catalog/info.h \
 	catalog/input.c catalog/input.h \
 	catalog/layout.c catalog/layout.h \
+	catalog/lock_holder.c catalog/lock_holder.h \
 	catalog/names.c catalog/names.h \
+	catalog/operand.c catalog/operand.h \
 	catalog/placer.c catalog/placer.h \
 	catalog/pool.c \
 	catalog/query.c catalog/query.h \
@@ -204,12 +245,17 @@ librowfs_core_a_SOURCES = \
 	catalog/table.c catalog/table.h \
 	catalog/template.c catalog/template.h \
 	catalog/tree.c catalog/tree.h \
+	catalog/tree_changes.c \
 	catalog/tree_kind.h \
 	catalog/tree_numbered.c \
 	catalog/tree_stored.c \
 	catalog/tree_top.c \
 	catalog/tree_walk.c \
+	catalog/upkeep.c catalog/upkeep.h \
 	catalog/user_sql.c catalog/user_sql.h \
+	catalog/vector.c catalog/vector.h \
+	catalog/views.c catalog/views.h \
+	catalog/virtual.c catalog/virtual.h \
 	cache/ahead.c \
 	cache/cache.c cache/cache.h \
 	cache/disk.c cache/disk.h \
@@ -228,6 +274,7 @@ librowfs_core_a_SOURCES = \
 	src/base/pool.c src/base/pool.h \
 	src/base/progress.h \
 	src/base/shared.c src/base/shared.h \
+	src/base/ticker.c src/base/ticker.h \
 	src/base/units.h
 
 BUILT_SOURCES = catalog/schema.sql.h catalog/scratch.sql.h
@@ -241,8 +288,9 @@ catalog/%.sql.h: catalog/%.sql
 man_MANS = \
 	man/rowfs.1 man/rowfs-add.1 man/rowfs-cat.1 man/rowfs-export.1 man/rowfs-folder.1 \
 	man/rowfs-info.1 man/rowfs-mount.1 man/rowfs-plan.1 man/rowfs-refresh.1 man/rowfs-sql.1 \
-	man/rowfs-stats.1 man/rowfs-unmount.1 man/rowfs-warm.1
-man_parts = format-option help-option reader-options source-options
+	man/rowfs-stats.1 man/rowfs-unmount.1 man/rowfs-warm.1 man/rowfs-log.1 man/rowfs-changes.1 \
+	man/rowfs-verify.1 man/rowfs-compact.1 man/rowfs-gc.1
+man_parts = at-option format-option help-option reader-options source-options
 man_part_files = $(man_parts:%=$(srcdir)/man/parts/%.scd)
 
 # scdoc has no includes, so sed puts a part after each "; include PART" comment.

@@ -12,9 +12,10 @@ PKG_CHECK_MODULES([DEPS], [
     glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb libcurl >= 7.88 libcrypto jansson expat libarchive
     libxxhash zlib libzstd libbrotlidec])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
+PKG_CHECK_MODULES([EDIT], [libedit])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
-AC_SEARCH_LIBS([ldexp], [m])
+AC_SEARCH_LIBS([sqrt], [m])
 AC_CHECK_LIB([xxhash], [XXH3_64bits_dispatch], [AC_DEFINE([HAVE_XXH3_64BITS_DISPATCH])])
 
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])

@@ -28,6 +28,9 @@ typedef struct {
     bool is_bulk; /* very large files, which the kernel need not hold twice */
 } WorkingSet;
 
+/* For data that is not expected again, and so should not push out what is. */
+#define READ_ONCE ((WorkingSet){.bytes = UINT64_MAX / 4})
+
 /* Lies within its object, which it borrows. */
 typedef struct {
     Object *object;

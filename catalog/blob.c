@@ -1,4 +1,5 @@
 #include "catalog/records.h"
+#include "catalog/table.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -63,7 +64,13 @@ bool blob_parse_handle(const char *text, int64_t *id)
 
 const char *blob_kind(Catalog *catalog, const Blob *blob)
 {
-    if (!blob->descriptor.object)
-        return "inline";
-    return object_is_managed(catalog, blob->descriptor.object) ? "managed" : "reference";
+    int64_t holds = HOLDS_ANY;
+    query_one(catalog, "SELECT holds FROM rowfs_columns WHERE id = ?2", ARGS(arg_int(blob->column)),
+              &holds, NULL);
+    const Object *object = blob->descriptor.object;
+    if (holds == HOLDS_VIEWS)
+        return "view";
+    if (holds == HOLDS_REFERENCES || (object && !object->managed))
+        return "reference";
+    return object ? "managed" : "inline";
 }

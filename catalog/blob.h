@@ -29,5 +29,5 @@ bool blob_list(Catalog *catalog, int64_t column, int64_t after, size_t limit, GA
 /* The id in a handle, which is the text that a blob column holds in SQL. False for other text. */
 bool blob_parse_handle(const char *text, int64_t *id);
 
-/* "inline", "managed" or "reference". */
+/* "inline", "managed", "reference" or "view". */
 const char *blob_kind(Catalog *catalog, const Blob *blob);

@@ -1,7 +1,8 @@
 #include "catalog/connection.h"
 #include "catalog/functions.h"
-#include "catalog/input.h"
+#include "catalog/operand.h"
 #include "catalog/query.h"
+#include "catalog/records.h"
 #include "catalog/schema.h"
 
 #include <errno.h>
@@ -83,10 +84,8 @@ Catalog *connection_open(const char *path, int flags, GError **error)
     g_autoptr(Catalog) catalog = g_new0(Catalog, 1);
     catalog->path = connection_real_path(path);
     catalog->directory = g_strndup(catalog->path, strrchr(catalog->path, '/') + 1 - catalog->path);
-    g_autofree char *packs = catalog_pack_directory(catalog->path);
-    catalog->pack_directory = g_strconcat(packs, "/", NULL);
     catalog->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    catalog->loans = g_ptr_array_new();
+    catalog->loans = operand_array_new();
 
     struct stat status;
     if (stat(catalog->path, &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -142,12 +141,9 @@ void catalog_close(Catalog *catalog)
     if (in_wal_mode)
         leave_wal_mode(catalog->path);
 
-    for (size_t i = 0; i < OBJECT_SLOTS; i++)
-        g_clear_pointer(&catalog->objects[i].object, object_unref);
-    g_ptr_array_unref(catalog->loans);
+    objects_forget(catalog);
     g_free(catalog->naming.ext);
     g_free(catalog->naming.main_column);
-    g_free(catalog->pack_directory);
     g_free(catalog->directory);
     g_free(catalog->path);
     g_free(catalog);
@@ -161,6 +157,15 @@ const char *catalog_path(const Catalog *catalog)
 int64_t catalog_commit(const Catalog *catalog)
 {
     return catalog->commit;
+}
+
+void catalog_pin(Catalog *catalog, int64_t commit)
+{
+    if (catalog->commit == commit)
+        return;
+    catalog->commit = commit;
+    catalog->has_views = false;
+    catalog->naming.table = 0;
 }
 
 /* Views are made on demand, since a mount's connections never need them. */

@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_close)
 const char *catalog_path(const Catalog *catalog); /* absolute */
 int64_t catalog_commit(const Catalog *catalog);
 
+/* Sees another commit from now on. The caller makes sure that gc keeps it; see hold.h. */
+void catalog_pin(Catalog *catalog, int64_t commit);
+
 /* For running users' queries, in which each table is a view of its rows as of the connection's
  * commit, and the functions of functions.h exist. */
 sqlite3 *catalog_db(Catalog *catalog);
@@ -28,7 +31,13 @@ sqlite3 *catalog_db(Catalog *catalog);
 /* Connections that all see the same commit. Any thread may call. */
 typedef struct CatalogPool CatalogPool;
 
-CatalogPool *catalog_pool_open(const char *path, GError **error);
+/* `at` is as for history_find(), or NULL for the newest commit. gc keeps it while the pool does. */
+CatalogPool *catalog_pool_open(const char *path, const char *at, GError **error);
+
+/* Connections taken from now on see the newest commit. One thread at a time may call this. */
+bool catalog_pool_advance(CatalogPool *pool, GError **error);
+
+int64_t catalog_pool_commit(CatalogPool *pool);
 
 /* All connections must have been returned. */
 void catalog_pool_close(CatalogPool *pool);

@@ -9,13 +9,12 @@
 struct Catalog {
     sqlite3 *db;
     char *path;
-    char *directory;      /* ends in a slash */
-    char *pack_directory; /* likewise */
+    char *directory; /* ends in a slash */
     int64_t commit;
     GHashTable *statements; /* by the address of their SQL */
     bool has_functions, has_views;
-    GPtrArray *loans; /* of Descriptor: see functions_lend() */
-    bool leased; /* its pool keeps a read transaction open */
+    GArray *loans; /* of Operand: see operand_lend() */
+    bool leased;   /* its pool keeps a read transaction open */
     CatalogPool *pool;
 
     struct {

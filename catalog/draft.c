@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "catalog/connection.h"
+#include "catalog/lock_holder.h"
 #include "catalog/records.h"
 #include "catalog/schema.h"
 
@@ -129,10 +130,11 @@ static Catalog *wait_for_lock(const char *path, GError **error)
         g_usleep(RETRY_PAUSE);
     } while (g_get_monotonic_time() < deadline);
 
+    g_autofree char *holder = lock_holder(path);
     fail(error, ERROR_UNAVAILABLE,
-         "%s: still locked by another process after %d s; try again when it has finished, or "
+         "%s: still locked by %s after %d s; try again when it has finished, or "
          "raise ROWFS_LOCK_TIMEOUT",
-         path, (int)seconds);
+         path, holder, (int)seconds);
     return NULL;
 }
 
@@ -171,16 +173,10 @@ Draft *draft_begin(const char *path, const char *operation, GError **error)
     return g_steal_pointer(&draft);
 }
 
-bool draft_commit(Draft *draft, GError **error)
+static bool commit(Draft *draft, GError **error)
 {
     Catalog *catalog = draft->catalog;
-    if (!query_run(catalog,
-                   "UPDATE rowfs_commits SET inserted = ?2, updated = ?3, deleted = ?4, "
-                   "last_entry = ?5, last_text = ?6 WHERE id = ?1",
-                   ARGS(arg_int(draft->inserted), arg_int(draft->updated), arg_int(draft->deleted),
-                        arg_int(draft->last_entry), arg_int(draft->last_text)),
-                   error) ||
-        !query_execute(catalog, error, "COMMIT"))
+    if (!query_execute(catalog, error, "COMMIT"))
         return false;
     draft->created = false;
 
@@ -188,6 +184,24 @@ bool draft_commit(Draft *draft, GError **error)
     sqlite3_busy_timeout(catalog->db, CHECKPOINT_WAIT_MS);
     sqlite3_wal_checkpoint_v2(catalog->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     return true;
+}
+
+bool draft_commit(Draft *draft, GError **error)
+{
+    return query_run(draft->catalog,
+                     "UPDATE rowfs_commits SET inserted = ?2, updated = ?3, deleted = ?4, "
+                     "last_entry = ?5, last_text = ?6 WHERE id = ?1",
+                     ARGS(arg_int(draft->inserted), arg_int(draft->updated),
+                          arg_int(draft->deleted), arg_int(draft->last_entry),
+                          arg_int(draft->last_text)),
+                     error) &&
+           commit(draft, error);
+}
+
+bool draft_commit_unseen(Draft *draft, GError **error)
+{
+    return query_run(draft->catalog, "DELETE FROM rowfs_commits WHERE id = ?1", NULL, error) &&
+           commit(draft, error);
 }
 
 /* Under the lock, since another writer may be waiting for the same file; and with no journal file,

@@ -20,6 +20,9 @@ Draft *draft_begin(const char *path, const char *operation, GError **error);
 /* On failure nothing of it is visible. */
 bool draft_commit(Draft *draft, GError **error);
 
+/* For a change that no reader can tell, which therefore takes no number. */
+bool draft_commit_unseen(Draft *draft, GError **error);
+
 /* Undoes what was not committed. */
 void draft_free(Draft *draft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)

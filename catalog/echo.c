@@ -25,6 +25,9 @@ static bool shorten_uri(const char *stored, Arg *value)
 
 bool echo_shorten(Catalog *catalog, Echo echo, const Descriptor *descriptor, Arg *value)
 {
+    /* Compaction moves managed values. */
+    if (descriptor->object && descriptor->object->managed && echo != ECHO_LENGTH)
+        return false;
     if (echo == ECHO_URI)
         return descriptor->object &&
                shorten_uri(uri_to_stored(catalog, descriptor->object->uri), value);

@@ -203,3 +203,28 @@ bool entries_remove_retiring(Catalog *catalog, const Shape *shape, GError **erro
     };
     return remove_by(catalog, shape, statements, error);
 }
+
+bool entries_read_row(Catalog *catalog, const Shape *shape, Placement *file, GError **error)
+{
+    g_auto(Query) query = query_start(
+        catalog,
+        "SELECT mode, mtime FROM rowfs_entries WHERE " IN_TREE " AND row = ?3 UNION ALL "
+        "SELECT mode, mtime FROM rowfs_hidden WHERE top = ?2 AND row = ?3",
+        ARGS(arg_int(shape->top), arg_int(file->row)));
+    if (query_next(&query)) {
+        file->mode = (mode_t)query_int(&query, 0);
+        file->mtime = query_int(&query, 1);
+    }
+    return query_ok(&query, error);
+}
+
+bool entries_remove_row(Catalog *catalog, const Shape *shape, int64_t row, GError **error)
+{
+    const Arg *args = ARGS(arg_int(shape->top), arg_int(row));
+    return query_run(catalog, "DELETE FROM rowfs_hidden WHERE top = ?2 AND row = ?3", args,
+                     error) &&
+           query_run(catalog,
+                     "UPDATE rowfs_entries SET removed = ?1 WHERE " IN_TREE " AND row = ?3", args,
+                     error) &&
+           prune(catalog, error);
+}

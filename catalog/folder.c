@@ -5,24 +5,19 @@
 #include "catalog/schema.h"
 #include "catalog/user_sql.h"
 
-/* A column that is straight from a table is known by its type, so that text there stays text
- * whatever it looks like. A computed one is a blob where it gives a handle. */
 static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index, Field *field,
                             bool *is_blob, GError **error)
 {
-    *field =
-        (Field){.name = sqlite3_column_name(statement, index), .value = index, .handle = index};
-    const char *origin = sqlite3_column_origin_name(statement, index);
-    if (!origin || !origin[0] || !g_ascii_isdigit(origin[1]))
-        return true;
-
-    int64_t type;
-    if (!query_one(catalog, "SELECT type FROM rowfs_columns WHERE id = ?2",
-                   ARGS(arg_int(g_ascii_strtoll(origin + 1, NULL, 10))), &type, error))
+    Output output;
+    if (!user_sql_output(catalog, statement, index, &output, error))
         return false;
-    field->is_list = type == COLUMN_BLOB_LIST;
-    field->handle = type == COLUMN_BLOB ? index : -1;
-    *is_blob = type == COLUMN_BLOB || field->is_list;
+    *field = (Field){
+        .name = sqlite3_column_name(statement, index),
+        .value = index,
+        .handle = output == OUTPUT_IS_BLOB || output == OUTPUT_IS_COMPUTED ? index : -1,
+        .is_list = output == OUTPUT_IS_LIST,
+    };
+    *is_blob = output == OUTPUT_IS_BLOB || output == OUTPUT_IS_LIST;
     return true;
 }
 
@@ -49,11 +44,12 @@ static bool fill(Draft *draft, const Shape *shape, sqlite3_stmt *statement, GErr
            layout_place(layout, &rows, placer, error) && placer_finish(placer, error);
 }
 
-static bool overlap(GArray *a, GArray *b)
+static bool overlap(GArray *read, GArray *changed)
 {
-    for (guint i = 0; i < a->len; i++)
-        for (guint j = 0; j < b->len; j++)
-            if (g_array_index(a, int64_t, i) == g_array_index(b, int64_t, j))
+    for (guint i = 0; i < read->len; i++)
+        for (guint j = 0; j < changed->len; j++)
+            if (g_array_index(read, int64_t, i) == ANY_TABLE ||
+                g_array_index(read, int64_t, i) == g_array_index(changed, int64_t, j))
                 return true;
     return false;
 }
@@ -82,6 +78,15 @@ bool folder_set(Draft *draft, const char *name, const char *query, char *const *
     return !shape->changed ||
            (shape_make_top(shape, draft, error) && shape_store(shape, draft, error) &&
             update(draft, shape, NULL, error));
+}
+
+bool folder_remove(Draft *draft, const char *name, GError **error)
+{
+    g_autoptr(Shape) shape = shape_open(draft->catalog, name, true, error);
+    if (shape && !shape->id)
+        return fail(error, ERROR_NOT_FOUND, "%s: no such folder: %s", catalog_path(draft->catalog),
+                    name);
+    return shape && shape_remove(shape, draft, error);
 }
 
 bool folder_update_all(Draft *draft, GArray *tables, GError **error)

@@ -8,6 +8,8 @@
 bool folder_set(Draft *draft, const char *name, const char *query, char *const *paths,
                 const char *ext, GError **error);
 
+bool folder_remove(Draft *draft, const char *name, GError **error);
+
 /* Runs again each folder that reads one of `tables`, an array of their ids (int64_t). */
 bool folder_update_all(Draft *draft, GArray *tables, GError **error);
 

@@ -61,6 +61,15 @@ bool placer_remove_retiring(Placer *placer, GError **error)
     return entries_remove_retiring(placer->draft->catalog, placer->shape, error);
 }
 
+bool placer_remove_row(Placer *placer, Placement *file, GError **error)
+{
+    Catalog *catalog = placer->draft->catalog;
+    g_hash_table_remove_all(placer->directories);
+    placer->may_unhide = true;
+    return entries_read_row(catalog, placer->shape, file, error) &&
+           entries_remove_row(catalog, placer->shape, file->row, error);
+}
+
 /* Finds or makes the directory `wanted`, or where a file has that name, `wanted~1` and so on. */
 static bool enter(Placer *placer, const char *wanted, int64_t *directory, GError **error)
 {

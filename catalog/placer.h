@@ -40,6 +40,9 @@ typedef struct {
     int64_t mtime; /* 0 with no origin */
 } Placement;
 
+/* The files of `file->row`. `file` gets the mode and mtime that it had, to be put again. */
+bool placer_remove_row(Placer *placer, Placement *file, GError **error);
+
 bool placer_put(Placer *placer, const Placement *placement, GError **error);
 
 /* Shows again what was hidden by something now gone, and tells the user what was changed. */

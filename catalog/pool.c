@@ -1,8 +1,11 @@
-#include "base/lock.h"
 #include "base/pool.h"
+#include "base/lock.h"
 #include "base/units.h"
 #include "catalog/connection.h"
+#include "catalog/history.h"
 #include "catalog/query.h"
+
+#include <stdatomic.h>
 
 #define RETURN_WAIT (5 * SECOND)
 
@@ -12,8 +15,9 @@
 
 struct CatalogPool {
     char *path;
-    int64_t commit;
-    int64_t time; /* the commit's: tells this catalog from another that took its place */
+    _Atomic int64_t commit;
+    Hold *hold;
+    int64_t time; /* the first commit's: tells this catalog from another that took its place */
 
     Pool *timer;
 
@@ -26,20 +30,25 @@ struct CatalogPool {
 
 static bool read_commit_time(Catalog *catalog, int64_t *time, GError **error)
 {
-    return query_one(catalog, "SELECT time FROM rowfs_commits WHERE id = ?1", NULL, time, error);
+    return query_one(catalog, "SELECT time FROM rowfs_commits WHERE id = 1", NULL, time, error);
 }
 
-CatalogPool *catalog_pool_open(const char *path, GError **error)
+CatalogPool *catalog_pool_open(const char *path, const char *at, GError **error)
 {
     g_autoptr(Catalog) first = catalog_open(path, error);
     int64_t time;
-    if (!first || !read_commit_time(first, &time, error))
+    int64_t commit;
+    Hold *hold = first && read_commit_time(first, &time, error)
+                     ? history_hold(first, at, &commit, error)
+                     : NULL;
+    if (!hold)
         return NULL;
 
     CatalogPool *pool = g_new(CatalogPool, 1);
     *pool = (CatalogPool){
         .path = g_strdup(first->path),
-        .commit = first->commit,
+        .commit = commit,
+        .hold = hold,
         .time = time,
         .timer = pool_new("catalog", 1),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -57,6 +66,7 @@ void catalog_pool_close(CatalogPool *pool)
     g_ptr_array_unref(pool->idle);
     pthread_cond_destroy(&pool->returned);
     pthread_mutex_destroy(&pool->mutex);
+    hold_unref(pool->hold);
     g_free(pool->path);
     g_free(pool);
 }
@@ -66,7 +76,6 @@ static Catalog *open_another(CatalogPool *pool, GError **error)
     g_autoptr(Catalog) catalog = catalog_open(pool->path, error);
     if (!catalog)
         return NULL;
-    catalog->commit = pool->commit;
     catalog->pool = pool;
 
     int64_t time;
@@ -89,6 +98,27 @@ static Catalog *take_idle(CatalogPool *pool, int64_t deadline)
     return g_ptr_array_steal_index(pool->idle, pool->idle->len - 1);
 }
 
+static void end_lease(CatalogPool *pool, Catalog *catalog)
+{
+    if (!catalog->leased)
+        return;
+    query_run(catalog, "ROLLBACK", NULL, NULL);
+    catalog->leased = false;
+    if (--pool->leases == 0)
+        pool->ending = false;
+}
+
+/* A lease may be older than the commit. */
+static void bring_up_to_date(CatalogPool *pool, Catalog *catalog)
+{
+    int64_t commit = pool->commit;
+    if (catalog->commit == commit)
+        return;
+    catalog_pin(catalog, commit);
+    g_autoptr(Lock) held = lock(&pool->mutex);
+    end_lease(pool, catalog);
+}
+
 static Catalog *take(CatalogPool *pool, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -99,19 +129,11 @@ static Catalog *take(CatalogPool *pool, GError **error)
     /* The connections that are open still work after the file was moved or deleted. */
     if (!catalog)
         catalog = take_idle(pool, g_get_monotonic_time() + RETURN_WAIT);
-    if (!catalog)
+    if (catalog)
+        bring_up_to_date(pool, catalog);
+    else
         g_propagate_error(error, g_steal_pointer(&failure));
     return catalog;
-}
-
-static void end_lease(CatalogPool *pool, Catalog *catalog)
-{
-    if (!catalog->leased)
-        return;
-    query_run(catalog, "ROLLBACK", NULL, NULL);
-    catalog->leased = false;
-    if (--pool->leases == 0)
-        pool->ending = false;
 }
 
 static void end_leases_soon(void *data)
@@ -154,4 +176,27 @@ void catalog_pool_return(PooledCatalog *catalog)
         end_lease(pool, catalog);
     g_ptr_array_add(pool->idle, catalog);
     pthread_cond_signal(&pool->returned);
+}
+
+bool catalog_pool_advance(CatalogPool *pool, GError **error)
+{
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take(pool, error);
+    int64_t commit;
+    if (!catalog || !history_find(catalog, NULL, &commit, error))
+        return false;
+    if (commit == pool->commit)
+        return true;
+
+    Hold *hold = history_hold(catalog, NULL, &commit, error);
+    if (!hold)
+        return false;
+    pool->commit = commit;
+    hold_unref(pool->hold);
+    pool->hold = hold;
+    return true;
+}
+
+int64_t catalog_pool_commit(CatalogPool *pool)
+{
+    return pool->commit;
 }

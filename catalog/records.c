@@ -36,6 +36,7 @@ Object *object_from_query(const Query *query, int first_column)
         .mtime = query_int(query, first_column + 3),
         .confined = query_int(query, first_column + 4) != 0,
         .revision = query_text(query, first_column + 5),
+        .managed = query_int(query, first_column + 6) != 0,
     });
 }
 
@@ -58,9 +59,21 @@ Object *object_get(Catalog *catalog, int64_t id, GError **error)
     return object_ref(catalog->objects[slot].object);
 }
 
-bool object_is_managed(Catalog *catalog, const Object *object)
+bool object_of_pack(Catalog *catalog, const char *uri, Object **object, GError **error)
 {
-    return g_str_has_prefix(object->uri, catalog->pack_directory);
+    g_auto(Query) query =
+        query_start(catalog,
+                    "SELECT uri, etag, size, mtime, confined, revision, 0 FROM rowfs_objects "
+                    "WHERE uri = ?2 AND managed",
+                    ARGS(arg_text(uri_to_stored(catalog, uri))));
+    *object = query_next(&query) ? object_from_query(&query, 0) : NULL;
+    return query_ok(&query, error);
+}
+
+void objects_forget(Catalog *catalog)
+{
+    for (size_t i = 0; i < OBJECT_SLOTS; i++)
+        g_clear_pointer(&catalog->objects[i].object, object_unref);
 }
 
 bool blob_from_query(const Query *query, Blob *blob, GError **error)

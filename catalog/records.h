@@ -26,15 +26,19 @@ static inline int64_t blob_base(int64_t table)
 
 bool blob_from_query(const Query *query, Blob *blob, GError **error);
 
-#define OBJECT_FIELDS "uri, etag, size, mtime, confined, revision"
+#define OBJECT_FIELDS "uri, etag, size, mtime, confined, revision, managed"
 
 Object *object_from_query(const Query *query, int first_column);
 
 /* A new reference. */
 Object *object_get(Catalog *catalog, int64_t id, GError **error);
 
-/* Whether the object is one of the catalog's own packs. */
-bool object_is_managed(Catalog *catalog, const Object *object);
+/* Where `uri` is one of the catalog's packs, gives it as a plain object for references into it.
+ * Unlike what a store finds there, that outlives a copy of the directory. Else `object` is NULL. */
+bool object_of_pack(Catalog *catalog, const char *uri, Object **object, GError **error);
+
+/* Drops the objects that the connection remembers, after their records have changed. */
+void objects_forget(Catalog *catalog);
 
 /* The name to store: relative, below the catalog's directory. Points into `uri`. */
 const char *uri_to_stored(Catalog *catalog, const char *uri);

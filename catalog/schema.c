@@ -27,7 +27,8 @@ static const char rows_pattern[] =
     "^CREATE (TABLE rowfs_rows_\\d+ \\(" ROWS_FIELDS
     "(?:, [vb]\\d+|, h(\\d+) AS \\('" BLOB_HANDLE_PREFIX "' \\|\\| b\\2\\))*+\\)"
     "|INDEX rowfs_rows_\\d+_by_id ON rowfs_rows_\\d+ \\(id\\)"
-    "|UNIQUE INDEX rowfs_rows_\\d+_by_key ON rowfs_rows_\\d+ \\(v\\d+\\) WHERE removed IS NULL)\\z";
+    "|UNIQUE INDEX rowfs_rows_\\d+_by_key ON rowfs_rows_\\d+ \\(v\\d+, iif\\(removed, version, "
+    "0\\)\\))\\z";
 
 bool schema_create(Catalog *catalog, GError **error)
 {
@@ -117,6 +118,14 @@ bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **
                          table, column, table, column, column);
 }
 
+bool schema_drop_view(Catalog *catalog, const char *name, GError **error)
+{
+    catalog->has_views = false;
+    return query_execute(catalog, error,
+                         "DROP VIEW IF EXISTS temp.\"%w\"; DROP VIEW IF EXISTS main.\"%w\"", name,
+                         name);
+}
+
 /* An index needs the values themselves. */
 static bool store_echoes(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
                          GError **error)
@@ -151,8 +160,8 @@ bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, int64
     return query_ok(&query, error) &&
            query_execute(catalog, error,
                          "DROP INDEX IF EXISTS rowfs_rows_%lld_by_key;"
-                         "CREATE UNIQUE INDEX rowfs_rows_%lld_by_key ON rowfs_rows_%lld (v%lld) "
-                         "WHERE removed IS NULL",
+                         "CREATE UNIQUE INDEX rowfs_rows_%lld_by_key ON rowfs_rows_%lld "
+                         "(v%lld, iif(removed, version, 0))",
                          table, table, table, column->id);
 }
 

@@ -24,13 +24,15 @@ bool schema_add_table(Catalog *catalog, int64_t table, GError **error);
 bool schema_add_column(Catalog *catalog, int64_t table, int64_t column, GError **error);
 bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **error);
 
-/* Makes the column's values unique among live rows, in place of any earlier key.
+/* Makes the column's values unique among live rows, in place of any earlier key, and indexes them.
  * ERROR_INVALID: they are not. */
 bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
                     GError **error);
 
 /* Stores the view of the table's newest rows that other programs see. */
 bool schema_store_view(Catalog *catalog, const Table *table, GError **error);
+
+bool schema_drop_view(Catalog *catalog, const char *name, GError **error);
 
 /* Gives the connection its own view of each table, as of its commit. */
 bool schema_pin_views(Catalog *catalog, GError **error);

@@ -10,7 +10,8 @@ CREATE TABLE rowfs_commits (
     updated INTEGER NOT NULL DEFAULT 0,
     deleted INTEGER NOT NULL DEFAULT 0,
     last_entry INTEGER NOT NULL, -- the highest numbers given out so far
-    last_text INTEGER NOT NULL
+    last_text INTEGER NOT NULL,
+    expired INTEGER NOT NULL DEFAULT 0 -- gc may have taken what only this commit had
 );
 
 CREATE TABLE rowfs_tables (
@@ -20,6 +21,8 @@ CREATE TABLE rowfs_tables (
     main_column INTEGER NOT NULL DEFAULT 0, -- the blob column that paths mean unless they say
     next_row INTEGER NOT NULL DEFAULT 0,
     last_blob INTEGER NOT NULL DEFAULT 0,
+    inline_limit INTEGER, -- NULL: the default
+    storage TEXT, -- the S3 prefix for its packs; NULL: beside the catalog
     added INTEGER NOT NULL,
     removed INTEGER
 );
@@ -32,8 +35,12 @@ CREATE TABLE rowfs_columns (
     type INTEGER NOT NULL,
     width INTEGER NOT NULL,
     has_files INTEGER NOT NULL,
+    holds INTEGER NOT NULL, -- any blob, references or views
+    is_own INTEGER NOT NULL, -- declared in SQL, so a refresh keeps its values
+    is_required INTEGER NOT NULL,
     added INTEGER NOT NULL
 );
+CREATE INDEX rowfs_columns_by_table ON rowfs_columns (tab);
 
 -- A column's live blobs, or under column 0 the table's rows, from a commit on.
 CREATE TABLE rowfs_totals (
@@ -52,7 +59,9 @@ CREATE TABLE rowfs_objects (
     size INTEGER NOT NULL,
     mtime INTEGER NOT NULL,
     confined INTEGER NOT NULL,
-    revision TEXT
+    revision TEXT,
+    managed INTEGER NOT NULL, -- a pack that this catalog wrote
+    retired INTEGER -- the commit that moved its live values to another
 );
 CREATE INDEX rowfs_objects_by_uri ON rowfs_objects (uri);
 
@@ -103,6 +112,19 @@ CREATE TABLE rowfs_blobs (
     head BLOB
 );
 CREATE INDEX rowfs_blobs_by_row ON rowfs_blobs (tab, row);
+CREATE INDEX rowfs_blobs_by_removal ON rowfs_blobs (removed) WHERE removed IS NOT NULL;
+
+-- What each view follows. Its blob, if the target has one, repeats the target's descriptor.
+CREATE TABLE rowfs_views (
+    col INTEGER NOT NULL,
+    row INTEGER NOT NULL,
+    target_col INTEGER NOT NULL,
+    target_row INTEGER NOT NULL,
+    added INTEGER NOT NULL,
+    removed INTEGER
+);
+CREATE INDEX rowfs_views_by_row ON rowfs_views (col, row);
+CREATE INDEX rowfs_views_by_target ON rowfs_views (target_col, target_row) WHERE removed IS NULL;
 
 -- The directories in the root: a table's own, or a folder with its query.
 CREATE TABLE rowfs_shapes (
@@ -137,6 +159,7 @@ CREATE TABLE rowfs_entries (
 CREATE INDEX rowfs_entries_by_parent ON rowfs_entries (parent);
 CREATE INDEX rowfs_entries_by_name ON rowfs_entries (parent, name);
 CREATE INDEX rowfs_entries_by_row ON rowfs_entries (top, row) WHERE removed IS NULL;
+CREATE INDEX rowfs_entries_by_removal ON rowfs_entries (removed) WHERE removed IS NOT NULL;
 
 -- Named files and links that a later one of the same name hides.
 CREATE TABLE rowfs_hidden (
@@ -153,6 +176,7 @@ CREATE TABLE rowfs_hidden (
     link TEXT
 );
 CREATE INDEX rowfs_hidden_by_name ON rowfs_hidden (parent, name, origin);
+CREATE INDEX rowfs_hidden_by_row ON rowfs_hidden (top, row);
 
 -- Directories that a source names, and which therefore stay when empty.
 CREATE TABLE rowfs_directories (

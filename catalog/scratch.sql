@@ -23,6 +23,26 @@ CREATE TEMP TABLE rowfs_retired (
 -- Rows that were updated or deleted.
 CREATE TEMP TABLE rowfs_changed (tab INTEGER, row INTEGER, PRIMARY KEY (tab, row)) WITHOUT ROWID;
 
+-- The same, until the views of them have followed.
+CREATE TEMP TABLE rowfs_stirred (tab INTEGER, row INTEGER, PRIMARY KEY (tab, row)) WITHOUT ROWID;
+
+-- Managed values that compaction has copied.
+CREATE TEMP TABLE rowfs_moves (
+    object INTEGER,
+    offset INTEGER,
+    new_object INTEGER,
+    new_offset INTEGER,
+    PRIMARY KEY (object, offset)
+) WITHOUT ROWID;
+
+-- An index of one column, for a join in a statement that writes.
+CREATE TEMP TABLE rowfs_probes (
+    cursor INTEGER,
+    value,
+    row INTEGER,
+    PRIMARY KEY (cursor, value, row)
+) WITHOUT ROWID;
+
 -- Directories that may have become empty.
 CREATE TEMP TABLE rowfs_vacated (entry INTEGER PRIMARY KEY);
 

@@ -1,5 +1,6 @@
 #include "catalog/shape.h"
 
+#include "catalog/entries.h"
 #include "catalog/names.h"
 #include "catalog/query.h"
 #include "catalog/template.h"
@@ -157,4 +158,14 @@ bool shape_store(Shape *shape, Draft *draft, GError **error)
                         ARGS(arg_text(shape->name), arg_id(shape->table), arg_text(shape->query),
                              arg_bytes(paths), arg_text(shape->ext), arg_id(shape->top)),
                         &shape->id, error);
+}
+
+bool shape_remove(const Shape *shape, Draft *draft, GError **error)
+{
+    draft->changed = true;
+    return entries_remove_all(draft->catalog, shape, error) &&
+           query_run(draft->catalog, "UPDATE rowfs_entries SET removed = ?1 WHERE id = ?2",
+                     ARGS(arg_int(shape->top)), error) &&
+           query_run(draft->catalog, "UPDATE rowfs_shapes SET removed = ?1 WHERE id = ?2",
+                     ARGS(arg_int(shape->id)), error);
 }

@@ -34,3 +34,6 @@ bool shape_make_top(Shape *shape, Draft *draft, GError **error);
 
 /* Records it in place of its earlier version, if it has changed. */
 bool shape_store(Shape *shape, Draft *draft, GError **error);
+
+/* Ends a stored shape, and its entries. */
+bool shape_remove(const Shape *shape, Draft *draft, GError **error);

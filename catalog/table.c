@@ -11,6 +11,8 @@ void table_free(Table *table)
 {
     g_array_unref(table->columns);
     g_free(table->name);
+    g_free(table->key);
+    g_free(table->storage);
     g_free(table);
 }
 
@@ -32,7 +34,8 @@ static bool read_total(Catalog *catalog, int64_t table, int64_t column, uint64_t
 static bool read_columns(Catalog *catalog, Table *table, GError **error)
 {
     g_auto(Query) query = query_start(catalog,
-                                      "SELECT id, name, type, width, has_files FROM rowfs_columns "
+                                      "SELECT id, name, type, width, has_files, holds, is_own, "
+                                      "is_required FROM rowfs_columns "
                                       "WHERE tab = ?2 AND added <= ?1 ORDER BY id",
                                       ARGS(arg_int(table->id)));
     while (query_next(&query)) {
@@ -41,8 +44,11 @@ static bool read_columns(Catalog *catalog, Table *table, GError **error)
             .type = (ColumnType)query_int(&query, 2),
             .width = (uint32_t)query_int(&query, 3),
             .has_files = query_int(&query, 4) != 0,
+            .holds = (Holds)query_int(&query, 5),
+            .is_own = query_int(&query, 6) != 0,
+            .is_required = query_int(&query, 7) != 0,
         };
-        if (column.type > COLUMN_BLOB_LIST)
+        if (column.type > COLUMN_BLOB_LIST || column.holds > HOLDS_VIEWS)
             return fail_damaged(catalog, error, "column", column.id);
         if (column.has_files && !read_total(catalog, table->id, column.id, &column.blob_count,
                                             &column.blob_bytes, error))
@@ -57,15 +63,19 @@ static bool read_columns(Catalog *catalog, Table *table, GError **error)
 static GPtrArray *read_tables(Catalog *catalog, const char *name, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
-    g_auto(Query) query = query_start(catalog,
-                                      "SELECT id, name, main_column FROM rowfs_tables WHERE " LIVE
-                                      " AND (?2 IS NULL OR name = ?2 COLLATE NOCASE) ORDER BY id",
-                                      ARGS(arg_text(name)));
+    g_auto(Query) query = query_start(
+        catalog,
+        "SELECT id, name, main_column, key, coalesce(inline_limit, -1), storage "
+        "FROM rowfs_tables WHERE " LIVE " AND (?2 IS NULL OR name = ?2 COLLATE NOCASE) ORDER BY id",
+        ARGS(arg_text(name)));
     while (query_next(&query)) {
         Table *table = g_new0(Table, 1);
         table->id = query_int(&query, 0);
         table->name = query_string(&query, 1);
         table->main_column = query_int(&query, 2);
+        table->key = g_strdup(query_text(&query, 3));
+        table->inline_limit = query_int(&query, 4);
+        table->storage = g_strdup(query_text(&query, 5));
         table->columns = g_array_new(false, true, sizeof(Column));
         g_array_set_clear_func(table->columns, column_clear);
         g_ptr_array_add(tables, table);
@@ -98,6 +108,16 @@ Table *table_get(Catalog *catalog, const char *name, GError **error)
     if (query_ok(&query, error))
         fail(error, ERROR_NOT_FOUND, "%s: no such table: %s; the tables are: %s",
              catalog_path(catalog), name, query_text(&query, 0));
+    return NULL;
+}
+
+const Column *table_column(const Table *table, const char *name, GError **error)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (g_ascii_strcasecmp(g_array_index(table->columns, Column, i).name, name) == 0)
+            return &g_array_index(table->columns, Column, i);
+    g_autofree char *names = table_column_names(table);
+    fail(error, ERROR_NOT_FOUND, "no such column: %s; %s has: %s", name, table->name, names);
     return NULL;
 }
 

@@ -14,6 +14,13 @@ typedef enum {
     COLUMN_BLOB_LIST, /* any number a row, each under a key: those of a list or map */
 } ColumnType;
 
+/* What a COLUMN_BLOB takes. The numbers are stored in catalogs. */
+typedef enum {
+    HOLDS_ANY,
+    HOLDS_REFERENCES,
+    HOLDS_VIEWS,
+} Holds;
+
 typedef struct {
     int64_t id; /* unique in the catalog */
     char *name; /* dotted, where the source nests it */
@@ -22,15 +29,20 @@ typedef struct {
     bool has_files;      /* a blob column, or an ordinary one whose values are files too */
     uint64_t blob_count; /* of its live blobs */
     uint64_t blob_bytes;
+    Holds holds;
+    bool is_own;      /* declared in SQL, not brought by a source */
+    bool is_required; /* NOT NULL */
 } Column;
 
 typedef struct {
     int64_t id;
     char *name;
     uint64_t row_count;
-    GArray *columns; /* of Column, in order */
-    int64_t
-        main_column; /* the id of the one that paths mean unless they say; 0 if none has files */
+    GArray *columns;      /* of Column, in order */
+    int64_t main_column;  /* the id of the one that paths mean unless they say, or 0 */
+    char *key;            /* the column by which rows are known; may be NULL */
+    int64_t inline_limit; /* larger values go into packs; negative: the default */
+    char *storage;        /* the S3 prefix for those; NULL: beside the catalog */
 } Table;
 
 void table_free(Table *table);
@@ -41,6 +53,9 @@ GPtrArray *table_list(Catalog *catalog, GError **error);
 
 /* As in SQL, ASCII case does not matter. ERROR_NOT_FOUND lists the tables that exist. */
 Table *table_get(Catalog *catalog, const char *name, GError **error);
+
+/* ERROR_NOT_FOUND lists the columns that exist. */
+const Column *table_column(const Table *table, const char *name, GError **error);
 
 /* "_rowid, label, _source", for messages. */
 char *table_column_names(const Table *table);

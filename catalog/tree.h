@@ -9,6 +9,13 @@
 #include <sys/types.h>
 
 #define TREE_ROOT ((uint64_t)1)
+#define TREE_HIDDEN ((uint64_t)3)
+
+/* `.rowfs/at`. It is empty here: a mount shows a tree there for each commit. */
+#define TREE_SNAPSHOTS ((uint64_t)7)
+
+/* As the root of a walk: the table or folder that the cursor is in. */
+#define TREE_SAME_TOP ((uint64_t)0)
 
 /* The unlisted directory in the root. */
 #define TREE_HIDDEN_NAME ".rowfs"
@@ -52,3 +59,10 @@ typedef enum {
  * Fewer than `limit` means that it has ended. */
 bool tree_walk(Catalog *catalog, uint64_t root, TreeOrder order, uint64_t *cursor, size_t limit,
                GArray *blobs, GError **error);
+
+/* Told of each name that has gone or has come to mean another entry, and with a NULL name of each
+ * directory whose listing has changed. The same may be told twice. */
+typedef void (*TreeChange)(void *data, uint64_t directory, const char *name, uint64_t old_entry);
+
+/* What differs between the connection's commit and a later one. */
+bool tree_changes(Catalog *catalog, int64_t later, TreeChange tell, void *data, GError **error);

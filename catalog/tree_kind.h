@@ -21,7 +21,6 @@ typedef enum {
 } Role;
 
 /* No record has the number 0, which leaves those ids for TREE_ROOT and these. */
-#define TREE_HIDDEN ((uint64_t)3)
 #define TREE_ROWS ((uint64_t)5)
 
 static inline uint64_t entry_id(int64_t number, Role role)

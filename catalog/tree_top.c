@@ -22,6 +22,8 @@ static bool get_fixed(Catalog *catalog, uint64_t id, NamedEntry *found, GError *
         *found = directory_entry(id, TREE_ROOT, TREE_HIDDEN_NAME, time);
     else if (id == TREE_ROWS)
         *found = directory_entry(id, TREE_HIDDEN, "rows", time);
+    else if (id == TREE_SNAPSHOTS)
+        *found = directory_entry(id, TREE_HIDDEN, "at", time);
     return true;
 }
 
@@ -60,10 +62,11 @@ static GArray *read_children(Catalog *catalog, uint64_t directory, GError **erro
 {
     g_autoptr(GArray) entries = g_array_new(false, true, sizeof(NamedEntry));
     if (directory == TREE_HIDDEN) {
-        g_array_set_size(entries, 1);
-        if (!get_fixed(catalog, TREE_ROWS, &g_array_index(entries, NamedEntry, 0), error))
+        NamedEntry *fixed = (NamedEntry *)g_array_set_size(entries, 2)->data;
+        if (!get_fixed(catalog, TREE_ROWS, &fixed[0], error) ||
+            !get_fixed(catalog, TREE_SNAPSHOTS, &fixed[1], error))
             return NULL;
-    } else if (!read_shapes(catalog, directory, entries, error)) {
+    } else if (directory != TREE_SNAPSHOTS && !read_shapes(catalog, directory, entries, error)) {
         return NULL;
     }
     g_array_sort(entries, compare_ids);

@@ -57,6 +57,8 @@ static bool find_files(Walk *walk, uint64_t root, uint64_t cursor, GError **erro
             break;
         else if (!tree_get_named(walk->catalog, directory, &at, error))
             return false;
+        if (root == TREE_SAME_TOP && entry_number(at.entry.parent) == 0)
+            break;
     }
     return true;
 }

@@ -1,5 +1,6 @@
 #include "catalog/user_sql.h"
 
+#include "catalog/changes.h"
 #include "catalog/connection.h"
 #include "catalog/query.h"
 #include "catalog/table.h"
@@ -8,14 +9,15 @@
 
 #define ROWS_PREFIX "rowfs_rows_"
 
-static bool fail_to_prepare(Catalog *catalog, const char *sql, GError **error)
+static bool fail_to_prepare(Catalog *catalog, sqlite3 *db, const char *sql, GError **error)
 {
-    if (sqlite3_errcode(catalog->db) != SQLITE_ERROR)
+    if (db == catalog->db && sqlite3_errcode(db) != SQLITE_ERROR)
         return fail_sqlite(catalog, error);
 
-    g_autoptr(GString) message = g_string_new(sqlite3_errmsg(catalog->db));
+    g_autoptr(GString) message = g_string_new(sqlite3_errmsg(db));
     bool no_table = g_str_has_prefix(message->str, "no such table");
-    bool no_column = g_str_has_prefix(message->str, "no such column");
+    bool no_column = g_str_has_prefix(message->str, "no such column") ||
+                     strstr(message->str, " has no column named ");
     g_autoptr(GPtrArray) tables = table_list(catalog, NULL);
     for (guint i = 0; tables && i < tables->len; i++) {
         const Table *table = tables->pdata[i];
@@ -29,11 +31,29 @@ static bool fail_to_prepare(Catalog *catalog, const char *sql, GError **error)
     return fail(error, no_table || no_column ? ERROR_NOT_FOUND : ERROR_INVALID, "%s", message->str);
 }
 
-bool user_sql_prepare(Catalog *catalog, const char *sql, sqlite3_stmt **statement,
+bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_stmt **statement,
                       const char **tail, GError **error)
 {
-    return sqlite3_prepare_v2(catalog_db(catalog), sql, -1, statement, tail) == SQLITE_OK ||
-           fail_to_prepare(catalog, sql, error);
+    return sqlite3_prepare_v2(db, sql, -1, statement, tail) == SQLITE_OK ||
+           fail_to_prepare(catalog, db, sql, error);
+}
+
+bool user_sql_output(Catalog *catalog, sqlite3_stmt *statement, int index, Output *output,
+                     GError **error)
+{
+    *output = OUTPUT_IS_COMPUTED;
+    const char *origin = sqlite3_column_origin_name(statement, index);
+    if (!origin || !origin[0] || !g_ascii_isdigit(origin[1]))
+        return true;
+
+    int64_t type;
+    if (!query_one(catalog, "SELECT type FROM rowfs_columns WHERE id = ?2",
+                   ARGS(arg_int(g_ascii_strtoll(origin + 1, NULL, 10))), &type, error))
+        return false;
+    *output = type == COLUMN_BLOB        ? OUTPUT_IS_BLOB
+              : type == COLUMN_BLOB_LIST ? OUTPUT_IS_LIST
+                                         : OUTPUT_IS_PLAIN;
+    return true;
 }
 
 typedef struct {
@@ -69,6 +89,11 @@ static int authorize_read(Guard *guard, const char *table, const char *database,
             g_array_append_val(guard->tables, id);
         return SQLITE_OK;
     }
+    if (g_ascii_strcasecmp(table, CHANGES_NAME) == 0) {
+        if (guard->tables)
+            g_array_append_val(guard->tables, (int64_t){ANY_TABLE});
+        return SQLITE_OK;
+    }
     /* The tables' views are temporary. A query's own WITH tables have no database, but neither has
      * a table of which no column is read. */
     bool internal = g_str_has_prefix(table, "rowfs_");
@@ -101,10 +126,12 @@ static int authorize(void *data, int action, const char *first, const char *seco
 sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *tables,
                                     GError **error)
 {
-    /* SQLite sets up the JSON tables on first use, with statements that the guard would refuse. */
+    /* SQLite sets up table functions on first use, with statements that the guard would refuse. */
     sqlite3 *db = catalog_db(catalog);
     g_autoptr(GHashTable) functions = list_pure_functions(catalog, error);
-    if (!functions || !query_run(catalog, "SELECT 1 FROM json_each, json_tree", NULL, error))
+    if (!functions ||
+        !query_run(catalog, "SELECT 1 FROM json_each, json_tree, " CHANGES_NAME "(0, 0) WHERE 0",
+                   NULL, error))
         return NULL;
 
     Guard guard = {functions, tables, NULL};
@@ -120,7 +147,7 @@ sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *t
     if (refusal)
         fail(error, ERROR_INVALID, "%s", refusal);
     else if (!prepared)
-        fail_to_prepare(catalog, sql, error);
+        fail_to_prepare(catalog, db, sql, error);
     else if (!first || second || !sqlite3_stmt_readonly(first) || sqlite3_stmt_isexplain(first))
         fail(error, ERROR_INVALID, "only a single SELECT is allowed here");
     else

@@ -4,9 +4,24 @@
 
 #include "catalog/catalog.h"
 
-/* As sqlite3_prepare_v2() on catalog_db(): `*statement` is NULL where `sql` holds none. */
-bool user_sql_prepare(Catalog *catalog, const char *sql, sqlite3_stmt **statement,
+/* As sqlite3_prepare_v2() on a connection that shows the catalog's tables. */
+bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_stmt **statement,
                       const char **tail, GError **error);
+
+/* A column that is straight from a table is known by its type, so that text there stays text
+ * whatever it looks like. A computed one is a blob where it gives a handle. */
+typedef enum {
+    OUTPUT_IS_PLAIN,
+    OUTPUT_IS_BLOB,
+    OUTPUT_IS_LIST,
+    OUTPUT_IS_COMPUTED,
+} Output;
+
+bool user_sql_output(Catalog *catalog, sqlite3_stmt *statement, int index, Output *output,
+                     GError **error);
+
+/* Among the tables that a query reads: one that is only named as it runs. */
+#define ANY_TABLE 0
 
 /* Takes only a single query that gives the same rows for the same tables. Appends the ids
  * (int64_t) of those that it reads to `tables`, which may be NULL. */

@@ -23,6 +23,8 @@ printed.
 *--length* _SIZE_
 	Print at most this many bytes of each file.
 
+; include at-option
+
 ; include reader-options
 
 ; include help-option

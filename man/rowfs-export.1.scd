@@ -23,6 +23,8 @@ one hidden file, _.rowfs-partial-\*_.
 
 # OPTIONS
 
+; include at-option
+
 ; include reader-options
 
 ; include help-option

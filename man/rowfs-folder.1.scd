@@ -6,7 +6,8 @@ rowfs-folder - make a directory tree from a query
 
 # SYNOPSIS
 
-*rowfs folder* _CATALOG_ _NAME_ *--query* _SQL_ *--path* _TEMPLATE_... [_OPTION_...]
+*rowfs folder* _CATALOG_ _NAME_ *--query* _SQL_ *--path* _TEMPLATE_... [_OPTION_...]++
+*rowfs folder* _CATALOG_ _NAME_ *--remove*
 
 # DESCRIPTION
 
@@ -25,6 +26,9 @@ follows later changes to the tables that the query reads.
 
 *--ext* _EXT_
 	What *{ext}* stands for, such as *.jpg*.
+
+*--remove*
+	Remove the folder instead.
 
 ; include help-option
 

@@ -22,6 +22,9 @@ _MOUNTPOINT_ is created if it is missing, and a dead rowfs mount there is
 cleared. It must be empty, and cannot lie at or above the sources, the catalog or
 the cache.
 
+A new commit shows within a second, and an open file keeps its old bytes.
+_.rowfs/at/COMMIT_ shows an earlier one.
+
 A read gives the bytes that were indexed, or fails with EIO. The cause goes to
 the system log, and *rowfs-stats*(1) shows the last one.
 
@@ -30,6 +33,10 @@ the system log, and *rowfs-stats*(1) shows the last one.
 *--only* _NAME_
 	Show one table or folder of a catalog at the mount point. Nothing else is
 	reachable.
+
+*--refresh* _DURATION_
+	Follow the sources as *rowfs-refresh*(1) does, looking this often: *30s*,
+	*10m*, *1h*.
 
 *--lookahead* _ROWS_
 	How many rows are at first fetched ahead of a reader that follows an order.
@@ -43,6 +50,8 @@ the system log, and *rowfs-stats*(1) shows the last one.
 
 *-o*, *--options* _OPTIONS_
 	FUSE mount options, such as *allow_other*; see *mount.fuse3*(8).
+
+; include at-option
 
 ; include reader-options
 

@@ -2,7 +2,7 @@ rowfs-sql(1)
 
 # NAME
 
-rowfs-sql - query a catalog's tables
+rowfs-sql - query and change a catalog's tables
 
 # SYNOPSIS
 
@@ -11,8 +11,12 @@ rowfs-sql - query a catalog's tables
 # DESCRIPTION
 
 Runs SQLite statements in order, prints their rows, and stops at the first that
-fails. It refuses any that would write. With no _SQL_ it reads standard input;
-on a terminal it prompts, and goes on after a mistake.
+fails. With no _SQL_ it reads standard input; on a terminal it is a shell with
+line editing and history, and goes on after a mistake.
+
+CREATE TABLE, ALTER TABLE, DROP TABLE, INSERT, UPDATE and DELETE each make one
+commit, unless they stand between BEGIN and COMMIT. The first creates _CATALOG_
+if it is missing. A statement that fails undoes its whole transaction.
 
 Each table has *\_rowid* and its own columns. A blob column holds a handle, so a
 query fetches nothing unless it calls *read_blob*.
@@ -32,9 +36,28 @@ query fetches nothing unless it calls *read_blob*.
 	The object and range in which the value is stored, and how it is encoded
 	there. The codec is null for plain bytes.
 
+*blob_target*(_b_)
+	The table, column and row that a view follows.
+
+*readfile*(_path_), *blob_ref*(_uri_ [, _offset_ [, _length_]]), *blob_view*(_table_, _column_, _rowid_)
+	Values to store: a copy of a file, a range left where it lies, and a view of
+	another row.
+
+*vector_distance*(_a_, _b_ [, _metric_])
+	By *cosine* (the default), *l2* or *dot*. Less is nearer.
+
+*table_changes*(_table_, _since_)
+	A table of the rows that *rowfs-changes*(1) lists.
+
 # OPTIONS
 
+*--blobs* _WHAT_
+	Print a selected blob column as its *descriptor* (the default), its
+	*content*, or its *handle*.
+
 ; include format-option
+
+; include at-option
 
 ; include reader-options
 
@@ -49,6 +72,8 @@ query fetches nothing unless it calls *read_blob*.
 ```
 rowfs sql data.rowfs 'SELECT label, sum(blob_size(image)) FROM train GROUP BY 1'
 rowfs sql data.rowfs --format csv < report.sql
+rowfs sql new.rowfs "CREATE TABLE t (name TEXT PRIMARY KEY, data BLOB);
+    INSERT INTO t VALUES ('cat', readfile('cat.jpg'))"
 ```
 
 # SEE ALSO

@@ -37,7 +37,13 @@ bytes, or a number with K, M, G or T, which are powers of 1024: *512M*,
 	Make a directory tree from a query.
 
 *rowfs-sql*(1), *rowfs-info*(1)
-	Query and describe a catalog.
+	Query, change and describe a catalog.
+
+*rowfs-log*(1), *rowfs-changes*(1)
+	List its commits, and the rows that they changed.
+
+*rowfs-verify*(1), *rowfs-compact*(1), *rowfs-gc*(1)
+	Check it, repack it, and free what is no longer needed.
 
 *rowfs-cat*(1), *rowfs-export*(1)
 	Read files with no mount.
@@ -56,7 +62,7 @@ Commands that print rows take *--format*:
 
 *csv*
 	With a heading. Null is an empty field, empty text is *""*, and binary is
-	*x'00ff'*. Text that a spreadsheet would run as a formula gains a leading
+	base64. Text that a spreadsheet would run as a formula gains a leading
 	apostrophe.
 
 *json*
@@ -67,6 +73,9 @@ Commands that print rows take *--format*:
 
 *ROWFS_CACHE_DIR*, *ROWFS_CACHE_SIZE*
 	The defaults of *--cache-dir* and *--cache-size*.
+
+*ROWFS_LOCK_TIMEOUT*
+	How many seconds a writer waits for another. The default is 30.
 
 *AWS_ACCESS_KEY_ID*, *AWS_PROFILE*, *AWS_ENDPOINT_URL* and their kin
 	Configure *s3://* as they do the AWS tools.

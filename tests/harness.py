@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -34,8 +35,10 @@ class Rowfs:
         }
 
     @property
-    def is_sanitized(self):
-        return b"san.so" in subprocess.run(["ldd", self.binary], capture_output=True).stdout
+    def sanitizer_library(self):
+        """The path of the sanitizer that the binary was built with; empty if none."""
+        needed = subprocess.run(["ldd", self.binary], capture_output=True, text=True).stdout
+        return next(iter(re.findall(r"/\S*lib[at]san\S*", needed)), "")
 
     def run(self, *arguments, status=0, input=None, **options):
         """Runs a command and checks its exit status. Its stdout is bytes, its stderr text."""
@@ -58,8 +61,8 @@ class Rowfs:
         output = self.run(*arguments, "--format", "json").stdout
         return [json.loads(line) for line in output.splitlines()]
 
-    def sql(self, catalog, query):
-        return self.rows("sql", catalog, query)
+    def sql(self, catalog, query, *options):
+        return self.rows("sql", catalog, query, *options)
 
     def mount(self, *arguments, at=None):
         """Mounts until the test ends, and returns the mount point."""

@@ -6,14 +6,16 @@ import pty
 import subprocess
 import termios
 
+from harness import wait_until
 
-def run_on_terminal(rowfs, *arguments, typed=b"", columns=80, watch=None):
-    """The exit status, and all that was shown. `watch` is called with that as it grows."""
+
+def run_on_terminal(rowfs, *arguments, lines=None, columns=80, watch=None):
+    """The exit status, and all that was shown. `watch` is called with that as it grows.
+    Each of `lines` is typed at a prompt, and then the input ends."""
     master, slave = pty.openpty()
     termios.tcsetwinsize(slave, (24, columns))
     modes = termios.tcgetattr(slave)
     modes[1] &= ~termios.OPOST
-    modes[3] &= ~termios.ECHO
     termios.tcsetattr(slave, termios.TCSANOW, modes)
 
     command = [rowfs.binary, *map(str, arguments)]
@@ -25,9 +27,12 @@ def run_on_terminal(rowfs, *arguments, typed=b"", columns=80, watch=None):
         contextlib.suppress(OSError),  # EIO is how a terminal ends
     ):
         os.close(slave)
-        screen.write(typed)
+        to_type = [] if lines is None else [line + b"\n" for line in lines] + [b"\x04"]
         while part := screen.read(65536):
             shown += part
+            if to_type and shown.endswith(b"> "):
+                wait_until(lambda: not termios.tcgetattr(master)[3] & termios.ICANON)
+                screen.write(to_type.pop(0))
             if watch:
                 watch(shown)
     return process.returncode, shown

@@ -14,7 +14,10 @@ from archives import write_tar
 from harness import BUILD
 from terminal import run_on_terminal
 
-COMMANDS = "mount unmount add refresh folder sql cat export info warm plan stats"
+COMMANDS = (
+    "mount unmount add refresh folder sql cat export info warm plan stats "
+    "log changes verify compact gc"
+)
 ERASE_LINE = b"\r\x1b[K"
 
 
@@ -164,9 +167,21 @@ def test_add_and_refresh_say_what_they_did(rowfs, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "call", ["refresh", "sql", "info", "cat p", "export p d", "folder f --query q --path p"]
+    "call",
+    [
+        "refresh",
+        "sql VALUES(1)",
+        "log",
+        "gc",
+        "compact",
+        "verify",
+        "info",
+        "cat p",
+        "export p d",
+        "folder f --query q --path p",
+    ],
 )
-def test_only_add_creates_a_catalog(rowfs, tmp_path, call):
+def test_only_a_new_table_creates_a_catalog(rowfs, tmp_path, call):
     command, *rest = call.split()
     assert "missing.rowfs" in rowfs.fails(command, "missing.rowfs", *rest)
     assert not list(tmp_path.glob("missing*"))

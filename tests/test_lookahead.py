@@ -179,7 +179,7 @@ def test_memory_is_bounded_with_many_large_files_open(rowfs, http_server, tmp_pa
             assert [file.read(128 * KIB) for _ in range(2)] == [bytes(128 * KIB)] * 2
         assert rowfs.stats(point)["memory_bytes"] < 160 * MIB
         status = Path(f"/proc/{daemon_of(point)}/status").read_text()
-    if not rowfs.is_sanitized:
+    if not rowfs.sanitizer_library:
         assert int(status.split("VmHWM:")[1].split()[0]) * KIB < 256 * MIB
 
 

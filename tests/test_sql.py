@@ -6,6 +6,7 @@ import io
 import json
 import math
 import random
+import subprocess
 import tarfile
 
 import pytest
@@ -114,24 +115,25 @@ def test_a_lost_object_is_named(rowfs, album, tmp_path):
     assert "t.tar" in rowfs.fails("sql", album, "SELECT read_blob(data) FROM t")
 
 
-def test_every_write_is_refused(rowfs, album, tmp_path):
-    before = album.read_bytes()
+WHOLE_CATALOG = "SELECT * FROM t; SELECT * FROM rowfs_commits; PRAGMA user_version"
+
+
+def test_the_catalogs_own_tables_cannot_be_written(rowfs, album, tmp_path):
+    before = rowfs.sql(album, WHOLE_CATALOG)
     for statement in [
-        "INSERT INTO t (path) VALUES ('x')",
-        "UPDATE t SET path = 'x'",
-        "WITH x AS (SELECT 1) DELETE FROM t",
-        "DROP TABLE t",
+        "DELETE FROM rowfs_blobs",
+        "UPDATE main.rowfs_commits SET time = 0",
+        "DROP TABLE rowfs_blobs",
         "DROP VIEW t",
-        "ALTER TABLE t ADD COLUMN x",
         "ALTER TABLE t DROP COLUMN path",
         "ALTER TABLE t RENAME TO u",
-        "CREATE TABLE u (x)",
         "CREATE INDEX i ON t (path)",
         "PRAGMA user_version = 9",
+        "BEGIN IMMEDIATE; PRAGMA user_version = 9; COMMIT",
         "VACUUM INTO 'copy'",
     ]:
-        assert "read-only" in rowfs.fails("sql", album, statement), statement
-    assert album.read_bytes() == before
+        rowfs.fails("sql", album, statement)
+    assert rowfs.sql(album, WHOLE_CATALOG) == before
     assert not (tmp_path / "copy").exists()
 
 
@@ -146,12 +148,43 @@ def test_statements_run_in_order_until_one_fails(rowfs, album):
     assert "NUL" in rowfs.run("sql", album, input=b"SELECT 1\0 + 1", status=1).stderr
 
 
-def test_a_terminal_gets_prompts_and_outlives_a_mistake(rowfs, album):
-    typed = b"oops;\nSELECT 40 +\n2 AS answer;\n\x04"
-    status, shown = run_on_terminal(rowfs, "sql", album, "--format=csv", typed=typed)
-    assert status == 0
+def test_the_shell_edits_lines_outlives_a_mistake_and_remembers(rowfs, album):
+    def sit(*lines):
+        status, shown = run_on_terminal(rowfs, "sql", album, "--format=csv", lines=lines)
+        assert status == 0
+        return shown
+
+    start_of_line, up = b"\x01", b"\x1b[A"
+    secret = b"SELECT 'https://host/a?sig=hunter2' AS url;"
+    shown = sit(
+        b"oops;", b"SELECT 40 +", b"2 AS answer;", b"7 AS n;" + start_of_line + b"SELECT ", secret
+    )
     assert b"syntax error" in shown
-    assert shown.endswith(b"\nrowfs>   ...> answer\n42\nrowfs> \n")
+    assert b"answer\n42\n" in shown
+    assert b"n\n7\n" in shown
+    assert b"n\n7\n" in sit(up)
+    [history] = rowfs.directory.glob("home/**/sql-history")
+    assert b"hunter2" not in history.read_bytes()
+    assert history.stat().st_mode & 0o077 == 0
+
+
+def test_the_stock_shell_and_python_load_the_extension(rowfs, album):
+    extension = rowfs.binary.with_suffix(".so")
+    query = (
+        "SELECT blob_size(data), hex(read_blob(data, 1, 2)), vector_distance('[3]', '[7]', 'l2')"
+    )
+    query += " FROM t WHERE path = 'a.txt'"
+    script = (
+        "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.enable_load_extension(True);"
+        " db.load_extension(sys.argv[2]); print(*db.execute(sys.argv[3]).fetchone(), sep='|')"
+    )
+    env = rowfs.env | {"LD_PRELOAD": rowfs.sanitizer_library, "LSAN_OPTIONS": "detect_leaks=0"}
+    for command in [
+        ["sqlite3", album, f".load {extension}", query],
+        ["/usr/bin/python3", "-c", script, album, extension, query],
+    ]:
+        done = subprocess.run(command, env=env, capture_output=True, check=True)
+        assert done.stdout == b"6|6C70|4.0\n"
 
 
 def test_a_table_is_aligned_by_what_a_terminal_shows(rowfs, album):
@@ -193,7 +226,7 @@ def test_csv_round_trips_and_keeps_null_apart_from_empty(rowfs, album):
     printed = output(rowfs, album, column_of(text(value.encode()) for value in values), "csv")
     assert list(csv.reader(io.StringIO(printed.decode()))) == [["v"], *([v] for v in values)]
     query = "SELECT NULL AS a, '' AS b, x'00ff' AS c"
-    assert output(rowfs, album, query, "csv") == b"a,b,c\n,\"\",x'00ff'\n"
+    assert output(rowfs, album, query, "csv") == b'a,b,c\n,"",AP8=\n'
 
 
 def test_csv_disarms_formulas_but_not_numbers(rowfs, album):

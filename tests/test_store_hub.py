@@ -78,7 +78,8 @@ def test_a_catalog_reads_its_commit_after_the_branch_moves(rowfs, hub):
 
 def test_a_refresh_keeps_what_a_commit_left_alone(rowfs, hub):
     def handles():
-        return {row["path"]: row["data"] for row in rowfs.sql("c.rowfs", "SELECT * FROM t")}
+        rows = rowfs.sql("c.rowfs", "SELECT * FROM t", "--blobs=handle")
+        return {row["path"]: row["data"] for row in rows}
 
     hub.commit(FILES)
     add(rowfs, REPOSITORY)

@@ -18,6 +18,7 @@ typedef struct {
     uint64_t size;
     int64_t mtime; /* nanoseconds since 1970 */
     bool confined; /* a remote source named it, so it may lead to public addresses only */
+    bool managed;  /* a pack that the catalog wrote itself */
     ObjectKey key; /* set by object_new() */
 } Object;
 

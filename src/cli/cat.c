@@ -25,11 +25,11 @@ static GArray *find_files(Session *session, char **paths, GError **error)
     return g_steal_pointer(&files);
 }
 
-static bool print_files(Session *session, const ReaderOptions *options, char **paths,
-                        uint64_t offset, uint64_t length, GError **error)
+static bool print_files(Session *session, char **paths, uint64_t offset, uint64_t length,
+                        GError **error)
 {
     g_autoptr(GArray) files = find_files(session, paths, error);
-    BlobReader *blobs = files ? session_blobs(session, options, (Guessing){0}, error) : NULL;
+    BlobReader *blobs = files ? session_blobs(session, (Guessing){0}, error) : NULL;
     if (!blobs)
         return false;
 
@@ -59,16 +59,17 @@ static bool run(const Command *command, char **argv, GError **error)
         {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
+    char *const *at = cli_at_option(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
     uint64_t offset = 0;
     uint64_t length = UINT64_MAX;
-    if (!arguments || (offset_text && !cli_parse_size("--offset", offset_text, &offset, error)) ||
-        (length_text && !cli_parse_size("--length", length_text, &length, error)))
+    if (!arguments || (offset_text && !parse_size("--offset", offset_text, &offset, error)) ||
+        (length_text && !parse_size("--length", length_text, &length, error)))
         return false;
 
-    g_autoptr(Session) session = session_open(arguments[0], error);
-    return session && print_files(session, reader_options, arguments + 1, offset, length, error);
+    g_autoptr(Session) session = session_open(arguments[0], *at, reader_options, error);
+    return session && print_files(session, arguments + 1, offset, length, error);
 }
 
 const Command command_cat = {

@@ -132,8 +132,8 @@ static void append_real(GString *out, double real)
     g_string_append(out, text);
 }
 
-/* Anything but text, with binary as an SQL literal of at most `limit` bytes. */
-static void append_literal(GString *out, const Value *value, size_t limit)
+/* Anything but text, with binary as an SQL literal that is cut short. */
+static void append_literal(GString *out, const Value *value)
 {
     if (value->type == VALUE_INTEGER) {
         append_integer(out, value->integer);
@@ -141,8 +141,8 @@ static void append_literal(GString *out, const Value *value, size_t limit)
         append_real(out, value->real);
     } else if (value->type == VALUE_BYTES) {
         g_string_append(out, "x'");
-        append_hex(out, value->bytes, MIN(value->size, limit));
-        if (value->size > limit)
+        append_hex(out, value->bytes, MIN(value->size, TABLE_BINARY_BYTES));
+        if (value->size > TABLE_BINARY_BYTES)
             g_string_append_printf(out, "...' (%zu bytes)", value->size);
         else
             g_string_append_c(out, '\'');
@@ -154,7 +154,7 @@ void append_table_cell(GString *out, const Value *value)
     if (value->type == VALUE_TEXT)
         append_printable(out, value->bytes, value->size);
     else
-        append_literal(out, value, TABLE_BINARY_BYTES);
+        append_literal(out, value);
 }
 
 static bool is_number(const char *text, size_t size)
@@ -186,8 +186,14 @@ static bool needs_quotes(const char *text, size_t size)
 
 void append_csv_cell(GString *out, const Value *value)
 {
+    if (value->type == VALUE_BYTES) {
+        g_autofree char *base64 = g_base64_encode(value->bytes, value->size);
+        Value encoded = value_text(base64, strlen(base64));
+        append_csv_cell(out, &encoded);
+        return;
+    }
     if (value->type != VALUE_TEXT) {
-        append_literal(out, value, SIZE_MAX);
+        append_literal(out, value);
         return;
     }
 
@@ -248,6 +254,6 @@ void append_json_cell(GString *out, const Value *value)
         /* JSON has no word for infinity, but this number reads back as one. */
         g_string_append(out, value->real > 0 ? "1e999" : "-1e999");
     } else {
-        append_literal(out, value, 0);
+        append_literal(out, value);
     }
 }

@@ -6,8 +6,8 @@
 /* For people: fit for a terminal, with long binary values cut short. */
 void append_table_cell(GString *out, const Value *value);
 
-/* Null is an empty field, and empty text a quoted one. Text that a spreadsheet would run as a
- * formula gains a leading apostrophe. */
+/* Null is an empty field, empty text a quoted one, and binary base64. Text that a spreadsheet would
+ * run as a formula gains a leading apostrophe. */
 void append_csv_cell(GString *out, const Value *value);
 
 /* Bytes that are not UTF-8 become U+FFFD in text; a binary value is base64. */

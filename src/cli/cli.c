@@ -4,11 +4,7 @@
 #include "base/units.h"
 #include "cli/suggest.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-
-#define MIN_CACHE_SIZE MIB
-#define MIN_MERGE_GAP (4 * KIB)
 
 struct Cli {
     const Command *command;
@@ -22,6 +18,7 @@ struct Cli {
     GStrv allow;
     ReaderOptions reader;
     SourceOptions source;
+    char *at;
     char *format_name;
     const char *format_choices;
     OutputFormat format, last_format;
@@ -58,6 +55,8 @@ void cli_free(Cli *cli)
     g_free(cli->merge_gap);
     g_strfreev(cli->allow);
     source_options_clear(&cli->source);
+    g_free((char *)cli->reader.cache.directory);
+    g_free(cli->at);
     g_free(cli->format_name);
     g_free(cli);
 }
@@ -128,62 +127,36 @@ const OutputFormat *cli_metrics_format_option(Cli *cli)
     return add_format_option(cli, OUTPUT_PROMETHEUS, "table, csv, json or prometheus");
 }
 
-bool cli_parse_size(const char *origin, const char *text, uint64_t *size, GError **error)
+char *const *cli_at_option(Cli *cli)
 {
-    static const char units[] = "KMGTP";
-    g_auto(GStrv) parts = g_regex_split_simple("^(\\d+(?:\\.\\d+)?) ?(?:([KMGTP])i?)?B?\\z", text,
-                                               G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    const GOptionEntry entries[] = {
+        {"at", 0, 0, G_OPTION_ARG_STRING, &cli->at, "Show the catalog as of this commit or time",
+         "COMMIT"},
+        {0},
+    };
+    add_entries(cli, entries);
+    return &cli->at;
+}
+
+bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds, GError **error)
+{
+    static const char units[] = "smhdw";
+    static const int64_t seconds[] = {1, 60, 3600, 86400, 604800};
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "^(\\d{1,6})([smhdw])\\z", g_str_equal(text, "0") ? "0s" : text, G_REGEX_RAW, 0);
     if (g_strv_length(parts) < 3)
-        return fail(error, ERROR_USAGE, "%s: '%s' is not a size, such as 4096, 512M or 1.5G",
+        return fail(error, ERROR_USAGE, "%s: '%s' is not a duration, such as 30s, 10m, 12h or 7d",
                     origin, text);
-
-    long double bytes = strtold(parts[1], NULL);
-    if (parts[2][0])
-        bytes *= KIB << 10 * (strchr(units, g_ascii_toupper(parts[2][0])) - units);
-    else if (strchr(parts[1], '.'))
-        return fail(error, ERROR_USAGE, "%s: %s is not a whole number of bytes", origin, text);
-    if (bytes > INT64_MAX)
-        return fail(error, ERROR_USAGE, "%s: %s is too large", origin, text);
-    *size = (uint64_t)bytes;
+    *microseconds =
+        g_ascii_strtoll(parts[1], NULL, 10) * seconds[strchr(units, parts[2][0]) - units] * SECOND;
     return true;
-}
-
-/* Leaves `size` as it is if there is no text. */
-static bool parse_size_from(uint64_t minimum, const char *origin, const char *text, uint64_t *size,
-                            GError **error)
-{
-    if (!text)
-        return true;
-    if (!cli_parse_size(origin, text, size, error))
-        return false;
-    return *size >= minimum ||
-           fail(error, ERROR_USAGE, "%s: %s is below the minimum of %" PRIu64 " bytes", origin,
-                text, minimum);
-}
-
-/* An empty variable counts as unset. */
-static const char *variable(const char *name)
-{
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
 }
 
 static bool settle_reader_options(Cli *cli, GError **error)
 {
-    const char *given = cli->cache_directory ? cli->cache_directory : variable("ROWFS_CACHE_DIR");
-    if (given && !*given)
-        return fail(error, ERROR_USAGE, "--cache-dir: the name is empty");
-    g_autofree char *directory = given ? g_strdup(given) : cache_default_directory();
-    g_free(cli->cache_directory);
-    cli->cache_directory = g_canonicalize_filename(directory, NULL);
-
-    CacheOptions *cache = &cli->reader.cache;
-    *cache = (CacheOptions){.directory = cli->cache_directory, .merge_gap = MIN_MERGE_GAP};
     cli->reader.allow = cli->allow;
-    const char *origin = cli->cache_size ? "--cache-size" : "ROWFS_CACHE_SIZE";
-    const char *size = cli->cache_size ? cli->cache_size : variable(origin);
-    return parse_size_from(MIN_CACHE_SIZE, origin, size, &cache->size, error) &&
-           parse_size_from(MIN_MERGE_GAP, "--merge-gap", cli->merge_gap, &cache->merge_gap, error);
+    return cache_options_read(cli->cache_directory, cli->cache_size, cli->merge_gap,
+                              &cli->reader.cache, error);
 }
 
 static bool settle_format(Cli *cli, GError **error)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "import/scan.h"
+#include "read/options.h"
 #include "read/reader.h"
 
 /* A command fails by its error, which main() prints. ERROR_USAGE gives exit status 2. */
@@ -16,9 +17,9 @@ struct Command {
     const char *example; /* command lines for --help, with newlines between them */
 };
 
-extern const Command command_add, command_cat, command_export, command_folder, command_info,
-    command_mount, command_plan, command_refresh, command_sql, command_stats, command_unmount,
-    command_warm;
+extern const Command command_add, command_cat, command_changes, command_compact, command_gc,
+    command_log, command_verify, command_export, command_folder, command_info, command_mount,
+    command_plan, command_refresh, command_sql, command_stats, command_unmount, command_warm;
 
 /* One command line being parsed. It owns the values of the option groups added to it. */
 typedef struct Cli Cli;
@@ -40,14 +41,16 @@ typedef enum {
 /* Each adds a group of options, and gives the place that cli_parse() fills in. */
 const ReaderOptions *cli_reader_options(Cli *cli); /* --cache-dir, -size, --merge-gap, --allow */
 const SourceOptions *cli_source_options(Cli *cli);
+char *const *cli_at_option(Cli *cli);
 const OutputFormat *cli_format_option(Cli *cli);
 const OutputFormat *cli_metrics_format_option(Cli *cli); /* also takes `prometheus` */
 
 /* Returns the arguments that are no options, owned by `cli`. Handles --help, and exits. */
 char **cli_parse(Cli *cli, char **argv, GError **error);
 
-/* Reads "4096", "512M" or "1.5GiB". `origin` names the option or variable in the error. */
-bool cli_parse_size(const char *origin, const char *text, uint64_t *size, GError **error);
+/* Reads "30s", "10m", "12h", "7d" or "2w". `origin` names the option in the error. */
+bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds,
+                        GError **error);
 
 /* Appends text with its control characters, and bytes that are not UTF-8, written as C escapes. */
 void append_printable(GString *out, const char *text, size_t size);

@@ -6,11 +6,12 @@
 static bool run(const Command *command, char **argv, GError **error)
 {
     g_autoptr(Cli) cli = cli_new(command, NULL);
+    char *const *at = cli_at_option(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(Session) session = arguments ? session_open(arguments[0], error) : NULL;
-    BlobReader *blobs =
-        session ? session_blobs(session, reader_options, (Guessing){0}, error) : NULL;
+    g_autoptr(Session) session =
+        arguments ? session_open(arguments[0], *at, reader_options, error) : NULL;
+    BlobReader *blobs = session ? session_blobs(session, (Guessing){0}, error) : NULL;
     if (!blobs)
         return false;
 

@@ -13,7 +13,7 @@ static bool describe_mounted_file(Control *control, const char *path, OutputForm
     if (!catalog || !tree_get(catalog, control_entry(control), &file, error))
         return false;
     if (file.id == 0)
-        return fail(error, ERROR_NOT_FOUND, "%s: has left the catalog since it was mounted", path);
+        return fail(error, ERROR_NOT_FOUND, "%s: is not a file of the newest commit", path);
     if (!S_ISREG(file.mode))
         return fail(error, ERROR_INVALID, "%s: is a directory; name a file, or the mount point",
                     path);
@@ -33,7 +33,7 @@ static bool run(const Command *command, char **argv, GError **error)
     if (control && control_entry(control) != control_root(control))
         return describe_mounted_file(control, arguments[0], *format, error);
 
-    g_autoptr(Session) session = session_open(arguments[0], error);
+    g_autoptr(Session) session = session_open(arguments[0], NULL, NULL, error);
     if (!session)
         return false;
     if (!path)

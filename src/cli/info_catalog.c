@@ -22,6 +22,8 @@ static char *describe_type(const Column *column)
     };
     if (column->type == COLUMN_VECTOR)
         return g_strdup_printf("vector(%u)", column->width);
+    if (column->holds != HOLDS_ANY)
+        return g_strdup(column->holds == HOLDS_VIEWS ? "blob_view" : "blob_ref");
     return g_strdup(names[column->type]);
 }
 

@@ -1,6 +1,7 @@
 #include "catalog/info.h"
+#include "catalog/user_sql.h"
 #include "cli/info.h"
-#include "sql/statement.h"
+#include "sql/rows.h"
 
 /* Its values borrow from the blob, its owner and the statement that found the row. */
 typedef struct {
@@ -46,23 +47,25 @@ static void add_origin(Record *record, Catalog *catalog, const BlobOwner *owner,
         text_or_null(descriptor->codec == CODEC_NONE ? NULL : codec_name(descriptor->codec)));
 }
 
-static Statement *select_row(Catalog *catalog, const BlobOwner *owner, GError **error)
+static Rows *select_row(Access *access, const BlobOwner *owner, GError **error)
 {
     char *text = sqlite3_mprintf("SELECT * FROM \"%w\" WHERE _rowid = %lld", owner->table,
                                  (long long)owner->row);
-    const char *script = text;
-    Statement *statement = statement_prepare(catalog, &script, error);
+    sqlite3_stmt *statement;
+    const char *tail;
+    bool prepared = user_sql_prepare(access->catalog, catalog_db(access->catalog), text, &statement,
+                                     &tail, error);
     sqlite3_free(text);
-    return statement;
+    return prepared ? rows_new(statement, access, SHOW_DESCRIPTOR, error) : NULL;
 }
 
-static bool add_row(Record *record, Statement *statement, GError **error)
+static bool add_row(Record *record, Rows *rows, GError **error)
 {
     const Value *row = NULL;
-    if (!statement_step(statement, &row, error))
+    if (!rows_next(rows, &row, error))
         return false;
-    for (size_t i = 0; row && i < statement_column_count(statement); i++) {
-        g_autofree char *name = g_strconcat("row.", statement_columns(statement)[i], NULL);
+    for (size_t i = 0; row && i < rows_column_count(rows); i++) {
+        g_autofree char *name = g_strconcat("row.", rows_columns(rows)[i], NULL);
         if (!g_str_equal(name, "row._rowid"))
             add(record, name, row[i]);
     }
@@ -80,8 +83,9 @@ bool print_file_info(Catalog *catalog, const Entry *file, OutputFormat format, G
     g_auto(Record) record = {g_ptr_array_new_with_free_func(g_free),
                              g_array_new(false, false, sizeof(Value))};
     add_origin(&record, catalog, &owner, &blob);
-    g_autoptr(Statement) statement = owner.table ? select_row(catalog, &owner, error) : NULL;
-    if (owner.table && (!statement || !add_row(&record, statement, error)))
+    Access access = {.catalog = catalog};
+    g_autoptr(Rows) rows = owner.table ? select_row(&access, &owner, error) : NULL;
+    if (owner.table && (!rows || !add_row(&record, rows, error)))
         return false;
     return print_record(format, (const char *const *)record.names->pdata,
                         (const Value *)record.values->data, record.values->len, error);

@@ -8,7 +8,7 @@
 #include <signal.h>
 
 typedef struct {
-    char *only;
+    char *only, *refresh;
     GStrv fuse_options;
     int lookahead;
     gboolean fill, foreground;
@@ -17,6 +17,7 @@ typedef struct {
 static void mount_options_clear(MountOptions *options)
 {
     g_free(options->only);
+    g_free(options->refresh);
     g_strfreev(options->fuse_options);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MountOptions, mount_options_clear)
@@ -72,12 +73,51 @@ static char *index_sources(Reader *reader, const char *cache, char *const *sourc
     return index_for_mount(&indexer, sources, options, table, error);
 }
 
+static GStrv refresh_arguments(const char *catalog, const ReaderOptions *reader)
+{
+    g_autofree char *real = real_path(catalog);
+    g_autofree char *size = g_strdup_printf("--cache-size=%" G_GUINT64_FORMAT, reader->cache.size);
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    g_strv_builder_add_many(arguments, "refresh", real, "--cache-dir", reader->cache.directory,
+                            reader->cache.size ? size : NULL, NULL);
+    for (char *const *prefix = reader->allow; prefix && *prefix; prefix++) {
+        g_autofree char *absolute =
+            g_uri_peek_scheme(*prefix) ? g_strdup(*prefix) : real_path(*prefix);
+        g_strv_builder_add_many(arguments, "--allow", absolute, NULL);
+    }
+    return g_strv_builder_end(arguments);
+}
+
+static bool serve_sources(char *const *sources, MountOptions *mount,
+                          const SourceOptions *source_options, const ReaderOptions *reader_options,
+                          ServeOptions options, GError **error)
+{
+    g_autofree char *catalog = named_catalog(sources);
+    if (!check_options(mount, source_options, catalog, error))
+        return false;
+    g_autoptr(Reader) reader = reader_new(reader_options);
+    options.shows_hidden = !catalog;
+    if (!catalog)
+        catalog = index_sources(reader, reader_options->cache.directory, sources, source_options,
+                                &mount->only, error);
+    if (!catalog)
+        return false;
+
+    g_auto(GStrv) refresh = refresh_arguments(catalog, reader_options);
+    options.catalog = catalog;
+    options.only = mount->only;
+    options.refresh_arguments = refresh;
+    return serve(reader, &options, error);
+}
+
 static bool run(const Command *command, char **argv, GError **error)
 {
     g_auto(MountOptions) mount = {.lookahead = (int)GUESSING_DEFAULT.lookahead, .fill = true};
     const GOptionEntry entries[] = {
         {"only", 0, 0, G_OPTION_ARG_STRING, &mount.only,
          "Show just this table or folder of a catalog", "NAME"},
+        {"refresh", 0, 0, G_OPTION_ARG_STRING, &mount.refresh,
+         "Follow the sources, looking this often, as in 10m", "DURATION"},
         {"lookahead", 0, 0, G_OPTION_ARG_INT, &mount.lookahead,
          "Rows fetched ahead of a reader at first (default: 50; 0: none)", "ROWS"},
         {"no-fill", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &mount.fill,
@@ -89,38 +129,36 @@ static bool run(const Command *command, char **argv, GError **error)
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
+    char *const *at = cli_at_option(cli);
     const SourceOptions *source_options = cli_source_options(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
     if (!arguments)
         return false;
 
+    int64_t refresh_every = 0;
+    if (mount.refresh && !cli_parse_duration("--refresh", mount.refresh, &refresh_every, error))
+        return false;
+    if (mount.refresh && (*at || refresh_every == 0))
+        return fail(error, ERROR_USAGE, "--refresh: takes a time of 1s or more, and no --at");
+
     g_auto(GStrv) sources = g_strdupv(arguments);
     g_autofree char *given_point = g_steal_pointer(&sources[g_strv_length(sources) - 1]);
     g_autofree char *point = real_path(given_point);
-    const char *cache = reader_options->cache.directory;
-    if (!check_point(point, sources, cache, error) || (!mount.foreground && !daemon_fork(error)))
+    if (!check_point(point, sources, reader_options->cache.directory, error) ||
+        (!mount.foreground && !daemon_fork(error)))
         return false;
     signal(SIGPIPE, SIG_IGN);
 
-    g_autofree char *catalog = named_catalog(sources);
-    if (!check_options(&mount, source_options, catalog, error))
-        return false;
-    g_autoptr(Reader) reader = reader_new(reader_options);
-    bool is_direct = !catalog;
-    if (is_direct)
-        catalog = index_sources(reader, cache, sources, source_options, &mount.only, error);
-
     ServeOptions options = {
         .point = point,
-        .catalog = catalog,
-        .only = mount.only,
-        .shows_hidden = is_direct,
+        .at = *at,
         .options = mount.fuse_options,
         .guessing = {(unsigned)mount.lookahead, mount.fill},
+        .refresh_every = refresh_every,
         .ready = daemon_detach,
     };
-    return catalog && serve(reader, &options, error);
+    return serve_sources(sources, &mount, source_options, reader_options, options, error);
 }
 
 const Command command_mount = {

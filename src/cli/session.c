@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "mount/control_client.h"
 
-#include <sys/stat.h>
-
 char *locate_catalog(const char *argument, uint64_t *root, GError **error)
 {
     if (root)
@@ -28,41 +26,17 @@ char *locate_catalog(const char *argument, uint64_t *root, GError **error)
     return g_strdup(control_catalog(control));
 }
 
-Session *session_open(const char *argument, GError **error)
+char *locate_existing_catalog(const char *argument, GError **error)
 {
-    g_autoptr(Session) session = g_new0(Session, 1);
+    g_autofree char *path = locate_catalog(argument, NULL, error);
+    g_autoptr(Catalog) catalog = path ? catalog_open(path, error) : NULL;
+    return catalog ? g_strdup(catalog_path(catalog)) : NULL;
+}
+
+Session *session_open(const char *argument, const char *at, const ReaderOptions *options,
+                      GError **error)
+{
+    g_autoptr(Session) session = session_new(options);
     g_autofree char *path = locate_catalog(argument, &session->root, error);
-    if (!path)
-        return NULL;
-    session->pool = catalog_pool_open(path, error);
-    if (!session->pool)
-        return NULL;
-    session->catalog = catalog_pool_take(session->pool, error);
-    return session->catalog ? g_steal_pointer(&session) : NULL;
-}
-
-void session_close(Session *session)
-{
-    g_clear_pointer(&session->blobs, blob_reader_free);
-    g_clear_pointer(&session->reader, reader_free);
-    g_clear_pointer(&session->catalog, catalog_pool_return);
-    g_clear_pointer(&session->pool, catalog_pool_close);
-    g_free(session);
-}
-
-BlobReader *session_blobs(Session *session, const ReaderOptions *options, Guessing guessing,
-                          GError **error)
-{
-    if (!session->reader)
-        session->reader = reader_new(options);
-    if (!session->blobs)
-        session->blobs = blob_reader_new(session->reader, session->pool, guessing, error);
-    return session->blobs;
-}
-
-bool session_find_file(Session *session, const char *path, Entry *entry, GError **error)
-{
-    if (!tree_resolve(session->catalog, session->root, path, entry, error))
-        return false;
-    return S_ISREG(entry->mode) || fail(error, ERROR_INVALID, "%s: is a directory", path);
+    return path && session_attach(session, path, at, error) ? g_steal_pointer(&session) : NULL;
 }

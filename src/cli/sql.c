@@ -1,121 +1,67 @@
-#include "cli/cli.h"
-#include "cli/session.h"
-#include "sql/read_blob.h"
-#include "sql/statement.h"
+#include "cli/query.h"
+#include "cli/shell.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-typedef struct {
-    Session *session;
-    const ReaderOptions *reader_options;
-    OutputFormat format;
-} Shell;
-
-static BlobReader *get_reader(void *data, GError **error)
+static bool run_piped(Engine *engine, GError **error)
 {
-    Shell *shell = data;
-    return session_blobs(shell->session, shell->reader_options, GUESSING_DEFAULT, error);
-}
-
-static bool print_rows(Statement *statement, OutputFormat format, GError **error)
-{
-    /* A statement that fails at once gets no heading. */
-    const Value *row = NULL;
-    if (!statement_step(statement, &row, error))
-        return false;
-    if (statement_column_count(statement) == 0)
-        return true;
-
-    Printer *printer =
-        printer_new(format, statement_columns(statement), statement_column_count(statement));
-    bool stepped = true;
-    while (stepped && row && printer_add_row(printer, row))
-        stepped = statement_step(statement, &row, error);
-    return printer_finish(printer, stepped ? error : NULL) && stepped;
-}
-
-static bool run_script(Shell *shell, const char *script, GError **error)
-{
-    while (*script) {
-        g_autoptr(Statement) statement = statement_prepare(shell->session->catalog, &script, error);
-        if (!statement || !print_rows(statement, shell->format, error))
-            return false;
-    }
-    return true;
-}
-
-/* Appends standard input up to and including `delimiter`. False at its end, or if it fails. */
-static bool read_until(char delimiter, GString *text)
-{
-    g_autofree char *part = NULL;
+    g_autofree char *script = NULL;
     size_t capacity = 0;
-    ssize_t size = getdelim(&part, &capacity, delimiter, stdin);
-    if (size > 0)
-        g_string_append_len(text, part, size);
-    return size > 0;
-}
-
-static bool run_piped(Shell *shell, GError **error)
-{
-    g_autoptr(GString) script = g_string_new(NULL);
-    read_until('\0', script);
+    ssize_t size = getdelim(&script, &capacity, '\0', stdin);
     if (ferror(stdin))
         return fail_errno(error, "standard input");
-    if (strlen(script->str) < script->len)
+    if (size > 0 && script[size - 1] == '\0')
         return fail(error, ERROR_INVALID, "standard input: not SQL, for it holds a NUL byte");
-    return run_script(shell, script->str, error);
+    return size <= 0 || engine_run(engine, script, error);
 }
 
-/* Runs each statement as soon as it is whole. A mistake does not end the sitting. */
-static void run_typed(Shell *shell)
+static bool parse_display(const char *text, BlobDisplay *display, GError **error)
 {
-    g_autoptr(GString) script = g_string_new(NULL);
-    for (bool more = true; more;) {
-        fputs(script->len > 0 ? "  ...> " : "rowfs> ", stderr);
-        more = read_until('\n', script);
-        if (!more)
-            fputc('\n', stderr);
-        if (more && !sqlite3_complete(script->str) && !g_str_equal(script->str, "\n"))
-            continue;
-        g_autoptr(GError) error = NULL;
-        if (!run_script(shell, script->str, &error))
-            g_message("%s", error->message);
-        g_string_truncate(script, 0);
-    }
+    static const char *const names[] = {
+        [SHOW_DESCRIPTOR] = "descriptor", [SHOW_CONTENT] = "content", [SHOW_HANDLE] = "handle"};
+    for (*display = 0; *display < G_N_ELEMENTS(names); ++*display)
+        if (!text || g_str_equal(text, names[*display]))
+            return true;
+    return fail(error, ERROR_USAGE, "--blobs: '%s' is not descriptor, content or handle", text);
 }
 
 static bool run(const Command *command, char **argv, GError **error)
 {
-    g_autoptr(Cli) cli = cli_new(command, NULL);
+    g_autofree char *blobs = NULL;
+    const GOptionEntry entries[] = {
+        {"blobs", 0, 0, G_OPTION_ARG_STRING, &blobs,
+         "Print a blob's descriptor (the default), content or handle", "WHAT"},
+        {0},
+    };
+    g_autoptr(Cli) cli = cli_new(command, entries);
+    char *const *at = cli_at_option(cli);
     const OutputFormat *format = cli_format_option(cli);
-    const ReaderOptions *reader_options = cli_reader_options(cli);
+    EngineOptions options = {.reader = cli_reader_options(cli)};
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(Session) session = arguments ? session_open(arguments[0], error) : NULL;
-    if (!session)
+    if (!arguments || !parse_display(blobs, &options.display, error))
+        return false;
+    options.at = *at;
+    g_autoptr(Querier) querier = querier_new(arguments[0], options, *format, error);
+    if (!querier)
         return false;
 
-    Shell shell = {session, reader_options, *format};
-    int status = read_blob_register(catalog_db(session->catalog),
-                                    &(BlobAccess){session->catalog, get_reader, &shell});
-    if (status != SQLITE_OK)
-        return fail(error, ERROR_FAILED, "%s: %s", arguments[0], sqlite3_errstr(status));
-
-    if (arguments[1])
-        return run_script(&shell, arguments[1], error);
-    if (!isatty(STDIN_FILENO))
-        return run_piped(&shell, error);
-    run_typed(&shell);
-    return true;
+    Engine *engine = querier->engine;
+    if (!arguments[1] && isatty(STDIN_FILENO))
+        shell_run(engine);
+    else if (!(arguments[1] ? engine_run(engine, arguments[1], error) : run_piped(engine, error)))
+        return false;
+    return !engine_is_in_transaction(engine) ||
+           fail(error, ERROR_FAILED, "BEGIN has no COMMIT, so the transaction was rolled back");
 }
 
 const Command command_sql = {
     .name = "sql",
     .arguments = "CATALOG [SQL]",
-    .summary = "Query a catalog's tables",
+    .summary = "Query and change a catalog's tables",
     .min_arguments = 1,
     .max_arguments = 2,
     .run = run,
     .example = "rowfs sql data.rowfs 'SELECT label, sum(blob_size(image)) FROM train GROUP BY 1'\n"
-               "rowfs sql data.rowfs --format csv < report.sql",
+               "rowfs sql data.rowfs \"INSERT INTO photos VALUES ('cat', readfile('cat.jpg'))\"",
 };

@@ -141,6 +141,7 @@ static Object *take_new_object(PartReader *part, Cursor *cursor)
     fields.size = take_number(cursor);
     fields.mtime = (int64_t)take_number(cursor);
     fields.confined = take_number(cursor);
+    fields.managed = take_number(cursor);
     Object *object = object_new(&fields);
 
     if (!part->slots)

@@ -131,6 +131,7 @@ static void put_reference(PartWriter *part, Object *object)
     put_number(part->record, object->size);
     put_number(part->record, (uint64_t)object->mtime);
     put_number(part->record, object->confined);
+    put_number(part->record, object->managed);
 }
 
 static void put_blob(PartWriter *part, const BlobValue *blob, const Object *pack)

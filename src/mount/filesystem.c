@@ -1,60 +1,18 @@
 #include "mount/filesystem.h"
 
-#include "base/io.h"
 #include "base/units.h"
 #include "catalog/table.h"
 #include "catalog/tree.h"
 #include "mount/control_server.h"
+#include "mount/listing.h"
+#include "mount/place.h"
+#include "mount/watcher.h"
 
 #include <errno.h>
 #include <sys/statvfs.h>
 
-/* An inode's bytes never change, so the kernel may keep what it learns for as long as it likes. */
-#define FOREVER (365.0 * 24 * 3600)
-
-#define PREFERRED_READ (128 * KIB)
 #define MAX_BACKGROUND 256
 #define LOG_AT_MOST_EVERY (100 * MILLISECOND)
-
-/* The cookies of "." and "..". Any other entry's is its id. */
-enum {
-    COOKIE_SELF = 1,
-    COOKIE_PARENT = 2
-};
-
-static uint64_t entry_of(const Filesystem *fs, fuse_ino_t inode)
-{
-    return inode == FUSE_ROOT_ID ? fs->root : inode;
-}
-
-static struct stat stat_of(const Filesystem *fs, const Entry *entry)
-{
-    struct timespec time = timespec_from_nanos(entry->mtime);
-    return (struct stat){
-        .st_ino = entry->id,
-        .st_mode = entry->mode,
-        .st_nlink = 1,
-        .st_uid = fs->uid,
-        .st_gid = fs->gid,
-        .st_size = (off_t)entry->size,
-        .st_blksize = PREFERRED_READ,
-        .st_blocks = (blkcnt_t)((entry->size + S_BLKSIZE - 1) / S_BLKSIZE),
-        .st_atim = time,
-        .st_mtim = time,
-        .st_ctim = time,
-    };
-}
-
-/* An id of 0 makes a negative entry, which the kernel keeps too. */
-static struct fuse_entry_param parameters_of(const Filesystem *fs, const Entry *entry)
-{
-    return (struct fuse_entry_param){
-        .ino = entry->id,
-        .attr = stat_of(fs, entry),
-        .attr_timeout = FOREVER,
-        .entry_timeout = FOREVER,
-    };
-}
 
 static void record_failure(Filesystem *fs, const GError *error)
 {
@@ -86,48 +44,76 @@ static void on_init(void *data G_GNUC_UNUSED, struct fuse_conn_info *connection)
     connection->congestion_threshold = MAX_BACKGROUND;
 }
 
+static bool look_up(Filesystem *fs, fuse_ino_t parent, const char *name, Place *place, Entry *entry,
+                    GError **error)
+{
+    g_autoptr(PooledCatalog) catalog = place_open(fs, parent, place, error);
+    if (!catalog)
+        return false;
+    if (place->entry == TREE_SNAPSHOTS)
+        return snapshots_look_up(fs->snapshots, catalog, name, &place->snapshot, entry, error);
+    if (place->snapshot && place->entry == TREE_HIDDEN && !g_str_equal(name, "rows")) {
+        *entry = (Entry){0};
+        return true;
+    }
+    bool may_be_hidden =
+        parent == FUSE_ROOT_ID && fs->borrows_hidden && g_str_equal(name, TREE_HIDDEN_NAME);
+    return tree_lookup(catalog, place->entry, name, entry, error) &&
+           (entry->id || !may_be_hidden || tree_lookup(catalog, TREE_ROOT, name, entry, error));
+}
+
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     Filesystem *fs = fuse_req_userdata(request);
-    uint64_t directory = entry_of(fs, parent);
-    bool may_be_hidden =
-        parent == FUSE_ROOT_ID && fs->borrows_hidden && g_str_equal(name, TREE_HIDDEN_NAME);
-
+    Place place;
     Entry entry;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
-    if (!catalog || !tree_lookup(catalog, directory, name, &entry, &error) ||
-        (!entry.id && may_be_hidden && !tree_lookup(catalog, TREE_ROOT, name, &entry, &error))) {
+    if (look_up(fs, parent, name, &place, &entry, &error)) {
+        struct fuse_entry_param parameters = entry_parameters(fs, place.snapshot, &entry);
+        fuse_reply_entry(request, &parameters);
+    } else {
         reply_failure(request, error);
-        return;
     }
-    struct fuse_entry_param parameters = parameters_of(fs, &entry);
-    fuse_reply_entry(request, &parameters);
+}
+
+/* Only the last FORGET of an inode matters here, and with these timeouts it is the only one. */
+static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t count G_GNUC_UNUSED)
+{
+    Filesystem *fs = fuse_req_userdata(request);
+    if (fs->watcher)
+        watcher_forget(fs->watcher, inode);
+    fuse_reply_none(request);
 }
 
 static void on_getattr(fuse_req_t request, fuse_ino_t inode,
                        struct fuse_file_info *file G_GNUC_UNUSED)
 {
     Filesystem *fs = fuse_req_userdata(request);
+    Place place;
     Entry entry;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
-    if (!catalog || !tree_get(catalog, entry_of(fs, inode), &entry, &error)) {
+    g_autoptr(PooledCatalog) catalog = place_open(fs, inode, &place, &error);
+    if (!catalog || !tree_get(catalog, place.entry, &entry, &error)) {
         reply_failure(request, error);
-    } else if (!entry.id) {
-        fuse_reply_err(request, ESTALE);
-    } else {
-        struct stat status = stat_of(fs, &entry);
-        fuse_reply_attr(request, &status, FOREVER);
+        return;
     }
+    /* The mount point stays, empty, if the table that it shows is dropped. */
+    if (!entry.id && inode == FUSE_ROOT_ID)
+        entry = (Entry){.id = place.entry, .mode = S_IFDIR | 0755};
+    struct fuse_entry_param parameters = entry_parameters(fs, place.snapshot, &entry);
+    if (entry.id)
+        fuse_reply_attr(request, &parameters.attr, parameters.attr_timeout);
+    else
+        fuse_reply_err(request, ESTALE);
 }
 
 static void on_readlink(fuse_req_t request, fuse_ino_t inode)
 {
-    Filesystem *fs = fuse_req_userdata(request);
+    Place place;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
-    g_autofree char *target = catalog ? tree_readlink(catalog, inode, &error) : NULL;
+    g_autoptr(PooledCatalog) catalog =
+        place_open(fuse_req_userdata(request), inode, &place, &error);
+    g_autofree char *target = catalog ? tree_readlink(catalog, place.entry, &error) : NULL;
     if (target)
         fuse_reply_readlink(request, target);
     else
@@ -142,53 +128,13 @@ static void on_open(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED,
     fuse_reply_err(request, ENOSYS);
 }
 
-typedef struct {
-    fuse_req_t request;
-    char *buffer;
-    size_t size, used;
-} Page;
-
-static bool add_to_page(Page *page, const char *name, const Entry *entry, uint64_t cookie)
-{
-    struct fuse_entry_param parameters = parameters_of(fuse_req_userdata(page->request), entry);
-    size_t room = page->size - page->used;
-    size_t needed = fuse_add_direntry_plus(page->request, page->buffer + page->used, room, name,
-                                           &parameters, (off_t)cookie);
-    if (needed <= room)
-        page->used += needed;
-    return needed <= room;
-}
-
-static bool visit(void *page, const char *name, const Entry *entry)
-{
-    return add_to_page(page, name, entry, entry->id);
-}
-
-static bool fill_page(Page *page, Catalog *catalog, uint64_t directory, uint64_t cookie,
-                      GError **error)
-{
-    if (cookie < COOKIE_PARENT) {
-        Entry self;
-        if (!tree_get(catalog, directory, &self, error))
-            return false;
-        Entry parent = {.id = self.parent ? self.parent : self.id, .mode = S_IFDIR};
-        if ((cookie < COOKIE_SELF && !add_to_page(page, ".", &self, COOKIE_SELF)) ||
-            !add_to_page(page, "..", &parent, COOKIE_PARENT))
-            return true;
-    }
-    return tree_list(catalog, directory, MAX(cookie, COOKIE_PARENT), visit, page, error);
-}
-
 static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, off_t cookie,
                            struct fuse_file_info *file G_GNUC_UNUSED)
 {
-    Filesystem *fs = fuse_req_userdata(request);
     g_autofree char *buffer = g_malloc(size);
-    Page page = {request, buffer, size};
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, &error);
-    if (catalog && fill_page(&page, catalog, entry_of(fs, inode), (uint64_t)cookie, &error))
-        fuse_reply_buf(request, buffer, page.used);
+    if (listing_fill(request, inode, (uint64_t)cookie, buffer, &size, &error))
+        fuse_reply_buf(request, buffer, size);
     else
         reply_failure(request, error);
 }
@@ -215,19 +161,20 @@ static void answer_read(void *data, const GError *error)
     fs->reads_under_way--;
 }
 
-static bool find_blob(Filesystem *fs, fuse_ino_t inode, Blob *blob, GError **error)
+static bool find_blob(Filesystem *fs, fuse_ino_t inode, Place *place, Blob *blob, GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(fs->catalogs, error);
-    return catalog && tree_blob(catalog, inode, blob, error);
+    g_autoptr(PooledCatalog) catalog = place_open(fs, inode, place, error);
+    return catalog && tree_blob(catalog, place->entry, blob, error);
 }
 
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t offset,
                     struct fuse_file_info *file G_GNUC_UNUSED)
 {
     Filesystem *fs = fuse_req_userdata(request);
+    Place place;
     g_auto(Blob) blob = {0};
     g_autoptr(GError) error = NULL;
-    if (!find_blob(fs, inode, &blob, &error)) {
+    if (!find_blob(fs, inode, &place, &blob, &error)) {
         reply_failure(request, error);
         return;
     }
@@ -239,7 +186,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
 
     fs->reads++;
     fs->reads_under_way++;
-    BlobRead read = {&blob, inode, start, length, answer->bytes};
+    BlobRead read = {&blob, place.entry, start, length, answer->bytes};
     fs->hits += blob_reader_start(fs->blobs, &read, (Done){answer_read, answer});
 }
 
@@ -285,13 +232,14 @@ static void on_ioctl(fuse_req_t request, fuse_ino_t inode, unsigned command,
         return;
     }
     g_autofree ControlMessage *message = g_memdup2(in, in_size);
-    control_server_answer(fs->control, entry_of(fs, inode), message);
+    control_server_answer(fs->control, inode == FUSE_ROOT_ID ? fs->root : inode, message);
     fuse_reply_ioctl(request, 0, message, sizeof *message);
 }
 
 const struct fuse_lowlevel_ops filesystem_operations = {
     .init = on_init,
     .lookup = on_lookup,
+    .forget = on_forget,
     .getattr = on_getattr,
     .readlink = on_readlink,
     .open = on_open,

@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "catalog/tree.h"
 #include "mount/control_server.h"
+#include "mount/refresher.h"
+#include "mount/watcher.h"
 #include "mount/workers.h"
 
 #include <errno.h>
@@ -82,13 +84,20 @@ static bool run_session(Filesystem *fs, const ServeOptions *options, GError **er
     if (!session || !attach(session, options->point, error))
         return false;
     options->ready();
+    fs->watcher = options->at ? NULL : watcher_start(fs, session, options->only);
+    Refresher *refresher = options->refresh_every
+                               ? refresher_start(options->refresh_arguments, options->refresh_every)
+                               : NULL;
 
     int status = workers_run(session);
+
+    g_clear_pointer(&refresher, refresher_stop);
 
     /* Each read must be answered while the session still exists. */
     reader_stop(fs->reader);
     while (fs->reads_under_way > 0)
         g_usleep(MILLISECOND);
+    g_clear_pointer(&fs->watcher, watcher_stop);
     fuse_session_unmount(session);
     fuse_remove_signal_handlers(session);
     return status >= 0 || fail(error, ERROR_FAILED, "%s: %s", options->point, g_strerror(-status));
@@ -97,7 +106,7 @@ static bool run_session(Filesystem *fs, const ServeOptions *options, GError **er
 bool serve(Reader *reader, const ServeOptions *options, GError **error)
 {
     fuse_set_log_func(log_for_libfuse);
-    g_autoptr(CatalogPool) catalogs = catalog_pool_open(options->catalog, error);
+    g_autoptr(CatalogPool) catalogs = catalog_pool_open(options->catalog, options->at, error);
     Filesystem fs = {
         .reader = reader,
         .catalogs = catalogs,
@@ -114,8 +123,10 @@ bool serve(Reader *reader, const ServeOptions *options, GError **error)
         return false;
 
     fs.control = control_server_new(&fs);
+    fs.snapshots = snapshots_new();
     bool served = run_session(&fs, options, error);
     control_server_free(fs.control);
+    snapshots_free(fs.snapshots);
     g_free(fs.last_error);
     return served;
 }

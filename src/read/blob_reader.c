@@ -72,6 +72,11 @@ void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count)
     cache_prefetch(reader_cache(blobs->context.reader), (CacheRange *)ranges->data, ranges->len);
 }
 
+bool blob_reader_update(BlobReader *blobs, GError **error)
+{
+    return read_context_update(&blobs->context, error);
+}
+
 Plans *blob_reader_plans(BlobReader *blobs)
 {
     return guide_plans(blobs->guide);

@@ -43,6 +43,9 @@ bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error);
 /* Fetches ahead, as far as there is room, for reads that are about to be started in this order. */
 void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count);
 
+/* Call it after the pool has advanced. */
+bool blob_reader_update(BlobReader *blobs, GError **error);
+
 /* The plans that this reader follows. */
 Plans *blob_reader_plans(BlobReader *blobs);
 

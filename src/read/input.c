@@ -43,6 +43,11 @@ Input *input_new(Reader *reader, Object *object, WorkingSet set, Progress *progr
     return input;
 }
 
+Object *input_object(const Input *input)
+{
+    return input->whole.object;
+}
+
 static void report(Input *input, uint64_t bytes)
 {
     bytes = MIN(bytes, input->whole.length - input->reported);

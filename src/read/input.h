@@ -14,6 +14,8 @@ Input *input_new(Reader *reader, Object *object, WorkingSet set, Progress *progr
 void input_free(Input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
 
+Object *input_object(const Input *input);
+
 /* Fetches just this range, so read little and often only within a span that is expected.
  * ERROR_INVALID: the range passes the object's end. */
 bool input_read(Input *input, uint64_t offset, size_t length, void *out, GError **error);

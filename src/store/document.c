@@ -8,12 +8,6 @@ typedef struct {
     Done done;
 } Document;
 
-static bool accept_all(Request *request, GError **error G_GNUC_UNUSED)
-{
-    request->wanted = WHOLE_BODY;
-    return true;
-}
-
 static void finish(Request *request, const GError *error)
 {
     Document *document = (Document *)request;
@@ -25,7 +19,7 @@ static void finish(Request *request, const GError *error)
 GString *document_get(Service *service, const Object *about, const char *api, char **links,
                       GError **error)
 {
-    static const RequestHandler handler = {.accept = accept_all, .finish = finish};
+    static const RequestHandler handler = {.accept = request_accept_all, .finish = finish};
     Latch latch = LATCH_INIT;
     Document document = {
         .request = {.service = service, .handler = &handler, .object = about, .api = api},

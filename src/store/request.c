@@ -42,6 +42,12 @@ const char *request_header(const Request *request, const char *name)
     return found == CURLHE_OK ? header->value : NULL;
 }
 
+bool request_accept_all(Request *request, GError **error G_GNUC_UNUSED)
+{
+    request->wanted = WHOLE_BODY;
+    return true;
+}
+
 static bool is_redirect(long status)
 {
     return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
@@ -114,6 +120,34 @@ static size_t on_body(char *bytes, size_t size G_GNUC_UNUSED, size_t count, void
     return request->error || request->surplus > MAX_SURPLUS ? CURL_WRITEFUNC_ERROR : count;
 }
 
+static int on_progress(void *data, curl_off_t to_get G_GNUC_UNUSED, curl_off_t got G_GNUC_UNUSED,
+                       curl_off_t to_send G_GNUC_UNUSED, curl_off_t sent)
+{
+    Request *request = data;
+    if ((uint64_t)sent > request->sent)
+        expect_news(request, g_get_monotonic_time());
+    request->sent = (uint64_t)sent;
+    return 0;
+}
+
+static void set_method(Request *request)
+{
+    CURL *easy = request->transfer.easy;
+    curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(easy, CURLOPT_NOBODY, (long)request->head);
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, (long)!request->payload);
+    if (!request->payload)
+        return;
+    size_t size;
+    const void *bytes = g_bytes_get_data(request->payload, &size);
+    request_add_header(request, "Content-Type", "application/octet-stream");
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, size ? bytes : "");
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, request);
+}
+
 static void reset_try(Request *request)
 {
     g_clear_pointer(&request->headers, curl_slist_free_all);
@@ -122,7 +156,7 @@ static void reset_try(Request *request)
         g_string_truncate(request->body, 0);
     request->status = 0;
     request->accepted = false;
-    request->skip = request->wanted = request->surplus = 0;
+    request->skip = request->wanted = request->surplus = request->sent = 0;
 }
 
 static bool begin_try(Transfer *transfer)
@@ -147,7 +181,7 @@ static bool begin_try(Transfer *transfer)
 
     CURL *easy = transfer->easy;
     curl_easy_setopt(easy, CURLOPT_URL, request_url(request));
-    curl_easy_setopt(easy, request->head ? CURLOPT_NOBODY : CURLOPT_HTTPGET, 1L);
+    set_method(request);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
@@ -233,7 +267,8 @@ static bool go_on(Request *request, CURLcode result)
         request->adaptations++;
         retry(request, 0);
         return true;
-    } else if (is_redirect(request->status) && request_header(request, "Location")) {
+    } else if (is_redirect(request->status) && request_header(request, "Location") &&
+               !request->method) {
         return follow_redirect(request);
     } else {
         response_explain_refusal(request, &request->error);

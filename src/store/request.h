@@ -59,6 +59,10 @@ struct Request {
     const Object *object; /* its URI, revision and confinement */
     const char *api;      /* for Service.locate: asks this, rather than for the object's bytes */
     bool head;
+    const char *method;       /* for S3, where it is not GET or HEAD */
+    const char *query;        /* with that: canonical, to follow the object's URL; may be NULL */
+    GBytes *payload;          /* with that; may be NULL */
+    const char *payload_hash; /* its SHA-256, in hex */
     bool stays_home; /* a redirect to another origin is accepted as the answer, not followed */
 
     /* The try under way. */
@@ -75,7 +79,7 @@ struct Request {
     struct curl_slist *headers;
     GError *error;
     bool accepted;
-    uint64_t surplus;
+    uint64_t surplus, sent;
     unsigned failures, redirects, adaptations;
     int64_t deadline, patient_until;
 };
@@ -85,6 +89,9 @@ struct Request {
 void request_start(Request *request, const Link *link);
 
 void request_clear(Request *request);
+
+/* As RequestHandler.accept: takes whatever body comes. */
+bool request_accept_all(Request *request, GError **error);
 
 /* For `prepare` and `authorize`. A value with a line break fails the request. */
 void request_add_header(Request *request, const char *name, const char *value);

@@ -110,6 +110,8 @@ static char *locate(Service *service, const Request *request, GError **error)
                                request->api);
     else
         g_string_append_uri_escaped(url, key, "/", false);
+    if (request->query)
+        g_string_append_printf(url, "?%s", request->query);
     return g_string_free(url, false);
 }
 
@@ -125,10 +127,12 @@ static void authorize(Service *service, Request *request)
     time_t now = (g_get_real_time() + s3->clock_error) / SECOND;
     strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
     g_autofree char *bucket = bucket_of(request);
-    g_autofree char *authorization = signer_sign(s3->signer, request->head ? "HEAD" : "GET",
-                                                 request_url(request), region_of(s3, bucket), date);
+    const char *method = request->method ? request->method : request->head ? "HEAD" : "GET";
+    const char *hash = request->payload ? request->payload_hash : SIGV4_EMPTY_HASH;
+    g_autofree char *authorization =
+        signer_sign(s3->signer, method, request_url(request), region_of(s3, bucket), date, hash);
     request_add_header(request, "Authorization", authorization);
-    request_add_header(request, "x-amz-content-sha256", SIGV4_EMPTY_HASH);
+    request_add_header(request, "x-amz-content-sha256", hash);
     request_add_header(request, "x-amz-date", date);
     if (s3->config->token)
         request_add_header(request, "x-amz-security-token", s3->config->token);

@@ -69,32 +69,40 @@ static void use_scope(Signer *signer, const char *scope)
 }
 
 static Digest hash_request(const Signer *signer, const char *method, const char *url,
-                           const char *date, const char *names)
+                           const char *date, const char *names, const char *hash)
 {
     const char *host = strstr(url, "://") + 3;
     const char *path = url + uri_root_length(url);
     const char *query = strchrnul(path, '?');
     g_autofree char *canonical = g_strdup_printf(
-        "%s\n%.*s\n%s\nhost:%.*s\nx-amz-content-sha256:" SIGV4_EMPTY_HASH
-        "\nx-amz-date:%s%s%s\n\n%s\n" SIGV4_EMPTY_HASH,
-        method, (int)(query - path), path, *query ? query + 1 : "", (int)(path - host), host, date,
-        signer->token ? "\nx-amz-security-token:" : "", signer->token ? signer->token : "", names);
+        "%s\n%.*s\n%s\nhost:%.*s\nx-amz-content-sha256:%s\nx-amz-date:%s%s%s\n\n%s\n%s", method,
+        (int)(query - path), path, *query ? query + 1 : "", (int)(path - host), host, hash, date,
+        signer->token ? "\nx-amz-security-token:" : "", signer->token ? signer->token : "", names,
+        hash);
     Digest digest;
     SHA256((const uint8_t *)canonical, strlen(canonical), digest.bytes);
     return digest;
 }
 
 char *signer_sign(Signer *signer, const char *method, const char *url, const char *region,
-                  const char *date)
+                  const char *date, const char *payload_hash)
 {
     const char *names = signer->token ? "host;x-amz-content-sha256;x-amz-date;x-amz-security-token"
                                       : "host;x-amz-content-sha256;x-amz-date";
     g_autofree char *scope = g_strdup_printf("%.*s/%s/s3/aws4_request", DAY_LENGTH, date, region);
     use_scope(signer, scope);
 
-    Hex request = hex(hash_request(signer, method, url, date, names));
+    Hex request = hex(hash_request(signer, method, url, date, names, payload_hash));
     g_autofree char *text = g_strjoin("\n", ALGORITHM, date, scope, request.text, NULL);
     Hex signature = hex(hmac(&signer->key, sizeof signer->key, text));
     return g_strconcat(ALGORITHM " Credential=", signer->key_id, "/", scope,
                        ", SignedHeaders=", names, ", Signature=", signature.text, NULL);
+}
+
+char *sigv4_hash(GBytes *payload)
+{
+    Digest digest;
+    SHA256(g_bytes_get_data(payload, NULL), g_bytes_get_size(payload), digest.bytes);
+    Hex text = hex(digest);
+    return g_strdup(text.text);
 }

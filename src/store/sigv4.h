@@ -1,4 +1,4 @@
-/* sigv4.h - AWS Signature Version 4, for S3 requests without a body.
+/* sigv4.h - AWS Signature Version 4, for S3 requests.
  * Threads: a Signer belongs to one thread. */
 #pragma once
 
@@ -20,4 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Signer, signer_free)
  * in 20130524T000000Z) and any x-amz-security-token. `url` must be canonical already: path and
  * query encoded once, and the query sorted. */
 char *signer_sign(Signer *signer, const char *method, const char *url, const char *region,
-                  const char *date);
+                  const char *date, const char *payload_hash);
+
+/* The x-amz-content-sha256 of a body. Any thread may call. */
+char *sigv4_hash(GBytes *payload);

@@ -7,6 +7,7 @@
 #include "store/local.h"
 #include "store/open_files.h"
 #include "store/s3.h"
+#include "store/s3_write.h"
 #include "store/versions.h"
 #include "store/web.h"
 
@@ -84,6 +85,28 @@ bool store_read_local(Store *store, Object *object, uint64_t offset, size_t leng
                       GError **error)
 {
     return open_files_read(store->files, object, offset, length, out, error);
+}
+
+static Service *writable_service(Store *store, const char *uri, GError **error)
+{
+    if (uri_scheme(uri) == SCHEME_S3)
+        return store->services[SCHEME_S3];
+    fail(error, ERROR_UNSUPPORTED, "%s: rowfs writes only to s3:// URIs", uri);
+    return NULL;
+}
+
+Object *store_upload(Store *store, const char *path, const char *uri, GError **error)
+{
+    Service *s3 = writable_service(store, uri, error);
+    g_autoptr(GPtrArray) found =
+        s3 && s3_upload(s3, path, uri, error) ? store_stat(store, NULL, &uri, 1, error) : NULL;
+    return found ? object_ref(found->pdata[0]) : NULL;
+}
+
+bool store_delete(Store *store, const char *uri, GError **error)
+{
+    Service *s3 = writable_service(store, uri, error);
+    return s3 && s3_delete(s3, uri, error);
 }
 
 StoreStats store_stats(Store *store)

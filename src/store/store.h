@@ -58,4 +58,10 @@ void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length,
 bool store_read_local(Store *store, Object *object, uint64_t offset, size_t length, void *out,
                       GError **error);
 
+/* Copies a local file to a resolved s3:// URI, a large one in parts, and gives the new object. */
+Object *store_upload(Store *store, const char *path, const char *uri, GError **error);
+
+/* Deletes an s3:// object. One that is gone already is no error. */
+bool store_delete(Store *store, const char *uri, GError **error);
+
 StoreStats store_stats(Store *store);

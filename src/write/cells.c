@@ -2,7 +2,7 @@
 
 #include "catalog/blob.h"
 #include "catalog/echo.h"
-#include "catalog/functions.h"
+#include "catalog/operand.h"
 #include "catalog/user_sql.h"
 #include "write/batch.h"
 
@@ -145,7 +145,7 @@ bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **
     return (cells->select && cells->revision == columns->revision) || prepare(cells, error);
 }
 
-static Arg arg_of_value(const Value *value)
+Arg arg_of_value(const Value *value)
 {
     static const int types[] = {
         [VALUE_NULL] = SQLITE_NULL, [VALUE_INTEGER] = SQLITE_INTEGER, [VALUE_REAL] = SQLITE_FLOAT,
@@ -202,6 +202,14 @@ static bool has_blobs(const Cells *cells, const FileColumn *file)
     return file->index < cells->row->count && cells->row->values[file->index].blob_count > 0;
 }
 
+static void lend_one(Cells *cells, const FileColumn *file)
+{
+    const BlobValue *blob = cells->row->values[file->index].blobs;
+    Operand operand = {FROM_REFERENCE, true, {.descriptor = descriptor_copy(&blob->descriptor)}};
+    g_autofree char *handle = operand_lend(cells->columns->catalog, &operand);
+    g_string_assign(file->text, handle);
+}
+
 /* Its blobs have no handles yet, so they get some on loan. Of a list one can ask only whether it
  * is null. */
 static void lend_blobs(Cells *cells, bool lend)
@@ -213,8 +221,7 @@ static void lend_blobs(Cells *cells, bool lend)
         if (lend && file->is_list)
             g_string_assign(file->text, "list");
         else if (lend)
-            functions_lend(cells->columns->catalog,
-                           &cells->row->values[file->index].blobs->descriptor, file->text);
+            lend_one(cells, file);
         *arg_at(cells, ARG_VALUES + file->place) = arg_text(lend ? file->text->str : NULL);
     }
 }
@@ -226,7 +233,7 @@ static bool run_filter(Cells *cells, bool *met, GError **error)
     g_auto(Query) query = query_start_prepared(catalog, cells->filter, arg_at(cells, 0));
     *met = query_next(&query);
     lend_blobs(cells, false);
-    functions_end_loans(catalog);
+    operand_end_loans(catalog);
     return query_ok(&query, error);
 }
 

@@ -14,6 +14,9 @@ void cells_free(Cells *cells);
 /* Says what the rows hold from now on, and adds the columns that the table lacks. */
 bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **error);
 
+/* Borrows the bytes. */
+Arg arg_of_value(const Value *value);
+
 /* Takes the ordinary values of a row, which must last until it is inserted or dropped. */
 void cells_load(Cells *cells, const Row *row);
 

@@ -96,14 +96,20 @@ static bool add(ColumnSet *columns, const Column *wanted, GError **error)
         .name = choose_name(columns, wanted->name),
         .type = wanted->type,
         .width = wanted->width,
+        .holds = wanted->holds,
+        .is_own = wanted->is_own,
+        .is_required = wanted->is_required,
     };
     g_ptr_array_add(columns->all, added);
     columns->revision++;
     return query_insert(catalog,
                         "INSERT INTO rowfs_columns (added, tab, name, given_name, type, width, "
-                        "has_files) VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0)",
+                        "has_files, holds, is_own, is_required) "
+                        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, ?7, ?8, ?9)",
                         ARGS(arg_int(columns->table), arg_text(column->name),
-                             arg_text(wanted->name), arg_int(column->type), arg_int(column->width)),
+                             arg_text(wanted->name), arg_int(column->type), arg_int(column->width),
+                             arg_int(column->holds), arg_int(column->is_own),
+                             arg_int(column->is_required)),
                         &column->id, error) &&
            schema_add_column(catalog, columns->table, column->id, error);
 }

@@ -38,6 +38,14 @@ static inline TableColumn *column_set_at(const ColumnSet *columns, guint place)
     return columns->all->pdata[place];
 }
 
+/* The column as an input would declare it. It borrows the name. */
+static inline Column column_set_given(const ColumnSet *columns, guint place)
+{
+    Column column = column_set_at(columns, place)->column;
+    column.name = column_set_at(columns, place)->given_name;
+    return column;
+}
+
 static inline bool column_has_files(const Column *column)
 {
     return column->has_files || column->type == COLUMN_BLOB || column->type == COLUMN_BLOB_LIST;

@@ -4,12 +4,13 @@
 
 #define SLOTS 4096
 
-/* ?2 to ?7 are OBJECT_FIELDS. Beside an ETag the mtime is no part of the version. */
+/* ?2 to ?8 are OBJECT_FIELDS. Beside an ETag the mtime is no part of the version. */
 static const char find_object[] =
     "SELECT id FROM rowfs_objects WHERE uri = ?2 AND etag IS ?3 AND size = ?4 AND "
-    "(mtime = ?5 OR etag IS NOT NULL) AND confined = ?6 AND revision IS ?7 ORDER BY id DESC";
+    "(mtime = ?5 OR etag IS NOT NULL) AND confined = ?6 AND revision IS ?7 AND managed = ?8 "
+    "ORDER BY id DESC";
 static const char insert_object[] =
-    "INSERT INTO rowfs_objects (" OBJECT_FIELDS ") VALUES (?2, ?3, ?4, ?5, ?6, ?7)";
+    "INSERT INTO rowfs_objects (" OBJECT_FIELDS ") VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8)";
 
 typedef struct {
     Object *object;
@@ -41,13 +42,14 @@ static Known *find_or_insert(ObjectWriter *objects, Object *object, GError **err
 {
     Known *known = &objects->known[object_hash(object) % SLOTS];
     if (known->object && object_equal(known->object, object) &&
-        known->object->confined == object->confined)
+        known->object->confined == object->confined && known->object->managed == object->managed)
         return known;
 
     Catalog *catalog = objects->catalog;
-    const Arg *fields = ARGS(arg_text(uri_to_stored(catalog, object->uri)), arg_text(object->etag),
-                             arg_int(object->size), arg_int(object->mtime),
-                             arg_int(object->confined), arg_text(object->revision));
+    const Arg *fields =
+        ARGS(arg_text(uri_to_stored(catalog, object->uri)), arg_text(object->etag),
+             arg_int(object->size), arg_int(object->mtime), arg_int(object->confined),
+             arg_text(object->revision), arg_int(object->managed));
     int64_t id;
     if (!query_one(catalog, find_object, fields, &id, error) ||
         (!id && !query_insert(catalog, insert_object, fields, &id, error)))
@@ -80,7 +82,7 @@ bool object_writer_refer(ObjectWriter *objects, Object *object, int64_t *id, GEr
     if (known->last_input == objects->input)
         return true;
     known->last_input = objects->input;
-    return known->id == objects->input_object || object_is_managed(objects->catalog, object) ||
+    return !objects->input || known->id == objects->input_object || object->managed ||
            query_run(objects->catalog, "INSERT OR IGNORE INTO rowfs_references VALUES (?2, ?3)",
                      ARGS(arg_int(objects->input), arg_int(known->id)), error);
 }

@@ -11,7 +11,7 @@ void object_writer_free(ObjectWriter *objects);
 
 bool object_writer_put(ObjectWriter *objects, Object *object, int64_t *id, GError **error);
 
-/* Says from which input, and its object's id, the blobs come from now on. */
+/* Says from which input, and its object's id, the blobs come from now on. 0: from none. */
 void object_writer_set_input(ObjectWriter *objects, int64_t input, int64_t object);
 
 /* For the object of a blob: also notes that the input refers to it, if it is someone else's. */

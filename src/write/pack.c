@@ -6,13 +6,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <xxhash.h>
 
 #define PUBLISHED_SUFFIX ".pack"
+#define MAGIC "ROWFSPAK"
 #define FORMAT_VERSION 1
 #define BUFFER_SIZE (256 * KIB)
+#define WRITE_BACK_EVERY (8 * MIB)
 
 /* Numbers are little-endian. */
 typedef struct {
@@ -36,6 +39,7 @@ struct Pack {
     GByteArray *buffer;
     XXH3_state_t *checksum; /* of the value being written */
     uint64_t value_length;
+    uint64_t unsynced;
 };
 
 static Pack *pack_open(const char *directory, const char *stage, int flags)
@@ -53,7 +57,7 @@ static Object *stand_in(const char *directory, const Header *header)
                         GUINT64_FROM_BE(header->id[0]), GUINT64_FROM_BE(header->id[1]));
     g_autofree char *uri = g_strconcat(directory, "/", id, PUBLISHED_SUFFIX, NULL);
     g_autofree char *etag = g_strconcat("\"", id, "\"", NULL);
-    return object_new(&(Object){.uri = uri, .etag = etag, .size = INT64_MAX});
+    return object_new(&(Object){.uri = uri, .etag = etag, .size = INT64_MAX, .managed = true});
 }
 
 /* Replaces the stand-in by the real object, and closes the file. */
@@ -72,7 +76,7 @@ static bool pin(Pack *pack)
 
 Pack *pack_new(const char *directory, const char *stage, GError **error)
 {
-    Header header = {.magic = "ROWFSPAK", .version = GUINT64_TO_LE(FORMAT_VERSION)};
+    Header header = {.magic = MAGIC, .version = GUINT64_TO_LE(FORMAT_VERSION)};
     if ((mkdir(directory, 0777) != 0 && errno != EEXIST) ||
         getentropy(header.id, sizeof header.id) != 0) {
         fail_errno(error, "%s", directory);
@@ -127,7 +131,7 @@ static bool flush(Pack *pack)
 
 static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
 {
-    if (pack->buffer->len + count <= BUFFER_SIZE) {
+    if (count < BUFFER_SIZE / 8 && pack->buffer->len + count <= BUFFER_SIZE) {
         g_byte_array_append(pack->buffer, bytes, count);
         return true;
     }
@@ -139,6 +143,12 @@ bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
 {
     XXH3_64bits_update(pack->checksum, bytes, count);
     pack->value_length += count;
+    /* The disk can work meanwhile, which leaves little for the fsync. */
+    pack->unsynced += count;
+    if (pack->unsynced >= WRITE_BACK_EVERY) {
+        sync_file_range(pack->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        pack->unsynced = 0;
+    }
     return append(pack, bytes, count, error);
 }
 
@@ -237,4 +247,54 @@ uint64_t packs_size(const char *directory)
         if (stat(paths->pdata[i], &status) == 0)
             size += (uint64_t)status.st_size;
     return size;
+}
+
+bool pack_is_named(const char *uri)
+{
+    return g_regex_match_simple("/[0-9a-f]{32}\\" PUBLISHED_SUFFIX "\\z", uri, G_REGEX_RAW, 0);
+}
+
+static bool is_pack(const char *directory, const char *path)
+{
+    Header header;
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0 || !read_at(fd, 0, sizeof header, &header) ||
+        memcmp(header.magic, MAGIC, sizeof header.magic) != 0)
+        return false;
+    g_autoptr(Object) named = stand_in(directory, &header);
+    return g_str_equal(named->uri, path);
+}
+
+GPtrArray *packs_list(const char *directory)
+{
+    GPtrArray *paths = paths_with_suffix(directory, PUBLISHED_SUFFIX);
+    for (guint i = paths->len; i-- > 0;)
+        if (!is_pack(directory, paths->pdata[i]))
+            g_ptr_array_remove_index_fast(paths, i);
+    return paths;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
+
+bool pack_check_value(Input *input, uint64_t offset, uint64_t length, Pack *copy, GError **error)
+{
+    g_autofree uint8_t *buffer = g_malloc(MIN(length, MIB));
+    g_autoptr(XXH3_state_t) checksum = XXH3_createState();
+    XXH3_64bits_reset(checksum);
+    for (uint64_t done = 0; done < length; done += MIB) {
+        size_t count = MIN(length - done, MIB);
+        if (!input_read(input, offset + done, count, buffer, error) ||
+            (copy && !pack_write(copy, buffer, count, error)))
+            return false;
+        XXH3_64bits_update(checksum, buffer, count);
+    }
+
+    Trailer trailer;
+    if (!input_read(input, offset + length, sizeof trailer, &trailer, error))
+        return false;
+    if (GUINT64_FROM_LE(trailer.length) != length ||
+        GUINT64_FROM_LE(trailer.checksum) != XXH3_64bits_digest(checksum))
+        return fail(error, ERROR_INVALID, "%s: the value at byte %" PRIu64 " fails its checksum",
+                    input_object(input)->uri, offset);
+    return !copy || pack_end_value(copy, error);
 }

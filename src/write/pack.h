@@ -5,7 +5,7 @@
  * Threads: one at a time for each pack. The caller holds the catalog's write lock. */
 #pragma once
 
-#include "base/object.h"
+#include "read/input.h"
 
 #define PACK_STAGED_SUFFIX ".staged"
 
@@ -53,3 +53,13 @@ void packs_sweep(const char *directory);
 
 /* The size of all published packs. */
 uint64_t packs_size(const char *directory);
+
+/* The paths of the published packs: files whose name and header agree. */
+GPtrArray *packs_list(const char *directory);
+
+/* Whether a URI ends in what can be a pack's name. */
+bool pack_is_named(const char *uri);
+
+/* Reads a value of the pack `input`, checks it against its checksum, and writes it to `copy` unless
+ * that is NULL. */
+bool pack_check_value(Input *input, uint64_t offset, uint64_t length, Pack *copy, GError **error);

@@ -48,6 +48,9 @@ typedef struct {
     int64_t id;
 } Row;
 
+/* Borrows the bytes. */
+Value value_from_sql(sqlite3_value *value);
+
 static inline Value value_integer(int64_t integer)
 {
     return (Value){.type = VALUE_INTEGER, .integer = integer};

@@ -3,6 +3,7 @@
 #include "write/table_writer.h"
 
 #include "catalog/names.h"
+#include "catalog/views.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -96,16 +97,30 @@ static bool remove_version(TableWriter *table, int64_t id, int64_t version, GErr
     g_auto(Query) query =
         query_start_prepared(catalog, table->remove_version, ARGS(arg_int(version)));
     query_next(&query);
-    return query_ok(&query, error) &&
+    return query_ok(&query, error) && views_stir(catalog, table->id, id, error) &&
            (!table->shape->paths ||
             query_run(catalog, "INSERT OR IGNORE INTO rowfs_changed VALUES (?2, ?3)",
                       ARGS(arg_int(table->id), arg_int(id)), error));
 }
 
-static bool delete_row(TableWriter *table, int64_t id, int64_t version, GError **error)
+bool table_writer_delete_version(TableWriter *table, int64_t id, int64_t version, GError **error)
 {
+    /* A commit counts what differs from the one before, whatever came in between. */
+    Draft *draft = table->draft;
     table->row_count--;
-    table->draft->deleted++;
+    if (id >= table->first_new_row) {
+        draft->inserted--;
+    } else {
+        draft->deleted++;
+        draft->updated -= version > table->known_version;
+    }
+
+    for (guint i = 0; i < table->columns->all->len; i++) {
+        const Column *column = &column_set_at(table->columns, i)->column;
+        if (column->holds == HOLDS_VIEWS &&
+            !view_set(draft->catalog, (ViewTarget){column->id, id}, (ViewTarget){0}, error))
+            return false;
+    }
     return blob_writer_begin_row(table->blobs, id, true, error) &&
            blob_writer_end_row(table->blobs, error) && remove_version(table, id, version, error);
 }
@@ -114,7 +129,7 @@ bool table_writer_delete_retired(TableWriter *table, GError **error)
 {
     g_auto(Query) query = retired_query_rest(&table->retired);
     while (query_next(&query))
-        if (!delete_row(table, query_int(&query, 0), query_int(&query, 1), error))
+        if (!table_writer_delete_version(table, query_int(&query, 0), query_int(&query, 1), error))
             return false;
     return query_ok(&query, error);
 }
@@ -189,16 +204,16 @@ bool table_writer_put_node(TableWriter *table, const Node *node, GError **error)
            (!table->named || placer_put(table->named, &placement, error));
 }
 
-static bool place_row(TableWriter *table, const Row *row, int64_t id, GError **error)
+bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, GError **error)
 {
     if (!table->named)
         return true;
-    if (!row->file)
+    if (!file)
         return place_numbered(table, id, id, false, error);
-    Placement file = placement_of(table, row->file);
-    file.row = id;
-    file.blob = cells_first_blob(table->cells, &file.size);
-    return !file.blob || placer_put(table->named, &file, error);
+    Placement whole = *file;
+    whole.row = id;
+    whole.blob = cells_first_blob(table->cells, &whole.size);
+    return !whole.blob || placer_put(table->named, &whole, error);
 }
 
 static bool fail_key(const TableWriter *table, const Arg *key, GError **error)
@@ -217,23 +232,24 @@ static bool fail_key(const TableWriter *table, const Arg *key, GError **error)
                 table->key, table->input.position - 1, table->input.uri, text->str);
 }
 
-/* Stores the loaded row as a new version, unless `earlier` is the same. */
-static bool store(TableWriter *table, int64_t id, const Identity *identity,
-                  const RetiredRow *earlier, GError **error)
+bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *earlier,
+                        bool *repeated, GError **error)
 {
+    int64_t id = marks.id;
     bool exists = earlier->version != 0;
-    if (identity->wanted.type == SQLITE_NULL)
-        return fail_key(table, &identity->wanted, error);
+    *repeated = false;
     if (!blob_writer_begin_row(table->blobs, id, exists, error) ||
         !cells_put_blobs(table->cells, table->blobs, error) ||
         !blob_writer_end_row(table->blobs, error))
         return false;
 
-    cells_shorten(table->cells,
-                  table->key ? column_set_at(table->columns, table->key_place) : NULL);
+    /* Until the commit, queries do not know the main column, on which echoes rest. */
+    if (!table->edited_revision)
+        cells_shorten(table->cells,
+                      table->key ? column_set_at(table->columns, table->key_place) : NULL);
 
     bool same = false;
-    if (exists && earlier->origin == table->input.origin &&
+    if (exists && earlier->origin == marks.origin &&
         !cells_equal(table->cells, earlier->version, &same, error))
         return false;
     if (same)
@@ -244,11 +260,29 @@ static bool store(TableWriter *table, int64_t id, const Identity *identity,
     table->rows_changed = true;
     table->row_count += !exists;
     table->draft->inserted += !exists;
-    table->draft->updated += exists;
-    bool repeated = false;
-    return cells_insert(table->cells, id, table->input.origin, identity->stored,
-                        table->key ? &repeated : NULL, error) &&
-           (!repeated || fail_key(table, &identity->wanted, error));
+    table->draft->updated += exists && earlier->version <= table->known_version;
+    return cells_insert(table->cells, id, marks.origin, marks.identity,
+                        table->key ? repeated : NULL, error);
+}
+
+/* Loads the row again, with what its earlier version has in the columns that SQL added. */
+static bool keep_own_values(TableWriter *table, const Row *row, int64_t id, Row *merged,
+                            GError **error)
+{
+    const GArray *kept = table->input.kept;
+    if (kept->len == 0)
+        return true;
+    if (!table_writer_flush(table, error) || !stored_row_read(table->stored, id, error))
+        return false;
+
+    GArray *values = g_array_set_size(table->input.merged, 0);
+    g_array_set_size(g_array_append_vals(values, row->values, row->count),
+                     table->input.column_count);
+    for (guint i = 0; i < kept->len; i++)
+        g_array_append_val(values, table->stored->values[g_array_index(kept, guint, i)]);
+    *merged = (Row){(const Value *)values->data, values->len};
+    cells_load(table->cells, merged);
+    return true;
 }
 
 bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
@@ -271,8 +305,19 @@ bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
          !cells_meet(table->cells, table->input.where, id, table->input.uri, &wanted, error)))
         return false;
     if (!wanted)
-        return !earlier.version || delete_row(table, id, earlier.version, error);
+        return !earlier.version || table_writer_delete_version(table, id, earlier.version, error);
     if (table->input.accept && !table->input.accept(table->input.accept_data, error))
         return false;
-    return store(table, id, &identity, &earlier, error) && place_row(table, row, id, error);
+
+    Row merged;
+    bool repeated = false;
+    RowMarks marks = {id, table->input.origin, identity.stored};
+    if (identity.wanted.type != SQLITE_NULL &&
+        ((earlier.version && !keep_own_values(table, row, id, &merged, error)) ||
+         !table_writer_store(table, marks, &earlier, &repeated, error)))
+        return false;
+    if (identity.wanted.type == SQLITE_NULL || repeated)
+        return fail_key(table, &identity.wanted, error);
+    Placement file = row->file ? placement_of(table, row->file) : (Placement){0};
+    return table_writer_place(table, id, row->file ? &file : NULL, error);
 }

@@ -12,7 +12,9 @@ void table_writer_free(TableWriter *table)
 {
     sqlite3_finalize(table->remove_version);
     sqlite3_finalize(table->find_id);
+    sqlite3_finalize(table->find_key);
     sqlite3_finalize(table->list_files);
+    g_clear_pointer(&table->stored, stored_row_free);
     g_clear_pointer(&table->named, placer_free);
     g_clear_pointer(&table->blobs, blob_writer_free);
     g_clear_pointer(&table->cells, cells_free);
@@ -21,6 +23,8 @@ void table_writer_free(TableWriter *table)
     g_free(table->key);
     g_free(table->input.uri);
     g_free(table->input.where);
+    g_array_unref(table->input.kept);
+    g_array_unref(table->input.merged);
     g_free(table);
 }
 
@@ -41,7 +45,7 @@ static bool read_record(TableWriter *table, GError **error)
     if (!stored)
         return false;
     g_auto(Query) query =
-        query_start(catalog, "SELECT key, next_row, last_blob FROM rowfs_tables WHERE id = ?2",
+        query_start(catalog, "SELECT next_row, last_blob FROM rowfs_tables WHERE id = ?2",
                     ARGS(arg_int(stored->id)));
     query_next(&query);
     if (!query_ok(&query, error) || !(table->columns = column_set_read(catalog, stored, error)))
@@ -49,11 +53,12 @@ static bool read_record(TableWriter *table, GError **error)
 
     table->id = stored->id;
     table->row_count = stored->row_count;
-    table->key = g_strdup(query_text(&query, 0));
-    table->next_row = table->first_new_row = query_int(&query, 1);
+    table->key = g_strdup(stored->key);
+    table->next_row = table->first_new_row = query_int(&query, 0);
     table->cells = cells_new(table->columns);
+    table->stored = stored_row_new(table->columns);
     table->blobs =
-        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 2), error);
+        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 1), error);
     table->retired = (Retired){.catalog = catalog, .table = table->id};
     return table->blobs != NULL;
 }
@@ -77,6 +82,8 @@ TableWriter *table_writer_open(Draft *draft, ObjectWriter *objects, const char *
     g_autoptr(TableWriter) table = g_new0(TableWriter, 1);
     table->draft = draft;
     table->objects = objects;
+    table->input.kept = g_array_new(false, false, sizeof(guint));
+    table->input.merged = g_array_new(false, true, sizeof(Value));
     table->shape = shape_open(draft->catalog, name, false, error);
     if (!table->shape || (!table->shape->id && !create(table, error)) ||
         !read_record(table, error) || !read_known_version(table, error))
@@ -183,6 +190,32 @@ static bool record_input(TableWriter *table, const InputSpec *input, GError **er
     return true;
 }
 
+static bool is_declared(const InputSpec *input, const char *name)
+{
+    for (size_t i = 0; i < input->column_count; i++)
+        if (strcmp(input->columns[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* The input's columns, and after them the table's own, whose values a row keeps. */
+static bool declare_input(TableWriter *table, const InputSpec *input, GError **error)
+{
+    GArray *kept = g_array_set_size(table->input.kept, 0);
+    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(Column));
+    g_array_append_vals(columns, input->columns, input->column_count);
+    for (guint i = 0; i < table->columns->all->len; i++) {
+        Column column = column_set_given(table->columns, i);
+        if (column.is_own && !is_declared(input, column.name)) {
+            g_array_append_val(kept, i);
+            g_array_append_val(columns, column);
+        }
+    }
+    table->input.column_count = input->column_count;
+    table->edited_revision = 0;
+    return cells_declare(table->cells, (const Column *)columns->data, columns->len, error);
+}
+
 bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError **error)
 {
     table->touched = true;
@@ -193,7 +226,7 @@ bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError
     table->input.accept = input->accept;
     table->input.accept_data = input->accept_data;
     table->input.position = 0;
-    if (!cells_declare(table->cells, input->columns, input->column_count, error))
+    if (!declare_input(table, input, error))
         return false;
     table->input.has_key =
         input->key && column_set_find(table->columns, input->key, &table->input.key_place, NULL);
@@ -245,14 +278,22 @@ static bool finish_tree(TableWriter *table, const Table *stored, GError **error)
     return folder_update_table(table->draft, shape, stored, table->known_version, error);
 }
 
+bool table_writer_settle(TableWriter *table, GError **error)
+{
+    if (!table_writer_flush(table, error) || !table_writer_collect_retired(table, error))
+        return false;
+    bool has_rest = table->retired.rows > 0;
+    table->retired.rows = 0;
+    return !has_rest || table_writer_delete_retired(table, error);
+}
+
 bool table_writer_finish(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
     bool needs_view = !table->shape->id || table->columns->revision > 0;
-    if (!table_writer_flush(table, error) || !table_writer_collect_retired(table, error) ||
-        !table_writer_delete_retired(table, error) ||
+    if (!table_writer_settle(table, error) ||
         (table->columns->all->len > 0 && !table_writer_use_key(table, error)) ||
-        (table->touched && !store_record(table, error)) ||
+        ((table->touched || table->rows_changed) && !store_record(table, error)) ||
         !shape_store(table->shape, table->draft, error))
         return false;
 

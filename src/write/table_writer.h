@@ -4,6 +4,7 @@
 #include "catalog/placer.h"
 #include "write/cells.h"
 #include "write/retired.h"
+#include "write/stored_row.h"
 #include "write/writer.h"
 
 struct TableWriter {
@@ -28,7 +29,9 @@ struct TableWriter {
     int64_t known_version; /* the highest before this commit */
     bool touched;          /* its record or totals have to be stored */
     bool rows_changed;
-    sqlite3_stmt *remove_version, *find_id, *list_files;
+    sqlite3_stmt *remove_version, *find_id, *find_key, *list_files;
+    StoredRow *stored;
+    unsigned edited_revision; /* 1 above the columns', while all are declared for edits; else 0 */
 
     struct {
         int64_t origin; /* 0 before the first */
@@ -39,6 +42,9 @@ struct TableWriter {
         bool has_key; /* the source's own, at `key_place` */
         guint key_place;
         int64_t position; /* of the next row */
+        size_t column_count;
+        GArray *kept;   /* of guint: the places of the table's own columns, which it lacks */
+        GArray *merged; /* of Value: a row, with those after it */
     } input;
 };
 
@@ -47,7 +53,10 @@ TableWriter *table_writer_open(Draft *draft, ObjectWriter *objects, const char *
 
 bool table_writer_configure(TableWriter *table, const TableSettings *settings, GError **error);
 
-/* Deletes the retired rows that were not put again, and stores all that the table keeps. */
+/* Deletes the retired rows that were not put again, and lets queries see all rows. */
+bool table_writer_settle(TableWriter *table, GError **error);
+
+/* Stores all that the table keeps. */
 bool table_writer_finish(TableWriter *table, GError **error);
 
 void table_writer_free(TableWriter *table);
@@ -63,3 +72,17 @@ bool table_writer_use_key(TableWriter *table, GError **error);
 bool table_writer_collect_retired(TableWriter *table, GError **error);
 
 bool table_writer_delete_retired(TableWriter *table, GError **error);
+
+typedef struct {
+    int64_t id, origin, identity;
+} RowMarks;
+
+/* Stores the row that the cells have loaded as a new version, unless `earlier` is the same.
+ * `repeated` says that nothing was stored since its key is taken. */
+bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *earlier,
+                        bool *repeated, GError **error);
+
+bool table_writer_delete_version(TableWriter *table, int64_t id, int64_t version, GError **error);
+
+/* Puts the row just stored into a tree of named files: as `file`, or by number if that is NULL. */
+bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, GError **error);

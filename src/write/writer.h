@@ -3,6 +3,7 @@
  * What a user should know (names changed, files with no extension) goes to g_message(). */
 #pragma once
 
+#include "catalog/draft.h"
 #include "catalog/input.h"
 #include "write/row.h"
 
@@ -15,9 +16,16 @@ Writer *writer_begin(const char *path, const char *operation, GError **error);
 /* The catalog with this writer's changes so far, but for the last few rows and the totals. */
 Catalog *writer_catalog(Writer *writer);
 
-/* Gives a pack that rows were put into while it grew the size and mtime of the finished `object`.
- * No row may refer to `stand_in` afterwards. */
+/* Gives a pack that rows were put into while it grew the place and version of the finished
+ * `object`. No row may refer to `stand_in` afterwards. */
 bool writer_repin(Writer *writer, const Object *stand_in, const Object *object, GError **error);
+
+/* Lets queries of writer_catalog() see all rows so far, and has views follow their targets. */
+bool writer_settle(Writer *writer, GError **error);
+
+/* For compaction, which works on the catalog's records. */
+Draft *writer_draft(Writer *writer);
+bool writer_put_object(Writer *writer, Object *object, int64_t *id, GError **error);
 
 typedef struct {
     int64_t commit; /* 0: nothing had changed, so none was made */
@@ -36,6 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
 bool writer_set_folder(Writer *writer, const char *name, const char *query, char *const *paths,
                        const char *ext, GError **error);
 
+bool writer_remove_folder(Writer *writer, const char *name, GError **error);
+
 /* NULL leaves a setting of an existing table as it is. */
 typedef struct {
     const char *key;    /* the column by which a row is known across refreshes */
@@ -46,6 +56,9 @@ typedef struct {
 /* Opens a table, and creates a missing one. The writer owns the result. */
 TableWriter *writer_table(Writer *writer, const char *name, const TableSettings *settings,
                           GError **error);
+
+/* The table must exist. Its TableWriter ends with it. */
+bool writer_drop_table(Writer *writer, const Table *table, GError **error);
 
 /* Records a source of the table, or finds that of the same URI and replaces its options. */
 bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,

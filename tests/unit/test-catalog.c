@@ -275,7 +275,7 @@ static void readers_stay_at_their_commit(Fixture *f, const void *unused G_GNUC_U
     begin(f, (TableSettings){0});
     put(f, "old", 1);
     commit(f);
-    g_autoptr(CatalogPool) pool = catalog_pool_open(f->path, &error);
+    g_autoptr(CatalogPool) pool = catalog_pool_open(f->path, NULL, &error);
     g_autoptr(PooledCatalog) first = catalog_pool_take(pool, &error);
 
     begin(f, (TableSettings){.paths = (char *[]){"{label}", NULL}});

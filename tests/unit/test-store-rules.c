@@ -148,14 +148,14 @@ static void test_signatures_are_those_of_the_aws_tools(void)
     g_autoptr(Signer) signer = signer_new("id", "secret", NULL);
     g_autofree char *get = signer_sign(
         signer, "GET", "https://bucket.s3.us-east-1.amazonaws.com/a%20b/../caf%C3%A9%2B.tar",
-        "us-east-1", "20240102T030405Z");
+        "us-east-1", "20240102T030405Z", SIGV4_EMPTY_HASH);
     g_assert_cmpstr(get, ==,
                     "AWS4-HMAC-SHA256 Credential=id/20240102/us-east-1/s3/aws4_request, "
                     "SignedHeaders=host;x-amz-content-sha256;x-amz-date, "
                     "Signature=268b5b290c9059b203b8e56b1e90f0ac191d45eacd0b9446ebff452095ab28a3");
 
     g_autofree char *next_day = signer_sign(signer, "HEAD", "http://127.0.0.1:9000/bucket//a",
-                                            "eu-north-1", "20240103T000000Z");
+                                            "eu-north-1", "20240103T000000Z", SIGV4_EMPTY_HASH);
     g_assert_cmpstr(strrchr(next_day, '='), ==,
                     "=9a25d9ac86e1d6b2635417aaec6597d616e90e0054e5bacf93719fdf82a155a2");
 
@@ -163,7 +163,7 @@ static void test_signatures_are_those_of_the_aws_tools(void)
     g_autofree char *list = signer_sign(
         temporary, "GET",
         "http://127.0.0.1:9000/bucket?continuation-token=1%2B%2F%3D&list-type=2&prefix=", "auto",
-        "20240102T030405Z");
+        "20240102T030405Z", SIGV4_EMPTY_HASH);
     g_assert_cmpstr(strrchr(list, '='), ==,
                     "=a9a9b425f7999fb3d6113187c1eaae2ccf39307b97a08c50f3cc3b33ac994de1");
 }

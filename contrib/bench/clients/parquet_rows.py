@@ -4,6 +4,7 @@ own. Footers, a Parquet file's index, are read before the clock starts where the
 
 import argparse
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -153,6 +154,8 @@ def main() -> None:
     print(job.elapsed())
     for row, digest in job.digests.items():
         print(row, digest)
+    sys.stdout.flush()
+    os._exit(0)  # a stream that was left in its middle can hang the exit
 
 
 if __name__ == "__main__":

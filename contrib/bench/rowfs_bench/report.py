@@ -102,7 +102,7 @@ def variant_section(results: Results, name: str) -> str:
     ]
     left_out = [row for row in BASE if row not in variant.rows]
     left_out += [] if variant.parquet else variant.without
-    if left_out:
+    if left_out and name != "sql":
         parts.append(f"Not part of this variant: {', '.join(left_out)}.")
     if details:
         parts += ["<details><summary>Every contender</summary>", table(DETAIL, details)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from . import unmounted, work
+from . import unmounted, work, writing
 from .link import Link
 from .mounts import MOUNTS, Mount
 from .reader import fetch_in_bulk
@@ -177,10 +177,28 @@ ROWS = {
         on(work.in_order) | {n: unmounted.scan_rows(n) for n in ("pyarrow", "datasets")} | BULK,
         (Faster(2, "datasets"), Faster(1, "pyarrow"), MEMORY),
     ),
+    "sql-store": Row(
+        "storing the files, synced",
+        {"rowfs": writing.store_with_rowfs, "cat": writing.store_with_cat},
+        (Faster(0.8, "cat"),),
+    ),
+    "sql-commit": Row(
+        "a one-row commit in 10 million rows",
+        {"rowfs": writing.commit_one_row(10**7), "rowfs-10k-rows": writing.commit_one_row(10**4)},
+        (Faster(0.9, "rowfs-10k-rows"),),
+        unit="s",
+    ),
+    "sql-search": Row(
+        "the ten nearest of a million 512-float vectors",
+        {name: writing.search(name) for name in ("rowfs", "numpy", "lancedb")},
+        (Faster(1, "numpy"), Faster(1, "lancedb")),
+        unit="s",
+    ),
 }
 
+SQL = tuple(name for name in ROWS if name.startswith("sql"))
 PARQUET = tuple(name for name in ROWS if name.startswith("parquet"))
-BASE = tuple(name for name in ROWS if name not in PARQUET)
+BASE = tuple(name for name in ROWS if name not in PARQUET + SQL)
 SMALL_FILES = tuple(name for name in BASE if not ROWS[name].data and name != "index")
 COLD = ("ordered", "shuffled", "plan", "no-plan")
 WARM = ("remount", "epochs")
@@ -195,6 +213,7 @@ VARIANTS = {
     "one-group": Variant(
         "Snappy Parquet in one row group", ("parquet-index",), form="one-group", parquet=True
     ),
+    "sql": Variant("Writing and searching in SQL", SQL, without=()),
     "4k": Variant("25,000 files of 4 KB", (*COLD, *WARM, "find"), data="4k"),
     "5m": Variant("200 files of 5 MB", COLD + WARM, data="5m"),
     "1-reader": Variant("1 reader", COLD[1:] + WARM, readers=1),
@@ -238,7 +257,7 @@ class Cell:
 
     @property
     def targets(self) -> list[Target]:
-        if self.variant_name != "base" and not self.variant.parquet:
+        if self.variant_name not in ("base", "sql") and not self.variant.parquet:
             return [Faster(LEAST_RATIO), MEMORY]
         fetched = replace(FETCHED, limit=FETCHED.limit * self.variant.fetch_allowance)
         return [fetched if target == FETCHED else target for target in self.row.targets]

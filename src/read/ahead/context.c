@@ -5,7 +5,12 @@
 /* What the cache spends on a blob beside its bytes: the header before it, and its index entry. */
 #define BLOB_OVERHEAD 1024
 
-static void add_table(ReadContext *context, const Table *table, const char *catalog)
+struct KnownColumns {
+    pthread_mutex_t mutex; /* innermost */
+    GHashTable *facts;     /* id -> ColumnFacts */
+};
+
+static void add_table(GHashTable *columns, const Table *table, const char *catalog)
 {
     WorkingSet set = {.id = (uint64_t)g_str_hash(catalog) << 32 | (uint32_t)table->id};
     for (unsigned i = 0; i < table->columns->len; i++) {
@@ -15,32 +20,45 @@ static void add_table(ReadContext *context, const Table *table, const char *cata
     for (unsigned i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
         ColumnFacts facts = {set, column->blob_count};
-        g_hash_table_insert(context->columns, GSIZE_TO_POINTER(column->id),
-                            g_memdup2(&facts, sizeof facts));
+        g_hash_table_insert(columns, GSIZE_TO_POINTER(column->id), g_memdup2(&facts, sizeof facts));
     }
 }
 
-bool read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs, GError **error)
+bool read_context_update(const ReadContext *context, GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(catalogs, error);
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take(context->catalogs, error);
     g_autoptr(GPtrArray) tables = catalog ? table_list(catalog, error) : NULL;
     if (!tables)
         return false;
 
-    *context = (ReadContext){reader, catalogs, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    g_autoptr(Lock) held = lock(&context->columns->mutex);
     for (unsigned i = 0; i < tables->len; i++)
-        add_table(context, tables->pdata[i], catalog_path(catalog));
+        add_table(context->columns->facts, tables->pdata[i], catalog_path(catalog));
     return true;
+}
+
+bool read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs, GError **error)
+{
+    struct KnownColumns none = {PTHREAD_MUTEX_INITIALIZER,
+                                g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *context = (ReadContext){reader, catalogs, g_memdup2(&none, sizeof none)};
+    if (read_context_update(context, error))
+        return true;
+    read_context_clear(context);
+    return false;
 }
 
 void read_context_clear(ReadContext *context)
 {
-    g_hash_table_unref(context->columns);
+    g_hash_table_unref(context->columns->facts);
+    g_free(context->columns);
 }
 
 ColumnFacts read_context_column(const ReadContext *context, int64_t column)
 {
-    const ColumnFacts *facts = g_hash_table_lookup(context->columns, GSIZE_TO_POINTER(column));
+    g_autoptr(Lock) held = lock(&context->columns->mutex);
+    const ColumnFacts *facts =
+        g_hash_table_lookup(context->columns->facts, GSIZE_TO_POINTER(column));
     return facts ? *facts : (ColumnFacts){0};
 }
 

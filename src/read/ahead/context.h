@@ -1,4 +1,4 @@
-/* context.h - what the parts of a BlobReader share. It is constant, so any thread may use it. */
+/* context.h - what the parts of a BlobReader share. Any thread may use it. */
 #pragma once
 
 #include "base/units.h"
@@ -11,7 +11,7 @@
 typedef struct {
     Reader *reader;
     CatalogPool *catalogs;
-    GHashTable *columns; /* id -> ColumnFacts */
+    struct KnownColumns *columns;
 } ReadContext;
 
 typedef struct {
@@ -20,6 +20,10 @@ typedef struct {
 } ColumnFacts;
 
 bool read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs, GError **error);
+
+/* Reads the sizes of the tables again, after the pool has advanced. */
+bool read_context_update(const ReadContext *context, GError **error);
+
 void read_context_clear(ReadContext *context);
 
 /* All zero for a column that the catalog does not list. */

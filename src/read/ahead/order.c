@@ -43,7 +43,7 @@ void cursor_next(Cursor *cursor, Catalog *catalog, size_t limit, GArray *blobs)
         return;
     g_autoptr(GArray) found = blob_array_new();
     if (cursor->order != ORDER_STORED)
-        tree_walk(catalog, TREE_ROOT, cursor->order == ORDER_NAME ? TREE_BY_NAME : TREE_BY_ID,
+        tree_walk(catalog, TREE_SAME_TOP, cursor->order == ORDER_NAME ? TREE_BY_NAME : TREE_BY_ID,
                   &cursor->after, limit, found, NULL);
     else if (blob_list(catalog, cursor->column, (int64_t)cursor->after, limit, found, NULL) &&
              found->len > 0)

@@ -1,0 +1,36 @@
+rowfs-gc(1)
+
+# NAME
+
+rowfs-gc - free what no retained commit or reader needs
+
+# SYNOPSIS
+
+*rowfs gc* _CATALOG_ [_OPTION_...]
+
+# DESCRIPTION
+
+Forgets old commits, and deletes the packs that only they needed. It keeps what
+a reference, a view or a running reader on this machine needs, and deletes no
+file that the catalog did not write.
+
+# OPTIONS
+
+*--keep* _DURATION_
+	Retain the commits of this long: *0s*, *12h*, *30d*. The default is *7d*.
+
+; include help-option
+
+# EXIT STATUS
+
+0 when done, 1 on failure, 2 for a wrong call.
+
+# EXAMPLES
+
+```
+rowfs gc data.rowfs --keep 12h
+```
+
+# SEE ALSO
+
+*rowfs*(1), *rowfs-compact*(1), *rowfs-log*(1)

@@ -1,0 +1,56 @@
+#include "cli/shell.h"
+
+#include "base/io.h"
+
+#include <editline/readline.h>
+#include <fcntl.h>
+#include <locale.h>
+
+#define HISTORY_LINES 1000
+
+/* Queries may be private, so the file is its owner's alone. */
+static char *open_history(void)
+{
+    g_autofree char *directory = g_build_filename(g_get_user_state_dir(), "rowfs", NULL);
+    char *path = g_build_filename(directory, "sql-history", NULL);
+    g_mkdir_with_parents(directory, 0700);
+    g_auto(Fd) made = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    using_history();
+    stifle_history(HISTORY_LINES);
+    read_history(path);
+    return path;
+}
+
+/* A URL with a login or a query may hold a secret. */
+static void remember(const char *line, const char *history)
+{
+    if (!*line || g_regex_match_simple("://[^']*[@?]", line, G_REGEX_RAW, 0))
+        return;
+    add_history(line);
+    write_history(history);
+}
+
+void shell_run(Engine *engine)
+{
+    setlocale(LC_CTYPE, "");
+    rl_inhibit_completion = true;
+    g_autofree char *history = open_history();
+    g_autoptr(GString) script = g_string_new(NULL);
+    for (bool more = true; more;) {
+        const char *first = engine_is_in_transaction(engine) ? "rowfs*> " : "rowfs> ";
+        g_autofree char *line = readline(script->len > 0 ? "  ...> " : first);
+        more = line != NULL;
+        if (more) {
+            remember(line, history);
+            g_string_append_c(g_string_append(script, line), '\n');
+        } else {
+            puts("");
+        }
+        if (more && !sqlite3_complete(script->str) && !g_str_equal(script->str, "\n"))
+            continue;
+        g_autoptr(GError) error = NULL;
+        if (!engine_run(engine, script->str, &error))
+            g_message("%s", error->message);
+        g_string_truncate(script, 0);
+    }
+}

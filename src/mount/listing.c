@@ -1,0 +1,90 @@
+#include "mount/listing.h"
+
+#include "catalog/history.h"
+#include "mount/place.h"
+
+#include <inttypes.h>
+
+/* The cookies of "." and "..". Any other entry's is its id, or a commit's its number plus these. */
+enum {
+    COOKIE_SELF = 1,
+    COOKIE_PARENT = 2
+};
+
+typedef struct {
+    fuse_req_t request;
+    Place place;
+    char *buffer;
+    size_t size, used;
+} Page;
+
+static bool add(Page *page, const char *name, const struct fuse_entry_param *parameters,
+                uint64_t cookie)
+{
+    size_t room = page->size - page->used;
+    size_t needed = fuse_add_direntry_plus(page->request, page->buffer + page->used, room, name,
+                                           parameters, (off_t)cookie);
+    if (needed <= room)
+        page->used += needed;
+    return needed <= room;
+}
+
+/* Names a directory, and leaves it to be looked up if it is wanted. */
+static bool add_name(Page *page, const char *name, uint64_t number, uint64_t cookie)
+{
+    return add(page, name,
+               &(struct fuse_entry_param){.attr = {.st_ino = number, .st_mode = S_IFDIR}}, cookie);
+}
+
+static bool add_entry(void *data, const char *name, const Entry *entry)
+{
+    Page *page = data;
+    if (page->place.snapshot && entry->id == TREE_SNAPSHOTS)
+        return true;
+    struct fuse_entry_param parameters =
+        entry_parameters(fuse_req_userdata(page->request), page->place.snapshot, entry);
+    return add(page, name, &parameters, entry->id);
+}
+
+static bool add_commits(Page *page, Catalog *catalog, uint64_t cookie, GError **error)
+{
+    int64_t commit;
+    if (!history_oldest(catalog, &commit, error))
+        return false;
+    for (commit = MAX(commit, (int64_t)cookie - COOKIE_PARENT + 1);
+         commit <= catalog_commit(catalog); commit++) {
+        g_autofree char *name = g_strdup_printf("%" PRId64, commit);
+        if (!add_name(page, name, commit, commit + COOKIE_PARENT))
+            break;
+    }
+    return true;
+}
+
+static bool fill(Page *page, Catalog *catalog, uint64_t cookie, GError **error)
+{
+    uint64_t directory = page->place.entry;
+    if (cookie < COOKIE_PARENT) {
+        Entry self;
+        if (!tree_get(catalog, directory, &self, error))
+            return false;
+        if ((cookie < COOKIE_SELF && !add_name(page, ".", directory, COOKIE_SELF)) ||
+            !add_name(page, "..", self.parent ? self.parent : directory, COOKIE_PARENT))
+            return true;
+        cookie = COOKIE_PARENT;
+    }
+    return directory == TREE_SNAPSHOTS
+               ? add_commits(page, catalog, cookie, error)
+               : tree_list(catalog, directory, cookie, add_entry, page, error);
+}
+
+bool listing_fill(fuse_req_t request, fuse_ino_t directory, uint64_t cookie, char *buffer,
+                  size_t *size, GError **error)
+{
+    Page page = {request, .buffer = buffer, .size = *size};
+    g_autoptr(PooledCatalog) catalog =
+        place_open(fuse_req_userdata(request), directory, &page.place, error);
+    if (!catalog || !fill(&page, catalog, cookie, error))
+        return false;
+    *size = page.used;
+    return true;
+}

@@ -1,0 +1,140 @@
+#include "mount/watcher.h"
+
+#include "base/ticker.h"
+#include "base/units.h"
+#include "catalog/history.h"
+
+#include <errno.h>
+
+#define LOOK_EVERY (200 * MILLISECOND)
+
+struct Watcher {
+    Filesystem *fs;
+    struct fuse_session *session;
+    const char *only;
+    Ticker *ticker;
+
+    /* The thread's own. */
+    GHashTable *directories; /* the inodes of those that the last commit changed */
+    Hold *hold;              /* while telling: of the commit before */
+    uint64_t old_root;
+    bool has_warned;
+
+    pthread_mutex_t mutex; /* guards `lingering`; innermost */
+    GHashTable *lingering; /* inode -> Hold: files that have gone, but are still open */
+};
+
+static fuse_ino_t inode_of(const Watcher *watcher, uint64_t entry)
+{
+    return entry == watcher->old_root || entry == watcher->fs->root ? FUSE_ROOT_ID : entry;
+}
+
+void watcher_forget(Watcher *watcher, fuse_ino_t inode)
+{
+    g_autoptr(Lock) held = lock(&watcher->mutex);
+    g_hash_table_remove(watcher->lingering, GSIZE_TO_POINTER(inode));
+}
+
+static void tell_kernel(void *data, uint64_t directory, const char *name, uint64_t old_entry)
+{
+    Watcher *watcher = data;
+    fuse_ino_t parent = inode_of(watcher, directory);
+    if (directory == TREE_ROOT && watcher->only)
+        return;
+    g_hash_table_add(watcher->directories, GSIZE_TO_POINTER(parent));
+    if (!name)
+        return;
+
+    /* Without its name an inode lasts only while it is open, so if the kernel still knows it, it
+     * is. */
+    lock(&watcher->mutex);
+    if (!g_hash_table_contains(watcher->lingering, GSIZE_TO_POINTER(old_entry)))
+        g_hash_table_insert(watcher->lingering, GSIZE_TO_POINTER(old_entry),
+                            hold_ref(watcher->hold));
+    unlock(&watcher->mutex);
+    fuse_lowlevel_notify_inval_entry(watcher->session, parent, name, strlen(name));
+    if (fuse_lowlevel_notify_inval_inode(watcher->session, old_entry, -1, 0) == -ENOENT)
+        watcher_forget(watcher, old_entry);
+}
+
+static void drop_listings(Watcher *watcher)
+{
+    GHashTableIter each;
+    void *inode;
+    for (g_hash_table_iter_init(&each, watcher->directories);
+         g_hash_table_iter_next(&each, &inode, NULL);)
+        fuse_lowlevel_notify_inval_inode(watcher->session, GPOINTER_TO_SIZE(inode), 0, 0);
+}
+
+/* A table may have been made anew, or have come to show other names. */
+static bool follow_root(Watcher *watcher, Catalog *catalog, GError **error)
+{
+    Entry root = {0};
+    watcher->old_root = watcher->fs->root;
+    if (watcher->only && !tree_lookup(catalog, TREE_ROOT, watcher->only, &root, error))
+        return false;
+    if (root.id)
+        watcher->fs->root = root.id;
+    if (watcher->fs->root != watcher->old_root)
+        g_hash_table_add(watcher->directories, GSIZE_TO_POINTER(FUSE_ROOT_ID));
+    return true;
+}
+
+static bool catch_up(Watcher *watcher, GError **error)
+{
+    Filesystem *fs = watcher->fs;
+    int64_t newest;
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, error);
+    if (!catalog || !history_find(catalog, NULL, &newest, error))
+        return false;
+    int64_t before = catalog_commit(catalog);
+    if (newest == before)
+        return true;
+
+    g_autoptr(Hold) hold = watcher->hold = hold_new(catalog_path(catalog), before);
+    if (!catalog_pool_advance(fs->catalogs, error))
+        return false;
+    newest = catalog_pool_commit(fs->catalogs);
+    catalog_pin(catalog, newest);
+    bool followed = follow_root(watcher, catalog, error);
+    catalog_pin(catalog, before);
+    return followed && tree_changes(catalog, newest, tell_kernel, watcher, error) &&
+           blob_reader_update(fs->blobs, error);
+}
+
+static void look(void *data)
+{
+    /* A listing that was under way during the last round may have been cached since. */
+    Watcher *watcher = data;
+    drop_listings(watcher);
+    g_hash_table_remove_all(watcher->directories);
+
+    g_autoptr(GError) error = NULL;
+    if (!catch_up(watcher, &error) && !watcher->has_warned)
+        g_warning("cannot follow the catalog: %s", error->message);
+    watcher->has_warned = error != NULL;
+    drop_listings(watcher);
+}
+
+Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char *only)
+{
+    Watcher *watcher = g_new(Watcher, 1);
+    *watcher = (Watcher){
+        .fs = fs,
+        .session = session,
+        .only = only,
+        .directories = g_hash_table_new(NULL, NULL),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .lingering = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hold_unref),
+    };
+    watcher->ticker = ticker_start("watcher", LOOK_EVERY, look, watcher);
+    return watcher;
+}
+
+void watcher_stop(Watcher *watcher)
+{
+    ticker_stop(watcher->ticker);
+    g_hash_table_unref(watcher->directories);
+    g_hash_table_unref(watcher->lingering);
+    g_free(watcher);
+}

@@ -1,0 +1,13 @@
+/* watcher.h - keeps a mount at the catalog's newest commit, and tells the kernel what has changed.
+ * That has a thread of its own and holds no lock, since the kernel may wait on a request first. */
+#pragma once
+
+#include "mount/filesystem.h"
+
+/* `only` names the table or folder at the mount point, or is NULL. */
+Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char *only);
+
+void watcher_stop(Watcher *watcher);
+
+/* The kernel has dropped an inode, so no open file needs its old bytes. Any thread may call. */
+void watcher_forget(Watcher *watcher, fuse_ino_t inode);

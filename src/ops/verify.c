@@ -1,0 +1,130 @@
+#include "ops/upkeep.h"
+
+#include "catalog/upkeep.h"
+#include "write/pack.h"
+
+/* Objects are asked for in parallel, as many as these blobs lie in. */
+#define BLOBS_AT_ONCE 4096
+
+typedef struct {
+    Latch latch;
+    GError *error;
+} Probe;
+
+typedef struct {
+    Session *session;
+    bool deep;
+    Progress *progress;
+    FaultVisit visit;
+    void *data;
+
+    GArray *blobs;      /* waiting for their objects' probes */
+    GHashTable *probes; /* Object -> Probe */
+    Input *pack;        /* the one last read deeply */
+} Verifier;
+
+static void probe_free(void *data)
+{
+    Probe *probe = data;
+    latch_wait(&probe->latch, NULL);
+    g_clear_error(&probe->error);
+    g_free(probe);
+}
+
+static void discard(void *data G_GNUC_UNUSED, const uint8_t *bytes G_GNUC_UNUSED,
+                    size_t count G_GNUC_UNUSED)
+{
+}
+
+/* Reading its last byte, past the cache, checks an object's version just as any read would. */
+static void start_probe(Verifier *verifier, Object *object)
+{
+    Probe *probe = g_new(Probe, 1);
+    *probe = (Probe){LATCH_INIT};
+    g_hash_table_insert(verifier->probes, object_ref(object), probe);
+
+    Store *store = reader_store(session_reader(verifier->session));
+    if (object->size > 0 && uri_is_local(object->uri))
+        store_read_local(store, object, object->size - 1, 1, &(uint8_t){0}, &probe->error);
+    else if (object->size > 0)
+        store_fetch(store, object, object->size - 1, 1, (Sink){discard, latch_add(&probe->latch)});
+}
+
+static bool check_deeply(Verifier *verifier, const Descriptor *value, GError **fault)
+{
+    if (!verifier->pack || !object_equal(input_object(verifier->pack), value->object)) {
+        g_clear_pointer(&verifier->pack, input_free);
+        verifier->pack = input_new(session_reader(verifier->session), value->object, READ_ONCE,
+                                   verifier->progress);
+        input_expect(verifier->pack, value->offset, value->object->size);
+    }
+    return pack_check_value(verifier->pack, value->offset, value->length, NULL, fault);
+}
+
+static bool check(Verifier *verifier, const Descriptor *value, GError **fault)
+{
+    /* A live database changes all the time, so only the value itself can tell. */
+    if (value->codec == CODEC_SQLITE)
+        return reader_read(session_reader(verifier->session),
+                           &(Read){value, .length = MIN(value->length, 1), .out = &(uint8_t){0}},
+                           fault);
+
+    Probe *probe = g_hash_table_lookup(verifier->probes, value->object);
+    if (!probe->error)
+        latch_wait(&probe->latch, &probe->error);
+    if (probe->error) {
+        g_propagate_error(fault, g_error_copy(probe->error));
+        return false;
+    }
+    return !verifier->deep || !value->object->managed || check_deeply(verifier, value, fault);
+}
+
+static gboolean is_other(void *object, void *probe G_GNUC_UNUSED, void *kept)
+{
+    return !object_equal(object, kept);
+}
+
+static bool check_waiting(Verifier *verifier, GError **error)
+{
+    const Blob *blob = NULL;
+    for (guint i = 0; i < verifier->blobs->len; i++) {
+        blob = &g_array_index(verifier->blobs, Blob, i);
+        verifier->progress->rows_done++;
+        g_autoptr(GError) fault = NULL;
+        if (check(verifier, &blob->descriptor, &fault))
+            continue;
+        g_auto(BlobOwner) owner = {0};
+        if (!blob_owner(verifier->session->catalog, blob->id, &owner, error))
+            return false;
+        verifier->visit(verifier->data, &owner, fault->message);
+    }
+    if (blob)
+        g_hash_table_foreach_remove(verifier->probes, is_other, blob->descriptor.object);
+    g_array_set_size(verifier->blobs, 0);
+    return true;
+}
+
+static bool take_blob(void *data, const Blob *blob, GError **error)
+{
+    Verifier *verifier = data;
+    const Descriptor *value = &blob->descriptor;
+    if (value->codec != CODEC_SQLITE && !g_hash_table_contains(verifier->probes, value->object))
+        start_probe(verifier, value->object);
+    Blob copy = {blob->id, blob->column, descriptor_copy(value)};
+    g_array_append_val(verifier->blobs, copy);
+    return verifier->blobs->len < BLOBS_AT_ONCE || check_waiting(verifier, error);
+}
+
+bool verify(Session *session, bool deep, Progress *progress, FaultVisit visit, void *data,
+            GError **error)
+{
+    g_autoptr(GArray) blobs = blob_array_new();
+    g_autoptr(GHashTable) probes =
+        g_hash_table_new_full(object_hash, object_equal, (GDestroyNotify)object_unref, probe_free);
+    Verifier verifier = {session, deep, progress, visit, data, blobs, probes};
+    bool checked = upkeep_check(session->catalog, error) &&
+                   upkeep_each_blob(session->catalog, take_blob, &verifier, error) &&
+                   check_waiting(&verifier, error);
+    g_clear_pointer(&verifier.pack, input_free);
+    return checked;
+}

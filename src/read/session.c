@@ -1,0 +1,54 @@
+#include "read/session.h"
+
+#include "base/error.h"
+
+#include <sys/stat.h>
+
+Session *session_new(const ReaderOptions *options)
+{
+    return g_memdup2(&(Session){options, TREE_ROOT}, sizeof(Session));
+}
+
+void session_free(Session *session)
+{
+    session_detach(session);
+    g_clear_pointer(&session->reader, reader_free);
+    g_free(session);
+}
+
+bool session_attach(Session *session, const char *path, const char *at, GError **error)
+{
+    session->pool = catalog_pool_open(path, at, error);
+    session->catalog = session->pool ? catalog_pool_take(session->pool, error) : NULL;
+    if (!session->catalog)
+        session_detach(session);
+    return session->catalog != NULL;
+}
+
+void session_detach(Session *session)
+{
+    g_clear_pointer(&session->blobs, blob_reader_free);
+    g_clear_pointer(&session->catalog, catalog_pool_return);
+    g_clear_pointer(&session->pool, catalog_pool_close);
+}
+
+Reader *session_reader(Session *session)
+{
+    if (!session->reader)
+        session->reader = reader_new(session->options);
+    return session->reader;
+}
+
+BlobReader *session_blobs(Session *session, Guessing guessing, GError **error)
+{
+    if (!session->blobs)
+        session->blobs = blob_reader_new(session_reader(session), session->pool, guessing, error);
+    return session->blobs;
+}
+
+bool session_find_file(Session *session, const char *path, Entry *entry, GError **error)
+{
+    if (!tree_resolve(session->catalog, session->root, path, entry, error))
+        return false;
+    return S_ISREG(entry->mode) || fail(error, ERROR_INVALID, "%s: is a directory", path);
+}

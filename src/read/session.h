@@ -1,0 +1,35 @@
+/* session.h - a catalog that is open for reading at one commit, and the readers of its blobs, which
+ * start only when bytes are wanted. Threads: one at a time. */
+#pragma once
+
+#include "catalog/tree.h"
+#include "read/blob_reader.h"
+
+typedef struct {
+    const ReaderOptions *options;
+    uint64_t root; /* the directory that paths are relative to */
+
+    /* NULL while no catalog is attached. */
+    CatalogPool *pool;
+    Catalog *catalog;
+
+    /* NULL until they are asked for. */
+    Reader *reader;
+    BlobReader *blobs;
+} Session;
+
+/* Borrows `options`, which may be NULL if nothing will be read. */
+Session *session_new(const ReaderOptions *options);
+
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* `at` is as for catalog_pool_open(). */
+bool session_attach(Session *session, const char *path, const char *at, GError **error);
+void session_detach(Session *session);
+
+Reader *session_reader(Session *session);
+BlobReader *session_blobs(Session *session, Guessing guessing, GError **error);
+
+/* Fails unless `path` is a file. */
+bool session_find_file(Session *session, const char *path, Entry *entry, GError **error);

@@ -1,0 +1,26 @@
+/* access.h - the SQL functions that reach beyond the catalog: read_blob(), and the makers of values
+ * to store, blob_ref(), blob_view() and readfile(). Those that only describe a blob are in
+ * catalog/functions.h. Threads: they run on the thread that steps a statement. */
+#pragma once
+
+#include "read/session.h"
+#include "write/packer.h"
+
+/* It must last for as long as statements call the functions. */
+typedef struct {
+    Session *session; /* fetches; it has no catalog while a new one is being made */
+    Catalog *catalog; /* resolves handles; it need not be the connection that calls */
+    Packer *packer;   /* NULL unless a commit is being made */
+
+    char *last_reference; /* see access_forget() */
+    Object *last_object;
+} Access;
+
+void access_register_reading(sqlite3 *db, Access *access);
+void access_register_makers(sqlite3 *db, Access *access);
+
+/* Call it after each statement, so that the next looks at its objects afresh. */
+void access_forget(Access *access);
+
+/* A blob's bytes. A view of no value gives NULL, and no error. */
+GBytes *access_read(Access *access, const char *handle, GError **error);

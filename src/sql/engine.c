@@ -1,0 +1,272 @@
+#include "sql/engine.h"
+
+#include "catalog/history.h"
+#include "catalog/operand.h"
+#include "catalog/user_sql.h"
+#include "sql/definition.h"
+#include "sql/writable.h"
+
+struct Engine {
+    EngineOptions options;
+    Access access;
+    bool in_transaction; /* after BEGIN; the writer starts with the first write */
+    Writer *writer;
+    sqlite3 *writable; /* NULL until a row is written */
+};
+
+Engine *engine_new(const EngineOptions *options)
+{
+    return g_memdup2(&(Engine){*options, {session_new(options->reader)}}, sizeof(Engine));
+}
+
+/* Without a commit, this undoes the writes. */
+static void end_writing(Engine *engine)
+{
+    g_clear_pointer(&engine->writable, sqlite3_close);
+    g_clear_pointer(&engine->access.packer, packer_free);
+    session_detach(engine->access.session);
+    g_clear_pointer(&engine->writer, writer_free);
+    engine->access.catalog = NULL;
+    engine->in_transaction = false;
+}
+
+void engine_free(Engine *engine)
+{
+    end_writing(engine);
+    session_free(engine->access.session);
+    g_free(engine);
+}
+
+bool engine_is_in_transaction(const Engine *engine)
+{
+    return engine->in_transaction;
+}
+
+static void use_catalog(Engine *engine, Catalog *catalog)
+{
+    engine->access.catalog = catalog;
+    access_register_reading(catalog_db(catalog), &engine->access);
+    access_register_makers(catalog_db(catalog), &engine->access);
+}
+
+/* Outside a transaction each statement sees the newest commit. */
+static bool begin_reading(Engine *engine, GError **error)
+{
+    Session *session = engine->access.session;
+    int64_t newest;
+    if (engine->writer || (session->catalog && (engine->in_transaction || engine->options.at)))
+        return true;
+    if (session->catalog && history_find(session->catalog, NULL, &newest, NULL) &&
+        newest == catalog_commit(session->catalog))
+        return true;
+    session_detach(session);
+    engine->access.catalog = NULL;
+    if (!session_attach(session, engine->options.path, engine->options.at, error))
+        return false;
+    use_catalog(engine, session->catalog);
+    return true;
+}
+
+static bool begin_writing(Engine *engine, GError **error)
+{
+    if (engine->writer)
+        return true;
+    if (engine->options.at)
+        return fail(error, ERROR_USAGE, "--at %s: an earlier commit cannot be changed",
+                    engine->options.at);
+
+    Session *session = engine->access.session;
+    int64_t read_at =
+        engine->in_transaction && session->catalog ? catalog_commit(session->catalog) : 0;
+    session_detach(session);
+    engine->access.catalog = NULL;
+    engine->writer = writer_begin(engine->options.path, "sql", error);
+    if (!engine->writer)
+        return false;
+    Catalog *catalog = writer_catalog(engine->writer);
+    use_catalog(engine, catalog);
+    engine->access.packer = packer_new(engine->writer, session_reader(session));
+    if (read_at && catalog_commit(catalog) != read_at + 1)
+        return fail(error, ERROR_FAILED,
+                    "%s: has changed since this transaction read it; BEGIN IMMEDIATE prevents that",
+                    engine->options.path);
+    /* What was committed before lets read_blob() look ahead. */
+    return catalog_commit(catalog) == 1 ||
+           session_attach(session, engine->options.path, NULL, error);
+}
+
+static bool commit(Engine *engine, GError **error)
+{
+    WriteSummary summary;
+    g_clear_pointer(&engine->writable, sqlite3_close);
+    bool committed = !engine->writer || packer_commit(engine->access.packer, &summary, error);
+    end_writing(engine);
+    return committed;
+}
+
+/* Ends a statement that may have written. */
+static bool conclude(Engine *engine, bool worked, GError **error)
+{
+    if (worked && !engine->in_transaction)
+        return commit(engine, error);
+    if (worked && writer_settle(engine->writer, error))
+        return true;
+    if (engine->in_transaction && error) {
+        char *message = g_strconcat((*error)->message, "; the transaction was rolled back", NULL);
+        g_free((*error)->message);
+        (*error)->message = message;
+    }
+    end_writing(engine);
+    return false;
+}
+
+static bool run_definition(Engine *engine, Tokens *tokens, GError **error)
+{
+    g_autoptr(Definition) definition = definition_parse(tokens, error);
+    if (!definition)
+        return false;
+    g_clear_pointer(&engine->writable, sqlite3_close);
+    return conclude(
+        engine, begin_writing(engine, error) && definition_apply(definition, engine->writer, error),
+        error);
+}
+
+static sqlite3_stmt *prepare_write(Engine *engine, Tokens *tokens, GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    const char *tail;
+    if (!user_sql_prepare(engine->access.catalog, engine->writable, tokens->start, &statement,
+                          &tail, error))
+        return NULL;
+    *tokens = tokens_start(tail);
+    if (sqlite3_column_count(statement) == 0)
+        return g_steal_pointer(&statement);
+    fail(error, ERROR_UNSUPPORTED, "RETURNING is not supported; select the rows afterwards");
+    return NULL;
+}
+
+static bool run_write(Engine *engine, Tokens *tokens, GError **error)
+{
+    if (!begin_writing(engine, error) ||
+        (!engine->writable &&
+         !(engine->writable = writable_open(engine->writer, &engine->access, error))))
+        return conclude(engine, false, error);
+
+    /* A mistake in the text has changed nothing, so a transaction can go on. */
+    sqlite3_stmt *statement = prepare_write(engine, tokens, error);
+    if (!statement)
+        return !engine->in_transaction && conclude(engine, false, error);
+    bool worked = sqlite3_step(statement) == SQLITE_DONE ||
+                  fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(engine->writable));
+    sqlite3_finalize(statement);
+    return conclude(engine, worked, error);
+}
+
+static bool run_query(Engine *engine, Tokens *tokens, GError **error)
+{
+    sqlite3_stmt *statement;
+    const char *tail;
+    if (!begin_reading(engine, error) ||
+        !user_sql_prepare(engine->access.catalog, catalog_db(engine->access.catalog), tokens->start,
+                          &statement, &tail, error))
+        return false;
+    *tokens = tokens_start(tail);
+    g_autoptr(Rows) rows = rows_new(statement, &engine->access, engine->options.display, error);
+    return rows &&
+           (sqlite3_stmt_readonly(statement) ||
+            fail(error, ERROR_UNSUPPORTED,
+                 "this statement would change the catalog's own tables")) &&
+           engine->options.show(engine->options.data, rows, error);
+}
+
+static bool take_transaction_end(Tokens *tokens, GError **error)
+{
+    tokens_take(tokens, "TRANSACTION");
+    return tokens_take_end(tokens) || tokens_fail(tokens, "the statement's end", error);
+}
+
+static bool run_begin(Engine *engine, Tokens *tokens, GError **error)
+{
+    bool locks = tokens_take(tokens, "IMMEDIATE") || tokens_take(tokens, "EXCLUSIVE");
+    tokens_take(tokens, "DEFERRED");
+    if (!take_transaction_end(tokens, error))
+        return false;
+    if (engine->in_transaction)
+        return fail(error, ERROR_FAILED, "BEGIN: a transaction is open already");
+    end_writing(engine);
+    if (locks && !begin_writing(engine, error))
+        return conclude(engine, false, error);
+    engine->in_transaction = true;
+    return true;
+}
+
+static bool run_end(Engine *engine, Tokens *tokens, bool keeps, GError **error)
+{
+    if (!take_transaction_end(tokens, error))
+        return false;
+    if (!engine->in_transaction)
+        return fail(error, ERROR_FAILED, "no transaction is open");
+    if (keeps)
+        return commit(engine, error);
+    end_writing(engine);
+    return true;
+}
+
+static bool starts_with_any(Tokens tokens, const char *const *phrases)
+{
+    for (; *phrases; phrases++)
+        if (tokens_take(&tokens, *phrases))
+            return true;
+    return false;
+}
+
+#define STARTS_WITH(tokens, ...) starts_with_any(tokens, (const char *const[]){__VA_ARGS__, NULL})
+
+/* After WITH, the statement proper is what follows the parentheses. */
+static bool writes_rows(Tokens tokens)
+{
+    bool has_with = tokens_take(&tokens, "WITH");
+    for (int depth = 0; !tokens_take_end(&tokens); tokens_advance(&tokens)) {
+        if (depth == 0 && STARTS_WITH(tokens, "INSERT", "UPDATE", "DELETE", "REPLACE INTO"))
+            return true;
+        if (!has_with || (depth == 0 && STARTS_WITH(tokens, "SELECT", "VALUES")))
+            break;
+        if (tokens.type == TOKEN_SYMBOL)
+            depth += (*tokens.start == '(') - (*tokens.start == ')');
+    }
+    return false;
+}
+
+static bool run_statement(Engine *engine, Tokens *tokens, GError **error)
+{
+    if (writes_rows(*tokens))
+        return run_write(engine, tokens, error);
+    if (STARTS_WITH(*tokens, "CREATE", "ALTER", "DROP"))
+        return run_definition(engine, tokens, error);
+    if (tokens_take(tokens, "BEGIN"))
+        return run_begin(engine, tokens, error);
+    if (tokens_take(tokens, "COMMIT") || tokens_take(tokens, "END"))
+        return run_end(engine, tokens, true, error);
+    if (tokens_take(tokens, "ROLLBACK"))
+        return run_end(engine, tokens, false, error);
+
+    /* SQLite calls these read-only, but they would act on the catalog's own connection. */
+    if (STARTS_WITH(*tokens, "SAVEPOINT", "RELEASE", "ATTACH", "DETACH", "VACUUM") ||
+        (engine->writer &&
+         STARTS_WITH(*tokens, "PRAGMA", "EXPLAIN PRAGMA", "EXPLAIN QUERY PLAN PRAGMA")))
+        return fail(error, ERROR_UNSUPPORTED, "%.*s is not supported here",
+                    (int)(tokens->end - tokens->start), tokens->start);
+    return run_query(engine, tokens, error);
+}
+
+bool engine_run(Engine *engine, const char *script, GError **error)
+{
+    bool worked = true;
+    for (Tokens tokens = tokens_start(script); worked && tokens.type != TOKEN_END;) {
+        worked = tokens_take(&tokens, ";") || run_statement(engine, &tokens, error);
+        access_forget(&engine->access);
+        if (engine->access.catalog)
+            operand_end_loans(engine->access.catalog);
+    }
+    return worked;
+}

@@ -1,0 +1,31 @@
+/* engine.h - runs a user's SQL on a catalog. Each statement that writes is a commit, unless it is
+ * within BEGIN and COMMIT. One that fails while it runs undoes its whole transaction.
+ * Threads: one at a time. */
+#pragma once
+
+#include "sql/rows.h"
+
+typedef struct Engine Engine;
+
+typedef struct {
+    const char *path;
+    const char *at; /* a commit or time to read, which rules out writing; or NULL */
+    const ReaderOptions *reader;
+    BlobDisplay display;
+
+    /* Takes the rows of each query. */
+    bool (*show)(void *data, Rows *rows, GError **error);
+    void *data;
+} EngineOptions;
+
+/* Borrows what the options point to. The catalog is opened, or made, when a statement needs it. */
+Engine *engine_new(const EngineOptions *options);
+
+/* Undoes an open transaction. */
+void engine_free(Engine *engine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
+
+/* Runs the statements in order, up to the first that fails. */
+bool engine_run(Engine *engine, const char *script, GError **error);
+
+bool engine_is_in_transaction(const Engine *engine);

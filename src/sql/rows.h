@@ -1,0 +1,25 @@
+/* rows.h - the rows of a user's query as Values, with something readable in place of each handle.
+ * Threads: as the catalog. */
+#pragma once
+
+#include "sql/access.h"
+
+typedef enum {
+    SHOW_DESCRIPTOR,
+    SHOW_CONTENT,
+    SHOW_HANDLE,
+} BlobDisplay;
+
+typedef struct Rows Rows;
+
+/* Takes `statement`, and borrows `access`. */
+Rows *rows_new(sqlite3_stmt *statement, Access *access, BlobDisplay display, GError **error);
+
+void rows_free(Rows *rows);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
+
+size_t rows_column_count(const Rows *rows);
+const char *const *rows_columns(const Rows *rows);
+
+/* `row` gets the next row's values, which last until the next call, or NULL after the last. */
+bool rows_next(Rows *rows, const Value **row, GError **error);

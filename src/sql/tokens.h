@@ -1,0 +1,35 @@
+/* tokens.h - SQL text word by word, for the few statements that SQLite does not parse for us. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    TOKEN_END,
+    TOKEN_WORD,   /* a keyword, a bare name or a number */
+    TOKEN_NAME,   /* in double quotes, backticks or brackets */
+    TOKEN_STRING, /* in single quotes */
+    TOKEN_SYMBOL, /* any other character, or a quote that never ends */
+} TokenType;
+
+/* The current token. It borrows the text, and may be copied to look ahead. */
+typedef struct {
+    TokenType type;
+    const char *start, *end;
+} Tokens;
+
+Tokens tokens_start(const char *sql);
+void tokens_advance(Tokens *tokens);
+
+/* Moves on if what comes is these words or symbols, given with spaces between; case is ignored. */
+bool tokens_take(Tokens *tokens, const char *phrase);
+
+/* Moves on if the token is of that type, and returns its text without quotes; else NULL.
+ * A bare word serves as a name. */
+char *tokens_take_text(Tokens *tokens, TokenType type);
+
+/* Moves on if the statement has ended. */
+bool tokens_take_end(Tokens *tokens);
+
+/* Fails with: near "x": expected `what`. */
+bool tokens_fail(const Tokens *tokens, const char *what, GError **error);

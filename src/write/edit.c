@@ -1,0 +1,159 @@
+#include "write/edit.h"
+
+#include "catalog/names.h"
+#include "write/table_writer.h"
+
+/* Declares all of the table's columns, and `more` after them. */
+static bool declare(TableWriter *table, const Column *more, size_t count, GError **error)
+{
+    const ColumnSet *columns = table->columns;
+    table->touched |= count > 0;
+    object_writer_set_input(table->objects, 0, 0);
+    if (count == 0 && table->edited_revision == columns->revision + 1)
+        return true;
+
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Column));
+    for (guint i = 0; i < columns->all->len; i++) {
+        Column column = column_set_given(columns, i);
+        g_array_append_val(all, column);
+    }
+    g_array_append_vals(all, more, count);
+    if (!cells_declare(table->cells, (const Column *)all->data, all->len, error))
+        return false;
+    table->edited_revision = columns->revision + 1;
+    return table_writer_use_key(table, error);
+}
+
+bool edit_add_columns(TableWriter *table, const Column *columns, size_t count, GError **error)
+{
+    return declare(table, columns, count, error);
+}
+
+bool edit_set_storage(TableWriter *table, int64_t inline_limit, const char *prefix, GError **error)
+{
+    table->touched = true;
+    return query_run(table->draft->catalog,
+                     "UPDATE rowfs_tables SET inline_limit = ?3, storage = ?4 WHERE id = ?2",
+                     ARGS(arg_int(table->id), inline_limit < 0 ? arg_null() : arg_int(inline_limit),
+                          arg_text(prefix)),
+                     error);
+}
+
+bool edit_find_key(TableWriter *table, const Assignment *row, int64_t *id, GError **error)
+{
+    *id = -1;
+    if (!declare(table, NULL, 0, error))
+        return false;
+    if (!table->key || !row[table->key_place].is_given)
+        return true;
+
+    Catalog *catalog = table->draft->catalog;
+    if (!table->find_key)
+        table->find_key = query_compile(
+            catalog, error, "SELECT id FROM rowfs_rows_%lld WHERE v%lld = ?2 AND removed IS NULL",
+            table->id, column_set_at(table->columns, table->key_place)->column.id);
+    if (!table->find_key)
+        return false;
+    g_auto(Query) query = query_start_prepared(catalog, table->find_key,
+                                               ARGS(arg_of_value(&row[table->key_place].value)));
+    if (query_next(&query))
+        *id = query_int(&query, 0);
+    return query_ok(&query, error);
+}
+
+/* In a table of named files, the `path` column says where a row's file is. */
+static bool place_again(TableWriter *table, int64_t id, const Value *values,
+                        const StoredRow *before, bool has_new_blob, GError **error)
+{
+    if (!table->named)
+        return true;
+    Placement file = {
+        .mode = MODE_FILE, .row = id, .origin = before->origin, .mtime = table->draft->time};
+    if (before->version && !placer_remove_row(table->named, &file, error))
+        return false;
+
+    guint place;
+    if (!column_set_find(table->columns, "path", &place, NULL) || values[place].type != VALUE_TEXT)
+        return table_writer_place(table, id, NULL, error);
+    g_autofree char *path = g_strndup(values[place].bytes, values[place].size);
+    file.path = path;
+    file.mtime = has_new_blob ? table->draft->time : file.mtime;
+    return table_writer_place(table, id, &file, error);
+}
+
+static bool set_view(TableWriter *table, ViewTarget place, ViewTarget target, GError **error)
+{
+    ViewTarget old = place;
+    bool is_view;
+    if (!view_forward(table->draft->catalog, &old, &is_view, error))
+        return false;
+    if (old.column == target.column && old.row == target.row)
+        return true;
+    table->touched = true;
+    return view_set(table->draft->catalog, place, target, error);
+}
+
+/* Stores `before`, which may be no row, with the assignments. */
+static bool put(TableWriter *table, int64_t id, const Assignment *row, const StoredRow *before,
+                GError **error)
+{
+    guint count = table->columns->all->len;
+    g_autofree Value *values = g_new0(Value, count);
+    for (guint i = 0; i < count; i++) {
+        const Column *column = &column_set_at(table->columns, i)->column;
+        if (row[i].is_given)
+            values[i] = row[i].value;
+        else if (before->version)
+            values[i] = before->values[i];
+        if (row[i].is_given && column->holds == HOLDS_VIEWS &&
+            !set_view(table, (ViewTarget){column->id, id}, row[i].target, error))
+            return false;
+    }
+
+    Row whole = {values, count};
+    cells_load(table->cells, &whole);
+    int64_t blobs_before = blob_writer_counts(table->blobs).last;
+    bool repeated;
+    if (!table_writer_store(table, (RowMarks){id, before->origin, before->identity},
+                            &(RetiredRow){before->version, id, before->origin}, &repeated, error))
+        return false;
+    g_assert(!repeated);
+    return place_again(table, id, values, before,
+                       blob_writer_counts(table->blobs).last > blobs_before, error);
+}
+
+bool edit_insert(TableWriter *table, const Assignment *row, int64_t *id, GError **error)
+{
+    *id = table->next_row++;
+    return declare(table, NULL, 0, error) && put(table, *id, row, &(StoredRow){0}, error);
+}
+
+static bool read_row(TableWriter *table, int64_t id, GError **error)
+{
+    return declare(table, NULL, 0, error) && table_writer_flush(table, error) &&
+           stored_row_read(table->stored, id, error);
+}
+
+bool edit_update(TableWriter *table, int64_t id, const Assignment *row, GError **error)
+{
+    return read_row(table, id, error) &&
+           (!table->stored->version || put(table, id, row, table->stored, error));
+}
+
+bool edit_update_one(TableWriter *table, ViewTarget place, const Assignment *one, GError **error)
+{
+    g_autofree Assignment *row = g_new0(Assignment, table->columns->all->len);
+    for (guint i = 0; i < table->columns->all->len; i++)
+        if (column_set_at(table->columns, i)->column.id == place.column)
+            row[i] = *one;
+    return edit_update(table, place.row, row, error);
+}
+
+bool edit_delete(TableWriter *table, int64_t id, GError **error)
+{
+    if (!read_row(table, id, error))
+        return false;
+    return !table->stored->version ||
+           (table_writer_delete_version(table, id, table->stored->version, error) &&
+            (!table->named || placer_remove_row(table->named, &(Placement){.row = id}, error)));
+}

@@ -1,0 +1,203 @@
+#include "write/packer.h"
+
+#include "base/error.h"
+#include "base/units.h"
+
+#include <unistd.h>
+
+/* Up to here a value reads as fast from the catalog as from a pack, and spares its commit a file to
+ * sync. Beyond it, a blob's record spills over SQLite's page. */
+#define DEFAULT_INLINE_LIMIT 2048
+
+#define FULL_PACK GIB
+
+/* A pack that is being written. */
+typedef struct {
+    char *prefix; /* NULL: it stays beside the catalog */
+    Pack *pack;
+    uint64_t size;
+} Open;
+
+struct Packer {
+    Writer *writer;
+    Reader *reader;
+    char *directory;
+    GPtrArray *open;   /* of Open */
+    GPtrArray *sealed; /* of Object */
+    uint8_t *buffer;
+};
+
+static void open_free(void *data)
+{
+    Open *open = data;
+    pack_free(open->pack);
+    g_free(open->prefix);
+    g_free(open);
+}
+
+Packer *packer_new(Writer *writer, Reader *reader)
+{
+    Packer *packer = g_new(Packer, 1);
+    *packer = (Packer){
+        .writer = writer,
+        .reader = reader,
+        .directory = catalog_pack_directory(catalog_path(writer_catalog(writer))),
+        .open = g_ptr_array_new_with_free_func(open_free),
+        .sealed = object_array_new(),
+        .buffer = g_malloc(MIB),
+    };
+    return packer;
+}
+
+void packer_free(Packer *packer)
+{
+    bool is_unfinished = packer->open->len > 0 || packer->sealed->len > 0;
+    g_ptr_array_unref(packer->open);
+    for (guint i = 0; i < packer->sealed->len; i++) {
+        const char *uri = ((const Object *)packer->sealed->pdata[i])->uri;
+        if (uri_is_local(uri))
+            unlink(uri);
+        else
+            store_delete(reader_store(packer->reader), uri, NULL);
+    }
+    if (is_unfinished)
+        rmdir(packer->directory); /* only if it is empty */
+    g_ptr_array_unref(packer->sealed);
+    g_free(packer->directory);
+    g_free(packer->buffer);
+    g_free(packer);
+}
+
+static Open *open_for(Packer *packer, const char *prefix, GError **error)
+{
+    for (guint i = 0; i < packer->open->len; i++)
+        if (g_strcmp0(((Open *)packer->open->pdata[i])->prefix, prefix) == 0)
+            return packer->open->pdata[i];
+
+    g_autofree char *stage = g_strdup_printf("writing-%u", packer->open->len);
+    Pack *pack = pack_new(packer->directory, stage, error);
+    if (!pack)
+        return NULL;
+    Open *open = g_memdup2(&(Open){g_strdup(prefix), pack, PACK_FIRST_OFFSET}, sizeof *open);
+    g_ptr_array_add(packer->open, open);
+    return open;
+}
+
+static Descriptor describe_last(Open *open, uint64_t length)
+{
+    Descriptor last = descriptor_of_range(object_ref(pack_object(open->pack)), open->size, length);
+    open->size = pack_offset_after(open->size, length);
+    return last;
+}
+
+static bool store_inline(Packer *packer, const Descriptor *value, Descriptor *stored,
+                         GError **error)
+{
+    g_autofree uint8_t *bytes = g_malloc(value->length);
+    if (!reader_read(packer->reader, &(Read){value, .length = value->length, .out = bytes}, error))
+        return false;
+    *stored = (Descriptor){value->length, g_bytes_new_take(g_steal_pointer(&bytes), value->length)};
+    return true;
+}
+
+bool packer_store(Packer *packer, const Table *table, const Descriptor *value, Descriptor *stored,
+                  GError **error)
+{
+    if (value->length <=
+        (uint64_t)(table->inline_limit < 0 ? DEFAULT_INLINE_LIMIT : table->inline_limit))
+        return store_inline(packer, value, stored, error);
+
+    Open *open = open_for(packer, table->storage, error);
+    for (uint64_t done = 0; open && done < value->length; done += MIB) {
+        Read part = {value, .offset = done, .length = MIN(value->length - done, MIB),
+                     .out = packer->buffer};
+        if (!reader_read(packer->reader, &part, error) ||
+            !pack_write(open->pack, part.out, part.length, error))
+            return false;
+    }
+    if (!open || !pack_end_value(open->pack, error))
+        return false;
+    *stored = describe_last(open, value->length);
+    return true;
+}
+
+bool packer_move(Packer *packer, const char *prefix, Input *pack, uint64_t offset, uint64_t length,
+                 Descriptor *stored, GError **error)
+{
+    Open *open = open_for(packer, prefix, error);
+    if (!open || !pack_check_value(pack, offset, length, open->pack, error))
+        return false;
+    *stored = describe_last(open, length);
+    return true;
+}
+
+static Object *upload(Packer *packer, const Open *open, GError **error)
+{
+    const Object *local = pack_object(open->pack);
+    g_autofree char *uri = g_strconcat(open->prefix, strrchr(local->uri, '/'), NULL);
+    g_autoptr(Object) uploaded =
+        store_upload(reader_store(packer->reader), pack_staged_path(open->pack), uri, error);
+    if (uploaded && uploaded->size != local->size)
+        fail(error, ERROR_FAILED, "%s: the server did not keep all of the upload", uri);
+    return uploaded && uploaded->size == local->size ? g_steal_pointer(&uploaded) : NULL;
+}
+
+static Object *publish(Packer *packer, const Open *open, GError **error)
+{
+    g_autoptr(GPtrArray) packs = g_ptr_array_new();
+    g_ptr_array_add(packs, open->pack);
+    if (packs_publish(packer->directory, packs, error))
+        return object_ref(pack_object(open->pack));
+    packs_withdraw(packs);
+    return NULL;
+}
+
+static bool seal(Packer *packer, const Open *open, GError **error)
+{
+    g_autoptr(Object) stand_in = object_ref(pack_object(open->pack));
+    Object *object = pack_finish(open->pack, error)
+                         ? (open->prefix ? upload : publish)(packer, open, error)
+                         : NULL;
+    if (!object)
+        return false;
+    g_ptr_array_add(packer->sealed, object);
+    return writer_repin(packer->writer, stand_in, object, error);
+}
+
+bool packer_seal(Packer *packer, GError **error)
+{
+    if (packer->open->len == 0)
+        return true;
+    for (guint i = 0; i < packer->open->len; i++)
+        if (!seal(packer, packer->open->pdata[i], error))
+            return false;
+    g_ptr_array_set_size(packer->open, 0);
+    rmdir(packer->directory); /* only if it is empty */
+    return true;
+}
+
+bool packer_rest(Packer *packer, GError **error)
+{
+    for (guint i = 0; i < packer->open->len; i++)
+        if (((const Open *)packer->open->pdata[i])->size >= FULL_PACK)
+            return packer_seal(packer, error);
+    return true;
+}
+
+bool packer_is_writing(const Packer *packer, const Object *object)
+{
+    for (guint i = 0; object && i < packer->open->len; i++)
+        if (g_str_equal(pack_object(((const Open *)packer->open->pdata[i])->pack)->uri,
+                        object->uri))
+            return true;
+    return false;
+}
+
+bool packer_commit(Packer *packer, WriteSummary *summary, GError **error)
+{
+    if (!packer_seal(packer, error) || !writer_commit(packer->writer, summary, error))
+        return false;
+    if (summary->commit)
+        g_ptr_array_set_size(packer->sealed, 0);
+    return true;
+}

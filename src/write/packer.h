@@ -1,0 +1,37 @@
+/* packer.h - stores the values of one commit that the catalog is to manage: small ones inline, and
+ * others in packs, beside the catalog or under an S3 prefix. Threads: as the Writer. */
+#pragma once
+
+#include "write/pack.h"
+#include "write/writer.h"
+
+typedef struct Packer Packer;
+
+/* Borrows both. */
+Packer *packer_new(Writer *writer, Reader *reader);
+
+/* Unless it has committed, this removes all that it wrote. Call it before the writer is freed. */
+void packer_free(Packer *packer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Packer, packer_free)
+
+/* Copies a value as the table wants it stored. The caller clears `stored`, and puts it into a row
+ * before the next call of any function below. */
+bool packer_store(Packer *packer, const Table *table, const Descriptor *value, Descriptor *stored,
+                  GError **error);
+
+/* Copies a value out of another pack, checking it, into one under `prefix`, or beside the catalog
+ * if that is NULL. The rest is as above. */
+bool packer_move(Packer *packer, const char *prefix, Input *pack, uint64_t offset, uint64_t length,
+                 Descriptor *stored, GError **error);
+
+/* Call it between rows: it ends packs that have grown large. */
+bool packer_rest(Packer *packer, GError **error);
+
+/* Whether the object is a pack that is still being written, and so cannot be read yet. */
+bool packer_is_writing(const Packer *packer, const Object *object);
+
+/* Ends all packs, and makes them durable and readable. Blobs must be looked up again. */
+bool packer_seal(Packer *packer, GError **error);
+
+/* Seals, then commits the writer. */
+bool packer_commit(Packer *packer, WriteSummary *summary, GError **error);

@@ -1,0 +1,136 @@
+#include "write/stored_row.h"
+
+#include "catalog/echo.h"
+#include "catalog/records.h"
+
+enum {
+    ROW_VERSION,
+    ORIGIN,
+    IDENTITY,
+    FIRST_VALUE
+};
+
+typedef struct {
+    StoredRow row;
+    ColumnSet *columns;
+    unsigned revision; /* for which `select` was made */
+    sqlite3_stmt *select;
+    GPtrArray *held; /* of sqlite3_value */
+    GArray *blobs;   /* of BlobValue, column after column */
+    GArray *owners;  /* of int64_t: the column of each */
+} Holder;
+
+static void blob_value_clear(void *data)
+{
+    BlobValue *blob = data;
+    descriptor_clear(&blob->descriptor);
+    g_free((char *)blob->ext);
+    g_free((char *)blob->key);
+}
+
+StoredRow *stored_row_new(ColumnSet *columns)
+{
+    Holder *holder = g_new(Holder, 1);
+    *holder = (Holder){
+        .columns = columns,
+        .held = g_ptr_array_new_with_free_func((GDestroyNotify)sqlite3_value_free),
+        .blobs = g_array_new(false, false, sizeof(BlobValue)),
+        .owners = g_array_new(false, false, sizeof(int64_t)),
+    };
+    g_array_set_clear_func(holder->blobs, blob_value_clear);
+    return &holder->row;
+}
+
+void stored_row_free(StoredRow *row)
+{
+    Holder *holder = (Holder *)row;
+    sqlite3_finalize(holder->select);
+    g_ptr_array_unref(holder->held);
+    g_array_unref(holder->blobs);
+    g_array_unref(holder->owners);
+    g_free(row->values);
+    g_free(holder);
+}
+
+static bool prepare(Holder *holder, GError **error)
+{
+    const ColumnSet *columns = holder->columns;
+    if (holder->select && holder->revision == columns->revision)
+        return true;
+
+    g_autoptr(GString) fields = g_string_new("version, origin, identity");
+    for (guint i = 0; i < columns->all->len; i++)
+        echo_append_value(g_string_append(fields, ", "), &column_set_at(columns, i)->column,
+                          columns->main ? columns->main->column.id : 0);
+    sqlite3_finalize(holder->select);
+    holder->select = query_compile(
+        columns->catalog, error, "SELECT %s FROM rowfs_rows_%lld WHERE id = ?2 AND removed IS NULL",
+        fields->str, columns->table);
+    holder->revision = columns->revision;
+    holder->row.values = g_renew(Value, holder->row.values, columns->all->len);
+    return holder->select != NULL;
+}
+
+static bool read_values(Holder *holder, int64_t id, GError **error)
+{
+    const ColumnSet *columns = holder->columns;
+    StoredRow *row = &holder->row;
+    g_auto(Query) query = query_start_prepared(columns->catalog, holder->select, ARGS(arg_int(id)));
+    row->version = 0;
+    if (!query_next(&query))
+        return query_ok(&query, error);
+
+    *row = (StoredRow){query_int(&query, ROW_VERSION), query_int(&query, ORIGIN),
+                       query_int(&query, IDENTITY), row->values};
+    for (guint i = 0; i < columns->all->len; i++) {
+        sqlite3_value *value =
+            sqlite3_value_dup(sqlite3_column_value(holder->select, FIRST_VALUE + (int)i));
+        g_ptr_array_add(holder->held, value);
+        bool is_list = column_set_at(columns, i)->column.type == COLUMN_BLOB_LIST;
+        row->values[i] = is_list ? (Value){VALUE_NULL} : value_from_sql(value);
+    }
+    return true;
+}
+
+static bool read_blobs(Holder *holder, int64_t id, GError **error)
+{
+    g_auto(Query) query =
+        query_start(holder->columns->catalog,
+                    "SELECT " BLOB_FIELDS ", ext, key FROM rowfs_blobs b "
+                    "WHERE tab = ?2 AND row = ?3 AND removed IS NULL ORDER BY col, id",
+                    ARGS(arg_int(holder->columns->table), arg_int(id)));
+    while (query_next(&query)) {
+        Blob blob;
+        if (!blob_from_query(&query, &blob, error))
+            return false;
+        BlobValue value = {blob.descriptor, g_strdup(query_text(&query, BLOB_FIELD_COUNT)),
+                           g_strdup(query_text(&query, BLOB_FIELD_COUNT + 1))};
+        g_array_append_val(holder->blobs, value);
+        g_array_append_val(holder->owners, blob.column);
+    }
+    return query_ok(&query, error);
+}
+
+bool stored_row_read(StoredRow *row, int64_t id, GError **error)
+{
+    Holder *holder = (Holder *)row;
+    g_ptr_array_set_size(holder->held, 0);
+    g_array_set_size(holder->blobs, 0);
+    g_array_set_size(holder->owners, 0);
+    if (!prepare(holder, error) || !read_values(holder, id, error) ||
+        !read_blobs(holder, id, error))
+        return false;
+
+    /* Columns are in the order of their ids, as the blobs are. */
+    guint next = 0;
+    for (guint i = 0; row->version && i < holder->columns->all->len; i++) {
+        int64_t column = column_set_at(holder->columns, i)->column.id;
+        guint first = next;
+        while (next < holder->owners->len && g_array_index(holder->owners, int64_t, next) == column)
+            next++;
+        row->values[i].blobs =
+            next > first ? &g_array_index(holder->blobs, BlobValue, first) : NULL;
+        row->values[i].blob_count = next - first;
+    }
+    return true;
+}
