@@ -141,6 +141,7 @@ void catalog_close(Catalog *catalog)
     if (in_wal_mode)
         leave_wal_mode(catalog->path);
 
+    g_array_unref(catalog->loans);
     objects_forget(catalog);
     g_free(catalog->naming.ext);
     g_free(catalog->naming.main_column);

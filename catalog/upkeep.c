@@ -143,8 +143,8 @@ GPtrArray *upkeep_purge(Catalog *catalog, int64_t oldest, GError **error)
         "DELETE FROM rowfs_entries WHERE removed <= ?2",
         "DELETE FROM rowfs_views WHERE removed <= ?2",
         "DELETE FROM rowfs_shapes WHERE removed <= ?2",
-        "DELETE FROM rowfs_references WHERE input IN (SELECT id FROM rowfs_inputs WHERE removed <= "
-        "?2)",
+        ("DELETE FROM rowfs_references "
+         "WHERE input IN (SELECT id FROM rowfs_inputs WHERE removed <= ?2)"),
         ("DELETE FROM rowfs_totals AS t WHERE added < (SELECT max(added) FROM rowfs_totals "
          "WHERE tab = t.tab AND col = t.col AND added <= ?2)"),
     };

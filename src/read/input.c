@@ -132,12 +132,16 @@ void input_expect(Input *input, uint64_t offset, uint64_t length)
     run_ahead(input);
 }
 
+static bool overlaps(const Expected *span, uint64_t offset, uint64_t end)
+{
+    return end > span->offset && offset < span->end;
+}
+
 /* Moves on to a read, and returns its span, or NULL if it lies in none. */
 static Expected *advance_to(Input *input, uint64_t offset, uint64_t end, uint64_t *passed)
 {
     GList *link = input->spans.head;
-    for (const Expected *span;
-         link && (span = link->data) && (end <= span->offset || offset >= span->end);)
+    while (link && !overlaps(link->data, offset, end))
         link = link->next;
     if (!link)
         return NULL;

@@ -75,7 +75,7 @@ static bool take_type_name(Tokens *tokens, Column *column)
 
 static bool take_type(Tokens *tokens, Column *column, GError **error)
 {
-    int64_t number;
+    int64_t number = 0;
     if (!take_type_name(tokens, column))
         return true;
     if (column->type == COLUMN_VECTOR) {
