@@ -78,12 +78,13 @@ static bool lock_existing(Catalog *catalog, GError **error)
                                                     : fail_raced(error);
 }
 
-/* A new catalog has no readers, so its pages can be written once, not through a log. */
+/* A new catalog has no readers, so its pages can be written once, not through a log. A page of
+ * SQLite's default size would hold a single vector of 512 floats, and be half empty. */
 static bool lock_new(Catalog *catalog, GError **error)
 {
     bool empty = false;
-    bool locked =
-        query_execute(catalog, NULL, "BEGIN EXCLUSIVE") && is_empty(catalog, &empty, NULL);
+    bool locked = query_execute(catalog, NULL, "PRAGMA page_size = 16384; BEGIN EXCLUSIVE") &&
+                  is_empty(catalog, &empty, NULL);
     if (has_moved(catalog) || (locked && !empty))
         return fail_raced(error);
     return locked ? schema_create(catalog, error) : fail_sqlite(catalog, error);

@@ -5,8 +5,8 @@
 
 #include <unistd.h>
 
-/* Up to here a value reads as fast from the catalog as from a pack, and spares its commit a file to
- * sync. Beyond it, a blob's record spills over SQLite's page. */
+/* Inline and packed values read equally fast. Inline spares a commit a pack to write and sync, but
+ * beyond this size it is more than twice as slow in bulk. */
 #define DEFAULT_INLINE_LIMIT 2048
 
 #define FULL_PACK GIB
