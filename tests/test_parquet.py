@@ -191,7 +191,7 @@ def test_blob_option_makes_text_files_too(rowfs, add, tmp_path):
     assert select(rowfs, "text")[:4] == texts[:4]
     long = rowfs.sql("c.rowfs", "SELECT CAST(read_blob(text) AS TEXT) AS v FROM t WHERE _rowid = 4")
     assert long == [{"v": texts[4]}]
-    assert (tmp_path / "c.rowfs").stat().st_size < 300_000
+    assert (tmp_path / "c.rowfs").stat().st_size < len(texts[4])
 
 
 def test_blob_option_with_an_unknown_column_lists_the_columns(rowfs, tmp_path):
