@@ -115,6 +115,7 @@ def duckdb_pick(job: Job) -> None:
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 16})
     database.register_filesystem(fsspec_s3()())
     database.execute("SET GLOBAL parquet_metadata_cache = true")
+    database.execute("SET GLOBAL disable_parquet_prefetching = true")  # it garbles fsspec reads
     query = "SELECT image.bytes FROM read_parquet(?) WHERE id = ?"
     database.execute(query, [job.urls, -1]).fetchall()
     job.pick(lambda row: database.cursor().execute(query, [job.urls, row]).fetchall()[0][0])
