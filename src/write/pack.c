@@ -14,7 +14,7 @@
 #define PUBLISHED_SUFFIX ".pack"
 #define MAGIC "ROWFSPAK"
 #define FORMAT_VERSION 1
-#define BUFFER_SIZE (256 * KIB)
+#define BUFFER_SIZE (512 * KIB)
 #define WRITE_BACK_EVERY (8 * MIB)
 
 /* Numbers are little-endian. */
@@ -129,14 +129,17 @@ static bool flush(Pack *pack)
     return written;
 }
 
+/* Whole, aligned buffers let the kernel use large pages and map each block once. */
 static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
 {
-    if (count < BUFFER_SIZE / 8 && pack->buffer->len + count <= BUFFER_SIZE) {
-        g_byte_array_append(pack->buffer, bytes, count);
-        return true;
+    for (size_t done = 0; done < count;) {
+        size_t part = MIN(count - done, BUFFER_SIZE - pack->buffer->len);
+        g_byte_array_append(pack->buffer, (const uint8_t *)bytes + done, part);
+        done += part;
+        if (pack->buffer->len == BUFFER_SIZE && !flush(pack))
+            return fail_errno(error, "%s", pack->staged_path);
     }
-    return (flush(pack) && write_all(pack->fd, bytes, count)) ||
-           fail_errno(error, "%s", pack->staged_path);
+    return true;
 }
 
 bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
