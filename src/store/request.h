@@ -58,9 +58,9 @@ struct Request {
     const RequestHandler *handler;
     const Object *object; /* its URI, revision and confinement */
     const char *api;      /* for Service.locate: asks this, rather than for the object's bytes */
-    const char *method;       /* for S3, where it is not GET or HEAD */
-    const char *query;        /* with that: canonical, to follow the object's URL; may be NULL */
-    GBytes *payload;          /* with that; may be NULL */
+    const char *method;   /* for S3, where it is not GET or HEAD */
+    const char *query;    /* with that: canonical, to follow the object's URL; may be NULL */
+    GBytes *payload;      /* with that; may be NULL */
     const char *payload_hash; /* its SHA-256, in hex */
     bool head;
     bool stays_home; /* a redirect to another origin is accepted as the answer, not followed */
