@@ -59,3 +59,9 @@ bool descriptor_equal(const Descriptor *a, const Descriptor *b);
 
 /* "zstd" and the like. NULL for a number that is no codec. */
 const char *codec_name(Codec codec);
+
+/* A value that is inline, or in an SQLite database, has no fixed range of an object. */
+static inline bool descriptor_has_range(const Descriptor *descriptor)
+{
+    return descriptor->object && descriptor->codec != CODEC_SQLITE;
+}

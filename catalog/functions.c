@@ -57,7 +57,7 @@ static void answer(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_va
         return;
 
     const Descriptor *value = &operand.blob.descriptor;
-    bool has_range = value->object && value->codec != CODEC_SQLITE;
+    bool has_range = descriptor_has_range(value);
     if (question == ASK_SIZE)
         sqlite3_result_int64(context, (int64_t)value->length);
     else if (question == ASK_KIND)

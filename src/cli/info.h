@@ -9,8 +9,3 @@ bool print_catalog_info(Catalog *catalog, OutputFormat format, GError **error);
 
 /* One record: the row that a file comes from, and where its bytes lie. */
 bool print_file_info(Catalog *catalog, const Entry *file, OutputFormat format, GError **error);
-
-static inline Value text_or_null(const char *text)
-{
-    return text ? value_text(text, strlen(text)) : (Value){.type = VALUE_NULL};
-}

@@ -36,7 +36,7 @@ static void add_origin(Record *record, Catalog *catalog, const BlobOwner *owner,
 
     const Descriptor *descriptor = &blob->descriptor;
     const Object *object = descriptor->object;
-    bool has_range = object && descriptor->codec != CODEC_SQLITE;
+    bool has_range = descriptor_has_range(descriptor);
     add(record, "size", value_integer((int64_t)descriptor->length));
     add(record, "kind", text_or_null(blob_kind(catalog, blob)));
     add(record, "uri", text_or_null(object ? object->uri : NULL));

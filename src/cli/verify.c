@@ -10,19 +10,15 @@ typedef struct {
     uint64_t faults;
 } Report;
 
-static Value text_of(const char *text)
-{
-    return text ? value_text(text, strlen(text)) : (Value){VALUE_NULL};
-}
-
 static void print_fault(void *data, const BlobOwner *owner, const char *fault)
 {
     static const char *const headings[] = {"table", "_rowid", "column", "fault"};
     Report *report = data;
     if (report->faults++ == 0)
         report->printer = printer_new(report->format, headings, G_N_ELEMENTS(headings));
-    printer_add_row(report->printer, (Value[]){text_of(owner->table), value_integer(owner->row),
-                                               text_of(owner->column), text_of(fault)});
+    printer_add_row(report->printer,
+                    (Value[]){text_or_null(owner->table), value_integer(owner->row),
+                              text_or_null(owner->column), text_or_null(fault)});
 }
 
 static bool run(const Command *command, char **argv, GError **error)

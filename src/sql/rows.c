@@ -71,7 +71,7 @@ static GBytes *describe(Catalog *catalog, const char *handle, GError **error)
                     value->length);
     if (value->codec != CODEC_NONE)
         g_string_append_printf(text, " as %s", codec_name(value->codec));
-    if (value->object && value->codec != CODEC_SQLITE)
+    if (descriptor_has_range(value))
         g_string_append_printf(text, " at %" PRIu64, value->offset);
     if (value->object)
         g_string_append_printf(text, " of %s", value->object->uri);

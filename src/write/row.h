@@ -66,6 +66,11 @@ static inline Value value_text(const char *text, size_t size)
     return (Value){.type = VALUE_TEXT, .bytes = text, .size = size};
 }
 
+static inline Value text_or_null(const char *text)
+{
+    return text ? value_text(text, strlen(text)) : (Value){.type = VALUE_NULL};
+}
+
 static inline Value value_blobs(const BlobValue *blobs, size_t count)
 {
     return (Value){.blobs = blobs, .blob_count = count};
