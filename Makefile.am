@@ -322,3 +322,12 @@ bench_link_SOURCES = \
 bench_link_LDADD = $(LDADD) -lssl
 bench_read_SOURCES = \
 	contrib/bench/read/read.h contrib/bench/read/main.c contrib/bench/read/worker.c
+
+include mk/lake.am
+include mk/paimon.am
+include mk/hudi.am
+include mk/stores.am
+include mk/share.am
+include mk/cluster.am
+include mk/crash.am
+include mk/fuzz.am
