@@ -70,6 +70,19 @@ install_from_conda() {
     quietly micromamba create --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
 }
 
+# Makes $tools/jars hold what jars.txt names, and nothing else.
+install_jars() {
+    local jars=$tools/jars wanted=$root/contrib/setup/jars.txt artifact
+    cmp -s "$wanted" "$jars/jars.txt" && return
+    say "Installing Java libraries in $jars"
+    rm -rf "$jars"
+    for artifact in $(grep -v '^#' "$wanted"); do
+        quietly mvn --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy \
+            -Dartifact="$artifact" -DoutputDirectory="$jars"
+    done
+    cp "$wanted" "$jars/jars.txt"
+}
+
 # build DIRECTORY [CONFIGURE-OPTION...]: a directory keeps the options that it was made with.
 build() (
     local directory=$1
