@@ -41,7 +41,7 @@ class Rowfs:
         return next(iter(re.findall(r"/\S*lib[at]san\S*", needed)), "")
 
     def run(self, *arguments, status=0, input=None, **options):
-        """Runs a command and checks its exit status. Its stdout is bytes, its stderr text."""
+        """Runs a command and checks its status, unless None. Its stdout is bytes, its stderr text."""
         done = subprocess.run(
             [self.binary, *map(str, arguments)],
             **{"env": self.env, "cwd": self.directory, "timeout": 100} | options,
@@ -49,7 +49,7 @@ class Rowfs:
             capture_output=True,
         )
         done.stderr = done.stderr.decode(errors="replace")
-        assert done.returncode == status, done.stderr
+        assert status in (None, done.returncode), done.stderr
         return done
 
     def fails(self, *arguments, status=1):
