@@ -44,16 +44,20 @@ install_packages() {
         apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
+# install_from_pypi NAME LIST: makes the environment $tools/NAME from contrib/setup/LIST.
+install_from_pypi() {
+    local venv=$tools/$1 wanted=$root/contrib/setup/$2
+    cmp -s "$wanted" "$venv/requirements.txt" && return
+    say "Installing Python packages in $venv"
+    [[ -x $venv/bin/pip ]] || quietly python3 -m venv "$venv"
+    quietly "$venv/bin/pip" install --requirement "$wanted"
+    cp "$wanted" "$venv/requirements.txt"
+}
+
 # Makes $tools/venv, and puts it first on PATH.
 install_python_tools() {
-    local venv=$tools/venv wanted=$root/contrib/setup/requirements.txt
-    if ! cmp -s "$wanted" "$venv/requirements.txt"; then
-        say "Installing Python packages in $venv"
-        [[ -x $venv/bin/pip ]] || quietly python3 -m venv "$venv"
-        quietly "$venv/bin/pip" install --requirement "$wanted"
-        cp "$wanted" "$venv/requirements.txt"
-    fi
-    PATH=$venv/bin:$PATH
+    install_from_pypi venv requirements.txt
+    PATH=$tools/venv/bin:$PATH
 }
 
 # install_from_conda NAME PROGRAM PACKAGE...: makes $tools/NAME, unless it has bin/PROGRAM.

@@ -34,6 +34,12 @@ def blobs(
     return pa.StructArray.from_arrays(members, fields=list(BLOB), mask=absent)
 
 
+def from_hadoop(uris: pa.Array) -> pa.Array:
+    """URIs as rowfs spells them, for those that Hadoop spells `s3a://bucket` or `file:/path`."""
+    uris = pc.replace_substring_regex(uris, "^s3[an]://", "s3://", max_replacements=1)
+    return pc.replace_substring_regex(uris, "^file:(/[^/])", r"\1", max_replacements=1)
+
+
 def replace(
     batch: pa.RecordBatch, convert: Callable[[Path, pa.Array], pa.Array | None]
 ) -> pa.RecordBatch:
