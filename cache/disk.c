@@ -14,6 +14,9 @@
 #define SEGMENTS_IN_BUDGET 64
 #define PAUSE_AFTER_FAILURE (10 * SECOND)
 
+/* Lets an `rm -r` finish, and the other processes notice it. */
+#define PAUSE_AFTER_DELETION (2 * SECOND)
+
 /* What readers have done since the last write. */
 typedef struct {
     uint64_t bytes;
@@ -24,21 +27,21 @@ typedef struct {
 struct Disk {
     char *directory;
     uint64_t process; /* marks this one's guesses */
+    uint64_t wanted;  /* the budget that was asked for, or 0 */
     _Atomic uint64_t guesses_read;
+    _Atomic bool warned;
 
-    /* Constant once `opened` is set. `index` is NULL if that failed. */
-    _Atomic bool opened;
-    Home *home;
-    Index *index;
-    uint64_t budget;
-    uint64_t room; /* the part of it for the segments and the index */
+    /* Set with each opening. */
+    _Atomic uint64_t budget;
+    _Atomic uint64_t room; /* the part of it for the segments and the index */
 
     /* The writer's own. */
     Bypass bypass;
     int64_t paused_until;
-    bool warned;
 
-    pthread_mutex_t mutex; /* guards opening and `reads`; innermost */
+    pthread_mutex_t mutex; /* guards the rest, and the first opening */
+    bool tried;
+    Home *home; /* NULL while there is no disk to use */
     Reads reads;
 };
 
@@ -60,7 +63,7 @@ Disk *disk_new(const char *directory, uint64_t budget)
     *disk = (Disk){
         .directory = g_strdup(directory),
         .process = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
-        .budget = budget,
+        .wanted = budget,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .reads = reads_new(),
     };
@@ -69,66 +72,89 @@ Disk *disk_new(const char *directory, uint64_t budget)
 
 void disk_free(Disk *disk)
 {
-    g_clear_pointer(&disk->index, index_close);
-    g_clear_pointer(&disk->home, home_leave);
+    g_clear_pointer(&disk->home, home_unref);
     reads_clear(&disk->reads);
     g_free(disk->directory);
     g_free(disk);
 }
 
-static bool open_disk(Disk *disk, GError **error)
+static void warn_once(Disk *disk, const GError *error, const char *outcome)
 {
-    disk->home = home_enter(disk->directory, disk->budget, error);
-    disk->index = disk->home ? index_open(home_path(disk->home), error) : NULL;
-    if (!disk->index)
-        return false;
-
-    struct statvfs space;
-    if (disk->budget == 0 && fstatvfs(home_fd(disk->home), &space) == 0)
-        disk->budget =
-            ((uint64_t)space.f_bavail * space.f_frsize + index_totals(disk->index).segment_bytes) /
-            2;
-
-    /* The margin is for the index's growth within one write, its lock file and partly used blocks.
-     */
-    uint64_t margin = disk->budget / 128 + 512 * KIB;
-    uint64_t others = home_other_bytes(disk->home);
-    disk->room = disk->budget - MIN(others + margin, disk->budget / 2);
-    return true;
+    if (!atomic_exchange(&disk->warned, true))
+        g_warning("%s; %s", error->message, outcome);
 }
 
-static bool is_usable(Disk *disk)
+static Home *open_home(Disk *disk)
 {
-    if (!disk->opened) {
-        g_autoptr(Lock) held = lock(&disk->mutex);
-        g_autoptr(GError) error = NULL;
-        if (!disk->opened && !open_disk(disk, &error))
-            g_warning("%s; reading without a disk cache (see --cache-dir)", error->message);
-        disk->opened = true;
+    g_autoptr(GError) error = NULL;
+    Home *home = home_enter(disk->directory, disk->wanted, &error);
+    if (!home) {
+        warn_once(disk, error, "reading without a disk cache (see --cache-dir)");
+        return NULL;
     }
-    return disk->index != NULL;
+
+    uint64_t budget = disk->wanted;
+    struct statvfs space;
+    if (budget == 0 && fstatvfs(home_fd(home), &space) == 0) {
+        uint64_t held = index_totals(home_index(home)).segment_bytes;
+        budget = ((uint64_t)space.f_bavail * space.f_frsize + held) / 2;
+    }
+
+    /* For the index's growth within one write, its lock file and partly used blocks. */
+    uint64_t margin = budget / 128 + 512 * KIB;
+    uint64_t others = home_other_bytes(home);
+    disk->room = budget - MIN(others + margin, budget / 2);
+    disk->budget = budget;
+    return home;
+}
+
+/* A reference, or NULL. `opens` says whether this counts as a first use. */
+static Home *get_home(Disk *disk, bool opens)
+{
+    g_autoptr(Lock) held = lock(&disk->mutex);
+    if (opens && !disk->tried)
+        disk->home = open_home(disk);
+    disk->tried |= opens;
+    return disk->home ? home_ref(disk->home) : NULL;
+}
+
+/* Takes `home`, which may be NULL. */
+static void set_home(Disk *disk, Home *home)
+{
+    lock(&disk->mutex);
+    g_autoptr(Home) old = disk->home;
+    disk->home = home;
+    unlock(&disk->mutex);
+}
+
+/* Eviction goes by whole segments, and the index takes its share. */
+static uint64_t capacity(Disk *disk)
+{
+    uint64_t room = disk->room;
+    return room - room / 32;
 }
 
 uint64_t disk_capacity(Disk *disk)
 {
-    /* Eviction goes by whole segments, and the index takes its share. */
-    return is_usable(disk) ? disk->room - disk->room / 32 : 0;
+    g_autoptr(Home) home = get_home(disk, true);
+    return home ? capacity(disk) : 0;
 }
 
 DiskStats disk_stats(Disk *disk)
 {
-    if (!disk->opened || !disk->index)
-        return (DiskStats){0};
+    g_autoptr(Home) home = get_home(disk, false);
+    if (!home)
+        return (DiskStats){.guesses_read = disk->guesses_read};
     return (DiskStats){
-        .bytes = index_totals(disk->index).segment_bytes + index_file_size(disk->index),
+        .bytes = index_totals(home_index(home)).segment_bytes + index_file_size(home_index(home)),
         .budget = disk->budget,
         .guesses_read = disk->guesses_read,
     };
 }
 
-static Stretch locate(Disk *disk, const CacheRange *range, Record *record)
+static Stretch locate(const Home *home, const CacheRange *range, Record *record)
 {
-    if (!is_usable(disk) || !index_find(disk->index, range->object->key, range->offset, record))
+    if (!home || !index_find(home_index(home), range->object->key, range->offset, record))
         return (Stretch){false, range->length};
     if (record->offset > range->offset)
         return (Stretch){false, MIN(range->length, record->offset - range->offset)};
@@ -137,17 +163,19 @@ static Stretch locate(Disk *disk, const CacheRange *range, Record *record)
 
 Stretch disk_probe(Disk *disk, const CacheRange *range)
 {
+    g_autoptr(Home) home = get_home(disk, true);
     Record record;
-    return locate(disk, range, &record);
+    return locate(home, range, &record);
 }
 
 Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
 {
+    g_autoptr(Home) home = get_home(disk, true);
     Record record;
-    Stretch stretch = locate(disk, range, &record);
+    Stretch stretch = locate(home, range, &record);
     if (!stretch.held)
         return stretch;
-    stretch.held = segment_read(home_fd(disk->home), range->object->key, &record, range->offset,
+    stretch.held = segment_read(home_fd(home), range->object->key, &record, range->offset,
                                 stretch.length, out);
     if (stretch.held && record.guesser == disk->process)
         disk->guesses_read += stretch.length;
@@ -162,6 +190,8 @@ Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
 /* One change of the index, and the segment that it appends to. */
 typedef struct {
     Disk *disk;
+    Home *home;
+    Index *index;
     Totals totals;
     Segment head;
     int head_fd; /* -1: none is open */
@@ -179,14 +209,14 @@ static void evict(Change *change, const Segment *segment)
 {
     if (segment->id == change->head.id)
         close_head(change);
-    segment_remove(home_fd(change->disk->home), segment->id);
-    index_drop_segment(change->disk->index, segment->id);
+    segment_remove(home_fd(change->home), segment->id);
+    index_drop_segment(change->index, segment->id);
     change->totals.segment_bytes -= segment->size;
 }
 
 static void record_reads(Change *change, const Reads *reads)
 {
-    Index *index = change->disk->index;
+    Index *index = change->index;
     change->totals.clock += reads->bytes;
 
     GHashTableIter each;
@@ -211,7 +241,7 @@ static void record_reads(Change *change, const Reads *reads)
  * segments are safe for two passes, and another set's until that seems to have ended. */
 static uint64_t patience(Disk *disk, WorkingSet set, const Segment *segment)
 {
-    if (set.bytes <= disk_capacity(disk))
+    if (set.bytes <= capacity(disk))
         return 0;
     return segment->used_by == set.id ? MIN(2 * set.bytes, 4 * disk->room) : disk->room / 4;
 }
@@ -219,9 +249,9 @@ static uint64_t patience(Disk *disk, WorkingSet set, const Segment *segment)
 static bool make_room(Change *change, WorkingSet set, uint64_t bytes)
 {
     Disk *disk = change->disk;
-    while (change->totals.segment_bytes + index_file_size(disk->index) + bytes > disk->room) {
+    while (change->totals.segment_bytes + index_file_size(change->index) + bytes > disk->room) {
         Segment victim;
-        if (bytes > disk->room || !index_least_recent_segment(disk->index, &victim) ||
+        if (bytes > disk->room || !index_least_recent_segment(change->index, &victim) ||
             change->totals.clock - victim.used_at < patience(disk, set, &victim))
             return false;
         evict(change, &victim);
@@ -239,12 +269,12 @@ static bool open_head(Change *change)
     close_head(change);
 
     int flags = O_WRONLY | O_CREAT;
-    if (!index_get_segment(disk->index, change->totals.newest_segment, &change->head) ||
+    if (!index_get_segment(change->index, change->totals.newest_segment, &change->head) ||
         change->head.size >= full) {
         change->head = (Segment){.id = ++change->totals.newest_segment};
         flags |= O_TRUNC;
     }
-    change->head_fd = segment_open(home_fd(disk->home), change->head.id, flags);
+    change->head_fd = segment_open(home_fd(change->home), change->head.id, flags);
     return change->head_fd >= 0;
 }
 
@@ -257,7 +287,7 @@ static bool append(Change *change, const Offer *offer, GError **error)
     uint64_t position = bypass ? round_up_to_page(change->head.size) : change->head.size;
     if (!is_open ||
         !segment_write(change->head_fd, position, offer->bytes, range->length, bypass)) {
-        fail_errno(error, "%s", home_path(disk->home));
+        fail_errno(error, "%s", home_path(change->home));
         /* This takes what was half written with it, and gives a full disk some air. */
         evict(change, &change->head);
         return false;
@@ -271,13 +301,13 @@ static bool append(Change *change, const Offer *offer, GError **error)
         .guesser = offer->guessed ? disk->process : 0,
     };
     segment_sum(range->object->key, offer->bytes, &record);
-    index_add(disk->index, range->object->key, &record);
+    index_add(change->index, range->object->key, &record);
 
     change->totals.segment_bytes += position + range->length - change->head.size;
     change->head.size = position + range->length;
     change->head.used_at = change->totals.clock;
     change->head.used_by = range->set.id;
-    index_put_segment(disk->index, &change->head);
+    index_put_segment(change->index, &change->head);
     return true;
 }
 
@@ -305,27 +335,63 @@ static Reads take_reads(Disk *disk)
     return reads;
 }
 
+static bool make_change(Change *change, const Reads *reads, Offer *offers, size_t count,
+                        GError **error)
+{
+    if (!index_begin(change->index, &change->totals, error))
+        return false;
+    record_reads(change, reads);
+    make_room(change, (WorkingSet){0}, 0); /* the budget may be smaller than the last user's */
+    bool stored = take_offers(change, offers, count, error);
+    close_head(change);
+    return index_commit(change->index, &change->totals, stored ? error : NULL) && stored;
+}
+
+static bool store(Disk *disk, Home *home, const Reads *reads, Offer *offers, size_t count,
+                  GError **error)
+{
+    if (!home_take_turn(home, error))
+        return false;
+    Change change = {disk, home, home_index(home), .head_fd = -1};
+    bool stored = make_change(&change, reads, offers, count, error);
+    home_end_turn(home);
+    return stored;
+}
+
+/* Leaves a home that is of no more use. Even an idle process must, or no other can make it anew. */
+static void check_home(Disk *disk)
+{
+    g_autoptr(Home) home = get_home(disk, false);
+    if (home && (!home_is_intact(home) || index_is_broken(home_index(home)))) {
+        set_home(disk, NULL);
+        disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_DELETION;
+    }
+}
+
+/* The readers go on without it meanwhile. */
+static Home *regain_home(Disk *disk)
+{
+    Home *home = get_home(disk, true);
+    if (!home && (home = open_home(disk)))
+        set_home(disk, home_ref(home));
+    return home;
+}
+
 void disk_write(Disk *disk, Offer *offers, size_t count)
 {
     g_auto(Reads) reads = take_reads(disk);
-    if ((count == 0 && reads.bytes == 0) || !is_usable(disk) ||
-        g_get_monotonic_time() < disk->paused_until)
+    check_home(disk);
+    if ((count == 0 && reads.bytes == 0) || g_get_monotonic_time() < disk->paused_until)
         return;
 
-    Change change = {.disk = disk, .totals = index_begin(disk->index), .head_fd = -1};
-    record_reads(&change, &reads);
-    make_room(&change, (WorkingSet){0}, 0); /* the budget may be smaller than the last user's */
-
     g_autoptr(GError) error = NULL;
-    bool stored = take_offers(&change, offers, count, &error);
-    close_head(&change);
-    if (index_commit(disk->index, &change.totals, stored ? &error : NULL) && stored)
+    g_autoptr(Home) home = regain_home(disk);
+    if (home && store(disk, home, &reads, offers, count, &error))
         return;
 
     for (size_t i = 0; i < count; i++)
         offers[i].taken = false;
     disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
-    if (!disk->warned)
-        g_warning("%s; what is read will not be kept while this lasts", error->message);
-    disk->warned = true;
+    if (error)
+        warn_once(disk, error, "what is read will not be kept while this lasts");
 }

@@ -1,5 +1,6 @@
 /* disk.h - extents in append-only segment files, within one budget for all of a user's processes.
- * It opens on first use; if it cannot, it says so once and holds nothing.
+ * It opens on first use. If it cannot, or is deleted, it holds nothing until a later write can open
+ * it again. It warns only once.
  * Threads: any thread may read, and one may write. */
 #pragma once
 

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/shared.h"
 #include "base/units.h"
-#include "cache/cache.h"
-#include "cache/index.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
@@ -18,6 +18,12 @@
 #define HOME_NAME "extents-1"
 #define STATE_NAME "state"
 
+/* How long another process may hold a lock with nothing to show for it. */
+#define PATIENCE (5 * SECOND)
+#define POLL_EVERY MILLISECOND
+
+#define LONGEST_TURN 60 /* seconds */
+
 #define GPFS_SUPER_MAGIC 0x47504653
 #define LUSTRE_SUPER_MAGIC 0x0bd00bd0
 
@@ -25,6 +31,10 @@ struct Home {
     char *cache_directory;
     char *path;
     int fd; /* carries a shared flock while this process is inside */
+    Index *index;
+
+    /* Its flock is the turn to change the index, and its mtime the end of the last turn. */
+    int state;
 };
 
 /* Judges a missing path by its nearest ancestor. */
@@ -75,8 +85,19 @@ static char *state_when_sealed(const Home *home)
 /* A state that fails to be written costs the cache's contents, and nothing else. */
 static void set_state(const Home *home, const char *state)
 {
-    g_auto(Fd) fd = openat(home->fd, STATE_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    write_all(fd, state, strlen(state));
+    size_t length = strlen(state);
+    if (pwrite(home->state, state, length, 0) != (ssize_t)length ||
+        ftruncate(home->state, (off_t)length) != 0)
+        g_debug("%s: %s", home->path, g_strerror(errno));
+}
+
+/* Whether nothing has written to the index since the last turn. */
+static bool is_untouched(const Home *home)
+{
+    struct stat state, index;
+    return fstatat(home->fd, STATE_NAME, &state, 0) == 0 &&
+           fstatat(home->fd, INDEX_FILE_NAME, &index, 0) == 0 &&
+           timespec_to_nanos(index.st_mtim) <= timespec_to_nanos(state.st_mtim);
 }
 
 static bool index_is_fit(const Home *home, uint64_t budget)
@@ -91,7 +112,7 @@ static bool index_is_fit(const Home *home, uint64_t budget)
 
     g_autofree char *open = state_while_open();
     if (g_str_equal(state, open))
-        return index_is_whole(home->path);
+        return is_untouched(home);
     g_autofree char *sealed = state_when_sealed(home);
     return g_str_equal(state, sealed);
 }
@@ -120,6 +141,34 @@ static int open_private_directory(const char *path, GError **error)
     return -1;
 }
 
+/* The lock is exclusive if no one else is inside. */
+static bool lock_directory(const Home *home, bool *is_alone, GError **error)
+{
+    int64_t deadline = g_get_monotonic_time() + PATIENCE;
+    while (!(*is_alone = flock(home->fd, LOCK_EX | LOCK_NB) == 0) &&
+           flock(home->fd, LOCK_SH | LOCK_NB) != 0) {
+        if (g_get_monotonic_time() > deadline)
+            return fail_errno(error, "%s: cannot lock it", home->path);
+        g_usleep(POLL_EVERY);
+    }
+    return true;
+}
+
+/* Only a process that is alone makes files, so all who are inside have the same ones open. */
+static bool open_index(Home *home, bool is_alone, uint64_t budget, GError **error)
+{
+    if (is_alone && index_is_fit(home, budget))
+        home->index = index_open(home->path, true, NULL);
+    if (home->index)
+        return true;
+    if (is_alone)
+        empty(home);
+    else if (!home_is_intact(home))
+        return fail(error, ERROR_UNAVAILABLE, "%s: was deleted while in use", home->path);
+    home->index = index_open(home->path, is_alone, error);
+    return home->index != NULL;
+}
+
 Home *home_enter(const char *cache_directory, uint64_t budget, GError **error)
 {
     if (is_on_network(cache_directory)) {
@@ -131,31 +180,87 @@ Home *home_enter(const char *cache_directory, uint64_t budget, GError **error)
     if (fd < 0)
         return NULL;
 
-    Home *home = g_new(Home, 1);
-    *home = (Home){g_strdup(cache_directory), g_steal_pointer(&path), fd};
-
-    /* The state is set under both locks: going from one to the other lets others in between. */
-    g_autofree char *open = state_while_open();
-    if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
-        if (!index_is_fit(home, budget))
-            empty(home);
-        set_state(home, open);
+    g_autoptr(Home) home = shared_new(sizeof(Home));
+    *home = (Home){g_strdup(cache_directory), g_steal_pointer(&path), fd, .state = -1};
+    bool is_alone;
+    if (!lock_directory(home, &is_alone, error) || !open_index(home, is_alone, budget, error))
+        return NULL;
+    home->state = openat(fd, STATE_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (home->state < 0) {
+        fail_errno(error, "%s", home->path);
+        return NULL;
     }
-    TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
+    g_autofree char *open = state_while_open();
     set_state(home, open);
-    return home;
+    TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
+    return g_steal_pointer(&home);
 }
 
-void home_leave(Home *home)
+static void leave(void *data)
 {
-    if (flock(home->fd, LOCK_EX | LOCK_NB) == 0) {
-        g_autofree char *sealed = state_when_sealed(home);
-        set_state(home, sealed);
+    Home *home = data;
+    g_clear_pointer(&home->index, index_close);
+    if (home->state >= 0) {
+        if (flock(home->fd, LOCK_EX | LOCK_NB) == 0 && is_untouched(home)) {
+            g_autofree char *sealed = state_when_sealed(home);
+            set_state(home, sealed);
+        }
+        close(home->state);
     }
+    /* Closing alone would leave the lock with any child that was forked meanwhile. */
+    flock(home->fd, LOCK_UN);
     close(home->fd);
     g_free(home->cache_directory);
     g_free(home->path);
-    g_free(home);
+}
+
+Home *home_ref(Home *home)
+{
+    return shared_ref(home);
+}
+
+void home_unref(Home *home)
+{
+    shared_unref(home, leave);
+}
+
+bool home_is_intact(const Home *home)
+{
+    static const char *const names[] = {INDEX_FILE_NAME, LOCK_FILE_NAME, STATE_NAME};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (faccessat(home->fd, names[i], F_OK, 0) != 0)
+            return false;
+    return true;
+}
+
+/* LMDB's own lock would be waited for without end. */
+bool home_take_turn(Home *home, GError **error)
+{
+    uint64_t seen = UINT64_MAX;
+    for (int64_t deadline = 0; flock(home->state, LOCK_EX | LOCK_NB) != 0; g_usleep(POLL_EVERY)) {
+        uint64_t version = index_version(home->index);
+        if (version != seen)
+            deadline = g_get_monotonic_time() + PATIENCE;
+        else if (g_get_monotonic_time() > deadline)
+            return fail(error, ERROR_UNAVAILABLE, "%s: another process has stalled in a write",
+                        home->path);
+        seen = version;
+    }
+    /* The index survives a kill within the turn, so the turn's end is put off until it comes. */
+    futimens(home->state,
+             (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {time(NULL) + LONGEST_TURN}});
+    return true;
+}
+
+void home_end_turn(Home *home)
+{
+    futimens(home->state, NULL);
+    flock(home->state, LOCK_UN);
+}
+
+Index *home_index(const Home *home)
+{
+    return home->index;
 }
 
 const char *home_path(const Home *home)

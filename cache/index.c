@@ -1,24 +1,16 @@
 #include "cache/index.h"
 
 #include "base/error.h"
-#include "base/units.h"
 
-#include <fcntl.h>
-#include <lmdb.h>
 #include <string.h>
-#include <sys/stat.h>
 
-/* Address space only: room for the index of some 20 TB. */
-#define MAP_SIZE (32 * GIB)
-#define MAX_READERS 2048
-
+/* The databases:
+ *     extents    ExtentKey -> Record, less its unused sums
+ *     places     PlaceKey -> ExtentKey: what goes with a segment
+ *     segments   id -> Segment
+ *     totals     one Totals */
 struct Index {
-    MDB_env *env;
-    MDB_dbi extents;  /* ExtentKey -> Record, less its unused sums */
-    MDB_dbi places;   /* PlaceKey -> ExtentKey: what goes with a segment */
-    MDB_dbi segments; /* id -> Segment */
-    MDB_dbi totals;   /* one Totals */
-
+    const Environment *lmdb;
     MDB_txn *change;
     int status; /* the change's first failure */
 };
@@ -33,8 +25,6 @@ typedef struct {
     uint64_t segment, position;
 } PlaceKey;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_env, mdb_env_close)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_txn, mdb_txn_abort)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_cursor, mdb_cursor_close)
 
 #define VAL(variable) (&(MDB_val){sizeof(variable), (void *)&(variable)})
@@ -47,36 +37,6 @@ static void copy_value(void *out, size_t size, MDB_val value)
     memcpy(out, value.mv_data, MIN(size, value.mv_size));
 }
 
-static int open_env(const char *directory, unsigned flags, MDB_env **env)
-{
-    int status = mdb_env_create(env);
-    if (status != 0)
-        return status;
-    mdb_env_set_mapsize(*env, MAP_SIZE);
-    mdb_env_set_maxreaders(*env, MAX_READERS);
-    mdb_env_set_maxdbs(*env, 4);
-    return mdb_env_open(*env, directory, flags | MDB_NOTLS | MDB_NORDAHEAD, 0600);
-}
-
-static uint64_t stated_size(MDB_env *env)
-{
-    MDB_envinfo info;
-    MDB_stat pages;
-    mdb_env_info(env, &info);
-    mdb_env_stat(env, &pages);
-    return (uint64_t)(info.me_last_pgno + 1) * pages.ms_psize;
-}
-
-bool index_is_whole(const char *directory)
-{
-    g_autoptr(MDB_env) env = NULL;
-    int fd;
-    struct stat file;
-    return open_env(directory, MDB_RDONLY | MDB_NOLOCK, &env) == 0 &&
-           mdb_env_get_fd(env, &fd) == 0 && fstat(fd, &file) == 0 &&
-           (uint64_t)file.st_size >= stated_size(env);
-}
-
 /* Notes a step of the change, and says whether it found or did what it should. */
 static bool step(Index *index, int status)
 {
@@ -85,50 +45,21 @@ static bool step(Index *index, int status)
     return status == 0;
 }
 
-static void begin(Index *index)
+static bool report(const Index *index, GError **error)
 {
-    /* The slot of a killed reader would keep old pages from being used again. */
-    mdb_reader_check(index->env, NULL);
-    index->status = mdb_txn_begin(index->env, NULL, 0, &index->change);
-}
-
-static bool finish(Index *index, GError **error)
-{
-    MDB_txn *change = g_steal_pointer(&index->change);
-    if (index->status == 0)
-        index->status = mdb_txn_commit(change);
-    else if (change)
-        mdb_txn_abort(change);
     return index->status == 0 ||
            fail(error, ERROR_FAILED, "the cache's index: %s", mdb_strerror(index->status));
 }
 
-Index *index_open(const char *directory, GError **error)
+Index *index_open(const char *directory, bool is_alone, GError **error)
 {
-    g_autoptr(MDB_env) env = NULL;
-    int fd;
-    int status = open_env(directory, MDB_NOSYNC, &env);
-    if (status != 0 || (status = mdb_env_get_fd(env, &fd)) != 0) {
-        fail(error, ERROR_FAILED, "%s: %s", directory, mdb_strerror(status));
-        return NULL;
-    }
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
-
-    Index index = {.env = env};
-    begin(&index);
-    step(&index, mdb_dbi_open(index.change, "extents", MDB_CREATE, &index.extents));
-    step(&index, mdb_dbi_open(index.change, "places", MDB_CREATE, &index.places));
-    step(&index, mdb_dbi_open(index.change, "segments", MDB_CREATE, &index.segments));
-    step(&index, mdb_dbi_open(index.change, "totals", MDB_CREATE, &index.totals));
-    if (!finish(&index, error))
-        return NULL;
-    index.env = g_steal_pointer(&env);
-    return g_memdup2(&index, sizeof index);
+    Index index = {environment_open(directory, is_alone, error)};
+    return index.lmdb ? g_memdup2(&index, sizeof index) : NULL;
 }
 
 void index_close(Index *index)
 {
-    mdb_env_close(index->env);
+    environment_close(index->lmdb);
     g_free(index);
 }
 
@@ -145,7 +76,7 @@ static bool find(const Index *index, MDB_txn *txn, ObjectKey object, uint64_t of
     MDB_val key = *VAL(wanted);
     MDB_val value;
     g_autoptr(MDB_cursor) cursor = NULL;
-    if (mdb_cursor_open(txn, index->extents, &cursor) != 0 ||
+    if (mdb_cursor_open(txn, index->lmdb->extents, &cursor) != 0 ||
         mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE) != 0 ||
         memcmp(key.mv_data, &object, sizeof object) != 0 || value.mv_size < offsetof(Record, sums))
         return false;
@@ -157,7 +88,7 @@ static bool find(const Index *index, MDB_txn *txn, ObjectKey object, uint64_t of
 bool index_find(Index *index, ObjectKey object, uint64_t offset, Record *record)
 {
     g_autoptr(MDB_txn) txn = NULL;
-    return mdb_txn_begin(index->env, NULL, MDB_RDONLY, &txn) == 0 &&
+    return mdb_txn_begin(index->lmdb->env, NULL, MDB_RDONLY, &txn) == 0 &&
            find(index, txn, object, offset, record);
 }
 
@@ -165,7 +96,7 @@ static Totals get_totals(const Index *index, MDB_txn *txn)
 {
     Totals totals = {0};
     MDB_val value;
-    if (mdb_get(txn, index->totals, VAL(totals_key), &value) == 0)
+    if (mdb_get(txn, index->lmdb->totals, VAL(totals_key), &value) == 0)
         copy_value(&totals, sizeof totals, value);
     return totals;
 }
@@ -173,19 +104,35 @@ static Totals get_totals(const Index *index, MDB_txn *txn)
 Totals index_totals(Index *index)
 {
     g_autoptr(MDB_txn) txn = NULL;
-    return mdb_txn_begin(index->env, NULL, MDB_RDONLY, &txn) == 0 ? get_totals(index, txn)
-                                                                  : (Totals){0};
+    return mdb_txn_begin(index->lmdb->env, NULL, MDB_RDONLY, &txn) == 0 ? get_totals(index, txn)
+                                                                        : (Totals){0};
 }
 
 uint64_t index_file_size(Index *index)
 {
-    return stated_size(index->env);
+    return environment_size(index->lmdb);
 }
 
-Totals index_begin(Index *index)
+uint64_t index_version(Index *index)
 {
-    begin(index);
-    return get_totals(index, index->change);
+    MDB_envinfo info;
+    mdb_env_info(index->lmdb->env, &info);
+    return info.me_last_txnid;
+}
+
+bool index_is_broken(const Index *index)
+{
+    return index->status == MDB_PANIC;
+}
+
+bool index_begin(Index *index, Totals *totals, GError **error)
+{
+    /* The slot of a killed reader would keep old pages from being used again. */
+    mdb_reader_check(index->lmdb->env, NULL);
+    index->status = mdb_txn_begin(index->lmdb->env, NULL, 0, &index->change);
+    if (index->status == 0)
+        *totals = get_totals(index, index->change);
+    return report(index, error);
 }
 
 static ExtentKey extent_key(ObjectKey object, const Record *record)
@@ -215,23 +162,23 @@ void index_add(Index *index, ObjectKey object, const Record *record)
         if (holds(record, &old)) {
             ExtentKey key = extent_key(object, &old);
             PlaceKey place = place_key(&old);
-            step(index, mdb_del(index->change, index->extents, VAL(key), NULL));
-            step(index, mdb_del(index->change, index->places, VAL(place), NULL));
+            step(index, mdb_del(index->change, index->lmdb->extents, VAL(key), NULL));
+            step(index, mdb_del(index->change, index->lmdb->places, VAL(place), NULL));
         }
     }
 
     ExtentKey key = extent_key(object, record);
     PlaceKey place = place_key(record);
     MDB_val value = {record_size(record), (void *)record};
-    step(index, mdb_put(index->change, index->extents, VAL(key), &value, 0));
-    step(index, mdb_put(index->change, index->places, VAL(place), VAL(key), MDB_APPEND));
+    step(index, mdb_put(index->change, index->lmdb->extents, VAL(key), &value, 0));
+    step(index, mdb_put(index->change, index->lmdb->places, VAL(place), VAL(key), MDB_APPEND));
 }
 
 bool index_get_segment(Index *index, uint64_t id, Segment *segment)
 {
     uint64_t key = GUINT64_TO_BE(id);
     MDB_val value;
-    if (!step(index, mdb_get(index->change, index->segments, VAL(key), &value)))
+    if (!step(index, mdb_get(index->change, index->lmdb->segments, VAL(key), &value)))
         return false;
     copy_value(segment, sizeof *segment, value);
     return true;
@@ -240,13 +187,13 @@ bool index_get_segment(Index *index, uint64_t id, Segment *segment)
 void index_put_segment(Index *index, const Segment *segment)
 {
     uint64_t key = GUINT64_TO_BE(segment->id);
-    step(index, mdb_put(index->change, index->segments, VAL(key), VAL(*segment), 0));
+    step(index, mdb_put(index->change, index->lmdb->segments, VAL(key), VAL(*segment), 0));
 }
 
 bool index_least_recent_segment(Index *index, Segment *segment)
 {
     g_autoptr(MDB_cursor) cursor = NULL;
-    if (!step(index, mdb_cursor_open(index->change, index->segments, &cursor)))
+    if (!step(index, mdb_cursor_open(index->change, index->lmdb->segments, &cursor)))
         return false;
 
     bool found = false;
@@ -264,21 +211,27 @@ void index_drop_segment(Index *index, uint64_t id)
 {
     PlaceKey first = {.segment = GUINT64_TO_BE(id)};
     g_autoptr(MDB_cursor) cursor = NULL;
-    step(index, mdb_cursor_open(index->change, index->places, &cursor));
+    step(index, mdb_cursor_open(index->change, index->lmdb->places, &cursor));
     while (index->status == 0) {
         MDB_val place = *VAL(first);
         MDB_val extent;
         if (!step(index, mdb_cursor_get(cursor, &place, &extent, MDB_SET_RANGE)) ||
             memcmp(place.mv_data, &first.segment, sizeof first.segment) != 0)
             break;
-        step(index, mdb_del(index->change, index->extents, &extent, NULL));
+        /* What LMDB returns lasts only until the next update begins. */
+        ExtentKey key = {0};
+        copy_value(&key, sizeof key, extent);
+        step(index, mdb_del(index->change, index->lmdb->extents, VAL(key), NULL));
         step(index, mdb_cursor_del(cursor, 0));
     }
-    step(index, mdb_del(index->change, index->segments, VAL(first.segment), NULL));
+    step(index, mdb_del(index->change, index->lmdb->segments, VAL(first.segment), NULL));
 }
 
 bool index_commit(Index *index, const Totals *totals, GError **error)
 {
-    step(index, mdb_put(index->change, index->totals, VAL(totals_key), VAL(*totals), 0));
-    return finish(index, error);
+    step(index, mdb_put(index->change, index->lmdb->totals, VAL(totals_key), VAL(*totals), 0));
+    g_autoptr(MDB_txn) change = g_steal_pointer(&index->change);
+    if (index->status == 0)
+        index->status = mdb_txn_commit(g_steal_pointer(&change));
+    return report(index, error);
 }

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "cache/cache.h"
-
-#define INDEX_FILE_NAME "data.mdb"
+#include "cache/environment.h"
 
 /* An extent has a checksum for each piece, so that a small read need not check all of it. */
 #define PIECE_SIZE ((size_t)8192)
@@ -36,10 +35,8 @@ typedef struct {
     uint64_t newest_segment;
 } Totals;
 
-/* False if the file is shorter than it says, when reading it would raise SIGBUS. */
-bool index_is_whole(const char *directory);
-
-Index *index_open(const char *directory, GError **error);
+/* As environment_open(). */
+Index *index_open(const char *directory, bool is_alone, GError **error);
 void index_close(Index *index);
 
 /* The object's first extent that ends after `offset`. */
@@ -48,7 +45,13 @@ bool index_find(Index *index, ObjectKey object, uint64_t offset, Record *record)
 Totals index_totals(Index *index);
 uint64_t index_file_size(Index *index);
 
-Totals index_begin(Index *index);
+/* Rises with each change, by any process. */
+uint64_t index_version(Index *index);
+
+/* Whether the last change found that LMDB will make no more until it is opened again. */
+bool index_is_broken(const Index *index);
+
+bool index_begin(Index *index, Totals *totals, GError **error);
 
 /* Replaces the extents that lie within the new one, and yields to one that holds it. */
 void index_add(Index *index, ObjectKey object, const Record *record);
