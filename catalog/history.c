@@ -9,7 +9,15 @@
 const char history_log_sql[] =
     "SELECT id AS \"commit\", strftime('%Y-%m-%dT%H:%M:%S', time / 1000000000, 'unixepoch') || "
     "printf('.%06dZ', time / 1000 % 1000000) AS time, operation, inserted, updated, deleted, "
-    "NOT expired AS retained FROM rowfs_commits ORDER BY id";
+    "NOT expired AS retained, sources FROM rowfs_commits ORDER BY id";
+
+bool history_add_source(Catalog *catalog, const char *version, GError **error)
+{
+    return query_run(
+        catalog,
+        "UPDATE rowfs_commits SET sources = coalesce(sources || ', ', '') || ?2 WHERE id = ?1",
+        ARGS(arg_text(version)), error);
+}
 
 bool history_at_time(Catalog *catalog, int64_t time, int64_t *commit, GError **error)
 {

@@ -8,6 +8,9 @@
 /* The query that `rowfs log` prints. */
 extern const char history_log_sql[];
 
+/* Has the log show a source's version beside the commit that is being drafted. */
+bool history_add_source(Catalog *catalog, const char *version, GError **error);
+
 /* `text` is a commit's number, or an ISO 8601 date or time, which means the last commit up to then.
  * NULL means the newest. */
 bool history_find(Catalog *catalog, const char *text, int64_t *commit, GError **error);

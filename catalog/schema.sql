@@ -6,6 +6,7 @@ CREATE TABLE rowfs_commits (
     id INTEGER PRIMARY KEY,
     time INTEGER NOT NULL,
     operation TEXT NOT NULL,
+    sources TEXT, -- the versions of the lake tables that it read
     inserted INTEGER NOT NULL DEFAULT 0,
     updated INTEGER NOT NULL DEFAULT 0,
     deleted INTEGER NOT NULL DEFAULT 0,

@@ -11,7 +11,9 @@ rowfs-log - list a catalog's commits
 # DESCRIPTION
 
 Prints each retained commit with its time, its operation, and the rows that it
-inserted, updated and deleted. *--at* and *--since* take these numbers.
+inserted, updated and deleted. *--at* and *--since* take these numbers. The
+column *sources* has the version of each Lance, Paimon or Hudi table that the
+commit read, as in *videos.lance@12*.
 
 # OPTIONS
 

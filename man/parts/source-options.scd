@@ -1,10 +1,17 @@
 *--from* _FORMAT_
 	Read the sources as *files*, *csv*, *tsv*, *jsonl*, *tar*, *webdataset*,
-	*zip*, *parquet* or *sqlite*. Without it, their names and first bytes decide.
+	*zip*, *parquet*, *sqlite*, *lance*, *paimon* or *hudi*. Without it, their
+	names and first bytes decide. The last three need *rowfs-lance*,
+	*rowfs-paimon* or *rowfs-hudi* on PATH, from the Python package.
 	*files* takes each object as one blob.
 
 *--table* _NAME_
-	The table to read, in an SQLite database that has several.
+	The table to read, in an SQLite database that has several, or in a LanceDB
+	database.
+
+*--as-of* _VERSION_
+	Read this version or tag of a Lance, Paimon or Hudi table, and not its newest.
+	Refreshes keep to it, until the table is added again without the option.
 
 *--blob* _COLUMN_
 	Make files of a text column too, or name the column of a manifest that holds

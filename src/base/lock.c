@@ -26,3 +26,10 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *data)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return thread;
 }
+
+void unblock_signals(void *unused G_GNUC_UNUSED)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}

@@ -28,3 +28,6 @@ bool cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadl
 
 /* Starts a thread that takes no signals. Like g_malloc, aborts if the system has none to give. */
 pthread_t thread_start(const char *name, void *(*run)(void *), void *data);
+
+/* A GSpawnChildSetupFunc, without which a program that such a thread starts takes none either. */
+void unblock_signals(void *unused);

@@ -84,9 +84,12 @@ const SourceOptions *cli_source_options(Cli *cli)
     SourceOptions *source = &cli->source;
     const GOptionEntry entries[] = {
         {"from", 0, 0, G_OPTION_ARG_STRING, &source->format,
-         "files, csv, tsv, jsonl, tar, webdataset, zip, parquet or sqlite", "FORMAT"},
+         "files, csv, tsv, jsonl, tar, webdataset, zip, parquet, sqlite, lance, paimon or hudi",
+         "FORMAT"},
         {"table", 0, 0, G_OPTION_ARG_STRING, &source->table,
          "The table to read, in a database that has several", "NAME"},
+        {"as-of", 0, 0, G_OPTION_ARG_STRING, &source->as_of,
+         "Read this version or tag of a Lance, Paimon or Hudi table", "VERSION"},
         {"blob", 0, 0, G_OPTION_ARG_STRING_ARRAY, &source->blobs,
          "Make files of this column, or take a manifest's URIs from it", "COLUMN"},
         {"key", 0, 0, G_OPTION_ARG_STRING, &source->key,

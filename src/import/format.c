@@ -126,7 +126,7 @@ bool format_check_name(const char *name, GError **error)
                 MANIFEST);
 }
 
-static const Format *format_by_suffix(const char *name)
+const Format *format_by_suffix(const char *name)
 {
     const Format *const *format = FORMATS;
     while (*format && !has_suffix(name, (*format)->suffixes))

@@ -4,7 +4,7 @@
 
 #include "import/scan.h"
 
-typedef struct {
+struct Format {
     const char *name;            /* for --from */
     const char *const *suffixes; /* lower case, NULL-terminated: file names that mean this format */
     /* Whether an object with another name starts like this format. May be NULL. */
@@ -13,7 +13,7 @@ typedef struct {
     /* For an object that can change while its size and mtime do not: a new reference to one with
      * the same URI, whose version tells. It is the one scanned and recorded. May be NULL. */
     Object *(*version)(Object *listed);
-} Format;
+};
 
 extern const Format format_files;
 extern const Format format_csv;
@@ -27,6 +27,9 @@ extern const Format format_sqlite;
 
 /* Whether --from may be `name`. ERROR_USAGE lists the names that exist. */
 bool format_check_name(const char *name, GError **error);
+
+/* The format that a file name's ending stands for, or NULL. */
+const Format *format_by_suffix(const char *name);
 
 /* The format of what `source` listed: by --from, else by the names, else by first bytes. */
 const Format *format_choose(Reader *reader, const char *source, const Listing *listing,

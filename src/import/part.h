@@ -7,7 +7,7 @@
 #include "write/row.h"
 
 /* Must change with the layout in part_layout.h, or with what a format makes of an object. */
-#define PART_VERSION 1
+#define PART_VERSION 2
 
 typedef struct PartWriter PartWriter;
 

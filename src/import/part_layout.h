@@ -1,7 +1,7 @@
 /* part_layout.h - what the writer and the reader of parts agree on.
  *
  *     part    = record* summary* summaries_offset:u64
- *     record  = size:u64 flags [node] [id] [count value*]
+ *     record  = size:u64 flags [node] [id] [identity] [count value*]
  *     summary = records_end key count column* count note*      one for each object
  *
  * Summaries come last because columns may be declared at any time. Numbers are varints unless
@@ -16,6 +16,7 @@ enum {
     FLAG_ROW = 1,
     FLAG_NODE = 2,
     FLAG_ID = 4,
+    FLAG_IDENTITY = 8,
 };
 
 /* A descriptor's object. Both sides keep the same small table of other people's objects, so that

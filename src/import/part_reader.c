@@ -242,6 +242,8 @@ static void take_record(PartReader *part, Cursor *cursor)
     }
     if (flags & FLAG_ID)
         record->row.id = (int64_t)take_number(cursor);
+    if (flags & FLAG_IDENTITY)
+        record->row.identity = take_number(cursor);
     if (flags & FLAG_ROW)
         take_values(part, cursor);
 }

@@ -198,9 +198,12 @@ static bool end_record(PartWriter *part, GError **error)
 bool part_put_row(PartWriter *part, const Row *row, const Object *pack, GError **error)
 {
     g_assert(row->count <= part->column_count);
-    begin_record(part, FLAG_ROW | (row->has_id ? FLAG_ID : 0), row->file);
+    unsigned flags = FLAG_ROW | (row->has_id ? FLAG_ID : 0) | (row->identity ? FLAG_IDENTITY : 0);
+    begin_record(part, flags, row->file);
     if (row->has_id)
         put_number(part->record, (uint64_t)row->id);
+    if (row->identity)
+        put_number(part->record, row->identity);
     put_number(part->record, row->count);
     for (size_t i = 0; i < row->count; i++)
         put_value(part, &row->values[i], pack);

@@ -16,6 +16,8 @@ struct Scan {
     GArray *blobs;  /* of BlobValue */
 
     /* The current object. */
+    const Format *format;
+    const ScanTap *tap; /* may be NULL */
     Object *object;
     const char *name;
     Input *input; /* NULL until it is asked for */
@@ -25,6 +27,7 @@ void source_options_clear(SourceOptions *options)
 {
     g_free(options->format);
     g_free(options->table);
+    g_free(options->as_of);
     g_strfreev(options->blobs);
     g_free(options->key);
     g_free(options->where);
@@ -61,6 +64,7 @@ void scanner_free(Scanner *scan)
 bool scanner_run(Scanner *scan, const Format *format, Object *object, const char *name,
                  GError **error)
 {
+    scan->format = format;
     scan->object = object;
     scan->name = name;
     part_begin_object(scan->part, object);
@@ -74,6 +78,26 @@ bool scanner_run(Scanner *scan, const Format *format, Object *object, const char
 
     /* A copy's error names its own object, which may be an earlier one. */
     if (!scanned && !scan->copy_failed)
+        error_name_object(error, object);
+    return scanned;
+}
+
+bool scan_another(Scan *scan, const Format *format, Object *object, const ScanTap *tap,
+                  GError **error)
+{
+    Scan inner = {
+        .options = &(SourceOptions){0},
+        .copying = scan->copying,
+        .part = scan->part,
+        .copier = scan->copier,
+        .format = format,
+        .tap = tap,
+        .object = object,
+        .name = scan->name,
+    };
+    bool scanned = format->scan(&inner, error);
+    g_clear_pointer(&inner.input, input_free);
+    if (!scanned)
         error_name_object(error, object);
     return scanned;
 }
@@ -92,6 +116,11 @@ bool scanner_finish(Scanner *scan, Pack **pack, GError **error)
 bool scanner_is_self_contained(const Scanner *scan)
 {
     return !part_has_references(scan->part);
+}
+
+const Format *scan_format(Scan *scan)
+{
+    return scan->format;
 }
 
 Object *scan_object(Scan *scan)
@@ -135,7 +164,8 @@ int scan_temporary_file(Scan *scan, GError **error)
 
 size_t scan_add_column(Scan *scan, const Column *column)
 {
-    return part_add_column(scan->part, column);
+    return scan->tap ? scan->tap->add_column(scan->tap->data, column)
+                     : part_add_column(scan->part, column);
 }
 
 void scan_set_key(Scan *scan, const char *column)
@@ -173,6 +203,8 @@ static bool go_on(Scan *scan, GError **error)
 
 bool scan_put_row(Scan *scan, const Row *row, GError **error)
 {
+    if (scan->tap)
+        return go_on(scan, error) && scan->tap->put_row(scan->tap->data, row, error);
     Row stored = *row;
     return go_on(scan, error) &&
            (!options_copy_early(scan->options) || copy_blobs(scan, &stored, error)) &&

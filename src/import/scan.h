@@ -10,6 +10,7 @@
 typedef struct {
     char *format; /* --from */
     char *table;
+    char *as_of;
     GStrv blobs;
     char *key;
     char *where;
@@ -20,8 +21,10 @@ typedef struct {
 
 void source_options_clear(SourceOptions *options);
 
+typedef struct Format Format;
 typedef struct Scan Scan;
 
+const Format *scan_format(Scan *scan);
 Object *scan_object(Scan *scan);
 const char *scan_name(Scan *scan); /* the object's path below its source's fixed directory */
 const SourceOptions *scan_options(Scan *scan);
@@ -50,6 +53,18 @@ bool scan_put_node(Scan *scan, const Node *node, GError **error);
  * The caller clears `descriptor`. */
 bool scan_copy_write(Scan *scan, const void *bytes, size_t count, GError **error);
 bool scan_copy_finish(Scan *scan, Descriptor *descriptor, GError **error);
+
+/* Takes the place of scan_add_column() and scan_put_row(). */
+typedef struct {
+    size_t (*add_column)(void *data, const Column *column);
+    bool (*put_row)(void *data, const Row *row, GError **error);
+    void *data;
+} ScanTap;
+
+/* Reads another object on the way, with no options. Its columns and rows go to `tap`, and the
+ * values that it has to copy go where this scan's do. */
+bool scan_another(Scan *scan, const Format *format, Object *object, const ScanTap *tap,
+                  GError **error);
 
 /* Tells the user something, once however many objects say the same. */
 void scan_note(Scan *scan, const char *format, ...) G_GNUC_PRINTF(2, 3);

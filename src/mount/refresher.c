@@ -18,11 +18,9 @@ struct Refresher {
     bool stopping;
 };
 
-static void prepare_child(void *data G_GNUC_UNUSED)
+static void prepare_child(void *data)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    unblock_signals(data);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 

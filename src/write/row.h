@@ -46,6 +46,7 @@ typedef struct {
     const Node *file; /* in a table of named files, the row's own; else NULL */
     bool has_id;      /* the source has stable ids, and this is the row's */
     int64_t id;
+    uint64_t identity; /* a hash by which its source knows it, in any object; 0 if there is none */
 } Row;
 
 /* Borrows the bytes. */

@@ -51,6 +51,9 @@ static bool identify(TableWriter *table, const Row *row, Identity *identity, GEr
     Arg known_by = arg_null();
     if (table->input.has_key)
         known_by = *cells_value(table->cells, table->input.key_place);
+    /* Two sources of one table may know different rows by one name. */
+    if (known_by.type == SQLITE_NULL && row->identity)
+        known_by = arg_int((int64_t)(row->identity + (uint64_t)table->input.source));
     if (known_by.type == SQLITE_NULL && row->has_id)
         known_by = arg_int(row->id);
     if (known_by.type == SQLITE_NULL && row->file)

@@ -223,6 +223,7 @@ bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError
     g_free(table->input.where);
     table->input.uri = g_strdup(uri_to_stored(table->draft->catalog, input->object->uri));
     table->input.where = g_strdup(input->where);
+    table->input.source = input->source;
     table->input.accept = input->accept;
     table->input.accept_data = input->accept_data;
     table->input.position = 0;

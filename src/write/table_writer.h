@@ -34,6 +34,7 @@ struct TableWriter {
     unsigned edited_revision; /* 1 above the columns', while all are declared for edits; else 0 */
 
     struct {
+        int64_t source;
         int64_t origin; /* 0 before the first */
         char *uri;      /* as it is stored */
         char *where;
