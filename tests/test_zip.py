@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
+from handmade_zip import DOS, extra_field, handmade, member
 from harness import corpus_files, files_below
 
 METHODS = {
@@ -20,7 +21,6 @@ METHODS = {
     "deflate": zipfile.ZIP_DEFLATED,
     "bzip2": zipfile.ZIP_BZIP2,
 }
-DOS, UNIX = 0, 3
 
 
 def sample_files(sizes=(0, 1, 100, 70_000, 300_000, 1_100_000)):
@@ -35,36 +35,6 @@ def write_zip(path, files, method=zipfile.ZIP_DEFLATED, comment=b""):
         for name, data in files.items():
             archive.writestr(name, data)
     return path
-
-
-def member(name, data=b"data", *, stored=None, method=0, flags=0, host=UNIX, mode=0, **fields):
-    """One member for handmade(), which writes what zipfile will not."""
-    stored = data if stored is None else stored
-    sizes = (zlib.crc32(data), len(stored), fields.get("size", len(data)))
-    extra = fields.get("extra", b"")
-    common = struct.pack("<5H3IH", 20, flags, method, 0x6000, 0x5021, *sizes, len(name))
-    local = b"PK\3\4" + common + b"\0\0" + name + stored
-    central = (
-        b"PK\1\2"
-        + bytes([20, host])
-        + common
-        + struct.pack("<4HI", len(extra), 0, 0, 0, mode << 16)
-    )
-    return local, central, name + extra
-
-
-def handmade(path, *members):
-    body, directory = b"", b""
-    for local, central, trailer in members:
-        directory += central + struct.pack("<I", len(body)) + trailer
-        body += local
-    end = struct.pack("<4H2IH", 0, 0, len(members), len(members), len(directory), len(body), 0)
-    path.write_bytes(body + directory + b"PK\5\6" + end)
-    return path
-
-
-def extra_field(number, data):
-    return struct.pack("<HH", number, len(data)) + data
 
 
 def assert_read_fails(path):
