@@ -186,6 +186,10 @@ static inline SnappyStop run_elements(SnappyRun *run)
 
 SnappyStop snappy_run(SnappyRun *run)
 {
+    /* The history may have slid while a copy was half made. */
+    if (run->left > 0 && run->distance > (uint64_t)(run->out - run->history))
+        return SNAPPY_FAR;
+
     /* No write through `out` can alias a local copy, so its fields stay in registers. */
     SnappyRun local = *run;
     SnappyStop stop = run_elements(&local);
