@@ -5,7 +5,8 @@
 
 #define MAX_LINKS 40
 
-const TreeKind *tree_kind_within(uint64_t directory)
+/* The kind that keeps what is in a directory. NULL for an id that can be none. */
+static const TreeKind *kind_within(uint64_t directory)
 {
     Role role = entry_role(directory);
     if (entry_number(directory) == 0)
@@ -35,7 +36,7 @@ bool tree_get(Catalog *catalog, uint64_t id, Entry *entry, GError **error)
 
 bool tree_lookup(Catalog *catalog, uint64_t parent, const char *name, Entry *entry, GError **error)
 {
-    const TreeKind *kind = tree_kind_within(parent);
+    const TreeKind *kind = kind_within(parent);
     Entry found = {0};
     if (kind && !kind->lookup(catalog, parent, name, &found, error))
         return false;
@@ -43,11 +44,49 @@ bool tree_lookup(Catalog *catalog, uint64_t parent, const char *name, Entry *ent
     return true;
 }
 
+/* Callers go on from the last entry that they saw, so one out of its place could make them go round
+ * for ever. */
+typedef struct {
+    const NamedEntry *after;
+    TreeOrder order;
+    TreeVisit visit;
+    void *data;
+    uint64_t misplaced;
+} Lister;
+
+static bool visit_if_in_place(void *data, const char *name, const Entry *entry)
+{
+    Lister *lister = data;
+    const NamedEntry *after = lister->after;
+    bool follows =
+        lister->order == TREE_BY_ID ? entry->id > after->entry.id : strcmp(name, after->name) > 0;
+    if (follows && entry->parent == after->entry.parent)
+        return lister->visit(lister->data, name, entry);
+    lister->misplaced = entry->id;
+    return false;
+}
+
+bool tree_list_after(Catalog *catalog, const NamedEntry *after, TreeOrder order, TreeVisit visit,
+                     void *data, GError **error)
+{
+    uint64_t directory = after->entry.parent;
+    const TreeKind *kind = kind_within(directory);
+    if (!kind)
+        return true;
+    Lister lister = {after, order, visit, data};
+    bool listed = order == TREE_BY_ID ? kind->list(catalog, directory, after->entry.id,
+                                                   visit_if_in_place, &lister, error)
+                                      : kind->list_by_name(catalog, directory, after->name,
+                                                           visit_if_in_place, &lister, error);
+    return listed && (!lister.misplaced ||
+                      fail_damaged(catalog, error, "entry", entry_number(lister.misplaced)));
+}
+
 bool tree_list(Catalog *catalog, uint64_t directory, uint64_t after, TreeVisit visit, void *data,
                GError **error)
 {
-    const TreeKind *kind = tree_kind_within(directory);
-    return !kind || kind->list(catalog, directory, after, visit, data, error);
+    return tree_list_after(catalog, &(NamedEntry){{.id = after, .parent = directory}}, TREE_BY_ID,
+                           visit, data, error);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -74,7 +113,7 @@ static bool fail_not_a(Catalog *catalog, uint64_t id, const char *what, GError *
 
 bool tree_blob(Catalog *catalog, uint64_t id, Blob *blob, GError **error)
 {
-    if (!tree_kind_within(id))
+    if (!kind_within(id))
         return blob_get(catalog, entry_number(id), blob, error);
     if (entry_role(id) != ROLE_STORED)
         return fail_not_a(catalog, id, "file", error);

@@ -58,8 +58,9 @@ extern const TreeKind tree_top;      /* the root, .rowfs and .rowfs/rows */
 extern const TreeKind tree_stored;   /* named files, templates and folders */
 extern const TreeKind tree_numbered; /* files named for their rows */
 
-/* The kind that keeps what is in a directory. NULL for an id that can be none. */
-const TreeKind *tree_kind_within(uint64_t directory);
+/* Lists what follows an entry in its directory. One with only a parent stands for the start. */
+bool tree_list_after(Catalog *catalog, const NamedEntry *after, TreeOrder order, TreeVisit visit,
+                     void *data, GError **error);
 
 bool tree_get_named(Catalog *catalog, uint64_t id, NamedEntry *found, GError **error);
 

@@ -1,39 +1,45 @@
 #include "catalog/tree_kind.h"
 
+#include <string.h>
+
 typedef struct {
     Catalog *catalog;
     TreeOrder order;
     size_t limit;
     GArray *blob_ids;
     uint64_t last_file;
-    uint64_t subdirectory; /* the one at which a listing stopped, or 0 */
+    NamedEntry stop; /* the subdirectory or last file at which a listing stopped; else all zeros */
 } Walk;
 
-static bool collect(void *data, const char *name G_GNUC_UNUSED, const Entry *entry)
+static bool collect(void *data, const char *name, const Entry *entry)
 {
     Walk *walk = data;
-    if (S_ISDIR(entry->mode)) {
-        walk->subdirectory = entry->id;
-        return false;
-    }
     if (S_ISREG(entry->mode)) {
         g_array_append_val(walk->blob_ids, entry->blob);
         walk->last_file = entry->id;
     }
-    return walk->blob_ids->len < walk->limit;
+    if (!S_ISDIR(entry->mode) && walk->blob_ids->len < walk->limit)
+        return true;
+    walk->stop.entry = *entry;
+    g_strlcpy(walk->stop.name, name, sizeof walk->stop.name);
+    return false;
 }
 
-/* Collects the files that follow `at` in its directory, up to the next subdirectory. */
+/* Collects the files that follow `at` in its directory, up to the next subdirectory. The walk comes
+ * back to where it stopped by the id alone, so that must lead to the same place. */
 static bool collect_after(Walk *walk, const NamedEntry *at, GError **error)
 {
-    uint64_t directory = at->entry.parent;
-    const TreeKind *kind = tree_kind_within(directory);
-    walk->subdirectory = 0;
-    if (!kind)
+    const NamedEntry *stop = &walk->stop;
+    NamedEntry found;
+    walk->stop.entry = (Entry){0};
+    if (!tree_list_after(walk->catalog, at, walk->order, collect, walk, error))
+        return false;
+    if (!stop->entry.id)
         return true;
-    return walk->order == TREE_BY_ID
-               ? kind->list(walk->catalog, directory, at->entry.id, collect, walk, error)
-               : kind->list_by_name(walk->catalog, directory, at->name, collect, walk, error);
+    if (!tree_get_named(walk->catalog, stop->entry.id, &found, error))
+        return false;
+    return (found.entry.parent == stop->entry.parent && strcmp(found.name, stop->name) == 0) ||
+           fail_damaged(walk->catalog, error, "entry", entry_number(stop->entry.id));
 }
 
 static NamedEntry start_of(uint64_t directory)
@@ -51,8 +57,8 @@ static bool find_files(Walk *walk, uint64_t root, uint64_t cursor, GError **erro
         if (!collect_after(walk, &at, error))
             return false;
         uint64_t directory = at.entry.parent;
-        if (walk->subdirectory)
-            at = start_of(walk->subdirectory);
+        if (S_ISDIR(walk->stop.entry.mode))
+            at = start_of(walk->stop.entry.id);
         else if (directory == root || directory == TREE_ROOT || walk->blob_ids->len == walk->limit)
             break;
         else if (!tree_get_named(walk->catalog, directory, &at, error))
@@ -71,7 +77,7 @@ bool tree_walk(Catalog *catalog, uint64_t root, TreeOrder order, uint64_t *curso
     query_next(&held);
 
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int64_t));
-    Walk walk = {catalog, order, limit, ids, *cursor, 0};
+    Walk walk = {catalog, order, limit, ids, *cursor};
     if (!query_ok(&held, error) || !find_files(&walk, root, *cursor, error))
         return false;
     for (guint i = 0; i < ids->len; i++) {
