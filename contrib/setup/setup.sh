@@ -1,4 +1,4 @@
-# Set-up steps for quickstart, tests/run, .ci/run and contrib/bench/run, which set $root to the
+# Set-up steps for quickstart, tests/run and the scripts in .ci and contrib, which set $root to the
 # checkout and then source this. A step does nothing when its work is done, and it reads no input
 # and writes only to standard error, so that a script can sit in a pipeline.
 
@@ -21,20 +21,25 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# packages_for PURPOSE...: prints Debian packages, one a line.
+packages_for() {
+    local purpose packages
+    while read -r purpose packages; do
+        [[ " $* " != *" $purpose "* ]] || printf '%s\n' $packages
+    done <"$root/contrib/setup/debian-packages.txt"
+}
+
 # install_packages PURPOSE...
 install_packages() {
-    local purpose packages package missing=()
+    local package missing=()
     if ! command -v dpkg-query >/dev/null; then
         say "This is not Debian: install the equivalents of contrib/setup/debian-packages.txt."
         return
     fi
-    while read -r purpose packages; do
-        [[ " $* " == *" $purpose "* ]] || continue
-        for package in $packages; do
-            [[ $(dpkg-query -Wf '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] ||
-                missing+=("$package")
-        done
-    done <"$root/contrib/setup/debian-packages.txt"
+    for package in $(packages_for "$@"); do
+        [[ $(dpkg-query -Wf '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] ||
+            missing+=("$package")
+    done
     ((${#missing[@]})) || return 0
 
     say "Installing ${missing[*]}"
