@@ -22,11 +22,19 @@ _MOUNTPOINT_ is created if it is missing, and a dead rowfs mount there is
 cleared. It must be empty, and cannot lie at or above the sources, the catalog or
 the cache.
 
+A _MOUNTPOINT_ of the form _/dev/fd/N_ is a FUSE connection that another program,
+such as Apptainer, has mounted and handed over.
+
+SIGTERM, SIGINT and SIGHUP unmount, even if files are open. In the foreground,
+rowfs tells the socket that *NOTIFY_SOCKET* names when it is ready, as the unit
+_rowfs@.service_ needs.
+
 A new commit shows within a second, and an open file keeps its old bytes.
 _.rowfs/at/COMMIT_ shows an earlier one.
 
 A read gives the bytes that were indexed, or fails with EIO. The cause goes to
-the system log, and *rowfs-stats*(1) shows the last one.
+the system log, at up to 20 messages a minute, and *rowfs-stats*(1) shows the
+last one.
 
 # OPTIONS
 
@@ -48,8 +56,18 @@ the system log, and *rowfs-stats*(1) shows the last one.
 *-f*, *--foreground*
 	Stay in the foreground, and log to standard error.
 
+*--log-file* _FILE_
+	Once mounted, add messages to _FILE_ instead. It may be rotated at any time.
+
 *-o*, *--options* _OPTIONS_
-	FUSE mount options, such as *allow_other*; see *mount.fuse3*(8).
+	Those of *mount.fuse3*(8) that are not for its high-level interface, and the
+	last three of these. A mount is always *ro*, *nosuid* and *nodev*.
+
+	- *allow_other*: let other users in, as far as each file's permissions do.
+	- *uid=*_N_, *gid=*_N_: the owner and group of all files. That owner may also
+	  use *plan*, *warm* and *stats*.
+	- *umask=*_MASK_: give files all permissions but these, in octal. No file
+	  becomes executable by that.
 
 ; include at-option
 
@@ -62,6 +80,15 @@ the system log, and *rowfs-stats*(1) shows the last one.
 These do not apply to a catalog.
 
 ; include source-options
+
+# FSTAB
+
+The type is *fuse.rowfs*, and the source an absolute path or a URI. Long options
+are written among the others, without their dashes:
+
+```
+/srv/data.rowfs /mnt/data fuse.rowfs _netdev,allow_other,cache-size=200G 0 0
+```
 
 # EXIT STATUS
 

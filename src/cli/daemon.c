@@ -2,13 +2,15 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "cli/cli.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
-#include <syslog.h>
 
 /* The child's end of the pipe on which it says that it is ready. */
 static int ready_fd = -1;
@@ -44,31 +46,57 @@ bool daemon_fork(GError **error)
     return true;
 }
 
-static void log_to_syslog(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,
-                          const char *message, void *data G_GNUC_UNUSED)
+static void detach(void)
 {
-    if (level & (G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG))
-        return;
-    g_autoptr(GString) line = g_string_new(NULL);
-    append_printable(line, message, strlen(message));
-    syslog(level & G_LOG_LEVEL_MESSAGE ? LOG_NOTICE : LOG_WARNING, "%s", line->str);
-}
-
-void daemon_detach(void)
-{
-    if (ready_fd < 0)
-        return;
     prctl(PR_SET_PDEATHSIG, 0);
     setsid();
     if (chdir("/") != 0)
         g_warning("cannot leave the working directory");
 
-    openlog("rowfs", LOG_PID, LOG_DAEMON);
-    g_log_set_default_handler(log_to_syslog, NULL);
     g_auto(Fd) nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
 
     write_all(ready_fd, "", 1);
     close(g_steal_fd(&ready_fd));
+}
+
+/* The protocol of sd_notify(3): one datagram to a path, or after an @ to an abstract name. */
+static void notify_manager(const char *socket_name)
+{
+    static const char message[] = "READY=1\n";
+    struct sockaddr_un address = {AF_UNIX};
+    size_t length = MIN(strlen(socket_name), sizeof address.sun_path);
+    memcpy(address.sun_path, socket_name, length);
+    if (socket_name[0] == '@')
+        address.sun_path[0] = '\0';
+
+    g_auto(Fd) fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || sendto(fd, message, strlen(message), 0, (struct sockaddr *)&address,
+                         offsetof(struct sockaddr_un, sun_path) + length) < 0)
+        g_warning("NOTIFY_SOCKET %s: %s", socket_name, g_strerror(errno));
+}
+
+void daemon_ready(void)
+{
+    /* A daemon that forked is no service's main process, whatever it has inherited. */
+    const char *socket_name = g_getenv("NOTIFY_SOCKET");
+    if (ready_fd >= 0)
+        detach();
+    else if (socket_name && *socket_name)
+        notify_manager(socket_name);
+}
+
+static void quit(int number)
+{
+    _exit(128 + number);
+}
+
+void daemon_heed_signals(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    if (getpid() == 1) {
+        signal(SIGTERM, quit);
+        signal(SIGINT, quit);
+    }
 }

@@ -1,4 +1,4 @@
-/* daemon.h - going into the background, but only once the work has begun well. */
+/* daemon.h - becoming a service, but only once the work has begun well. */
 #pragma once
 
 #include <glib.h>
@@ -8,6 +8,10 @@
  * detaches, or else as the child does. Call it before any thread, SQLite, LMDB or curl. */
 bool daemon_fork(GError **error);
 
-/* Leaves the terminal and the working directory, and sends messages to syslog from now on.
- * Does nothing unless daemon_fork() was called. */
-void daemon_detach(void);
+/* Tells whoever started the process that it is ready. After daemon_fork() it leaves the terminal
+ * and the working directory; otherwise it tells the service manager, if there is one. */
+void daemon_ready(void);
+
+/* A closed pipe no longer ends the process. SIGTERM and SIGINT do even if it is a container's
+ * first, to which the kernel gives no signal that lacks a handler. */
+void daemon_heed_signals(void);

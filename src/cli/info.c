@@ -8,7 +8,8 @@
 static bool describe_mounted_file(Control *control, const char *path, OutputFormat format,
                                   GError **error)
 {
-    g_autoptr(Catalog) catalog = catalog_open(control_catalog(control), error);
+    const char *catalog_file = control_catalog(control, error);
+    g_autoptr(Catalog) catalog = catalog_file ? catalog_open(catalog_file, error) : NULL;
     Entry file;
     if (!catalog || !tree_get(catalog, control_entry(control), &file, error))
         return false;

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/suggest.h"
+#include "mount/options.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -83,6 +84,21 @@ static bool run_command(char **argv, GError **error)
     return fail(error, ERROR_USAGE, "%s: no such command; see 'rowfs --help'", argv[0]);
 }
 
+/* For a line of fstab, mount.fuse3 runs `rowfs SOURCE MOUNTPOINT -o OPTIONS`. */
+static bool is_from_fstab(char **argv)
+{
+    return g_strv_length(argv) == 4 && strchr(argv[0], '/') && g_str_equal(argv[2], "-o");
+}
+
+static bool run_for_fstab(char **argv, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, command_mount.name, argv[0], argv[1], NULL);
+    mount_options_from_fstab(argv[3], builder);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    return run_command(arguments, error);
+}
+
 static bool asks_for_help(const char *argument)
 {
     return g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argument);
@@ -92,6 +108,8 @@ static bool run(char **argv, GError **error)
 {
     if (g_str_equal(argv[0], "--version"))
         puts(PACKAGE_STRING);
+    else if (is_from_fstab(argv))
+        return run_for_fstab(argv, error);
     else if (!asks_for_help(argv[0]))
         return run_command(argv, error);
     else if (argv[1] && !asks_for_help(argv[1]))

@@ -1,14 +1,14 @@
 #include "cli/cli.h"
 #include "cli/daemon.h"
+#include "cli/journal.h"
 #include "cli/session.h"
 #include "mount/mountpoint.h"
 #include "mount/serve.h"
 #include "ops/add.h"
 
-#include <signal.h>
-
 typedef struct {
-    char *only, *refresh;
+    char *only, *refresh, *log_file;
+    char *point; /* as serve() takes it */
     GStrv fuse_options;
     int lookahead;
     gboolean fill, foreground;
@@ -18,6 +18,8 @@ static void mount_options_clear(MountOptions *options)
 {
     g_free(options->only);
     g_free(options->refresh);
+    g_free(options->log_file);
+    g_free(options->point);
     g_strfreev(options->fuse_options);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MountOptions, mount_options_clear)
@@ -27,7 +29,7 @@ static bool check_outside(const char *point, const char *path, GError **error)
 {
     g_autofree char *real = real_path(path);
     return !path_is_within(real, point) ||
-           fail(error, ERROR_FAILED, "%s: a mount point cannot be at or above %s, which it reads",
+           fail(error, ERROR_FAILED, "%s: a mount point cannot be at or above %s, which it uses",
                 point, path);
 }
 
@@ -38,6 +40,23 @@ static bool check_point(const char *point, char *const *sources, const char *cac
         if (!g_uri_peek_scheme(*source) && !check_outside(point, *source, error))
             return false;
     return check_outside(point, cache, error) && mountpoint_prepare(point, error);
+}
+
+static bool settle_log_file(MountOptions *mount, GError **error)
+{
+    if (!mount->log_file)
+        return true;
+    g_autofree char *given = mount->log_file;
+    mount->log_file = g_canonicalize_filename(given, NULL);
+    return check_outside(mount->point, given, error) && journal_check_file(given, error);
+}
+
+static void announce(void *data)
+{
+    const MountOptions *mount = data;
+    journal_start(mount->log_file, !mount->foreground);
+    g_message("%s: mounted", mount->point);
+    daemon_ready();
 }
 
 /* The catalog that the sources name, or NULL if they are to be indexed. */
@@ -103,11 +122,20 @@ static bool serve_sources(char *const *sources, MountOptions *mount,
     if (!catalog)
         return false;
 
+    /* This form has no secrets. */
+    g_autofree char *source = store_resolve(reader_store(reader), NULL, sources[0], error);
+    if (!source)
+        return false;
     g_auto(GStrv) refresh = refresh_arguments(catalog, reader_options);
+    options.source = source;
     options.catalog = catalog;
     options.only = mount->only;
     options.refresh_arguments = refresh;
-    return serve(reader, &options, error);
+    bool served = serve(reader, &options, error);
+    journal_lift_limit();
+    if (served)
+        g_message("%s: unmounted", mount->point);
+    return served;
 }
 
 static bool run(const Command *command, char **argv, GError **error)
@@ -124,8 +152,10 @@ static bool run(const Command *command, char **argv, GError **error)
          "Never fetch a whole table because it is read in shuffled order", NULL},
         {"foreground", 'f', 0, G_OPTION_ARG_NONE, &mount.foreground,
          "Stay in the foreground, and log to standard error", NULL},
+        {"log-file", 0, 0, G_OPTION_ARG_STRING, &mount.log_file, "Once mounted, log to this file",
+         "FILE"},
         {"options", 'o', 0, G_OPTION_ARG_STRING_ARRAY, &mount.fuse_options,
-         "FUSE mount options, such as allow_other", "OPTIONS"},
+         "Mount options: allow_other, uid=N, gid=N, umask=022", "OPTIONS"},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
@@ -144,19 +174,21 @@ static bool run(const Command *command, char **argv, GError **error)
 
     g_auto(GStrv) sources = g_strdupv(arguments);
     g_autofree char *given_point = g_steal_pointer(&sources[g_strv_length(sources) - 1]);
-    g_autofree char *point = real_path(given_point);
-    if (!check_point(point, sources, reader_options->cache.directory, error) ||
-        (!mount.foreground && !daemon_fork(error)))
+    mount.point =
+        mountpoint_is_handed_over(given_point) ? g_strdup(given_point) : real_path(given_point);
+    if (!check_point(mount.point, sources, reader_options->cache.directory, error) ||
+        !settle_log_file(&mount, error) || (!mount.foreground && !daemon_fork(error)))
         return false;
-    signal(SIGPIPE, SIG_IGN);
+    daemon_heed_signals();
 
     ServeOptions options = {
-        .point = point,
+        .point = mount.point,
         .at = *at,
         .options = mount.fuse_options,
         .guessing = {(unsigned)mount.lookahead, mount.fill},
         .refresh_every = refresh_every,
-        .ready = daemon_detach,
+        .ready = announce,
+        .ready_data = &mount,
     };
     return serve_sources(sources, &mount, source_options, reader_options, options, error);
 }

@@ -23,7 +23,7 @@ char *locate_catalog(const char *argument, uint64_t *root, GError **error)
     }
     if (root)
         *root = control_root(control);
-    return g_strdup(control_catalog(control));
+    return g_strdup(control_catalog(control, error));
 }
 
 char *locate_existing_catalog(const char *argument, GError **error)

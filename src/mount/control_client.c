@@ -9,16 +9,26 @@
 
 struct Control {
     char *mountpoint;
+    bool is_rowfs; /* false: it is FUSE, and has yet to answer */
     int fd;
     dev_t device;
     char *catalog;
+    FileIdentity catalog_file;
     pid_t pid;
     uint64_t root, entry;
 };
 
+static bool is_same_here(const char *path, FileIdentity theirs)
+{
+    FileIdentity ours = file_identity(path);
+    return ours.device == theirs.device && ours.inode == theirs.inode;
+}
+
 static bool fail_to_reach(const Control *control, GError **error)
 {
     const char *point = control->mountpoint;
+    if (!control->is_rowfs && errno != EPERM)
+        return fail(error, ERROR_NOT_FOUND, "%s: is not a rowfs mount", point);
     if (errno == ENOTCONN || errno == ECONNABORTED)
         return fail(error, ERROR_UNAVAILABLE,
                     "%s: its daemon has died; 'rowfs unmount' or a new mount clears it", point);
@@ -31,7 +41,8 @@ static bool ask(Control *control, ControlMessage *message, GError **error)
 {
     if (ioctl(control->fd, CONTROL_IOCTL, message) != 0)
         return fail_to_reach(control, error);
-    return !message->failed || fail(error, message->failure.code, "%s", message->failure.message);
+    return !message->failed ||
+           fail(error, message->failure.code, "%.*s", CONTROL_TEXT_SIZE, message->failure.message);
 }
 
 static bool connect_to_mount(Control *control, GError **error)
@@ -45,8 +56,11 @@ static bool connect_to_mount(Control *control, GError **error)
     ControlMessage message = {CONTROL_DESCRIBE};
     if (!ask(control, &message, error))
         return false;
-    control->catalog = g_strdup(message.description.catalog);
-    control->pid = message.description.pid;
+    control->is_rowfs = true;
+    control->catalog = g_strndup(message.description.catalog, PATH_MAX);
+    control->catalog_file = message.description.catalog_file;
+    if (is_same_here(PID_NAMESPACE, message.description.pid_namespace))
+        control->pid = message.description.pid;
     control->root = message.description.entry;
     return true;
 }
@@ -55,7 +69,8 @@ Control *control_open(const char *path, GError **error)
 {
     g_autofree char *real = real_path(path);
     g_autoptr(Control) control = g_new(Control, 1);
-    *control = (Control){mountpoint_of(real), .fd = -1};
+    *control = (Control){.fd = -1};
+    control->mountpoint = mountpoint_of(real, &control->is_rowfs);
     if (!control->mountpoint) {
         fail(error, ERROR_NOT_FOUND, "%s: is not in a rowfs mount", path);
         return NULL;
@@ -84,9 +99,14 @@ const char *control_mountpoint(const Control *control)
     return control->mountpoint;
 }
 
-const char *control_catalog(const Control *control)
+const char *control_catalog(const Control *control, GError **error)
 {
-    return control->catalog;
+    if (is_same_here(control->catalog, control->catalog_file))
+        return control->catalog;
+    fail(error, ERROR_UNAVAILABLE,
+         "%s: its catalog, %s, is out of reach here; run this where it was mounted",
+         control->mountpoint, control->catalog);
+    return NULL;
 }
 
 pid_t control_pid(const Control *control)

@@ -15,10 +15,12 @@ void control_close(Control *control);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Control, control_close)
 
 const char *control_mountpoint(const Control *control);
-const char *control_catalog(const Control *control);
-pid_t control_pid(const Control *control);
+pid_t control_pid(const Control *control);      /* 0 if the daemon is in another container */
 uint64_t control_root(const Control *control);  /* the entry that the mount point shows */
 uint64_t control_entry(const Control *control); /* the entry of the path that was opened */
+
+/* Fails if that path leads elsewhere for this process, as in another container. */
+const char *control_catalog(const Control *control, GError **error);
 
 /* The entry of another path. 0 if it cannot be found in this same mount. */
 uint64_t control_find(const Control *control, const char *path);

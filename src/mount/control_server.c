@@ -36,6 +36,8 @@ static bool describe(Filesystem *fs, uint64_t directory, ControlMessage *message
         return false;
     message->description.pid = getpid();
     message->description.entry = directory;
+    message->description.pid_namespace = file_identity(PID_NAMESPACE);
+    message->description.catalog_file = file_identity(catalog_path(catalog));
     g_strlcpy(message->description.catalog, catalog_path(catalog), PATH_MAX);
     return true;
 }

@@ -1,6 +1,5 @@
 #include "mount/filesystem.h"
 
-#include "base/units.h"
 #include "catalog/table.h"
 #include "catalog/tree.h"
 #include "mount/control_server.h"
@@ -9,25 +8,18 @@
 #include "mount/watcher.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/statvfs.h>
 
 #define MAX_BACKGROUND 256
-#define LOG_AT_MOST_EVERY (100 * MILLISECOND)
 
 static void record_failure(Filesystem *fs, const GError *error)
 {
     fs->failures++;
-    int64_t now = g_get_monotonic_time();
-    lock(&fs->mutex);
-    bool worth_logging = now - fs->logged_at > LOG_AT_MOST_EVERY;
-    if (worth_logging)
-        fs->logged_at = now;
+    g_warning("%s", error->message);
+    g_autoptr(Lock) held = lock(&fs->mutex);
     g_free(fs->last_error);
     fs->last_error = g_strdup(error->message);
-    unlock(&fs->mutex);
-
-    if (worth_logging)
-        g_warning("%s", error->message);
 }
 
 static void reply_failure(fuse_req_t request, const GError *error)
@@ -36,9 +28,19 @@ static void reply_failure(fuse_req_t request, const GError *error)
     fuse_reply_err(request, EIO);
 }
 
-static void on_init(void *data G_GNUC_UNUSED, struct fuse_conn_info *connection)
+static void on_init(void *data, struct fuse_conn_info *connection)
 {
-    connection->want &= ~(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_AUTO_INVAL_DATA);
+    Filesystem *fs = data;
+    fs->silent_opens =
+        connection->capable & (FUSE_CAP_NO_OPEN_SUPPORT | FUSE_CAP_NO_OPENDIR_SUPPORT);
+    if (fs->handed_over) {
+        /* It may not be `ro`, and a file opened for writing could be changed through mmap(). Nor
+         * may it have default_permissions, which asking for ACLs turns on. */
+        fs->silent_opens &= ~FUSE_CAP_NO_OPEN_SUPPORT;
+        connection->want |= connection->capable & FUSE_CAP_POSIX_ACL;
+    }
+    connection->want &=
+        ~(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ATOMIC_O_TRUNC);
     connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
     connection->max_background = MAX_BACKGROUND;
     connection->congestion_threshold = MAX_BACKGROUND;
@@ -68,7 +70,9 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     Place place;
     Entry entry;
     g_autoptr(GError) error = NULL;
-    if (look_up(fs, parent, name, &place, &entry, &error)) {
+    if (strlen(name) > NAME_MAX) {
+        fuse_reply_err(request, ENAMETOOLONG);
+    } else if (look_up(fs, parent, name, &place, &entry, &error)) {
         struct fuse_entry_param parameters = entry_parameters(fs, place.snapshot, &entry);
         fuse_reply_entry(request, &parameters);
     } else {
@@ -120,12 +124,30 @@ static void on_readlink(fuse_req_t request, fuse_ino_t inode)
         reply_failure(request, error);
 }
 
-/* After one ENOSYS the kernel opens files, or directories, by itself, and keeps what it has cached
- * of them. Leaving the handler out would instead drop a file's pages at each open. */
-static void on_open(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED,
-                    struct fuse_file_info *file G_GNUC_UNUSED)
+/* After one ENOSYS a kernel that is able opens files, or directories, by itself, and keeps what it
+ * has cached of them. Any other must be told to keep that at each open. */
+static void answer_open(fuse_req_t request, struct fuse_file_info *file, unsigned ability)
 {
-    fuse_reply_err(request, ENOSYS);
+    const Filesystem *fs = fuse_req_userdata(request);
+    file->keep_cache = true;
+    if (fs->silent_opens & ability)
+        fuse_reply_err(request, ENOSYS);
+    else if ((file->flags & O_ACCMODE) != O_RDONLY)
+        fuse_reply_err(request, EROFS);
+    else
+        fuse_reply_open(request, file);
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, struct fuse_file_info *file)
+{
+    answer_open(request, file, FUSE_CAP_NO_OPEN_SUPPORT);
+}
+
+static void on_opendir(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED,
+                       struct fuse_file_info *file)
+{
+    file->cache_readdir = true;
+    answer_open(request, file, FUSE_CAP_NO_OPENDIR_SUPPORT);
 }
 
 static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, off_t cookie,
@@ -227,7 +249,7 @@ static void on_ioctl(fuse_req_t request, fuse_ino_t inode, unsigned command,
     }
     Filesystem *fs = fuse_req_userdata(request);
     uid_t asker = fuse_req_ctx(request)->uid;
-    if (asker != fs->uid && asker != 0) {
+    if (asker != 0 && asker != fs->ownership.uid && asker != getuid()) {
         fuse_reply_err(request, EPERM);
         return;
     }
@@ -243,7 +265,7 @@ const struct fuse_lowlevel_ops filesystem_operations = {
     .getattr = on_getattr,
     .readlink = on_readlink,
     .open = on_open,
-    .opendir = on_open,
+    .opendir = on_opendir,
     .readdirplus = on_readdirplus,
     .read = on_read,
     .statfs = on_statfs,

@@ -2,6 +2,7 @@
  * Threads: FUSE's workers call them side by side; reads may be answered from any thread. */
 #pragma once
 
+#include "mount/options.h"
 #include "mount/snapshots.h"
 #include "read/blob_reader.h"
 
@@ -21,15 +22,15 @@ typedef struct {
 
     _Atomic uint64_t root; /* the entry at the mount point */
     bool borrows_hidden;   /* `.rowfs` is reachable there, though that is not the tree's root */
-    uid_t uid;
-    gid_t gid;
+    Ownership ownership;
+    bool handed_over;      /* another program has mounted it, with options of its own */
+    unsigned silent_opens; /* FUSE_CAP_NO_OPEN_SUPPORT and its kin, where they are used */
 
     _Atomic uint64_t reads, hits, failures, served_bytes, waited_microseconds;
     _Atomic uint64_t reads_under_way;
 
-    pthread_mutex_t mutex; /* guards the rest; innermost */
+    pthread_mutex_t mutex; /* guards `last_error`; innermost */
     char *last_error;
-    int64_t logged_at;
 } Filesystem;
 
 /* Their user data is a Filesystem. */

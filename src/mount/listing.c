@@ -67,8 +67,11 @@ static bool fill(Page *page, Catalog *catalog, uint64_t cookie, GError **error)
         Entry self;
         if (!tree_get(catalog, directory, &self, error))
             return false;
-        if ((cookie < COOKIE_SELF && !add_name(page, ".", directory, COOKIE_SELF)) ||
-            !add_name(page, "..", self.parent ? self.parent : directory, COOKIE_PARENT))
+        unsigned snapshot = page->place.snapshot;
+        fuse_ino_t inode = place_inode(snapshot, directory);
+        fuse_ino_t parent = self.parent ? place_inode(snapshot, self.parent) : inode;
+        if ((cookie < COOKIE_SELF && !add_name(page, ".", inode, COOKIE_SELF)) ||
+            !add_name(page, "..", parent, COOKIE_PARENT))
             return true;
         cookie = COOKIE_PARENT;
     }

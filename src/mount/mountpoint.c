@@ -9,7 +9,10 @@
 #include <mntent.h>
 #include <poll.h>
 #include <sys/pidfd.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
+
+#define FUSE_DEVICE makedev(10, 229)
 
 char *real_path(const char *path)
 {
@@ -35,7 +38,15 @@ bool path_is_within(const char *path, const char *directory)
     return strncmp(path, directory, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
-char *mountpoint_of(const char *path)
+dev_t device_at(const char *path)
+{
+    struct statx status;
+    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, 0, &status) == 0
+               ? makedev(status.stx_dev_major, status.stx_dev_minor)
+               : 0;
+}
+
+char *mountpoint_of(const char *path, bool *certain)
 {
     FILE *table = setmntent("/proc/self/mounts", "re");
     if (!table)
@@ -49,7 +60,8 @@ char *mountpoint_of(const char *path)
             continue;
         deepest = strlen(mount->mnt_dir);
         g_free(point);
-        point = g_str_equal(mount->mnt_type, "fuse.rowfs") ? g_strdup(mount->mnt_dir) : NULL;
+        *certain = g_str_equal(mount->mnt_type, "fuse.rowfs");
+        point = *certain || g_str_equal(mount->mnt_type, "fuse") ? g_strdup(mount->mnt_dir) : NULL;
     }
     endmntent(table);
     return point;
@@ -57,8 +69,9 @@ char *mountpoint_of(const char *path)
 
 static bool is_mountpoint(const char *path)
 {
-    g_autofree char *point = mountpoint_of(path);
-    return g_strcmp0(point, path) == 0;
+    bool certain = false;
+    g_autofree char *point = mountpoint_of(path, &certain);
+    return certain && g_strcmp0(point, path) == 0;
 }
 
 /* The kernel answers most calls from its caches, but never this one. */
@@ -84,8 +97,24 @@ static bool detach(const char *point, bool lazily, GError **error)
     return fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(said));
 }
 
+bool mountpoint_is_handed_over(const char *point)
+{
+    return g_regex_match_simple("^/dev/fd/\\d+\\z", point, G_REGEX_RAW, 0);
+}
+
+static bool check_connection(const char *point, GError **error)
+{
+    struct stat status;
+    if (stat(point, &status) != 0)
+        return fail_errno(error, "%s", point);
+    return (S_ISCHR(status.st_mode) && status.st_rdev == FUSE_DEVICE) ||
+           fail(error, ERROR_FAILED, "%s: is not a descriptor of /dev/fuse", point);
+}
+
 bool mountpoint_prepare(const char *point, GError **error)
 {
+    if (mountpoint_is_handed_over(point))
+        return check_connection(point, error);
     while (is_mountpoint(point)) {
         if (!is_dead(point))
             return fail(error, ERROR_FAILED,
@@ -108,7 +137,7 @@ bool mountpoint_prepare(const char *point, GError **error)
 static int watch_daemon(const char *point)
 {
     g_autoptr(Control) control = control_open(point, NULL);
-    return control ? pidfd_open(control_pid(control), 0) : -1;
+    return control && control_pid(control) ? pidfd_open(control_pid(control), 0) : -1;
 }
 
 bool mountpoint_unmount(const char *path, GError **error)

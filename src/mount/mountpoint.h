@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* `path`, absolute and with its links resolved as far as it exists. Works on a dead mount. */
 char *real_path(const char *path);
@@ -10,11 +11,18 @@ char *real_path(const char *path);
 /* Whether one real path is the other, or lies below it. */
 bool path_is_within(const char *path, const char *directory);
 
-/* The rowfs mount point at or above a real path, or NULL if that lies in another filesystem. */
-char *mountpoint_of(const char *path);
+/* The device of the filesystem at a path, or 0. It asks nothing of a mount point's daemon. */
+dev_t device_at(const char *path);
+
+/* The mount point at or above a real path, or NULL if that is sure not to be rowfs's. A mount that
+ * was handed over may say no more than that it is FUSE; `certain` tells. */
+char *mountpoint_of(const char *path, bool *certain);
+
+/* Whether it is /dev/fd/N: a connection that another program has opened and mounted. */
+bool mountpoint_is_handed_over(const char *point);
 
 /* Makes a real path ready to be mounted on: clears a dead rowfs mount, and refuses a live one or
- * a directory that has files. A missing directory is fine. */
+ * a directory that has files. A missing directory is fine. Checks one that is handed over. */
 bool mountpoint_prepare(const char *point, GError **error);
 
 /* Unmounts a live or dead rowfs mount, and returns when its daemon has gone. */

@@ -28,24 +28,32 @@ PooledCatalog *place_open(Filesystem *fs, fuse_ino_t inode, Place *place, GError
     return catalog;
 }
 
-static fuse_ino_t inode_of(unsigned snapshot, uint64_t entry)
+fuse_ino_t place_inode(unsigned snapshot, uint64_t entry)
 {
     if (!snapshot || !entry)
         return entry;
     return entry <= ENTRY_MASK ? IN_SNAPSHOT | (uint64_t)snapshot << ENTRY_BITS | entry : 0;
 }
 
+/* A mask makes no file executable that was not. */
+static mode_t shown_mode(const Ownership *ownership, mode_t mode)
+{
+    if (!ownership->has_umask || S_ISLNK(mode))
+        return mode;
+    return (mode & S_IFMT) | ((mode & S_IXUSR ? ACCESSPERMS : DEFFILEMODE) & ~ownership->umask);
+}
+
 struct fuse_entry_param entry_parameters(const Filesystem *fs, unsigned snapshot,
                                          const Entry *entry)
 {
-    fuse_ino_t inode = inode_of(snapshot, entry->id);
+    fuse_ino_t inode = place_inode(snapshot, entry->id);
     struct timespec time = timespec_from_nanos(entry->mtime);
     struct stat status = {
         .st_ino = inode,
-        .st_mode = entry->mode,
+        .st_mode = shown_mode(&fs->ownership, entry->mode),
         .st_nlink = 1,
-        .st_uid = fs->uid,
-        .st_gid = fs->gid,
+        .st_uid = fs->ownership.uid,
+        .st_gid = fs->ownership.gid,
         .st_size = (off_t)entry->size,
         .st_blksize = PREFERRED_READ,
         .st_blocks = (blkcnt_t)((entry->size + S_BLKSIZE - 1) / S_BLKSIZE),

@@ -15,6 +15,9 @@ typedef struct {
 /* Finds an inode, and gives a connection that sees its commit. */
 PooledCatalog *place_open(Filesystem *fs, fuse_ino_t inode, Place *place, GError **error);
 
+/* 0 for the entry 0, and for one whose id leaves no room for a snapshot's number. */
+fuse_ino_t place_inode(unsigned snapshot, uint64_t entry);
+
 /* An entry with the id 0 gives the answer that there is no such name. */
 struct fuse_entry_param entry_parameters(const Filesystem *fs, unsigned snapshot,
                                          const Entry *entry);

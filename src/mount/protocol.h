@@ -1,5 +1,6 @@
 /* protocol.h - the control channel: one ioctl on a directory of the mount, so that it works
- * wherever the mount can be seen. Only the mount's owner and root are answered. */
+ * wherever the mount can be seen. Only root, the daemon's user and the files' owner are answered.
+ */
 #pragma once
 
 #include "cache/cache.h"
@@ -8,6 +9,7 @@
 
 #include <limits.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #define CONTROL_NAME_SIZE 256
 #define CONTROL_TEXT_SIZE 15000
@@ -22,6 +24,21 @@ typedef struct {
     PlanStats plans;
     char last_error[1024];
 } MountStats;
+
+/* In another container, the daemon's paths and process id may mean something else. Each side looks
+ * at the catalog and at its namespace of process ids, to see whether they are the same. */
+typedef struct {
+    uint64_t device, inode;
+} FileIdentity;
+
+#define PID_NAMESPACE "/proc/self/ns/pid"
+
+static inline FileIdentity file_identity(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? (FileIdentity){status.st_dev, status.st_ino}
+                                    : (FileIdentity){0};
+}
 
 typedef enum {
     CONTROL_DESCRIBE,
@@ -44,6 +61,7 @@ typedef struct {
         struct {
             int32_t pid;
             uint64_t entry; /* of the directory that was asked */
+            FileIdentity pid_namespace, catalog_file;
             char catalog[PATH_MAX];
         } description;
         MountStats stats;

@@ -4,11 +4,14 @@
 #include "base/units.h"
 #include "catalog/tree.h"
 #include "mount/control_server.h"
+#include "mount/mountpoint.h"
+#include "mount/read_only.h"
 #include "mount/refresher.h"
 #include "mount/watcher.h"
 #include "mount/workers.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 typedef struct fuse_session FuseSession;
@@ -48,22 +51,17 @@ static bool find_root(Filesystem *fs, const char *only, GError **error)
                 catalog_path(catalog), only, names->str);
 }
 
-static FuseSession *new_session(Filesystem *fs, char *const *given, GError **error)
+static FuseSession *new_session(Filesystem *fs, const ServeOptions *options, GError **error)
 {
-    struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
-    fuse_opt_add_arg(&arguments, "rowfs");
-    for (char *const *option = given; option && *option; option++) {
-        fuse_opt_add_arg(&arguments, "-o");
-        fuse_opt_add_arg(&arguments, *option);
-    }
-    /* Last, so that they win. Opening without messages is only right on a read-only mount. */
-    fuse_opt_add_arg(&arguments, "-oro,default_permissions,fsname=rowfs,subtype=rowfs");
+    g_auto(FuseArguments) arguments = FUSE_ARGS_INIT(0, NULL);
+    if (!mount_options_parse(options->options, options->source, &fs->ownership, &arguments, error))
+        return NULL;
 
-    FuseSession *session =
-        fuse_session_new(&arguments, &filesystem_operations, sizeof filesystem_operations, fs);
-    fuse_opt_free_args(&arguments);
+    struct fuse_lowlevel_ops operations = filesystem_operations;
+    refuse_changes(&operations);
+    FuseSession *session = fuse_session_new(&arguments, &operations, sizeof operations, fs);
     if (!session)
-        fail(error, ERROR_USAGE, "-o: not all options are known; see mount.fuse3(8)");
+        fail(error, ERROR_USAGE, "-o: not all options are known; see rowfs-mount(1)");
     return session;
 }
 
@@ -71,36 +69,75 @@ static bool attach(FuseSession *session, const char *point, GError **error)
 {
     if (mkdir(point, 0777) != 0 && errno != EEXIST)
         return fail_errno(error, "mount point %s", point);
-    if (fuse_set_signal_handlers(session) != 0 || fuse_session_mount(session, point) != 0)
+    if (fuse_session_mount(session, point) != 0)
         return fail(error, ERROR_FAILED,
                     "%s: cannot be mounted on; FUSE needs fusermount3, and access to /dev/fuse",
                     point);
     return true;
 }
 
-static bool run_session(Filesystem *fs, const ServeOptions *options, GError **error)
+/* No other thread takes signals, so these then wait for sigwait(), however early they come. One
+ * that the caller ignores, as nohup does, stays ignored. */
+static sigset_t block_ending_signals(void)
 {
-    g_autoptr(FuseSession) session = new_session(fs, options->options, error);
-    if (!session || !attach(session, options->point, error))
-        return false;
-    options->ready();
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    struct sigaction action;
+    for (const int *number = (const int[]){SIGINT, SIGHUP, 0}; *number; number++)
+        if (sigaction(*number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, *number);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    return signals;
+}
+
+static void send_ending_signal(void)
+{
+    kill(getpid(), SIGTERM);
+}
+
+/* Returns as workers_stop() does. */
+static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *session,
+                        const ServeOptions *options)
+{
     fs->watcher = options->at ? NULL : watcher_start(fs, session, options->only);
+    Workers *workers = workers_start(session, send_ending_signal);
+    options->ready(options->ready_data);
     Refresher *refresher = options->refresh_every
                                ? refresher_start(options->refresh_arguments, options->refresh_every)
                                : NULL;
 
-    int status = workers_run(session);
+    sigwait(signals, &(int){0});
 
     g_clear_pointer(&refresher, refresher_stop);
+    if (fs->watcher)
+        watcher_stop(fs->watcher);
+    int status = workers_stop(workers);
+    g_clear_pointer(&fs->watcher, watcher_free);
 
     /* Each read must be answered while the session still exists. */
     reader_stop(fs->reader);
     while (fs->reads_under_way > 0)
         g_usleep(MILLISECOND);
-    g_clear_pointer(&fs->watcher, watcher_stop);
-    fuse_session_unmount(session);
-    fuse_remove_signal_handlers(session);
-    return status >= 0 || fail(error, ERROR_FAILED, "%s: %s", options->point, g_strerror(-status));
+    return status;
+}
+
+static bool run_session(Filesystem *fs, const ServeOptions *options, GError **error)
+{
+    const char *point = options->point;
+    sigset_t signals = block_ending_signals();
+    g_autoptr(FuseSession) session = new_session(fs, options, error);
+    if (!session || !attach(session, point, error))
+        return false;
+    dev_t device = device_at(point);
+
+    int status = answer_until(&signals, fs, session, options);
+
+    /* libfuse unmounts by path, and after a lazy unmount that may have become another's. */
+    bool kernel_has_ended = fuse_session_exited(session);
+    if (kernel_has_ended || device_at(point) == device)
+        fuse_session_unmount(session);
+    return status >= 0 || fail(error, ERROR_FAILED, "%s: %s", point, g_strerror(-status));
 }
 
 bool serve(Reader *reader, const ServeOptions *options, GError **error)
@@ -111,8 +148,7 @@ bool serve(Reader *reader, const ServeOptions *options, GError **error)
         .reader = reader,
         .catalogs = catalogs,
         .borrows_hidden = options->shows_hidden,
-        .uid = getuid(),
-        .gid = getgid(),
+        .handed_over = mountpoint_is_handed_over(options->point),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
     if (!catalogs || !find_root(&fs, options->only, error))

@@ -4,17 +4,19 @@
 #include "read/blob_reader.h"
 
 typedef struct {
-    const char *point; /* a real path; made if it is missing */
+    const char *point;  /* a real path, made if it is missing; or one that is handed over */
+    const char *source; /* what the mount table shows, to everyone */
     const char *catalog;
     const char *at;       /* a commit or time to keep to; NULL: follow the newest */
     const char *only;     /* the table or folder at the mount point; NULL: all of them */
     bool shows_hidden;    /* `.rowfs` is reachable even so */
-    char *const *options; /* for libfuse; may be NULL */
+    char *const *options; /* of -o; may be NULL */
     Guessing guessing;
     int64_t refresh_every;          /* microseconds; 0: never */
     char *const *refresh_arguments; /* for `rowfs` */
-    void (*ready)(void);            /* called once the files can be read */
+    void (*ready)(void *data);      /* called once the files can be read */
+    void *ready_data;
 } ServeOptions;
 
-/* The reader is stopped afterwards. */
+/* Afterwards the reader is stopped, and the signals that end a mount stay blocked. */
 bool serve(Reader *reader, const ServeOptions *options, GError **error);

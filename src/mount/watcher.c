@@ -134,6 +134,10 @@ Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char 
 void watcher_stop(Watcher *watcher)
 {
     ticker_stop(watcher->ticker);
+}
+
+void watcher_free(Watcher *watcher)
+{
     g_hash_table_unref(watcher->directories);
     g_hash_table_unref(watcher->lingering);
     g_free(watcher);

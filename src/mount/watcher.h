@@ -7,7 +7,11 @@
 /* `only` names the table or folder at the mount point, or is NULL. */
 Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char *only);
 
+/* Call it while requests are still answered: the kernel may keep the watcher waiting for one. */
 void watcher_stop(Watcher *watcher);
+
+/* Call it once they no longer are. */
+void watcher_free(Watcher *watcher);
 
 /* The kernel has dropped an inode, so no open file needs its old bytes. Any thread may call. */
 void watcher_forget(Watcher *watcher, fuse_ino_t inode);

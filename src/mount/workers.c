@@ -4,7 +4,6 @@
 #include "base/units.h"
 
 #include <errno.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 
@@ -17,10 +16,10 @@
 #define VERY_LONG (10 * MILLISECOND)
 #define EXTRAS_STAY (1 * SECOND)
 
-typedef struct {
+struct Workers {
     struct fuse_session *session;
     unsigned regulars;
-    sem_t ended; /* unlike a condition, a signal interrupts the wait for it */
+    void (*ended)(void);
     _Atomic int status;
     _Atomic unsigned listening;
     _Atomic int64_t waited_at;
@@ -31,7 +30,7 @@ typedef struct {
     unsigned started, calls;
     _Atomic unsigned on_duty; /* may be read without it */
     bool closing;
-} Workers;
+};
 
 static void *work(void *data);
 
@@ -116,31 +115,37 @@ static void *work(void *data)
     pthread_cleanup_pop(true);
 
     fuse_session_exit(workers->session);
-    sem_post(&workers->ended);
+    workers->ended();
     return NULL;
 }
 
-int workers_run(struct fuse_session *session)
+Workers *workers_start(struct fuse_session *session, void (*ended)(void))
 {
-    Workers workers = {
+    Workers *workers = g_new(Workers, 1);
+    *workers = (Workers){
         .session = session,
         .regulars = CLAMP(g_get_num_processors(), MIN_REGULARS, MAX_REGULARS),
+        .ended = ended,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .called = PTHREAD_COND_INITIALIZER,
     };
-    sem_init(&workers.ended, 0, 0);
-    for (unsigned i = 0; i < workers.regulars; i++)
-        add_worker(&workers);
-    while (!fuse_session_exited(session))
-        sem_wait(&workers.ended);
+    for (unsigned i = 0; i < workers->regulars; i++)
+        add_worker(workers);
+    return workers;
+}
 
-    lock(&workers.mutex);
-    workers.closing = true;
-    pthread_cond_broadcast(&workers.called);
-    unlock(&workers.mutex);
-    for (unsigned i = 0; i < workers.started; i++)
-        pthread_cancel(workers.threads[i]);
-    for (unsigned i = 0; i < workers.started; i++)
-        pthread_join(workers.threads[i], NULL);
-    return workers.status;
+int workers_stop(Workers *workers)
+{
+    lock(&workers->mutex);
+    workers->closing = true;
+    pthread_cond_broadcast(&workers->called);
+    unlock(&workers->mutex);
+    for (unsigned i = 0; i < workers->started; i++)
+        pthread_cancel(workers->threads[i]);
+    for (unsigned i = 0; i < workers->started; i++)
+        pthread_join(workers->threads[i], NULL);
+
+    int status = workers->status;
+    g_free(workers);
+    return status;
 }

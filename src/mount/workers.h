@@ -7,5 +7,11 @@
 
 #include <fuse_lowlevel.h>
 
-/* Returns 0 once the session has been unmounted or told to exit, or else a negative errno. */
-int workers_run(struct fuse_session *session);
+typedef struct Workers Workers;
+
+/* `ended` is called, on their threads and perhaps often, once the kernel has ended the session. */
+Workers *workers_start(struct fuse_session *session, void (*ended)(void));
+
+/* Waits for the handlers that are running, and frees the workers. Returns 0, or the negative errno
+ * with which the session failed. */
+int workers_stop(Workers *workers);
