@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pyarrow.parquet as pq
 import xxhash
 
 from .data import Data, Maker
-from .places import CLIENTS, ROOT, ROWFS, TOOLS
+from .places import CLIENTS, ROOT, ROWFS
 from .trial import Command, Outcome, Trial, TrialError, Work
 
 COMMITS = 15
@@ -112,7 +113,7 @@ def search(library: str) -> Work:
             query = f"SELECT id FROM t ORDER BY {distance} LIMIT 10"
             found, seconds = min(sql(trial, catalog, query) for _ in range(3))
         else:
-            command: Command = [TOOLS / "lance/bin/python", CLIENTS / "search.py", library, folder]
+            command: Command = [sys.executable, CLIENTS / "search.py", library, folder]
             best, *found = trial.run(command, role=library).output.split()
             seconds = float(best)
         if found != (folder / "nearest").read_text().split():
