@@ -1,23 +1,17 @@
 """Puts the checkout's connectors on the PATH of the rowfs under test."""
 
 import os
-import shlex
 import sys
-from pathlib import Path
 
-from harness import ROOT
+from rowfs_bench import places
+from rowfs_bench.lake_formats import write_connector
 
-TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "rowfs-dev")
+TOOLS = places.TOOLS
 
 
 def install_connector(rowfs, name, python=sys.executable):
     """Makes the program rowfs-NAME, as pip would in the environment of `python`."""
-    program = rowfs.directory / "connectors" / f"rowfs-{name}"
-    program.parent.mkdir(exist_ok=True)
-    source = str(ROOT / "contrib/python/src")
-    code = f"import sys; sys.path.insert(0, {source!r}); from rowfs.lakes.serve import {name}"
-    command = shlex.join([str(python), "-c", f"{code}; {name}()"])
-    program.write_text(f"#!/bin/sh\nexec {command}\n")
-    program.chmod(0o755)
-    rowfs.env["PATH"] = f"{program.parent}{os.pathsep}{rowfs.env['PATH']}"
-    return program
+    directory = rowfs.directory / "connectors"
+    directory.mkdir(exist_ok=True)
+    rowfs.env["PATH"] = f"{directory}{os.pathsep}{rowfs.env['PATH']}"
+    return write_connector(directory, name, python)

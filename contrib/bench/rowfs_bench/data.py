@@ -45,7 +45,7 @@ class Data:
         return max(2, round(amount * self.scale))
 
     def objects(self, form: str) -> list[Path]:
-        return sorted(path for path in (self.directory / form).iterdir() if path.is_file())
+        return sorted(path for path in (self.directory / form).rglob("*") if path.is_file())
 
     def make(self, makers: Mapping[str, Maker]) -> None:
         """Makes the forms that are missing, in order. One that is interrupted is made afresh."""

@@ -16,6 +16,7 @@ import xxhash
 from PIL import Image
 
 from .data import Data, Maker, shard_name
+from .lake_formats import LAKES
 from .places import PEERS
 
 SEED = 1
@@ -161,6 +162,7 @@ DATA_SETS: dict[str, dict[str, Maker]] = {
         "parquet": parquet("none", parts=4, group_rows=100),
         "snappy": parquet("snappy", parts=4, group_rows=100),
         "one-group": parquet("snappy", parts=1, group_rows=10_000),
+        **{name: lake.make for name, lake in LAKES.items()},
     },
     "4k": {"loose": lognormal(25_000, 4_000), **PACKED},
     "5m": {"loose": lognormal(200, 5_000_000), **PACKED},

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .data import File, shard_name
+from .lake_formats import LAKES
 from .link import BUCKET, Link
 from .places import PEERS, ROWFS
 from .trial import Case, Command, Outcome, Trial, measure
@@ -40,6 +41,9 @@ def rowfs_cache(trial: Trial) -> Command:
 
 def rowfs_add(trial: Trial, catalog: Path) -> Command:
     form = trial.case.form
+    if lake := LAKES.get(form):
+        command: Command = [ROWFS, "add", catalog, TABLE, lake.uri, "--path={name}"]
+        return [*lake.with_connector(trial.directory), *command, *rowfs_cache(trial)]
     options = ["--from=files"] if form == "loose" else []
     if trial.data.objects(form)[0].suffix == ".parquet":
         options = ["--path={label}/{name}"]

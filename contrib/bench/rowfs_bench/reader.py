@@ -64,7 +64,7 @@ def fetch_in_bulk(trial: Trial, *options: str) -> Outcome:
     form = trial.case.form
     step = min(4 << 20, trial.data.size // BULK_CONNECTIONS)
     ranges = [
-        (f"{form}/{path.name}", offset, min(step, size - offset))
+        (str(path.relative_to(trial.data.directory)), offset, min(step, size - offset))
         for path in trial.data.objects(form)
         for size in [path.stat().st_size]
         for offset in range(0, size, step)

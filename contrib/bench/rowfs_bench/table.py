@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from . import unmounted, work, writing
+from . import lakes, unmounted, work, writing
+from .lake_formats import LAKES, Lake
 from .link import Link
 from .mounts import MOUNTS, Mount
 from .reader import fetch_in_bulk
-from .targets import AtMost, Faster, Target
+from .targets import AtLeast, AtMost, Either, Faster, Target
 from .trial import Outcome, Trial, Work
 
 MEMORY = AtMost("memory", 256)
@@ -28,7 +29,7 @@ class Row:
     cache_share: float | None = None  # of the data; None: the cache has room
     data: str | None = None  # None: the variant's
     form: str | None = None
-    unit: Literal["files/s", "MB/s", "s"] = "files/s"
+    unit: Literal["files/s", "rows/s", "MB/s", "s"] = "files/s"
     peers_from: str | None = None  # a row in which the peers do exactly the same
 
 
@@ -204,6 +205,56 @@ COLD = ("ordered", "shuffled", "plan", "no-plan")
 WARM = ("remount", "epochs")
 OVER_THE_LINK = (*COLD, "big", "video")
 
+
+def lake_rows(lake: Lake) -> dict[str, Row]:
+    def readers(names: tuple[str, ...], in_order: bool) -> dict[str, Work]:
+        return {name: lakes.read_with_library(lake, name, in_order) for name in names}
+
+    twice_or_at_the_limit = Either(Faster(2), Faster(0.8, "ceiling"))
+    rows = {
+        "index-bytes": Row(
+            "indexing over the link",
+            {"rowfs": unmounted.index_with_rowfs},
+            (AtMost("fetched", 0.01),),
+            unit="s",
+        ),
+        "index-rate": Row(
+            "indexing a million rows on disk, beside a scan of their descriptors",
+            {"rowfs": lakes.index_many(lake), lake.library: lakes.scan_many(lake)},
+            (Either(AtLeast(100_000), Faster(1, lake.library)),),
+            unit="rows/s",
+        ),
+        "refresh": Row(
+            "a refresh after 1,000 more rows, start-up aside",
+            {
+                "rowfs": lakes.refresh_after_append(lake),
+                "first-index": lakes.index_many(lake, start_up_aside=True),
+            },
+            (Faster(10, "first-index"),),
+            unit="s",
+        ),
+        "ordered": Row(
+            "cold, in order",
+            on(work.in_order) | readers(lake.in_order, in_order=True) | BULK,
+            (twice_or_at_the_limit, MEMORY),
+        ),
+        "plan": Row(
+            "cold, shuffled, with a plan, cache a tenth",
+            on(work.planned)
+            | readers(lake.shuffled, in_order=False)
+            | {"ceiling": unmounted.fetch_each(connections=256)},
+            (twice_or_at_the_limit, FETCHED, MEMORY),
+            readers=8,
+            cache_share=0.1,
+        ),
+    }
+    if not lake.refreshes_in_part:
+        del rows["refresh"]
+    return {f"{lake.name}-{name}": row for name, row in rows.items()}
+
+
+ROWS |= {name: row for lake in LAKES.values() for name, row in lake_rows(lake).items()}
+
 VARIANTS = {
     "base": Variant("10,000 files of 110 KB in a tar", BASE, without=()),
     "parquet": Variant("Uncompressed Parquet", SMALL_FILES + PARQUET, form="parquet", parquet=True),
@@ -214,6 +265,10 @@ VARIANTS = {
         "Snappy Parquet in one row group", ("parquet-index",), form="one-group", parquet=True
     ),
     "sql": Variant("Writing and searching in SQL", SQL, without=()),
+    **{
+        name: Variant(f"A {lake.title} table", tuple(lake_rows(lake)), form=name)
+        for name, lake in LAKES.items()
+    },
     "4k": Variant("25,000 files of 4 KB", (*COLD, *WARM, "find"), data="4k"),
     "5m": Variant("200 files of 5 MB", COLD + WARM, data="5m"),
     "1-reader": Variant("1 reader", COLD[1:] + WARM, readers=1),
@@ -257,7 +312,7 @@ class Cell:
 
     @property
     def targets(self) -> list[Target]:
-        if self.variant_name not in ("base", "sql") and not self.variant.parquet:
+        if self.variant_name not in ("base", "sql", *LAKES) and not self.variant.parquet:
             return [Faster(LEAST_RATIO), MEMORY]
         fetched = replace(FETCHED, limit=FETCHED.limit * self.variant.fetch_allowance)
         return [fetched if target == FETCHED else target for target in self.row.targets]

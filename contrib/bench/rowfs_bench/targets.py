@@ -56,4 +56,24 @@ class AtMost:
         return Verdict(f"{self.quantity} ≤ {self.limit:.0%} ({share:.1%})", share <= self.limit)
 
 
-Target = Faster | AtMost
+@dataclass(frozen=True)
+class AtLeast:
+    rate: int  # a second, of what the row counts
+
+    def judge(self, field: Field) -> Verdict:
+        return Verdict(f"{self.rate:,}/s", field["rowfs"].rate >= self.rate)
+
+
+@dataclass(frozen=True)
+class Either:
+    first: "Target"
+    second: "Target"
+
+    def judge(self, field: Field) -> Verdict:
+        first, second = self.first.judge(field), self.second.judge(field)
+        both = (first.met, second.met)
+        met = True if True in both else None if None in both else False
+        return Verdict(f"{first.text} or {second.text}", met)
+
+
+Target = Faster | AtMost | AtLeast | Either

@@ -127,8 +127,10 @@ def send_batch(channel: socket.socket, batch: "pa.RecordBatch") -> None:
     body = sink.getvalue()
 
     def place(address: int | None) -> int | None:
-        inside = address is not None and 0 <= address - body.address <= body.size
-        return address - body.address if inside else None
+        """Only empty buffers, and the sizes of a view type's, lie outside the body."""
+        if address is None:
+            return None
+        return address - body.address if 0 <= address - body.address <= body.size else 0
 
     def describe(node: _Array) -> Json:
         return {

@@ -1,0 +1,64 @@
+"""Writes and reads Lance tables with pylance; see lake_client.py."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import lake_client
+import lance
+import pyarrow as pa
+
+# Together a tenth of the data, which is what rowfs may cache in the shuffled pass.
+ROWS_A_CALL = 125
+CALLS_AT_ONCE = 8
+
+os.environ["LANCE_IO_THREADS"] = "256"  # the default is 64
+
+
+def write(directory: Path, _home: str, parts: Iterable[pa.Table]) -> None:
+    field = lance.blob_field("image", inline_size_threshold=lake_client.SMALL_VALUE // 2)
+    for part in parts:
+        table = part.set_column(2, field, lance.blob_array(part["image"].to_pylist()))
+        mode = "append" if (directory / "_versions").exists() else "create"
+        lance.write_dataset(table, directory, mode=mode, data_storage_version="2.2")
+
+
+def open_table(uri: str) -> lance.LanceDataset:
+    return lance.dataset(uri, storage_options={"allow_http": "true"})
+
+
+def scan(uri: str) -> int:
+    batches = open_table(uri).scanner(blob_handling="blobs_descriptions").to_batches()
+    return sum(batch.num_rows for batch in batches)
+
+
+def read_by_scan(uri: str, _rows: list[int]) -> Iterator[tuple[int, bytes]]:
+    scanner = open_table(uri).scanner(
+        ["id", "image"], blob_handling="all_binary", batch_size=250, scan_in_order=False
+    )
+    for batch in scanner.to_batches():
+        for row, image in zip(batch["id"].to_pylist(), batch["image"], strict=True):
+            yield row, image.as_buffer()
+
+
+def read_by_take(uri: str, rows: list[int]) -> Iterator[tuple[int, bytes]]:
+    dataset = open_table(uri)
+
+    def take(some: list[int]) -> list[tuple[int, bytes]]:
+        blobs = dataset.read_blobs("image", indices=some, preserve_order=True)
+        return [(row, image) for row, (_, image) in zip(some, blobs, strict=True)]
+
+    calls: deque[Future[list[tuple[int, bytes]]]] = deque()
+    with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
+        for start in range(0, len(rows), ROWS_A_CALL):
+            calls.append(pool.submit(take, rows[start : start + ROWS_A_CALL]))
+            if len(calls) == CALLS_AT_ONCE:
+                yield from calls.popleft().result()
+        for call in calls:
+            yield from call.result()
+
+
+if __name__ == "__main__":
+    lake_client.main(write, scan, {"pylance-scan": read_by_scan, "pylance-take": read_by_take})

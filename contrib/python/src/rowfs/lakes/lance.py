@@ -1,0 +1,261 @@
+"""Lance datasets and LanceDB tables. A unit is a fragment."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+import lance
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import IDENTITY, ROW_ID, Refusal, Request, Rows, Table, Unit, arrays
+
+# The kinds of a descriptor in a blob v2 column. The older kind of column has only the first.
+INLINE, PACKED, DEDICATED, EXTERNAL, MANAGED, MANAGED_IN_BASE = range(6)
+
+BATCH_BYTES = 4 << 20
+READ_AHEAD_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Fragment(Unit):
+    fragment: lance.LanceFragment
+    files: list[Any]
+
+
+class Connector(Table):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.dataset, self.root = _open(request)
+        self.version = str(self.dataset.version)
+        self.fields = self.dataset.lance_schema.fields()
+        self.key = [field.name() for field in self.dataset.lance_schema.unenforced_primary_key()]
+        self.has_lasting_ids = self.dataset.has_stable_row_ids or bool(self.key)
+        self.bases = self.dataset.base_paths()
+
+        shared = (
+            self.root,
+            [(field.id(), field.name()) for field in _all_fields(self.fields)],
+            [str(field.type) for field in self.dataset.schema],
+            self.key,
+            self.dataset.has_stable_row_ids,
+        )
+        fragments = [self._describe(each, repr(shared)) for each in self.dataset.get_fragments()]
+        self.units = fragments
+        self.places = sorted(
+            {self._root_of(file.base_id) for each in fragments for file in each.files}
+        )
+
+    def _describe(self, fragment: lance.LanceFragment, shared: str) -> Fragment:
+        metadata = fragment.metadata
+        deletions = metadata.deletion_file
+        overlays = [overlay.data_file for overlay in metadata.overlays]
+        blobs = (
+            {field.id() for field in _all_fields(self.fields) if _is_blob(field)}
+            if overlays
+            else set()
+        )
+        if any(blobs.intersection(file.fields) for file in overlays):
+            raise Refusal(
+                f"fragment {metadata.id} has an overlay on a blob column, which rowfs cannot "
+                "place; compact the table first"
+            )
+        files = [*metadata.files, *overlays]
+        state = (
+            [(file.path, file.fields, self._root_of(file.base_id)) for file in files],
+            deletions and deletions.path(metadata.id),
+        )
+        size = sum(file.file_size_bytes or 0 for file in files)
+        return Fragment(f"fragment-{metadata.id}", shared + repr(state), size, fragment, files)
+
+    def read(self, unit: Unit) -> Rows:
+        assert isinstance(unit, Fragment)
+        reader = self.dataset.scanner(
+            fragments=[unit.fragment],
+            blob_handling="blobs_descriptions",
+            with_row_id=True,
+            scan_in_order=True,
+            batch_size_bytes=BATCH_BYTES,
+            io_buffer_size=READ_AHEAD_BYTES,
+        ).to_reader()
+        convert = partial(self._convert, unit)
+        return Rows(convert(arrays.empty_batch(reader.schema)).schema, map(convert, reader))
+
+    def _convert(self, unit: Fragment, batch: pa.RecordBatch) -> pa.RecordBatch:
+        rows = arrays.replace(batch, partial(self._convert_values, unit))
+        if self.key:
+            rows = rows.append_column(IDENTITY, arrays.identity(*_key_columns(batch, self.fields)))
+        if self.dataset.has_stable_row_ids:
+            return rows
+        if not self.key:
+            # The id is then the row's address, which a table that is made anew gives to another.
+            # The names of data files are random.
+            name = hashlib.sha256(unit.files[0].path.encode()).digest()
+            start = pa.scalar(int.from_bytes(name[:7], "little"), pa.uint64())
+            rows = rows.append_column(IDENTITY, pc.add(batch[ROW_ID], start))
+        return rows.drop_columns(ROW_ID)
+
+    def _convert_values(
+        self, unit: Fragment, path: arrays.Path, values: pa.Array
+    ) -> pa.Array | None:
+        kind = values.type
+        if getattr(kind, "extension_name", None) == "lance.bfloat16":
+            return _widen_bfloat16(values.storage)
+        if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+            self.notes.append(
+                f"the column {path[0].name} holds plain binary values, which have no place of "
+                "their own in Lance's files, so they are copied; a blob column is read in place"
+            )
+        if not pa.types.is_struct(kind) or not _is_blob(field := _field_at(self.fields, path)):
+            return None
+        file = next((file for file in unit.files if field.id() in file.fields), None)
+        if file is None:
+            return pa.nulls(len(values), arrays.BLOB)
+        members = dict(zip((member.name for member in kind), values.flatten(), strict=True))
+        return (
+            self._locate(file, **members) if "kind" in members else self._locate_v1(file, **members)
+        )
+
+    def _locate_v1(self, file: Any, position: pa.Array, size: pa.Array) -> pa.Array:
+        # With no size, a position other than 0 marks a null.
+        is_null = pc.and_(pc.equal(size, 0), pc.not_equal(position, 0))
+        uri = pc.if_else(is_null, pa.scalar(None, pa.string()), self._start_of_uri(file, INLINE, 0))
+        return arrays.blobs(uri=uri, offset=position, length=size)
+
+    def _locate(
+        self,
+        file: Any,
+        kind: pa.Array,
+        position: pa.Array,
+        size: pa.Array,
+        blob_id: pa.Array,
+        blob_uri: pa.Array,
+    ) -> pa.Array:
+        is_external = pc.equal(kind, EXTERNAL)
+        is_absolute = pc.and_(is_external, pc.equal(blob_id, 0))
+        homes = pc.add(pc.shift_left(kind.cast(pa.int64()), 32), blob_id).dictionary_encode()
+        starts = [
+            self._start_of_uri(file, *divmod(home, 1 << 32))
+            for home in homes.dictionary.to_pylist()
+        ]
+        uri = pc.binary_join_element_wise(
+            pa.array(starts, pa.string()).take(homes.indices),
+            pc.if_else(pc.less(kind, EXTERNAL), "", _unescape(blob_uri, is_absolute)),
+            "",
+        )
+        is_whole = pc.and_(is_external, pc.equal(size, 0))
+        return arrays.blobs(
+            uri=uri,
+            offset=pc.if_else(pc.equal(kind, DEDICATED), pa.scalar(0, position.type), position),
+            length=pc.if_else(is_whole, pa.scalar(None, size.type), size),
+        )
+
+    def _start_of_uri(self, file: Any, kind: int, blob_id: int) -> str:
+        """What goes before a descriptor's `blob_uri`, which the first three kinds do not have."""
+        if kind == EXTERNAL and blob_id == 0:
+            return ""
+        if kind in (EXTERNAL, MANAGED_IN_BASE):
+            return f"{self._root_of(blob_id)}/"
+        root = self._root_of(file.base_id)
+        if kind == MANAGED:
+            return f"{root}/"
+        has_data = file.base_id is None or self.bases[file.base_id].is_dataset_root
+        directory = f"{root}/data" if has_data else root
+        if kind == INLINE:
+            return f"{directory}/{file.path}"
+        if kind in (PACKED, DEDICATED):
+            stem = file.path.rpartition("/")[2].removesuffix(".lance")
+            return f"{directory}/{stem}/{f'{blob_id:032b}'[::-1]}.blob"
+        raise Refusal(f"a blob is of kind {kind}, which this version of rowfs does not know")
+
+    def _root_of(self, base_id: int | None) -> str:
+        if base_id is None:
+            return self.root
+        if base_id not in self.bases:
+            raise Refusal(f"the table refers to base {base_id}, which it does not define")
+        return _plain(self.bases[base_id].path).rstrip("/")
+
+
+def _open(request: Request) -> tuple[lance.LanceDataset, str]:
+    """The dataset, and the directory of its files, which for a tag on a branch is the branch's."""
+    uri, options = request.uri, None
+    if s3 := request.s3:
+        bucket, _, key = uri.partition("://")[2].partition("/")
+        uri = f"s3://{bucket}/{quote(key)}"
+        endpoint = s3.endpoint
+        if endpoint and s3.virtual_hosted:
+            endpoint = endpoint.replace("://", f"://{bucket}.", 1)
+        settings = {
+            "aws_region": s3.region,
+            "aws_endpoint": endpoint,
+            "aws_virtual_hosted_style_request": str(s3.virtual_hosted).lower(),
+            "allow_http": str(urlsplit(endpoint or "").scheme == "http").lower(),
+            "aws_skip_signature": str(s3.key_id is None).lower(),
+            "aws_access_key_id": s3.key_id,
+            "aws_secret_access_key": s3.secret,
+            "aws_session_token": s3.token,
+        }
+        options = {name: value for name, value in settings.items() if value is not None}
+
+    as_of = request.as_of
+    version = int(as_of) if as_of and as_of.isascii() and as_of.isdigit() else as_of
+    try:
+        dataset = lance.dataset(uri, version=version, storage_options=options)
+    except (OSError, ValueError) as error:
+        what = "cannot be opened" if as_of is None else f"cannot be opened as of {as_of}"
+        raise Refusal(f"{what}: {error}") from error
+    return dataset, request.uri + _plain(dataset.uri).removeprefix(_plain(uri))
+
+
+def _plain(uri: str) -> str:
+    """Lance escapes all its URLs, and rowfs only those of the web."""
+    if uri.startswith(("/", "http://", "https://")):
+        return uri
+    return unquote(urlsplit(uri).path if uri.startswith("file:") else uri)
+
+
+def _unescape(uris: pa.Array, among: pa.Array) -> pa.Array:
+    is_escaped = pc.and_(among, pc.match_substring(uris, "%")).fill_null(False)
+    plain = [_plain(uri) for uri in uris.filter(is_escaped).to_pylist()]
+    return pc.replace_with_mask(uris, is_escaped, pa.array(plain, uris.type))
+
+
+def _all_fields(fields: list[Any]) -> list[Any]:
+    return [each for field in fields for each in (field, *_all_fields(field.children()))]
+
+
+def _is_blob(field: Any) -> bool:
+    metadata = field.metadata
+    return (
+        "lance-encoding:blob" in metadata or metadata.get("ARROW:extension:name") == "lance.blob.v2"
+    )
+
+
+def _field_at(fields: list[Any], path: arrays.Path) -> Any:
+    field = next(field for field in fields if field.name() == path[0].name)
+    for parent, child in pairwise(path):
+        children = field.children()
+        if pa.types.is_struct(parent.type):
+            field = next(field for field in children if field.name() == child.name)
+        else:
+            field = children[0].children()[1] if pa.types.is_map(parent.type) else children[0]
+    return field
+
+
+def _key_columns(parent: pa.RecordBatch | pa.StructArray, fields: list[Any]) -> list[pa.Array]:
+    columns = []
+    for field in fields:
+        if any(each.is_unenforced_primary_key() for each in _all_fields([field])):
+            is_batch = isinstance(parent, pa.RecordBatch)
+            values = parent[field.name()] if is_batch else parent.field(field.name())
+            columns += _key_columns(values, field.children()) if field.children() else [values]
+    return columns
+
+
+def _widen_bfloat16(values: pa.Array) -> pa.Array:
+    """A bfloat16 is the upper half of a float32."""
+    halves = values.view(pa.uint16()).cast(pa.uint32())
+    return pc.shift_left(halves, pa.scalar(16, pa.uint32())).view(pa.float32())
