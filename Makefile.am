@@ -64,6 +64,33 @@ extension_PROGRAMS = rowfs.so
 rowfs_so_SOURCES = src/sql/extension.c
 rowfs_so_LDFLAGS = -shared -Wl,-z,nodelete
 
+## The library. The number in its name changes only where programs must be built again.
+
+librarydir = $(libdir)
+library_PROGRAMS = librowfs.so.0
+include_HEADERS = src/api/rowfs.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = rowfs.pc
+librowfs_so_0_LDFLAGS = -shared -Wl,-z,nodelete,-soname,librowfs.so.0 \
+	-Wl,--version-script,$(srcdir)/src/api/librowfs.sym
+EXTRA_librowfs_so_0_DEPENDENCIES = src/api/librowfs.sym
+EXTRA_DIST += src/api/librowfs.sym
+librowfs_so_0_SOURCES = \
+	src/api/blobs.h \
+	src/api/browse.c \
+	src/api/fetch.c \
+	src/api/find.c \
+	src/api/handle.c src/api/handle.h \
+	src/api/process.c src/api/process.h \
+	src/api/result.c src/api/result.h \
+	src/api/rows.c
+
+install-data-hook:
+	ln -sf librowfs.so.0 "$(DESTDIR)$(libdir)/librowfs.so"
+
+uninstall-hook:
+	rm -f "$(DESTDIR)$(libdir)/librowfs.so"
+
 ## All that knows nothing of FUSE or the command line
 
 noinst_LIBRARIES = librowfs-core.a
@@ -75,6 +102,8 @@ librowfs_core_a_SOURCES = \
 	src/sql/definition_apply.c \
 	src/sql/definition_parse.c \
 	src/sql/engine.c src/sql/engine.h \
+	src/sql/insertion.c src/sql/insertion.h \
+	src/sql/parameters.c src/sql/parameters.h \
 	src/sql/rows.c src/sql/rows.h \
 	src/sql/tokens.c src/sql/tokens.h \
 	src/sql/writable.c src/sql/writable.h \
@@ -106,6 +135,7 @@ librowfs_core_a_SOURCES = \
 	src/import/part_reader.c \
 	src/import/part_writer.c \
 	src/import/path_columns.c src/import/path_columns.h \
+	src/import/places.c src/import/places.h \
 	src/import/scan.c src/import/scan.h \
 	src/import/scanner.h \
 	src/import/spool.c src/import/spool.h \
@@ -118,12 +148,17 @@ librowfs_core_a_SOURCES = \
 	src/import/webdataset.c \
 	src/import/zip.c \
 	src/import/zip_directory.c src/import/zip_directory.h \
+	src/import/arrow/arrow_rows.c src/import/arrow/arrow_rows.h \
+	src/import/arrow/blob_column.c src/import/arrow/blob_column.h \
+	src/import/arrow/field.c src/import/arrow/field.h \
+	src/import/arrow/shape.c src/import/arrow/shape.h \
+	src/import/arrow/trail.c src/import/arrow/trail.h \
+	src/import/arrow/value.c \
 	src/import/manifest/cell.c src/import/manifest/cell.h \
 	src/import/manifest/csv.c \
 	src/import/manifest/jsonl.c \
 	src/import/manifest/lines.c src/import/manifest/lines.h \
 	src/import/manifest/manifest.c src/import/manifest/manifest.h \
-	src/import/manifest/places.c src/import/manifest/places.h \
 	src/import/manifest/records.c src/import/manifest/records.h \
 	src/import/parquet/binary.c src/import/parquet/binary.h \
 	src/import/parquet/blobs.c src/import/parquet/blobs.h \
@@ -142,6 +177,7 @@ librowfs_core_a_SOURCES = \
 	src/import/parquet/schema.c src/import/parquet/schema.h \
 	src/import/parquet/scratch.c src/import/parquet/scratch.h \
 	src/import/parquet/slots.c src/import/parquet/slots.h \
+	src/import/parquet/spell.c src/import/parquet/spell.h \
 	src/import/parquet/tape.c src/import/parquet/tape.h \
 	src/import/parquet/thrift.c src/import/parquet/thrift.h \
 	src/import/parquet/values.c src/import/parquet/values.h \
@@ -161,6 +197,7 @@ librowfs_core_a_SOURCES = \
 	src/write/writer.c src/write/writer.h \
 	src/read/attempt.c src/read/attempt.h \
 	src/read/blob_reader.c src/read/blob_reader.h \
+	src/read/gather.c src/read/gather.h \
 	src/read/input.c src/read/input.h \
 	src/read/options.c src/read/options.h \
 	src/read/reader.c src/read/reader.h \
@@ -266,6 +303,7 @@ librowfs_core_a_SOURCES = \
 	cache/queue.c cache/queue.h \
 	cache/segment.c cache/segment.h \
 	cache/writeback.c cache/writeback.h \
+	src/base/arrow.h \
 	src/base/async.c src/base/async.h \
 	src/base/error.c src/base/error.h \
 	src/base/io.c src/base/io.h \

@@ -30,5 +30,5 @@ AS_IF([test "$enable_tsan" = yes], [MODE_CFLAGS="-fsanitize=thread"])
 AS_IF([test "$enable_werror" = yes], [MODE_CFLAGS="$MODE_CFLAGS -Werror"])
 AC_SUBST([MODE_CFLAGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile rowfs.pc:src/api/rowfs.pc.in])
 AC_OUTPUT

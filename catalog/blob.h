@@ -2,8 +2,8 @@
  * which is the order of rows. They are never reused. */
 #pragma once
 
-#include "catalog/catalog.h"
 #include "catalog/descriptor.h"
+#include "catalog/table.h"
 
 typedef struct {
     int64_t id;
@@ -23,6 +23,11 @@ bool blob_get(Catalog *catalog, int64_t id, Blob *blob, GError **error);
 /* Appends to `blobs` up to `limit` live blobs of a column whose ids are above `after`, in order. */
 bool blob_list(Catalog *catalog, int64_t column, int64_t after, size_t limit, GArray *blobs,
                GError **error);
+
+/* The blob in one column of each row, or a zeroed one for null. `key` picks from a list, and is
+ * else NULL. The caller clears `blobs`, also after a failure. ERROR_USAGE: there is no such row. */
+bool blob_find(Catalog *catalog, const Table *table, const Column *column, const char *key,
+               const int64_t *rows, size_t count, Blob *blobs, GError **error);
 
 #define BLOB_HANDLE_PREFIX "rowfs:"
 

@@ -39,6 +39,9 @@ bool catalog_pool_advance(CatalogPool *pool, GError **error);
 
 int64_t catalog_pool_commit(CatalogPool *pool);
 
+/* A new reference to what keeps the commit from gc. Not while the pool advances. */
+struct Hold *catalog_pool_hold(CatalogPool *pool);
+
 /* All connections must have been returned. */
 void catalog_pool_close(CatalogPool *pool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogPool, catalog_pool_close)

@@ -14,10 +14,10 @@ static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index
     *field = (Field){
         .name = sqlite3_column_name(statement, index),
         .value = index,
-        .handle = output == OUTPUT_IS_BLOB || output == OUTPUT_IS_COMPUTED ? index : -1,
-        .is_list = output == OUTPUT_IS_LIST,
+        .handle = output.type == COLUMN_BLOB || output.is_computed ? index : -1,
+        .is_list = output.type == COLUMN_BLOB_LIST,
     };
-    *is_blob = output == OUTPUT_IS_BLOB || output == OUTPUT_IS_LIST;
+    *is_blob = output.type >= COLUMN_BLOB;
     return true;
 }
 

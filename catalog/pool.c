@@ -200,3 +200,8 @@ int64_t catalog_pool_commit(CatalogPool *pool)
 {
     return pool->commit;
 }
+
+Hold *catalog_pool_hold(CatalogPool *pool)
+{
+    return hold_ref(pool->hold);
+}

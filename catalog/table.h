@@ -57,5 +57,10 @@ Table *table_get(Catalog *catalog, const char *name, GError **error);
 /* ERROR_NOT_FOUND lists the columns that exist. */
 const Column *table_column(const Table *table, const char *name, GError **error);
 
+static inline bool table_has_key(const Table *table, const Column *column)
+{
+    return table->key && g_ascii_strcasecmp(table->key, column->name) == 0;
+}
+
 /* "_rowid, label, _source", for messages. */
 char *table_column_names(const Table *table);

@@ -41,19 +41,18 @@ bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_st
 bool user_sql_output(Catalog *catalog, sqlite3_stmt *statement, int index, Output *output,
                      GError **error)
 {
-    *output = OUTPUT_IS_COMPUTED;
+    *output = (Output){.is_computed = true};
     const char *origin = sqlite3_column_origin_name(statement, index);
     if (!origin || !origin[0] || !g_ascii_isdigit(origin[1]))
         return true;
 
-    int64_t type;
-    if (!query_one(catalog, "SELECT type FROM rowfs_columns WHERE id = ?2",
-                   ARGS(arg_int(g_ascii_strtoll(origin + 1, NULL, 10))), &type, error))
-        return false;
-    *output = type == COLUMN_BLOB        ? OUTPUT_IS_BLOB
-              : type == COLUMN_BLOB_LIST ? OUTPUT_IS_LIST
-                                         : OUTPUT_IS_PLAIN;
-    return true;
+    g_auto(Query) query =
+        query_start(catalog, "SELECT type, width FROM rowfs_columns WHERE id = ?2",
+                    ARGS(arg_int(g_ascii_strtoll(origin + 1, NULL, 10))));
+    *output = (Output){0};
+    if (query_next(&query))
+        *output = (Output){false, (ColumnType)query_int(&query, 0), (uint32_t)query_int(&query, 1)};
+    return query_ok(&query, error);
 }
 
 typedef struct {

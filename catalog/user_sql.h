@@ -2,19 +2,18 @@
  * The caller finalizes the statements. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "catalog/table.h"
 
 /* As sqlite3_prepare_v2() on a connection that shows the catalog's tables. */
 bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_stmt **statement,
                       const char **tail, GError **error);
 
-/* A column that is straight from a table is known by its type, so that text there stays text
- * whatever it looks like. A computed one is a blob where it gives a handle. */
-typedef enum {
-    OUTPUT_IS_PLAIN,
-    OUTPUT_IS_BLOB,
-    OUTPUT_IS_LIST,
-    OUTPUT_IS_COMPUTED,
+/* What a column of a query's rows is. One that is straight from a table is known by its type, so
+ * that text there stays text whatever it looks like. */
+typedef struct {
+    bool is_computed; /* it is a blob where it gives a handle */
+    ColumnType type;
+    uint32_t width;
 } Output;
 
 bool user_sql_output(Catalog *catalog, sqlite3_stmt *statement, int index, Output *output,

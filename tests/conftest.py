@@ -1,7 +1,7 @@
 import pytest
 from harness import Rowfs
 
-pytest_plugins = ["campaigns", "pets", "servers", "hub_server", "shards", "written"]
+pytest_plugins = ["campaigns", "library", "pets", "servers", "hub_server", "shards", "written"]
 
 
 @pytest.fixture

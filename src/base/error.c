@@ -44,3 +44,9 @@ bool error_is(const GError *error, ErrorCode code)
 {
     return g_error_matches(error, ROWFS_ERROR, (int)code);
 }
+
+void error_blame_caller(GError **error)
+{
+    if (error && error_is(*error, ERROR_NOT_FOUND))
+        (*error)->code = ERROR_USAGE;
+}

@@ -27,3 +27,7 @@ bool fail(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 bool error_is(const GError *error, ErrorCode code);
+
+/* Where it is a name of the caller's that was not found, and no object, the call itself is wrong.
+ */
+void error_blame_caller(GError **error);

@@ -51,8 +51,7 @@ static bool run(const Command *command, char **argv, GError **error)
         shell_run(engine);
     else if (!(arguments[1] ? engine_run(engine, arguments[1], error) : run_piped(engine, error)))
         return false;
-    return !engine_is_in_transaction(engine) ||
-           fail(error, ERROR_FAILED, "BEGIN has no COMMIT, so the transaction was rolled back");
+    return engine_finish(engine, error);
 }
 
 const Command command_sql = {

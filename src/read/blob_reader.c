@@ -35,8 +35,8 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
                          descriptor_copy(&read->blob->descriptor)};
     const Descriptor *descriptor = &blob.descriptor;
     bool is_small = descriptor->length <= SMALL_BLOB;
-    Touch touch = {blob.id,     blob.column,  descriptor->length,
-                   read->entry, read->offset, read->length};
+    Touch touch = {blob.id,      blob.column,  descriptor->length, read->entry,
+                   read->offset, read->length, read->exact};
 
     Read plain = {
         .descriptor = descriptor,
@@ -49,8 +49,8 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
     touch.waited = !reader_start(blobs->context.reader, &plain, done);
 
     bool is_remote = descriptor->object && !uri_is_local(descriptor->object->uri);
-    if (is_remote && !read->exact && touch.length > 0) {
-        if (!is_small)
+    if (is_remote && touch.length > 0) {
+        if (!is_small && !read->exact)
             within_notice(blobs->within, &blob, &touch);
         guide_notice(blobs->guide, &touch);
     }

@@ -9,10 +9,17 @@ Session *session_new(const ReaderOptions *options)
     return g_memdup2(&(Session){options, TREE_ROOT}, sizeof(Session));
 }
 
+Session *session_new_on(Reader *reader)
+{
+    return g_memdup2(&(Session){.root = TREE_ROOT, .reader = reader, .reader_is_lent = true},
+                     sizeof(Session));
+}
+
 void session_free(Session *session)
 {
     session_detach(session);
-    g_clear_pointer(&session->reader, reader_free);
+    if (!session->reader_is_lent)
+        g_clear_pointer(&session->reader, reader_free);
     g_free(session);
 }
 

@@ -16,10 +16,14 @@ typedef struct {
     /* NULL until they are asked for. */
     Reader *reader;
     BlobReader *blobs;
+    bool reader_is_lent;
 } Session;
 
 /* Borrows `options`, which may be NULL if nothing will be read. */
 Session *session_new(const ReaderOptions *options);
+
+/* Borrows a reader that others use too. */
+Session *session_new_on(Reader *reader);
 
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)

@@ -62,8 +62,7 @@ const Column *assigner_find_missing(const Assigner *assigner, sqlite3_value **va
     const Table *table = assigner->table;
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
-        bool is_key = table->key && g_ascii_strcasecmp(table->key, column->name) == 0;
-        if ((column->is_required || is_key) && values[i] &&
+        if ((column->is_required || table_has_key(table, column)) && values[i] &&
             sqlite3_value_type(values[i]) == SQLITE_NULL)
             return column;
     }
@@ -187,12 +186,10 @@ static bool take_element(Assigner *assigner, const Column *column, const char *k
            take_operand(assigner, column, &operand, key, blobs, error);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
 static bool take_list(Assigner *assigner, const Column *column, const char *text, GArray *blobs,
                       GError **error)
 {
-    g_autoptr(json_t) list = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+    json_auto_t *list = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
     if (!list)
         return fail(error, ERROR_INVALID,
                     "a BLOB_LIST takes json_array() or json_object() of blobs, each under a key of "

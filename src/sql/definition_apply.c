@@ -66,7 +66,7 @@ bool definition_apply(const Definition *definition, Writer *writer, GError **err
 
     if (definition->verb == DEFINE_CREATE)
         return definition->is_conditional ||
-               fail(error, ERROR_FAILED, "the table %s already exists", table->name);
+               fail(error, ERROR_INVALID, "the table %s already exists", table->name);
     return definition->verb == DEFINE_DROP ? writer_drop_table(writer, table, error)
                                            : define(definition, table, writer, error);
 }

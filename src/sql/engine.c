@@ -16,7 +16,9 @@ struct Engine {
 
 Engine *engine_new(const EngineOptions *options)
 {
-    return g_memdup2(&(Engine){*options, {session_new(options->reader)}}, sizeof(Engine));
+    Session *session =
+        options->lent_reader ? session_new_on(options->lent_reader) : session_new(options->reader);
+    return g_memdup2(&(Engine){*options, {session}}, sizeof(Engine));
 }
 
 /* Without a commit, this undoes the writes. */
@@ -40,6 +42,12 @@ void engine_free(Engine *engine)
 bool engine_is_in_transaction(const Engine *engine)
 {
     return engine->in_transaction;
+}
+
+bool engine_finish(const Engine *engine, GError **error)
+{
+    return !engine->in_transaction ||
+           fail(error, ERROR_INVALID, "BEGIN has no COMMIT, so the transaction was rolled back");
 }
 
 static void use_catalog(Engine *engine, Catalog *catalog)
@@ -131,47 +139,71 @@ static bool run_definition(Engine *engine, Tokens *tokens, GError **error)
         error);
 }
 
-static sqlite3_stmt *prepare_write(Engine *engine, Tokens *tokens, GError **error)
+/* Moves `tokens` past the statement. */
+static sqlite3_stmt *prepare(Engine *engine, sqlite3 *db, Tokens *tokens, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement = NULL;
     const char *tail;
-    if (!user_sql_prepare(engine->access.catalog, engine->writable, tokens->start, &statement,
-                          &tail, error))
+    if (!user_sql_prepare(engine->access.catalog, db, tokens->start, &statement, &tail, error))
         return NULL;
     *tokens = tokens_start(tail);
-    if (sqlite3_column_count(statement) == 0)
+    while (tokens_take(tokens, ";"))
+        continue;
+    return parameters_bind(&engine->options.parameters, statement, tokens->type == TOKEN_END, error)
+               ? g_steal_pointer(&statement)
+               : NULL;
+}
+
+static sqlite3_stmt *prepare_write(Engine *engine, Tokens *tokens, GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = prepare(engine, engine->writable, tokens, error);
+    if (!statement || sqlite3_column_count(statement) == 0)
         return g_steal_pointer(&statement);
     fail(error, ERROR_UNSUPPORTED, "RETURNING is not supported; select the rows afterwards");
     return NULL;
 }
 
+static bool begin_changing_rows(Engine *engine, GError **error)
+{
+    return begin_writing(engine, error) &&
+           (engine->writable ||
+            (engine->writable = writable_open(engine->writer, &engine->access, error)));
+}
+
 static bool run_write(Engine *engine, Tokens *tokens, GError **error)
 {
-    if (!begin_writing(engine, error) ||
-        (!engine->writable &&
-         !(engine->writable = writable_open(engine->writer, &engine->access, error))))
+    if (!begin_changing_rows(engine, error))
         return conclude(engine, false, error);
 
     /* A mistake in the text has changed nothing, so a transaction can go on. */
     sqlite3_stmt *statement = prepare_write(engine, tokens, error);
     if (!statement)
         return !engine->in_transaction && conclude(engine, false, error);
-    bool worked = sqlite3_step(statement) == SQLITE_DONE ||
-                  fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(engine->writable));
+    bool worked = writable_step(statement, error);
     sqlite3_finalize(statement);
     return conclude(engine, worked, error);
 }
 
+bool engine_insert(Engine *engine, const Insertion *insertion, GError **error)
+{
+    g_clear_pointer(&engine->writable, sqlite3_close);
+    return conclude(
+        engine,
+        begin_writing(engine, error) &&
+            (!insertion->creates || insertion_create_table(insertion, engine->writer, error)) &&
+            begin_changing_rows(engine, error) &&
+            insertion_run(insertion, engine->writable, &engine->access, error),
+        error);
+}
+
 static bool run_query(Engine *engine, Tokens *tokens, GError **error)
 {
-    sqlite3_stmt *statement;
-    const char *tail;
-    if (!begin_reading(engine, error) ||
-        !user_sql_prepare(engine->access.catalog, catalog_db(engine->access.catalog), tokens->start,
-                          &statement, &tail, error))
-        return false;
-    *tokens = tokens_start(tail);
-    g_autoptr(Rows) rows = rows_new(statement, &engine->access, engine->options.display, error);
+    sqlite3_stmt *statement =
+        begin_reading(engine, error)
+            ? prepare(engine, catalog_db(engine->access.catalog), tokens, error)
+            : NULL;
+    g_autoptr(Rows) rows =
+        statement ? rows_new(statement, &engine->access, engine->options.display, error) : NULL;
     return rows &&
            (sqlite3_stmt_readonly(statement) ||
             fail(error, ERROR_UNSUPPORTED,

@@ -3,6 +3,8 @@
  * Threads: one at a time. */
 #pragma once
 
+#include "sql/insertion.h"
+#include "sql/parameters.h"
 #include "sql/rows.h"
 
 typedef struct Engine Engine;
@@ -11,6 +13,8 @@ typedef struct {
     const char *path;
     const char *at; /* a commit or time to read, which rules out writing; or NULL */
     const ReaderOptions *reader;
+    Reader *lent_reader; /* in place of the options for one */
+    Parameters parameters;
     BlobDisplay display;
 
     /* Takes the rows of each query. */
@@ -28,4 +32,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
 /* Runs the statements in order, up to the first that fails. */
 bool engine_run(Engine *engine, const char *script, GError **error);
 
+/* The same as a statement, for the rows of an Arrow stream. */
+bool engine_insert(Engine *engine, const Insertion *insertion, GError **error);
+
 bool engine_is_in_transaction(const Engine *engine);
+
+/* Call it after the last statement. It fails if a transaction is still open. */
+bool engine_finish(const Engine *engine, GError **error);

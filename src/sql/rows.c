@@ -31,8 +31,7 @@ Rows *rows_new(sqlite3_stmt *statement, Access *access, BlobDisplay display, GEr
                    g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
     for (size_t i = 0; i < count; i++) {
         rows->columns[i] = g_strdup(sqlite3_column_name(statement, (int)i));
-        if (display != SHOW_HANDLE &&
-            !user_sql_output(access->catalog, statement, (int)i, &rows->outputs[i], error))
+        if (!user_sql_output(access->catalog, statement, (int)i, &rows->outputs[i], error))
             return NULL;
     }
     return g_steal_pointer(&rows);
@@ -56,6 +55,11 @@ size_t rows_column_count(const Rows *rows)
 const char *const *rows_columns(const Rows *rows)
 {
     return (const char *const *)rows->columns;
+}
+
+uint32_t rows_vector_width(const Rows *rows, size_t column)
+{
+    return rows->outputs[column].width;
 }
 
 /* "reference, 1024 bytes at 512 of s3://bucket/a.tar". NULL, and no error, for a view of no value.
@@ -84,13 +88,11 @@ static GBytes *show_one(const Rows *rows, const char *handle, GError **error)
                                          : describe(rows->access->catalog, handle, error);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
 /* The list's JSON, with each handle replaced. */
 static GBytes *show_list(const Rows *rows, const char *text, GError **error)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autoptr(json_t) list = json_loads(valid, 0, NULL);
+    json_auto_t *list = json_loads(valid, 0, NULL);
     for (void *each = json_object_iter(list); each; each = json_object_iter_next(list, each)) {
         const char *handle = json_string_value(json_object_iter_value(each));
         g_autoptr(GBytes) shown = show_one(rows, handle ? handle : "", error);
@@ -111,11 +113,12 @@ static bool show(Rows *rows, size_t column, GError **error)
 {
     Output output = rows->outputs[column];
     Value *value = &rows->row[column];
-    if (output == OUTPUT_IS_PLAIN || value->type != VALUE_TEXT)
+    if (rows->display == SHOW_HANDLE || value->type != VALUE_TEXT ||
+        (!output.is_computed && output.type < COLUMN_BLOB))
         return true;
     const char *text = (const char *)sqlite3_column_text(rows->statement, (int)column);
     value->bytes = text;
-    bool is_list = output == OUTPUT_IS_LIST;
+    bool is_list = output.type == COLUMN_BLOB_LIST;
     if (!is_list && !blob_parse_handle(text, &(int64_t){0}) &&
         !operand_is_lent(rows->access->catalog, text))
         return true;

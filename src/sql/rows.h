@@ -21,5 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
 size_t rows_column_count(const Rows *rows);
 const char *const *rows_columns(const Rows *rows);
 
+/* 0 unless the column comes straight from one of vectors. */
+uint32_t rows_vector_width(const Rows *rows, size_t column);
+
 /* `row` gets the next row's values, which last until the next call, or NULL after the last. */
 bool rows_next(Rows *rows, const Value **row, GError **error);

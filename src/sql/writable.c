@@ -50,11 +50,6 @@ static const Column *column_at(const Writable *writable, int index)
                : NULL;
 }
 
-static bool is_key(const Writable *writable, const Column *column)
-{
-    return writable->table->key && g_ascii_strcasecmp(writable->table->key, column->name) == 0;
-}
-
 static int connect_table(sqlite3 *db, void *data, int count G_GNUC_UNUSED,
                          const char *const *arguments G_GNUC_UNUSED, sqlite3_vtab **table,
                          char **message G_GNUC_UNUSED)
@@ -78,7 +73,8 @@ static int plan(sqlite3_vtab *table, sqlite3_index_info *info)
     for (int i = 0; i < info->nConstraint; i++) {
         int index = MAX(info->aConstraint[i].iColumn, COLUMN_ROWID);
         const Column *column = column_at(writable, index);
-        double cost = index == COLUMN_ROWID || (column && is_key(writable, column)) ? 1 : 100;
+        double cost =
+            index == COLUMN_ROWID || (column && table_has_key(writable->table, column)) ? 1 : 100;
         if (info->aConstraint[i].usable && info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
             (index == COLUMN_ROWID || column) && cost < info->estimatedCost &&
             g_ascii_strcasecmp(sqlite3_vtab_collation(info, i), "BINARY") == 0) {
@@ -108,7 +104,7 @@ static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *curso
     const Column *column = column_at(writable, way);
     if (way == FIND_ALL)
         return query_compile(catalog, error, "SELECT * FROM temp.\"%w\"", table);
-    if (!column || is_key(writable, column) || cursor->starts == 1)
+    if (!column || table_has_key(writable->table, column) || cursor->starts == 1)
         return query_compile(catalog, error, "SELECT * FROM temp.\"%w\" WHERE \"%w\" = ?1", table,
                              column ? column->name : "_rowid");
     if (!query_execute(catalog, error,
@@ -267,7 +263,7 @@ static int update(sqlite3_vtab *table, int count, sqlite3_value **arguments,
     if (change_row(writable_of(table), count, arguments, &violated, &error))
         return SQLITE_OK;
     int status = virtual_fail(table, error);
-    return violated ? SQLITE_CONSTRAINT : status;
+    return violated ? SQLITE_CONSTRAINT : error_is(error, ERROR_INVALID) ? SQLITE_MISMATCH : status;
 }
 
 sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
@@ -301,4 +297,12 @@ sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
                                  writable_free);
     }
     return db;
+}
+
+bool writable_step(sqlite3_stmt *statement, GError **error)
+{
+    int status = sqlite3_step(statement);
+    bool is_invalid = status == SQLITE_CONSTRAINT || status == SQLITE_MISMATCH;
+    return status == SQLITE_DONE || fail(error, is_invalid ? ERROR_INVALID : ERROR_FAILED, "%s",
+                                         sqlite3_errmsg(sqlite3_db_handle(statement)));
 }

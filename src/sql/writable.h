@@ -8,3 +8,6 @@
 
 /* Borrows both. Open another after a table or column has come or gone; sqlite3_close() ends it. */
 sqlite3 *writable_open(Writer *writer, Access *access, GError **error);
+
+/* Runs a statement of that connection. ERROR_INVALID: a value or a constraint is at fault. */
+bool writable_step(sqlite3_stmt *statement, GError **error);

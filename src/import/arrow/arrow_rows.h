@@ -15,7 +15,7 @@ typedef struct {
     const char *referrer; /* as for store_resolve() */
 } ArrowSource;
 
-/* Borrows `stream` and what `source` points to. */
+/* Borrows `stream` and what `source` points to. It takes the first batch at once. */
 ArrowRows *arrow_rows_new(struct ArrowArrayStream *stream, const ArrowSource *source,
                           GError **error);
 
@@ -29,7 +29,8 @@ const GArray *arrow_rows_columns(const ArrowRows *rows);
 typedef struct {
     Row row;
     /* Those of all its values. One whose bytes the stream held has no object, and a `head` that
-     * borrows them, however large: the caller stores it, and may change its descriptor in place. */
+     * borrows them, however large: the caller stores it. It may put other descriptors in the place
+     * of these, which are only lent. */
     BlobValue *blobs;
     size_t blob_count;
 } ArrowRow;

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "import/ext.h"
 #include "import/manifest/lines.h"
-#include "import/manifest/places.h"
+#include "import/places.h"
 
 #include <string.h>
 
@@ -43,7 +43,8 @@ Manifest *manifest_new(Scan *scan)
 {
     Manifest *manifest = g_new0(Manifest, 1);
     manifest->scan = scan;
-    manifest->resolver = resolver_new(scan);
+    manifest->resolver = resolver_new(&(ResolverOptions){scan_store(scan), scan_object(scan)->uri,
+                                                         "line", !scan_options(scan)->ext});
     manifest->places = g_array_new(FALSE, FALSE, sizeof(Place));
     manifest->widths = g_array_new(FALSE, FALSE, sizeof(size_t));
     manifest->values = g_array_new(FALSE, TRUE, sizeof(Value));

@@ -93,12 +93,7 @@ static void append_key(Blobs *blobs, Branch *list, size_t index)
         logical_append_integer(key, (int64_t)index);
         return;
     }
-    size_t start = key->len;
     render_key(&blobs->render, &list->children[0], key);
-    g_string_truncate(key, start + MAX_NAME_SIZE);
-    for (size_t i = start; i < key->len; i++)
-        if (key->str[i] == '\0')
-            key->str[i] = '_';
 }
 
 static bool walk(Blobs *blobs, Branch *branch, Take take, GError **error)

@@ -14,5 +14,6 @@
 #define MAX_DECIMAL_SIZE 64
 #define MAX_DECIMAL_SCALE 160
 #define MAX_VALUE_SIZE (256 * MIB) /* of a value that is no blob */
+#define MAX_VECTOR_WIDTH 65536
 #define MAX_LIST_BLOBS (1 << 20)
 #define MAX_SCRATCH_SIZE (32 * GIB)

@@ -2,10 +2,7 @@
 
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
-
-#include <math.h>
-
-#define MAX_VECTOR_WIDTH 65536
+#include "import/parquet/spell.h"
 
 void render_init(Render *render, bool names_classes)
 {
@@ -35,76 +32,16 @@ static Value take_scalar(Render *render, Branch *branch)
     return value_text(name, strlen(name));
 }
 
-/* Written here, and not by Jansson, which would allocate for each value and refuse what Parquet
- * allows: repeated keys, infinities, and text that is not UTF-8. */
-static void append_string(GString *json, const char *text, size_t size)
-{
-    g_string_append_c(json, '"');
-    for (size_t i = 0; i < size; i++) {
-        if ((uint8_t)text[i] < ' ' && text[i] != '\n') {
-            char escape[sizeof "\\u0000"];
-            g_snprintf(escape, sizeof escape, "\\u%04x", text[i]);
-            g_string_append(json, escape);
-            continue;
-        }
-        if (text[i] == '"' || text[i] == '\\' || text[i] == '\n')
-            g_string_append_c(json, '\\');
-        g_string_append_c(json, text[i] == '\n' ? 'n' : text[i]);
-    }
-    g_string_append_c(json, '"');
-}
-
-/* NaN and the infinities are as SQLite writes them. */
-static void append_real(GString *json, double real)
-{
-    if (!isfinite(real)) {
-        g_string_append(json, isnan(real) ? "null" : real > 0 ? "9e999" : "-9e999");
-        return;
-    }
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    g_ascii_formatd(digits, sizeof digits, "%.15g", real);
-    if (g_ascii_strtod(digits, NULL) != real)
-        g_ascii_dtostr(digits, sizeof digits, real);
-    g_string_append(json, digits);
-    if (!strpbrk(digits, ".e"))
-        g_string_append(json, ".0");
-}
-
-/* As JSON, except that text is left bare. */
-static void append_plain(GString *out, const Type *type, const Value *value)
-{
-    if (value->type == VALUE_NULL) {
-        g_string_append(out, "null");
-    } else if (value->type == VALUE_TEXT) {
-        g_string_append_len(out, value->bytes, (gssize)value->size);
-    } else if (value->type == VALUE_REAL) {
-        append_real(out, value->real);
-    } else if (type->physical == PHYSICAL_BOOLEAN) {
-        g_string_append(out, value->integer ? "true" : "false");
-    } else {
-        logical_append_integer(out, value->integer);
-    }
-}
-
 void render_key(Render *render, Branch *key, GString *out)
 {
     Value value = take_scalar(render, key);
-    append_plain(out, &key->field->type, &value);
+    spell_key(out, &key->field->type, &value);
 }
 
-/* `quoted` makes any value a string, as a key must be. */
 static void append_scalar(Render *render, Branch *branch, bool quoted)
 {
     Value value = take_scalar(render, branch);
-    if (value.type == VALUE_TEXT && branch->field->type.logical != LOGICAL_UNSIGNED) {
-        append_string(render->text, value.bytes, value.size);
-        return;
-    }
-    if (quoted)
-        g_string_append_c(render->text, '"');
-    append_plain(render->text, &branch->field->type, &value);
-    if (quoted)
-        g_string_append_c(render->text, '"');
+    spell_json(render->text, &branch->field->type, &value, quoted);
 }
 
 /* Stops early once the text is too long. */
@@ -129,7 +66,7 @@ static void append_json(Render *render, Branch *branch)
         if (i > 0)
             g_string_append_c(json, ',');
         if (kind == FIELD_STRUCT)
-            append_string(json, child->field->name, strlen(child->field->name));
+            spell_string(json, child->field->name, strlen(child->field->name));
         if (kind == FIELD_MAP)
             append_scalar(render, &branch->children[0], true);
         if (kind != FIELD_LIST)

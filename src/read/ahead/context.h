@@ -41,5 +41,6 @@ typedef struct {
     uint64_t blob_length;
     uint64_t entry;
     uint64_t offset, length;
+    bool exact; /* only plans are to heed it */
     bool waited;
 } Touch;

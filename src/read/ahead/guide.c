@@ -122,9 +122,9 @@ static bool followers_notice(Guide *guide, const Touch *touch)
 
 static void consider(Guide *guide, Catalog *catalog, const Touch *touch)
 {
-    if (touch->waited)
+    if (touch->waited && !touch->exact)
         guide->missed_at = g_get_monotonic_time();
-    if (plans_notice(guide->plans, touch))
+    if (plans_notice(guide->plans, touch) || touch->exact)
         return;
 
     ColumnWatch *watch = watch_of(guide, touch->column);
@@ -218,7 +218,7 @@ static void plans_changed(void *data, const GError *error G_GNUC_UNUSED)
 
 void guide_notice(Guide *guide, const Touch *touch)
 {
-    if (!touch->waited && !guide->wants_hits)
+    if ((touch->exact || !touch->waited) && !guide->wants_hits)
         return;
     g_autoptr(Lock) held = lock(&guide->mutex);
     if (guide->touches->len < MAX_BACKLOG)

@@ -1,0 +1,108 @@
+"""A catalog's paths as a read-only fsspec filesystem: `rowfs://photos/42.jpg::data.rowfs`."""
+
+import os
+import stat
+from array import array
+from datetime import datetime, timezone
+from typing import Any
+
+from fsspec import AbstractFileSystem
+
+from . import _library, streams
+from .catalog import open as open_catalog
+from .files import BlobFile
+
+
+def _details(entry: dict[str, Any], name: str) -> dict[str, Any]:
+    kind = {stat.S_IFREG: "file", stat.S_IFDIR: "directory"}.get(stat.S_IFMT(entry["mode"]), "link")
+    return entry | {"name": name, "type": kind, "mtime": entry["mtime"] / 1e9}
+
+
+class RowfsFileSystem(AbstractFileSystem):
+    """`fo` is the catalog. Other options are those of `rowfs.open`."""
+
+    protocol = "rowfs"
+    cachable = False
+
+    def __init__(
+        self,
+        fo: str | os.PathLike[str] = "",
+        target_protocol: str | None = None,
+        target_options: object = None,
+        **options: Any,
+    ) -> None:
+        if not fo:
+            raise ValueError("name the catalog, as in rowfs://photos/42.jpg::data.rowfs")
+        super().__init__()
+        path = os.fspath(fo)
+        if target_protocol not in (None, "file", "local") and "://" not in path:
+            path = f"{target_protocol}://{path}"
+        self.catalog = open_catalog(path, **options)
+
+    @classmethod
+    def _strip_protocol(cls, path: Any) -> str:
+        return str(super()._strip_protocol(path)).lstrip("/")
+
+    def _entries(self, call: Any, path: str) -> list[dict[str, Any]]:
+        return list(streams.receive(call, self.catalog._handle, _library.encode(path)).to_pylist())
+
+    def info(self, path: str, **options: Any) -> dict[str, Any]:
+        path = self._strip_protocol(path)
+        return _details(self._entries(_library.stat, path)[0], path)
+
+    def ls(self, path: str, detail: bool = True, **options: Any) -> list[Any]:
+        entries = [self.info(path)]
+        if entries[0]["type"] == "directory":
+            directory = entries[0]["name"]
+            entries = [
+                _details(entry, os.path.join(directory, os.fsdecode(entry["name"])))
+                for entry in self._entries(_library.list_directory, directory)
+            ]
+        return entries if detail else [entry["name"] for entry in entries]
+
+    def modified(self, path: str) -> datetime:
+        return datetime.fromtimestamp(self.info(path)["mtime"], timezone.utc)
+
+    def _find(self, paths: list[str]) -> _library.Handle:
+        names = _library.encode_all([self._strip_protocol(path) for path in paths])
+        return _library.find_files(self.catalog._handle, names, len(paths))
+
+    def _open(self, path: str, mode: str = "rb", **options: Any) -> BlobFile:
+        if mode != "rb":
+            raise PermissionError(f"{path}: a catalog's files are read-only")
+        blobs = self._find([path])
+        return BlobFile(blobs, 0, _library.blobs_size(blobs, 0))
+
+    def _fetch(self, paths: list[str], starts: list[Any], ends: list[Any]) -> list[bytes]:
+        blobs = self._find(paths)
+        ranges = array("q")
+        for index, (_, start, end) in enumerate(zip(paths, starts, ends, strict=True)):
+            part = range(_library.blobs_size(blobs, index))[start:end]
+            ranges.extend((part.start, len(part)))
+        return list(streams.fetch(blobs, ranges.buffer_info()[0]).to_pylist())
+
+    def cat_file(
+        self, path: str, start: int | None = None, end: int | None = None, **options: Any
+    ) -> bytes:
+        return self._fetch([path], [start], [end])[0]
+
+    def cat_ranges(self, paths: list[str], starts: Any, ends: Any, **options: Any) -> list[Any]:
+        """All in one batch. If that fails, one by one, so that each gets its own outcome."""
+        starts, ends = (
+            each if isinstance(each, list) else [each] * len(paths) for each in (starts, ends)
+        )
+        try:
+            return self._fetch(paths, starts, ends)
+        except (OSError, ValueError):
+            return list(super().cat_ranges(paths, starts, ends, **options))
+
+    def cat(self, path: Any, recursive: bool = False, **options: Any) -> Any:
+        """Likewise."""
+        paths = self.expand_path(path, recursive=recursive)
+        if not isinstance(path, list) and paths == [self._strip_protocol(path)]:
+            return self.cat_file(paths[0], options.get("start"), options.get("end"))
+        try:
+            starts, ends = ([options.get(name)] * len(paths) for name in ("start", "end"))
+            return dict(zip(paths, self._fetch(paths, starts, ends), strict=True))
+        except (OSError, ValueError):
+            return super().cat(path, recursive, **options)

@@ -1,0 +1,142 @@
+"""Users' data as Arrow streams for the library, and its streams and arrays as pyarrow's."""
+
+import ctypes
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from . import _library
+
+BLOB = pa.struct(
+    {"data": pa.large_binary(), "uri": pa.string(), "offset": pa.int64(), "length": pa.int64()}
+)
+_BYTES = (bytes, bytearray, memoryview)
+_ROWS_AT_ONCE = 1024
+_LARGE_BINARY = pa.large_binary()
+
+# Room for an ArrowArrayStream, and for an ArrowArray.
+_Stream = ctypes.c_int64 * 5
+_Array = ctypes.c_int64 * 10
+
+
+def blob(name: str) -> pa.Field:
+    """Declares a blob column, or a member or an element that is a blob, in a pyarrow schema.
+
+    In a list of dicts its value is bytes, a URI, a dict with `data` or with `uri` and perhaps
+    `offset` and `length`, or None.
+    """
+    return pa.field(name, BLOB)
+
+
+def _as_blob(value: Any) -> Any:
+    if isinstance(value, _BYTES):
+        return {"data": value}
+    if isinstance(value, Mapping):
+        if unknown := value.keys() - {field.name for field in BLOB}:
+            raise ValueError(f"a blob has data, or uri, offset and length; not {min(unknown)!r}")
+        return value
+    return None if value is None else {"uri": _library.encode(value)}
+
+
+def _conform(value: Any, wanted: pa.DataType) -> Any:
+    """Spells each blob in `value` as a struct."""
+    if value is None or wanted.num_fields == 0:
+        return value
+    if wanted == BLOB:
+        return _as_blob(value)
+    if pa.types.is_struct(wanted):
+        return {field.name: _conform(value.get(field.name), field.type) for field in wanted}
+    if pa.types.is_map(wanted):
+        pairs = value.items() if isinstance(value, Mapping) else value
+        return [(key, _conform(item, wanted.item_type)) for key, item in pairs]
+    if wanted.value_type.num_fields == 0:
+        return value
+    return [_conform(item, wanted.value_type) for item in value]
+
+
+def _infer(values: list[Any]) -> pa.Array:
+    """Left to itself, pyarrow would turn the text among bytes into more bytes."""
+    if not any(isinstance(value, _BYTES) for value in values):
+        return pa.array(values)
+    if any(isinstance(value, str) for value in values):
+        raise ValueError("it has both bytes and text; for a reference, write {'uri': ...}")
+    return pa.array(list(map(_as_blob, values)), BLOB)
+
+
+def _batch_of(rows: list[Mapping[str, Any]], schema: pa.Schema | None) -> pa.RecordBatch:
+    names = list(dict.fromkeys(chain(schema.names if schema else (), *rows)))
+    if schema and len(names) > len(schema):
+        raise ValueError(f"column {names[len(schema)]}: is in a row, but not in the schema")
+    arrays = []
+    for name in names:
+        values = [row.get(name) for row in rows]
+        try:
+            wanted = schema.field(name).type if schema else None
+            conformed = [_conform(value, wanted) for value in values] if schema else values
+            arrays.append(pa.array(conformed, wanted) if schema else _infer(values))
+        except (ValueError, TypeError, OverflowError, AttributeError) as error:
+            raise ValueError(f"column {name}: {error}") from error
+    return pa.record_batch(arrays, names=names)
+
+
+def _batches_of(items: Iterator[Any], schema: pa.Schema | None) -> Iterator[pa.RecordBatch]:
+    for first in items:
+        if not isinstance(first, Mapping):
+            yield from pa.RecordBatchReader.from_stream(first)
+        elif schema:
+            yield _batch_of([first, *islice(items, _ROWS_AT_ONCE - 1)], schema)
+        else:  # any row may bring a column, or settle one's type
+            yield _batch_of([first, *items], None)
+
+
+def _stream_of(data: Any, schema: pa.Schema | None, raised: list[BaseException]) -> Any:
+    if hasattr(data, "__arrow_c_stream__"):
+        return pa.RecordBatchReader.from_stream(data).cast(schema) if schema else data
+    if isinstance(data, Mapping):
+        data = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+    if isinstance(data, (str, *_BYTES)) or not isinstance(data, Iterable):
+        raise TypeError(f"rows come as an Arrow stream or a list of dicts, not {type(data)}")
+
+    batches = _batches_of(iter(data), schema)
+    first = next(batches, None)
+    if first is None:
+        return (schema or pa.schema([])).empty_table()
+
+    def checked() -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in chain([first], batches):
+                yield batch if batch.schema == first.schema else batch.cast(first.schema)
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            raised.append(error)
+            raise
+
+    return pa.RecordBatchReader.from_batches(first.schema, checked())
+
+
+def send(data: Any, schema: pa.Schema | None, write: Callable[[int], None]) -> None:
+    """Calls `write` with the address of a stream of the data."""
+    raised: list[BaseException] = []  # the library would pass on only its text
+    capsule = _stream_of(data, schema, raised).__arrow_c_stream__()
+    try:
+        write(_library.capsule_pointer(capsule, b"arrow_array_stream"))
+    except OSError:
+        if raised:
+            raise raised[0] from None
+        raise
+
+
+def receive(call: Callable[..., None], *arguments: object) -> pa.Table:
+    """The rows that a call of the library's gives as its last argument."""
+    stream = _Stream()
+    call(*arguments, stream)
+    return pa.RecordBatchReader._import_from_c(ctypes.addressof(stream)).read_all()
+
+
+def fetch(blobs: _library.Handle, ranges: int | None = None) -> pa.LargeBinaryArray:
+    array = _Array()
+    _library.blobs_fetch(blobs, ranges, array)
+    return pa.Array._import_from_c(ctypes.addressof(array), _LARGE_BINARY)

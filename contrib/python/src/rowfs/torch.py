@@ -1,0 +1,140 @@
+"""For PyTorch: a sampler that tells a mount its order, and a data set that needs no mount."""
+
+import os
+import subprocess
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from torch.utils import data
+
+from .mounting import StrPath, command_environment
+
+if TYPE_CHECKING:
+    from .table import Table
+
+# A sampler may have no end, so its order is sent in parts of this many samples or batches.
+_PLANNED_AT_ONCE = 1 << 20
+
+Files = Callable[[Any], StrPath | Iterable[StrPath]]
+
+
+def _files_of(source: Any) -> Files:
+    if isinstance(source, data.Subset):
+        inner = _files_of(source.dataset)
+        return lambda index: inner(source.indices[index])
+    if hasattr(source, "samples"):
+        return lambda index: source.samples[index][0]
+    if isinstance(source, data.Dataset):
+        raise TypeError(f"{type(source).__name__} has no `samples`: give a list of its paths")
+    files: Files = source if callable(source) else source.__getitem__
+    return files
+
+
+class PlannedSampler(data.Sampler):
+    """Yields what `sampler` does, after sending each epoch's order to the mount as a plan.
+
+    `files` says which file or files an index reads. It is a data set with `samples`, such as
+    ImageFolder, a Subset of one, a list of paths, or a function. A batch sampler can be wrapped
+    too, and `set_epoch` and the like reach the wrapped one.
+    """
+
+    def __init__(self, sampler: Any, files: Any) -> None:
+        self.sampler = sampler
+        self.files = files
+        self._name = uuid.uuid4().hex
+        _files_of(files)
+
+    def __len__(self) -> int:
+        return len(self.sampler)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "sampler":
+            raise AttributeError(name)
+        return getattr(self.sampler, name)
+
+    def __iter__(self) -> Iterator[Any]:
+        order = iter(self.sampler)
+        while part := list(islice(order, _PLANNED_AT_ONCE)):
+            self._plan(part)
+            yield from part
+
+    def _paths(self, part: list[Any]) -> Iterator[bytes]:
+        files_of = _files_of(self.files)
+        here = os.getcwdb()
+        for item in part:
+            for index in item if isinstance(item, list) else [item]:
+                files = files_of(index)
+                for file in [files] if isinstance(files, str | os.PathLike) else files:
+                    yield os.path.normpath(os.path.join(here, os.fsencode(file)))
+
+    def _plan(self, part: list[Any]) -> None:
+        paths = [path for path in self._paths(part) if b"\n" not in path]
+        if not paths:
+            return
+        first = Path(os.fsdecode(paths[0])).resolve()
+        point = next(parent for parent in first.parents if parent.is_mount())
+        done = subprocess.run(
+            ["rowfs", "plan", point, f"--name={self._name}-{os.getpid()}"],
+            input=b"\n".join(paths),
+            env=command_environment(),
+            capture_output=True,
+            check=False,
+        )
+        if done.returncode != 0:
+            raise OSError(f"{first}: cannot be planned: {done.stderr.decode(errors='replace')}")
+
+
+def _quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Dataset(data.Dataset):
+    """The rows of a table, as they were when this was made. A loader reads each batch at once.
+
+    A sample is a dict of `columns`, with bytes for blobs, or what `transform` makes of that. The
+    default is all columns but lists of blobs. `where` is an SQL condition.
+    """
+
+    def __init__(
+        self,
+        table: "Table",
+        columns: Sequence[str] | None = None,
+        *,
+        where: str = "1",
+        parameters: Any = (),
+        transform: Callable[[dict[str, Any]], Any] | None = None,
+    ) -> None:
+        self.table = table.catalog.at(table.catalog.commit)[table.name]
+        self.transform = transform
+        known = self.table._columns()
+        self.columns = list(columns or (each["name"] for each in known if not each["is_list"]))
+        plain = {"_rowid", "_source", *(each["name"] for each in known if not each["has_blobs"])}
+        self._blob_columns = [name for name in self.columns if name not in plain]
+        for name in self._blob_columns:
+            self.table.fetch_blobs(name, [])  # a wrong name fails here, not in a worker
+
+        # Arrow, unlike a list, is not copied page by page into each forked worker.
+        names = dict.fromkeys(["_rowid", *(name for name in self.columns if name in plain)])
+        self._rows = self.table.catalog.sql(
+            f"SELECT {', '.join(map(_quote, names))} FROM {_quote(table.name)} "
+            f"WHERE ({where}\n) ORDER BY _rowid",
+            parameters,
+        )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Any]:
+        places = range(len(self))
+        values = self._rows.take([places[index] for index in indices]).to_pydict()
+        for name in self._blob_columns:
+            values[name] = self.table.fetch_blobs(name, values["_rowid"]).to_pylist()
+        rows = zip(*(values[name] for name in self.columns), strict=True)
+        samples = [dict(zip(self.columns, row, strict=True)) for row in rows]
+        return list(map(self.transform, samples)) if self.transform else samples

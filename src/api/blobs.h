@@ -1,0 +1,15 @@
+/* blobs.h - the inside of a RowfsBlobs. Private to src/api. */
+#pragma once
+
+#include "api/handle.h"
+#include "catalog/hold.h"
+
+/* It does not change once it is made. */
+struct RowfsBlobs {
+    RowfsCatalog *handle;
+    Hold *hold;
+    char *column;  /* "table.column", for messages; NULL for files */
+    int64_t *rows; /* NULL for files */
+    size_t count;
+    Blob blobs[]; /* a null one has no id */
+};

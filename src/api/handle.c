@@ -1,0 +1,170 @@
+#include "api/handle.h"
+
+#include "base/shared.h"
+#include "catalog/history.h"
+#include "catalog/hold.h"
+#include "catalog/query.h"
+#include "read/options.h"
+
+#include <errno.h>
+
+int report(const GError *error, RowfsError *out)
+{
+    static const int codes[] = {
+        [ERROR_FAILED] = EIO,          [ERROR_USAGE] = EINVAL,          [ERROR_NOT_FOUND] = ENOENT,
+        [ERROR_DENIED] = EACCES,       [ERROR_CHANGED] = ESTALE,        [ERROR_INVALID] = EINVAL,
+        [ERROR_UNSUPPORTED] = ENOTSUP, [ERROR_UNAVAILABLE] = ETIMEDOUT,
+    };
+    if (!error)
+        return 0;
+    int code = error->domain == ROWFS_ERROR ? codes[error->code] : EIO;
+    if (out) {
+        out->code = code;
+        g_strlcpy(out->message, error->message, sizeof out->message);
+    }
+    return code;
+}
+
+const char *rowfs_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+static void close_session(void *data)
+{
+    RowfsCatalog *handle = data;
+    g_clear_pointer(&handle->session, session_free);
+    g_ptr_array_set_size(handle->tables, 0);
+}
+
+static void handle_clear(void *data)
+{
+    RowfsCatalog *handle = data;
+    g_autoptr(Call) call = handle->member ? call_begin(NULL) : NULL;
+    if (call)
+        process_leave(handle->member);
+    g_clear_pointer(&handle->hold, hold_unref);
+    g_ptr_array_unref(handle->tables);
+    g_free(handle->path);
+    g_free(handle->at);
+}
+
+void rowfs_close(RowfsCatalog *catalog)
+{
+    if (catalog)
+        shared_unref(catalog, handle_clear);
+}
+
+/* Needs the mutex. */
+static bool attach(RowfsCatalog *handle, GError **error)
+{
+    if (handle->session)
+        return true;
+    g_autoptr(Session) session = session_new_on(member_reader(handle->member));
+    if (!session_attach(session, handle->path, handle->at, error))
+        return false;
+    if (handle->at && !handle->hold)
+        handle->hold = catalog_pool_hold(session->pool);
+    handle->session = g_steal_pointer(&session);
+    return true;
+}
+
+/* Leaves a read transaction open, which spares each query its system calls. */
+static bool catch_up(RowfsCatalog *handle, GError **error)
+{
+    Session *session = handle->session;
+    int64_t newest = catalog_commit(session->catalog);
+    if (!query_run(session->catalog, "BEGIN", NULL, error) ||
+        (!handle->at && !history_find(session->catalog, NULL, &newest, error)))
+        return false;
+    if (newest == catalog_commit(session->catalog))
+        return true;
+
+    if (!query_run(session->catalog, "ROLLBACK", NULL, error) ||
+        !catalog_pool_advance(session->pool, error))
+        return false;
+    catalog_pin(session->catalog, catalog_pool_commit(session->pool));
+    g_ptr_array_set_size(handle->tables, 0);
+    return (!session->blobs || blob_reader_update(session->blobs, error)) &&
+           query_run(session->catalog, "BEGIN", NULL, error);
+}
+
+Look *look_begin(RowfsCatalog *handle, GError **error)
+{
+    Call *call = call_begin(error);
+    if (!call)
+        return NULL;
+    g_autoptr(Look) look = handle;
+    lock(&handle->mutex);
+    handle->call = call;
+    return attach(handle, error) && catch_up(handle, error) ? g_steal_pointer(&look) : NULL;
+}
+
+void look_end(Look *look)
+{
+    Call *call = look->call;
+    if (look->session)
+        query_run(look->session->catalog, "ROLLBACK", NULL, NULL);
+    unlock(&look->mutex);
+    call_end(call);
+}
+
+const Table *look_table(Look *look, const char *name, GError **error)
+{
+    for (guint i = 0; i < look->tables->len; i++)
+        if (g_ascii_strcasecmp(((const Table *)look->tables->pdata[i])->name, name) == 0)
+            return look->tables->pdata[i];
+    Table *table = table_get(look->session->catalog, name, error);
+    if (table)
+        g_ptr_array_add(look->tables, table);
+    else
+        error_blame_caller(error);
+    return table;
+}
+
+BlobReader *handle_blobs(RowfsCatalog *handle, GError **error)
+{
+    g_autoptr(Lock) held = lock(&handle->mutex);
+    return attach(handle, error) ? session_blobs(handle->session, GUESSING_DEFAULT, error) : NULL;
+}
+
+static bool join(RowfsCatalog *handle, const RowfsOptions *given, GError **error)
+{
+    ReaderOptions options = {.allow = (char *const *)given->allow};
+    g_autoptr(Call) call = call_begin(error);
+    if (!call ||
+        !cache_options_read(given->cache_directory, given->cache_size, NULL, &options.cache, error))
+        return false;
+    handle->member = process_join(&options, close_session, handle, error);
+    g_free((char *)options.cache.directory);
+    return handle->member && ((!given->at && !g_file_test(handle->path, G_FILE_TEST_EXISTS)) ||
+                              attach(handle, error));
+}
+
+RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsError *error)
+{
+    static const RowfsOptions defaults;
+    options = options ? options : &defaults;
+    RowfsCatalog *handle = shared_new(sizeof *handle);
+    *handle = (RowfsCatalog){
+        .path = strstr(path, "://") ? g_strdup(path) : g_canonicalize_filename(path, NULL),
+        .at = g_strdup(options->at),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),
+    };
+    g_autoptr(GError) failure = NULL;
+    if (join(handle, options, &failure))
+        return handle;
+    report(failure, error);
+    rowfs_close(handle);
+    return NULL;
+}
+
+int rowfs_commit(RowfsCatalog *catalog, int64_t *commit, RowfsError *error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Look) look = look_begin(catalog, &failure);
+    if (look)
+        *commit = catalog_commit(look->session->catalog);
+    return report(failure, error);
+}

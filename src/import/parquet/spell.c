@@ -1,0 +1,80 @@
+#include "import/parquet/spell.h"
+
+#include "import/parquet/bounds.h"
+#include "import/parquet/logical.h"
+
+#include <math.h>
+
+/* Written here, and not by Jansson, which would allocate for each value and refuse what Parquet
+ * allows: repeated keys, infinities, and text that is not UTF-8. */
+void spell_string(GString *json, const char *text, size_t size)
+{
+    g_string_append_c(json, '"');
+    for (size_t i = 0; i < size; i++) {
+        if ((uint8_t)text[i] < ' ' && text[i] != '\n') {
+            char escape[sizeof "\\u0000"];
+            g_snprintf(escape, sizeof escape, "\\u%04x", text[i]);
+            g_string_append(json, escape);
+            continue;
+        }
+        if (text[i] == '"' || text[i] == '\\' || text[i] == '\n')
+            g_string_append_c(json, '\\');
+        g_string_append_c(json, text[i] == '\n' ? 'n' : text[i]);
+    }
+    g_string_append_c(json, '"');
+}
+
+/* NaN and the infinities are as SQLite writes them. */
+static void append_real(GString *json, double real)
+{
+    if (!isfinite(real)) {
+        g_string_append(json, isnan(real) ? "null" : real > 0 ? "9e999" : "-9e999");
+        return;
+    }
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(digits, sizeof digits, "%.15g", real);
+    if (g_ascii_strtod(digits, NULL) != real)
+        g_ascii_dtostr(digits, sizeof digits, real);
+    g_string_append(json, digits);
+    if (!strpbrk(digits, ".e"))
+        g_string_append(json, ".0");
+}
+
+/* As JSON, except that text is left bare. */
+static void append_plain(GString *out, const Type *type, const Value *value)
+{
+    if (value->type == VALUE_NULL) {
+        g_string_append(out, "null");
+    } else if (value->type == VALUE_TEXT) {
+        g_string_append_len(out, value->bytes, (gssize)value->size);
+    } else if (value->type == VALUE_REAL) {
+        append_real(out, value->real);
+    } else if (type->physical == PHYSICAL_BOOLEAN) {
+        g_string_append(out, value->integer ? "true" : "false");
+    } else {
+        logical_append_integer(out, value->integer);
+    }
+}
+
+void spell_json(GString *json, const Type *type, const Value *value, bool quoted)
+{
+    if (value->type == VALUE_TEXT && type->logical != LOGICAL_UNSIGNED) {
+        spell_string(json, value->bytes, value->size);
+        return;
+    }
+    if (quoted)
+        g_string_append_c(json, '"');
+    append_plain(json, type, value);
+    if (quoted)
+        g_string_append_c(json, '"');
+}
+
+void spell_key(GString *key, const Type *type, const Value *value)
+{
+    size_t start = key->len;
+    append_plain(key, type, value);
+    g_string_truncate(key, start + MAX_NAME_SIZE);
+    for (size_t i = start; i < key->len; i++)
+        if (key->str[i] == '\0')
+            key->str[i] = '_';
+}

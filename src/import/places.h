@@ -1,0 +1,33 @@
+/* places.h - turns the places that a batch of rows name, by a reference and a range, into blobs.
+ * Threads: one at a time. */
+#pragma once
+
+#include "store/store.h"
+#include "write/row.h"
+
+#define TO_THE_END UINT64_MAX
+
+typedef struct {
+    uint64_t line;         /* for messages */
+    const char *reference; /* as the source has it; NULL: there is nothing to resolve */
+    uint64_t offset, length;
+    BlobValue blob; /* on entry, only the extension that the row's other columns give */
+} Place;
+
+/* Remembers the objects of recent batches, so that each is looked up once. */
+typedef struct Resolver Resolver;
+
+/* All is borrowed. */
+typedef struct {
+    Store *store;
+    const char *referrer; /* as for store_resolve() */
+    const char *unit;     /* what a place's `line` counts: "line" or "row" */
+    bool samples;         /* it may read a few values' first bytes to learn their extension */
+} ResolverOptions;
+
+Resolver *resolver_new(const ResolverOptions *options);
+void resolver_free(Resolver *resolver);
+
+/* Fills in each `blob`, which borrows from the resolver until its next call. An error names the
+ * line and the object. */
+bool resolver_resolve(Resolver *resolver, Place *places, size_t count, GError **error);

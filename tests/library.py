@@ -1,0 +1,40 @@
+"""The Python package of this checkout, over the librowfs that is under test."""
+
+import ctypes
+import gc
+import importlib
+import os
+
+import pytest
+from harness import BUILD, ROOT
+
+PACKAGE = ROOT / "contrib/python/src"
+
+
+def python_environment(rowfs):
+    """For a Python that a test starts."""
+    return rowfs.env | {
+        "PATH": f"{BUILD}:{rowfs.env['PATH']}",
+        "PYTHONPATH": str(PACKAGE),
+        "LD_LIBRARY_PATH": str(BUILD),
+    }
+
+
+@pytest.fixture
+def package(rowfs, monkeypatch):
+    """The module, in this process, which gets the commands' environment and directory."""
+    for name in [name for name in os.environ if name.upper().endswith("_PROXY") or "AWS_" in name]:
+        monkeypatch.delenv(name)
+    for name, value in python_environment(rowfs).items():
+        if "SAN_OPTIONS" not in name:
+            monkeypatch.setenv(name, value)
+    monkeypatch.chdir(rowfs.directory)
+    ctypes.CDLL(BUILD / "librowfs.so.0")
+    yield importlib.import_module("rowfs")
+    gc.collect()
+
+
+@pytest.fixture
+def catalog(package):
+    with package.open("c.rowfs") as opened:
+        yield opened
