@@ -11,7 +11,9 @@ be when it is read. Starting Python and importing are not timed.
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,6 +23,10 @@ SCHEMA = pa.schema({"id": pa.int64(), "name": pa.string(), "image": pa.large_bin
 FILES_A_PART = 2500
 ROWS_A_PART = 100_000
 SMALL_VALUE = 64
+
+# Together a tenth of the data, which is what rowfs may cache in the shuffled pass.
+ROWS_A_CALL = 125
+CALLS_AT_ONCE = 8
 
 # Gets DIRECTORY, HOME, and parts of SCHEMA to append, each as a fragment or file group.
 Write = Callable[[Path, str, Iterable[pa.Table]], None]
@@ -45,6 +51,24 @@ def parts_of_rows(first: int, count: int) -> Iterator[pa.Table]:
         ids = range(start, min(start + ROWS_A_PART, first + count))
         images = [number.to_bytes(SMALL_VALUE, "little") for number in ids]
         yield pa.table([ids, [f"{number}.jpg" for number in ids], images], schema=SCHEMA)
+
+
+def in_calls(
+    take: Callable[[list[int]], Iterable[bytes]], rows: list[int]
+) -> Iterator[tuple[int, bytes]]:
+    """Each row with its bytes, from calls of `take` that overlap."""
+
+    def call(some: list[int]) -> list[tuple[int, bytes]]:
+        return list(zip(some, take(some), strict=True))
+
+    calls: deque[Future[list[tuple[int, bytes]]]] = deque()
+    with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
+        for start in range(0, len(rows), ROWS_A_CALL):
+            calls.append(pool.submit(call, rows[start : start + ROWS_A_CALL]))
+            if len(calls) == CALLS_AT_ONCE:
+                yield from calls.popleft().result()
+        for pending in calls:
+            yield from pending.result()
 
 
 def time_reading(read: Read, table: str, rows: list[int], seconds: float) -> None:

@@ -1,18 +1,12 @@
 """Writes and reads Lance tables with pylance; see lake_client.py."""
 
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import lake_client
 import lance
 import pyarrow as pa
-
-# Together a tenth of the data, which is what rowfs may cache in the shuffled pass.
-ROWS_A_CALL = 125
-CALLS_AT_ONCE = 8
 
 os.environ["LANCE_IO_THREADS"] = "256"  # the default is 64
 
@@ -46,18 +40,12 @@ def read_by_scan(uri: str, _rows: list[int]) -> Iterator[tuple[int, bytes]]:
 def read_by_take(uri: str, rows: list[int]) -> Iterator[tuple[int, bytes]]:
     dataset = open_table(uri)
 
-    def take(some: list[int]) -> list[tuple[int, bytes]]:
-        blobs = dataset.read_blobs("image", indices=some, preserve_order=True)
-        return [(row, image) for row, (_, image) in zip(some, blobs, strict=True)]
+    def take(some: list[int]) -> list[bytes]:
+        return [
+            image for _, image in dataset.read_blobs("image", indices=some, preserve_order=True)
+        ]
 
-    calls: deque[Future[list[tuple[int, bytes]]]] = deque()
-    with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
-        for start in range(0, len(rows), ROWS_A_CALL):
-            calls.append(pool.submit(take, rows[start : start + ROWS_A_CALL]))
-            if len(calls) == CALLS_AT_ONCE:
-                yield from calls.popleft().result()
-        for call in calls:
-            yield from call.result()
+    yield from lake_client.in_calls(take, rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .data import Data
 from .link import BUCKET
-from .places import CLIENTS, ROOT
+from .places import CLIENTS, ROOT, TOOLS
 
 
 def write_connector(directory: Path, name: str, python: str | Path) -> Path:
@@ -60,5 +60,14 @@ LAKES = {
     lake.name: lake
     for lake in [
         Lake("lance", "Lance", "pylance", ("pylance-scan", "pylance-take"), ("pylance-take",)),
+        Lake(
+            "paimon",
+            "Paimon",
+            "pypaimon",
+            ("pypaimon-scan", "pypaimon-ranges"),
+            ("pypaimon-ranges",),
+            python=TOOLS / "paimon/bin/python",
+            below="db.db/images",
+        ),
     ]
 }

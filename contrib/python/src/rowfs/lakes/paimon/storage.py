@@ -1,0 +1,38 @@
+"""Lets pypaimon reach a table just as rowfs does, and by the same URI."""
+
+import re
+from typing import Any
+
+from pyarrow.fs import S3FileSystem
+from pypaimon.common.options import Options
+from pypaimon.filesystem.local_file_io import LocalFileIO
+from pypaimon.filesystem.pyarrow_file_io import PyArrowFileIO
+
+from .. import S3
+
+
+class _BucketIO(PyArrowFileIO):  # type: ignore[misc]
+    """pypaimon's own options cannot ask for anonymous access, nor take rowfs's URIs."""
+
+    def __init__(self, s3: S3) -> None:
+        self._s3 = s3
+        super().__init__("s3://", Options({}))
+
+    def _initialize_s3_fs(self) -> S3FileSystem:
+        s3 = self._s3
+        return S3FileSystem(
+            anonymous=s3.key_id is None,
+            access_key=s3.key_id,
+            secret_key=s3.secret,
+            session_token=s3.token,
+            region=s3.region,
+            endpoint_override=s3.endpoint,
+            force_virtual_addressing=s3.virtual_hosted,
+        )
+
+    def to_filesystem_path(self, path: str) -> str:
+        return re.sub(r"^\w+://([^/@]*@)?", "", path)
+
+
+def file_io(s3: S3 | None) -> Any:
+    return _BucketIO(s3) if s3 else LocalFileIO()
