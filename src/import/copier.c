@@ -175,7 +175,9 @@ bool copier_take(Copier *copier, Descriptor *descriptor, GError **error)
     for (uint64_t offset = 0; offset < descriptor->length; offset += PIECE_SIZE)
         if (!go_on(copier, error) || !add_piece(copier, descriptor, offset, error))
             return false;
+    GBytes *token = descriptor->codec == CODEC_NONE ? descriptor->detail : NULL;
     *descriptor = reserve(copier, descriptor->length);
+    descriptor->detail = token;
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "import/lake/lake.h"
 
 #define SNIFF_BYTES (4 * KIB)
 #define MANIFEST "manifest"
@@ -117,11 +118,13 @@ static const Format *format_named(const char *name)
 
 bool format_check_name(const char *name, GError **error)
 {
-    if (format_named(name) || strcmp(name, MANIFEST) == 0)
+    if (format_named(name) || lake_is_format(name) || strcmp(name, MANIFEST) == 0)
         return true;
     g_autoptr(GString) names = g_string_new(NULL);
     for (const Format *const *format = FORMATS; *format; format++)
         g_string_append_printf(names, "%s, ", (*format)->name);
+    for (const char *const *lake = LAKE_FORMATS; *lake; lake++)
+        g_string_append_printf(names, "%s, ", *lake);
     return fail(error, ERROR_USAGE, "--from %s: no such format; there are %s%s", name, names->str,
                 MANIFEST);
 }
@@ -222,11 +225,15 @@ static bool refuse_lake_table(const char *source, const Listing *listing, GError
 {
     for (size_t i = 0; i < listing->names->len; i++) {
         const char *name = listing->names->pdata[i];
-        if (strstr(name, "_delta_log/") || strstr(name, ".hoodie/") ||
-            g_str_has_suffix(name, ".metadata.json"))
+        if (strstr(name, "_delta_log/") || g_str_has_suffix(name, ".metadata.json"))
             return fail(error, ERROR_UNSUPPORTED,
-                        "%s: a Delta, Hudi or Iceberg table, whose files may hold deleted rows; "
+                        "%s: a Delta or Iceberg table, whose files may hold deleted rows; "
                         "--from parquet reads them all regardless",
+                        source);
+        if (strstr(name, ".hoodie/") || g_str_has_suffix(name, "schema/schema-0"))
+            return fail(error, ERROR_UNSUPPORTED,
+                        "%s: holds a Hudi or Paimon table, whose files may hold deleted rows; give "
+                        "the table's own directory, or --from parquet to read them all regardless",
                         source);
     }
     return true;
@@ -235,6 +242,8 @@ static bool refuse_lake_table(const char *source, const Listing *listing, GError
 static const Format *choose_for_many(Reader *reader, const char *source, const Listing *listing,
                                      const SourceOptions *options, GError **error)
 {
+    if (!lake_check_listing(source, listing, error))
+        return NULL;
     const Format *format = likely_format(listing, false);
     if (!format)
         return choose_for_bare_names(reader, listing, error);

@@ -21,7 +21,6 @@ typedef struct {
 } Referrer;
 
 typedef struct {
-    DiffMode mode;
     Diff *diff;
     Listed *listed; /* in source order */
     size_t count;
@@ -29,6 +28,7 @@ typedef struct {
     GPtrArray *referrers; /* of Referrer */
     GHashTable *plural;   /* URIs of the sources that stood for more than a file of that name */
     const Source *owner;  /* of the inputs being visited, as it was recorded */
+    bool owner_is_listed; /* whole, so that an input which no source lists is gone */
 } Comparison;
 
 static void referrer_free(void *data)
@@ -117,7 +117,7 @@ static void compare_input(void *data, const TableInput *input)
 
     Listed *first = g_hash_table_lookup(comparison->by_uri, input->object->uri);
     if (!first) {
-        if (comparison->mode == DIFF_REFRESH)
+        if (comparison->owner_is_listed)
             g_array_append_val(comparison->diff->retired, input->id);
         return;
     }
@@ -200,6 +200,15 @@ static void collect_pending(Comparison *comparison)
                   reread == 1 ? " was" : "s were");
 }
 
+/* Adding such a table again replaces its earlier version, whose rows its new units may repeat. */
+static bool lists_lake(const GPtrArray *sources, const Source *owner)
+{
+    for (size_t i = 0; lake_is_format(owner->options.format) && i < sources->len; i++)
+        if (strcmp(((const Source *)sources->pdata[i])->uri, owner->uri) == 0)
+            return true;
+    return false;
+}
+
 bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sources, DiffMode mode,
                   Diff *diff, GError **error)
 {
@@ -209,7 +218,6 @@ bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sour
     diff->retired = g_array_new(false, false, sizeof(int64_t));
     diff->pending = g_array_new(false, false, sizeof(Pending));
     g_auto(Comparison) comparison = {
-        .mode = mode,
         .diff = diff,
         .by_uri = g_hash_table_new(g_str_hash, g_str_equal),
         .referrers = g_ptr_array_new_with_free_func(referrer_free),
@@ -219,6 +227,7 @@ bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sour
     index_listings(&comparison, sources);
     for (size_t i = 0; i < owners->len; i++) {
         comparison.owner = owners->pdata[i];
+        comparison.owner_is_listed = mode == DIFF_REFRESH || lists_lake(sources, comparison.owner);
         if (!source_visit_inputs(catalog, comparison.owner->id, compare_input, &comparison, error))
             return false;
     }

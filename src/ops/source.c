@@ -1,11 +1,9 @@
 #include "ops/source.h"
 
 #include "base/error.h"
+#include "base/json.h"
+#include "catalog/query.h"
 #include "ops/parallel.h"
-
-#include <jansson.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 static void source_free(void *data)
 {
@@ -14,6 +12,7 @@ static void source_free(void *data)
     source_options_clear(&source->options);
     g_clear_pointer(&source->listing, listing_free);
     g_clear_error(&source->missing);
+    g_clear_pointer(&source->lake, lake_free);
     g_free(source);
 }
 
@@ -24,6 +23,7 @@ static Source *source_new(const char *uri, const SourceOptions *options)
     source->options = (SourceOptions){
         .format = g_strdup(options->format),
         .table = g_strdup(options->table),
+        .as_of = g_strdup(options->as_of),
         .blobs = g_strdupv(options->blobs),
         .key = g_strdup(options->key),
         .where = g_strdup(options->where),
@@ -61,10 +61,11 @@ static json_t *strings_to_json(char *const *strings)
 
 char *source_options_to_json(const SourceOptions *options, GError **error)
 {
-    g_autoptr(json_t) json = json_pack(
-        "{ss* ss* so* ss* ss* so* ss* sb}", "from", options->format, "table", options->table,
-        "blobs", strings_to_json(options->blobs), "key", options->key, "where", options->where,
-        "paths", strings_to_json(options->paths), "ext", options->ext, "copy", options->copy);
+    g_autoptr(json_t) json =
+        json_pack("{ss* ss* ss* so* ss* ss* so* ss* sb}", "from", options->format, "table",
+                  options->table, "as_of", options->as_of, "blobs", strings_to_json(options->blobs),
+                  "key", options->key, "where", options->where, "paths",
+                  strings_to_json(options->paths), "ext", options->ext, "copy", options->copy);
     char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
     if (!text)
         fail(error, ERROR_USAGE, "source options must be UTF-8");
@@ -86,9 +87,9 @@ static Source *source_load(const TableSource *record, GError **error)
 {
     g_autoptr(json_t) json = json_loads(record->options, 0, NULL);
     SourceOptions options = {0};
-    if (json_unpack(json, "{ss s?s s?s s?s s?s s?b}", "from", &options.format, "table",
-                    &options.table, "key", &options.key, "where", &options.where, "ext",
-                    &options.ext, "copy", &options.copy) != 0) {
+    if (json_unpack(json, "{ss s?s s?s s?s s?s s?s s?b}", "from", &options.format, "table",
+                    &options.table, "as_of", &options.as_of, "key", &options.key, "where",
+                    &options.where, "ext", &options.ext, "copy", &options.copy) != 0) {
         fail(error, ERROR_INVALID, "%s: the catalog's record of this source is damaged",
              record->uri);
         return NULL;
@@ -189,10 +190,25 @@ static bool list_objects(Source *source, Lister lister, GError **error)
     return true;
 }
 
+static bool list_units_or_objects(Source *source, const Lister *lister, GError **error)
+{
+    Store *store = reader_store(lister->reader);
+    if (!lake_recognise(store, &source->uri, &source->options, error))
+        return false;
+    if (lake_is_format(source->options.format)) {
+        source->lake = lake_open(store, source->uri, &source->options, &source->listing, error);
+        source->format = source->lake ? lake_format(source->lake) : NULL;
+        return source->lake != NULL;
+    }
+    return list_objects(source, *lister, error) &&
+           (!source->options.as_of ||
+            fail(error, ERROR_USAGE, "--as-of: %s is no Lance, Paimon or Hudi table", source->uri));
+}
+
 static bool list_source(void *item, void *lister, GError **error)
 {
     Source *source = item;
-    if (list_objects(source, *(Lister *)lister, &source->missing) ||
+    if (list_units_or_objects(source, lister, &source->missing) ||
         error_is(source->missing, ERROR_NOT_FOUND))
         return true;
     g_propagate_error(error, g_steal_pointer(&source->missing));
@@ -216,4 +232,18 @@ bool sources_are_present(const GPtrArray *sources, GError **error)
             return fail(error, ERROR_NOT_FOUND, "%s", source->missing->message);
     }
     return true;
+}
+
+char *lake_table_of_blob(Catalog *catalog, int64_t blob)
+{
+    g_auto(Query) query =
+        query_start(catalog,
+                    "SELECT t.name, json_extract(options, '$.from') FROM rowfs_blobs b "
+                    "JOIN rowfs_tables t ON t.id = b.tab JOIN rowfs_sources s ON s.tab = b.tab "
+                    "WHERE b.id = ?2 AND b.removed IS NULL",
+                    ARGS(arg_int(blob)));
+    while (query_next(&query))
+        if (lake_is_format(query_text(&query, 1)))
+            return query_string(&query, 0);
+    return NULL;
 }

@@ -2,11 +2,11 @@
  * Threads: a source does not change once it is listed, and then any thread may look at it. */
 #pragma once
 
-#include "import/format.h"
+#include "import/lake/lake.h"
 #include "ops/add.h"
 
 typedef struct {
-    char *uri;             /* resolved */
+    char *uri;             /* resolved; once listed, a lake table's own */
     SourceOptions options; /* once listed, `format` is the name of the one chosen */
     int64_t id;            /* in the catalog; 0 until it is recorded there */
 
@@ -14,6 +14,7 @@ typedef struct {
     const Format *format;
     Listing *listing;
     GError *missing;
+    Lake *lake; /* for such a table, whose units the listing holds; else NULL */
 } Source;
 
 /* An array of Source: those that the user gave, each once. */
@@ -35,3 +36,7 @@ char *source_options_to_json(const SourceOptions *options, GError **error);
 
 /* Whether an object that was read with `old` has all that reading it with `new` would give. */
 bool source_options_cover(const SourceOptions *old, const SourceOptions *new);
+
+/* The name of the table that a blob is live in, if that has a lake table as a source. Else NULL,
+ * as also if the catalog cannot tell. */
+char *lake_table_of_blob(Catalog *catalog, int64_t blob);

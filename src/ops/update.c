@@ -1,5 +1,6 @@
 #include "ops/update.h"
 
+#include "catalog/history.h"
 #include "ops/ingest.h"
 #include "ops/resume.h"
 
@@ -56,12 +57,25 @@ Catalog *update_catalog(Update *update)
     return writer_catalog(update->writer);
 }
 
+static void suggest_key(const GPtrArray *sources)
+{
+    for (size_t i = 0; i < sources->len; i++) {
+        const Source *source = sources->pdata[i];
+        if (source->lake && !lake_has_lasting_ids(source->lake) && !source->options.key)
+            g_message("%s: has no key or stable row ids, so a row that is rewritten gets a new id; "
+                      "--key COLUMN keeps it",
+                      source->uri);
+    }
+}
+
 static bool diff_table(Update *update, const char *name, GPtrArray *sources, DiffMode mode,
                        Diff *diff, GError **error)
 {
     Catalog *catalog = update_catalog(update);
     Store *store = reader_store(update->indexer->reader);
     g_autoptr(Table) table = table_get(catalog, name, error);
+    if (table && !table->key && (mode == DIFF_ADD || table->columns->len == 0))
+        suggest_key(sources);
     return table && diff_sources(store, catalog, table->id, sources, mode, diff, error);
 }
 
@@ -73,12 +87,21 @@ static bool record_source(TableWriter *table, Source *source, GError **error)
     return options && table_writer_add_source(table, source->uri, options, &source->id, error);
 }
 
+static bool record_version(Update *update, const Source *source, GError **error)
+{
+    if (!source->lake)
+        return true;
+    g_autofree char *name = g_path_get_basename(source->uri);
+    g_autofree char *version = g_strconcat(name, "@", lake_version(source->lake), NULL);
+    return history_add_source(update_catalog(update), version, error);
+}
+
 static PathColumns *learn_paths(const GPtrArray *sources)
 {
     PathColumns *paths = path_columns_new();
     for (size_t i = 0; i < sources->len; i++) {
         const Source *source = sources->pdata[i];
-        if (source->listing)
+        if (source->listing && !source->lake)
             path_columns_learn(paths, source->listing, source->format == &format_files);
     }
     return paths;
@@ -94,7 +117,8 @@ bool update_table(Update *update, const char *name, const SourceOptions *options
         return false;
 
     for (size_t i = 0; i < sources->len; i++)
-        if (!record_source(table, sources->pdata[i], error))
+        if (!record_source(table, sources->pdata[i], error) ||
+            !record_version(update, sources->pdata[i], error))
             return false;
     for (size_t i = 0; i < diff.retired->len; i++)
         if (!table_writer_retire_input(table, g_array_index(diff.retired, int64_t, i), error))

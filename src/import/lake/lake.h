@@ -1,0 +1,37 @@
+/* lake.h - a Lance, Paimon or Hudi table, as a source. Its connector divides one version of it
+ * into units, such as fragments. Each stands in the listing as an object, TABLE/#NAME, whose ETag
+ * is the unit's fingerprint; so a refresh reads only those that have changed.
+ * Threads: once it is open, any thread may use it. */
+#pragma once
+
+#include "import/format.h"
+
+/* The names of their formats, as for --from; NULL-terminated. */
+extern const char *const LAKE_FORMATS[];
+
+bool lake_is_format(const char *name);
+
+/* Finds out whether `*uri` is such a table, by looking for one marker of each format. If it is,
+ * `options` gets its format, and `*uri` becomes the table's own, which for --table of a LanceDB
+ * database lies below it. ERROR_NOT_FOUND: `options` has such a format, and it is none. */
+bool lake_recognise(Store *store, char **uri, SourceOptions *options, GError **error);
+
+/* Fails if the listing of what was not recognised shows it to be made of such tables. */
+bool lake_check_listing(const char *uri, const Listing *listing, GError **error);
+
+typedef struct Lake Lake;
+
+/* Starts the connector, which runs until the Lake is freed. */
+Lake *lake_open(Store *store, const char *uri, const SourceOptions *options, Listing **units,
+                GError **error);
+
+void lake_free(Lake *lake);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lake, lake_free)
+
+/* Scans the units of this table, and of no other. */
+const Format *lake_format(const Lake *lake);
+
+const char *lake_version(const Lake *lake);
+
+/* Whether a row keeps its id when the table's owner updates or moves it. */
+bool lake_has_lasting_ids(const Lake *lake);

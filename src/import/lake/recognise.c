@@ -1,0 +1,124 @@
+/* recognise.c - tells a lake table from other directories, without listing all that it holds. */
+#include "base/error.h"
+#include "import/lake/lake.h"
+#include "store/uri.h"
+
+#define LANCE "lance"
+#define LANCE_SUFFIX ".lance"
+
+const char *const LAKE_FORMATS[] = {LANCE, "paimon", "hudi", NULL};
+
+/* In the same order. */
+static const char *const MARKERS[] = {"_versions/", "schema/schema-0", ".hoodie/hoodie.properties"};
+
+bool lake_is_format(const char *name)
+{
+    return name && g_strv_contains(LAKE_FORMATS, name);
+}
+
+static bool has_manifest(const Listing *versions)
+{
+    for (size_t i = 0; i < versions->names->len; i++)
+        if (g_str_has_suffix(versions->names->pdata[i], ".manifest"))
+            return true;
+    return false;
+}
+
+static bool find_marker(Store *store, const char *table, size_t format, GError **error)
+{
+    g_autofree char *uri = g_strconcat(table, "/", MARKERS[format], NULL);
+    if (!g_str_has_suffix(uri, "/")) {
+        g_autoptr(GPtrArray) found = store_stat(store, NULL, (const char *const *)&uri, 1, error);
+        return found != NULL;
+    }
+    g_autoptr(Listing) versions = store_list(store, uri, error);
+    return versions &&
+           (has_manifest(versions) || fail(error, ERROR_NOT_FOUND, "%s: holds no manifest", uri));
+}
+
+static char *table_uri(const char *uri, const SourceOptions *options)
+{
+    size_t length = strlen(uri);
+    while (length > 1 && uri[length - 1] == '/')
+        length--;
+    g_autofree char *directory = g_strndup(uri, length);
+    return options->table ? g_strconcat(directory, "/", options->table, LANCE_SUFFIX, NULL)
+                          : g_steal_pointer(&directory);
+}
+
+static bool is_reachable(const char *uri)
+{
+    return uri_is_local(uri) || uri_scheme(uri) == SCHEME_S3;
+}
+
+/* Each look costs a request, which patterns and shards are spared. */
+static bool may_be_table(const char *uri)
+{
+    if (uri_is_local(uri))
+        return g_file_test(uri, G_FILE_TEST_IS_DIR);
+    return is_reachable(uri) && !strpbrk(uri, "*?[{") && !format_by_suffix(uri);
+}
+
+static bool fail_as_none(const char *uri, const char *format, const GError *cause, GError **error)
+{
+    return fail(error, cause->code, "%s: no %s table can be found there: %s", uri, format,
+                cause->message);
+}
+
+bool lake_recognise(Store *store, char **uri, SourceOptions *options, GError **error)
+{
+    const char *wanted = options->format;
+    if (wanted ? !lake_is_format(wanted) : !may_be_table(*uri))
+        return true;
+    if (!is_reachable(*uri))
+        return fail(error, ERROR_UNSUPPORTED, "%s: a %s table must lie on a disk or in a bucket",
+                    *uri, wanted);
+    if (wanted && options->table && !g_str_equal(wanted, LANCE))
+        return fail(error, ERROR_USAGE, "--table: give a %s table's own directory", wanted);
+
+    g_autofree char *table = table_uri(*uri, options);
+    for (size_t i = 0; i < (options->table ? 1 : G_N_ELEMENTS(MARKERS)); i++) {
+        g_autoptr(GError) cause = NULL;
+        if (wanted && !g_str_equal(wanted, LAKE_FORMATS[i]))
+            continue;
+        if (find_marker(store, table, i, &cause)) {
+            g_free(*uri);
+            *uri = g_steal_pointer(&table);
+            g_free(options->format);
+            options->format = g_strdup(LAKE_FORMATS[i]);
+            g_clear_pointer(&options->table, g_free);
+            return true;
+        }
+        if (wanted)
+            return fail_as_none(table, wanted, cause, error);
+        /* Any other failure is for the listing to meet again, and to report. */
+        if (error_is(cause, ERROR_UNAVAILABLE))
+            return fail(error, ERROR_UNAVAILABLE, "%s: %s", *uri, cause->message);
+    }
+    return true;
+}
+
+bool lake_check_listing(const char *uri, const Listing *listing, GError **error)
+{
+    static const char lance_marker[] = LANCE_SUFFIX "/_versions/";
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; listing->is_directory && i < listing->names->len; i++) {
+        const char *name = listing->names->pdata[i];
+        const char *end = strstr(name, lance_marker);
+        if (g_str_has_prefix(name, MARKERS[0]) && g_str_has_suffix(name, ".manifest"))
+            return fail(error, ERROR_UNSUPPORTED,
+                        "%s: a Lance table; --from lance reads one on a disk or in a bucket", uri);
+        if (!end || memchr(name, '/', end - name))
+            continue;
+        g_autofree char *table = g_strndup(name, end - name);
+        if (tables->len == 0 || !g_str_equal(table, tables->pdata[tables->len - 1]))
+            g_ptr_array_add(tables, g_steal_pointer(&table));
+    }
+    if (tables->len == 0)
+        return true;
+    g_ptr_array_add(tables, NULL);
+    g_autofree char *names = g_strjoinv(", ", (char **)tables->pdata);
+    return fail(error, ERROR_USAGE,
+                "%s: a LanceDB database; --table takes one of %s, and --from files every file", uri,
+                names);
+}
