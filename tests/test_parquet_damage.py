@@ -47,6 +47,32 @@ def test_old_list_without_a_wrapper_may_span_pages(rowfs):
     assert values_of(rowfs, parquet(fields, [(pages, 3)], 2)) == ["[1,1]", "[]"]
 
 
+@pytest.mark.parametrize("compression", ["none", "snappy"])
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_one_wrong_byte_in_a_page_with_a_checksum_is_refused(
+    rowfs, tmp_path, compression, version, dictionary
+):
+    values = [random.Random(n).randbytes(200_000) for n in range(3)]
+    path = tmp_path / "t.parquet"
+    pq.write_table(
+        pa.table({"data": values}),
+        path,
+        write_page_checksum=True,
+        compression=compression,
+        data_page_version=version,
+        use_dictionary=dictionary,
+    )
+    rowfs.run("add", "c.rowfs", "whole", path)
+
+    whole = path.read_bytes()
+    for mark in (values[1][150_000:150_020], values[2][-20:]):
+        path.write_bytes(whole.replace(mark, mark[:-1] + bytes([mark[-1] ^ 1])))
+        message = rowfs.fails("add", "c.rowfs", "damaged", path)
+        assert "t.parquet: column data, row group 0: page at byte 4" in message
+        assert "its checksum is wrong" in message
+
+
 class ClearKeys(encryption.KmsClient):
     def __init__(self, _connection):
         super().__init__()

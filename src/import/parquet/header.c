@@ -49,6 +49,9 @@ PageHeader header_read(Tape *tape)
         } else if (field.id == 3) {
             header.stored = thrift_size(&field);
             has_size = true;
+        } else if (field.id == 4) {
+            header.crc = (uint32_t)thrift_integer(&field);
+            header.has_crc = true;
         } else if (field.id == 5 || field.id == 7) {
             read_version_1(&field, &header, field.id == 5);
         } else if (field.id == 8) {

@@ -34,6 +34,8 @@ typedef struct {
     Encoding encoding;
     LevelsHeader repetition, definition;
     bool is_compressed; /* if its chunk is */
+    bool has_crc;
+    uint32_t crc; /* of the stored body */
 } PageHeader;
 
 /* Leaves the tape at the page's body, and fails it if the header is malformed. */

@@ -110,6 +110,23 @@ static bool decode_data_page(Pages *pages, const PageHeader *header, GError **er
     return true;
 }
 
+static bool decode_body(Pages *pages, const PageHeader *header, GError **error)
+{
+    Decoding *decoding = pages->decoding;
+    if (header->type == PAGE_DATA || header->type == PAGE_DATA_V2)
+        return decode_data_page(pages, header, error);
+    if (header->type != PAGE_DICTIONARY)
+        return true;
+
+    if (scratch_size(decoding->slots) > pages->slots.start)
+        return fail(error, ERROR_INVALID, "it is a dictionary, but not the first page");
+    tape_decode(decoding->tape, pages->codec, header->decoded);
+    if (!values_read_dictionary(decoding, header, error))
+        return false;
+    pages->slots.start = scratch_size(decoding->slots);
+    return true;
+}
+
 /* Moves `offset` on to the next page. */
 static bool decode_page(Pages *pages, uint64_t *offset, GError **error)
 {
@@ -129,19 +146,14 @@ static bool decode_page(Pages *pages, uint64_t *offset, GError **error)
     decoding->unread -= size;
     *offset += size;
     tape_open(tape, tape_offset(tape), header.stored);
+    if (!header.has_crc)
+        return decode_body(pages, &header, error);
 
-    if (header.type == PAGE_DATA || header.type == PAGE_DATA_V2)
-        return decode_data_page(pages, &header, error);
-    if (header.type != PAGE_DICTIONARY)
-        return true;
-
-    if (scratch_size(decoding->slots) > pages->slots.start)
-        return fail(error, ERROR_INVALID, "it is a dictionary, but not the first page");
-    tape_decode(tape, pages->codec, header.decoded);
-    if (!values_read_dictionary(decoding, &header, error))
+    tape_start_crc(tape);
+    if (!decode_body(pages, &header, error))
         return false;
-    pages->slots.start = scratch_size(decoding->slots);
-    return true;
+    tape_check_crc(tape, header.crc);
+    return tape_check(tape, error);
 }
 
 bool pages_decode(Decoding *decoding, const Chunk *chunk, uint64_t row_count, ChunkSlots *slots,

@@ -41,7 +41,7 @@ static bool spill(Scratch *scratch, const void *bytes, size_t count, GError **er
     if (scratch->fd < 0)
         return false;
     if (!write_all(scratch->fd, bytes, count))
-        return fail_errno(error, "cannot write a temporary file in the cache directory");
+        return fail_errno(error, "cannot write a temporary file beside the catalog");
     scratch->spilled += count;
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #include <string.h>
+#include <zlib.h>
 
 /* Between large values only a length and a signature are wanted, so a long skip makes the next
  * read small, and reads then double for as long as they are used up. */
@@ -20,6 +21,9 @@ struct Tape {
     uint64_t mark;
     Decoder *decoder; /* NULL: they are read as they are */
     uint64_t unit;    /* where the decoder's input starts */
+
+    uint64_t summed; /* `crc` covers the range up to here; its end if no sum is wanted */
+    uint32_t crc;
 
     uint64_t buffer_start, buffer_end;
     size_t next_read;
@@ -44,23 +48,59 @@ void tape_open(Tape *tape, uint64_t offset, uint64_t length)
 {
     g_clear_pointer(&tape->decoder, decoder_free);
     tape->offset = offset;
-    tape->end = offset + length;
+    tape->end = tape->summed = offset + length;
     tape->left = length;
+}
+
+static bool is_buffered(const Tape *tape, uint64_t offset)
+{
+    return offset >= tape->buffer_start && offset < tape->buffer_end;
+}
+
+static bool fill(Tape *tape, uint64_t offset, uint64_t wanted, GError **error)
+{
+    if (is_buffered(tape, offset))
+        return true;
+    uint64_t size = MIN(MAX(wanted, tape->next_read), MAX_READ);
+    size = MIN(size, tape->object->size - offset);
+    if (!input_read(tape->input, offset, size, tape->buffer, error))
+        return false;
+    tape->buffer_start = offset;
+    tape->buffer_end = offset + size;
+    tape->next_read = MIN(2 * tape->next_read, MAX_READ);
+    return true;
+}
+
+static bool sum_up_to(Tape *tape, uint64_t end, GError **error)
+{
+    for (size_t count = 0; tape->summed < end; tape->summed += count) {
+        if (!fill(tape, tape->summed, tape->end - tape->summed, error))
+            return false;
+        count = MIN(end, tape->buffer_end) - tape->summed;
+        tape->crc = crc32_z(tape->crc, tape->buffer + (tape->summed - tape->buffer_start), count);
+    }
+    return true;
+}
+
+void tape_start_crc(Tape *tape)
+{
+    tape->summed = tape->offset;
+    tape->crc = 0;
+}
+
+void tape_check_crc(Tape *tape, uint32_t stated)
+{
+    if (!tape->error && sum_up_to(tape, tape->end, &tape->error) && tape->crc != stated)
+        tape_fail(tape, "it is damaged: its checksum is wrong");
 }
 
 /* Passes over up to `limit` stored bytes, and lends them until the next call. */
 static bool take(Tape *tape, uint64_t limit, const uint8_t **bytes, size_t *count, GError **error)
 {
     uint64_t offset = tape->offset;
-    if (limit > 0 && (offset < tape->buffer_start || offset >= tape->buffer_end)) {
-        uint64_t size = MIN(MAX(limit, tape->next_read), MAX_READ);
-        size = MIN(size, tape->object->size - offset);
-        if (!input_read(tape->input, offset, size, tape->buffer, error))
-            return false;
-        tape->buffer_start = offset;
-        tape->buffer_end = offset + size;
-        tape->next_read = MIN(2 * tape->next_read, MAX_READ);
-    }
+    if (limit > 0 && !is_buffered(tape, offset) &&
+        !(sum_up_to(tape, offset, error) && fill(tape, offset, limit, error)))
+        return false;
     *count = MIN(limit, tape->buffer_end - offset);
     *bytes = tape->buffer + (*count > 0 ? offset - tape->buffer_start : 0);
     tape->offset += *count;

@@ -18,6 +18,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tape, tape_free)
 /* Goes to a range of stored bytes that lies within the object. */
 void tape_open(Tape *tape, uint64_t offset, uint64_t length);
 
+/* Starts a CRC-32 of the range that was just opened, so that even what is skipped gets read.
+ * tape_check_crc() reads the rest of it, and fails the tape unless the sum is `stated`. */
+void tape_start_crc(Tape *tape);
+void tape_check_crc(Tape *tape, uint32_t stated);
+
 /* Takes the rest of the range as one unit that decodes to `decoded` bytes. */
 void tape_decode(Tape *tape, Codec codec, uint64_t decoded);
 
