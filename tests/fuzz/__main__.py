@@ -32,7 +32,7 @@ def fuzz(target, seconds):
         "target": target,
         "inputs": int(re.findall(r"number_of_executed_units: (\d+)", log)[-1]),
         "edges": max(map(int, re.findall(r" cov: (\d+)", log)), default=0),
-        "cpu_seconds": sum(map(float, re.findall(r"cpu: (\S+) (\S+)", log)[-1])),
+        "cpu_seconds": round(sum(map(float, re.findall(r"cpu: (\S+) (\S+)", log)[-1]))),
     }
     with RECORD.open("a") as record:
         print(json.dumps(run), file=record)

@@ -1,4 +1,4 @@
-/* An input may name any file or host, so the linker sends the store's two ways to them here. */
+/* An input may name any file or host, so the linker sends the store's ways to them here. */
 #include "fuzz.h"
 
 #include "base/error.h"
@@ -6,6 +6,7 @@
 #include "base/pool.h"
 #include "base/units.h"
 
+#include <curl/curl.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -57,6 +58,8 @@ static void send_zeros(void *data)
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
 typeof(store_fetch) __wrap_store_fetch;
 typeof(store_read_local) __wrap_store_read_local, __real_store_read_local;
+typeof(store_stat) __wrap_store_stat;
+typeof(curl_multi_add_handle) __wrap_curl_multi_add_handle;
 
 void __wrap_store_fetch(Store *store G_GNUC_UNUSED, Object *object, uint64_t offset,
                         uint64_t length, Sink sink)
@@ -70,6 +73,21 @@ bool __wrap_store_read_local(Store *store, Object *object, uint64_t offset, size
 {
     return is_outside(object) ? fail(error, ERROR_DENIED, "%s: is out of bounds", object->uri)
                               : __real_store_read_local(store, object, offset, length, out, error);
+}
+
+GPtrArray *__wrap_store_stat(Store *store G_GNUC_UNUSED, const char *referrer G_GNUC_UNUSED,
+                             const char *const *uris, size_t count, GError **error G_GNUC_UNUSED)
+{
+    GPtrArray *objects = object_array_new();
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(objects, object_new(&(Object){.uri = uris[i], .size = KIB}));
+    return objects;
+}
+
+/* Should the store gain another way, no request leaves all the same. */
+CURLMcode __wrap_curl_multi_add_handle(CURLM *multi G_GNUC_UNUSED, CURL *easy G_GNUC_UNUSED)
+{
+    g_error("a fuzz target tried to send a request");
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
