@@ -229,7 +229,6 @@ librowfs_core_a_SOURCES = \
 	src/read/codec/unit_decoder.c src/read/codec/unit_decoder.h \
 	src/read/codec/varint.h \
 	src/read/codec/zip_member.c src/read/codec/zip_member.h \
-	src/store/aws_config.c src/store/aws_config.h \
 	src/store/client.c src/store/client.h \
 	src/store/document.c src/store/document.h \
 	src/store/environment.h \

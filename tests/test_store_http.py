@@ -176,7 +176,7 @@ def test_https_checks_the_certificate_and_never_falls_back(rowfs, tmp_path, url)
     with HttpServer(tmp_path / "served", pem) as server:
         secure = f"{server.url}/a.bin"
         assert "certificate is not trusted" in add(rowfs, secure, status=1)
-        for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"]:
+        for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"]:
             rowfs.env[name] = str(pem)
             add(rowfs, secure)
             rowfs.env[name] = "overruled-by-the-next"

@@ -110,7 +110,7 @@ def test_profiles_give_keys_and_endpoint(rowfs, minio, minio_env, profile, confi
     assert first_row(rowfs).stdout == DATA
 
 
-@pytest.mark.parametrize("setting", ["role_arn", "sso_session", "credential_process"])
+@pytest.mark.parametrize("setting", ["sso_start_url", "sso_session", "login_session"])
 def test_an_unsupported_identity_is_never_passed_over(rowfs, mock_s3, setting):
     keys = KEYS.format(AWS_ACCESS_KEY_ID="other", AWS_SECRET_ACCESS_KEY="other")
     write_aws_files(rowfs, config=f"[default]\n{setting} = x\n{keys}")

@@ -2,6 +2,7 @@
  * Threads: any thread may use the first group of fields. */
 #pragma once
 
+#include "base/pool.h"
 #include "store/net.h"
 #include "store/trust.h"
 
@@ -10,12 +11,16 @@
 typedef struct {
     Net *net;
     Trust *trust;
+    Pool *loaders;    /* for leases */
+    char *ca_bundle;  /* a file */
+    char *http_proxy; /* for http:// URLs. NULL: curl looks for one; empty: none */
     int64_t patience; /* how long a request may go without progress, retries included */
     int64_t born;     /* nanoseconds since 1970 */
     _Atomic uint64_t requests, retries, bytes;
+    _Atomic int64_t answer_time; /* the longest of late; 0 until a server has answered */
 
     /* The network thread's own. */
-    bool was_answered, told_of_ranges;
+    bool told_of_ranges;
     int64_t told_of_wait_until;
 } Client;
 

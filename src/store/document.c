@@ -26,13 +26,5 @@ GString *document_get(Service *service, const Object *about, const char *api, ch
         .links = links,
         .done = latch_add(&latch),
     };
-    request_start(&document.request, NULL);
-
-    GString *body = NULL;
-    if (latch_wait(&latch, error))
-        body = document.request.body ? g_steal_pointer(&document.request.body) : g_string_new(NULL);
-    else
-        g_prefix_error(error, "%s: ", about->uri);
-    request_clear(&document.request);
-    return body;
+    return request_wait(&document.request, &latch, error);
 }

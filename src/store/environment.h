@@ -1,20 +1,25 @@
-/* environment.h - settings from environment variables, where an empty one counts as unset. */
+/* environment.h - settings from environment variables, where an empty one counts as unset, and from
+ * the files that they name. Threads: any thread may call. */
 #pragma once
 
 #include <glib.h>
 
-static inline const char *environment_get(const char *name)
+static inline const char *either(const char *first, const char *second)
 {
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
+    return first ? first : second;
 }
 
-/* The path in a variable, or else `fallback`, which may be NULL; a leading "~/" is the home
- * directory. It is made absolute, because a daemon changes its working directory. */
-static inline char *environment_path(const char *name, const char *fallback)
-{
-    const char *path = environment_get(name) ? environment_get(name) : fallback;
-    if (path && g_str_has_prefix(path, "~/"))
-        return g_build_filename(g_get_home_dir(), path + 2, NULL);
-    return path ? g_canonicalize_filename(path, NULL) : NULL;
-}
+const char *environment_get(const char *name);
+
+/* A leading "~/" is the home directory. */
+char *absolute_path(const char *path);
+
+/* The path in a variable, or else `fallback`, which may be NULL. It is made absolute, because a
+ * daemon changes its working directory. */
+char *environment_path(const char *name, const char *fallback);
+
+/* Empty if there is no such file. */
+char *read_settings_file(const char *path, GError **error);
+
+/* Without the white space around it. The path may start with "~/". */
+char *read_token_file(const char *path, GError **error);

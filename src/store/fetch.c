@@ -9,7 +9,7 @@
 /* A server that ignores Range sends each object from its start, so the cost of reading one through
  * grows with the square of its size. */
 #define MAX_SKIP (64 * MIB)
-#define MAX_RENEWALS 2
+#define MAX_RENEWALS 3
 
 typedef struct {
     Request request;
@@ -73,6 +73,10 @@ static bool accept_range(Request *request, GError **error)
     BodyRange range;
     if (!response_range(request, &range, error))
         return false;
+    /* Some stores unpack what was uploaded with a Content-Encoding, and say so only thus. */
+    if (range.size == WHOLE_BODY && fetch->object->etag && !is_on_hub(fetch) &&
+        response_is_weak(request))
+        return fail(error, ERROR_UNSUPPORTED, "the server alters it on the way (a weak ETag)");
     if (!is_pinned_version(fetch) ||
         (range.size != fetch->object->size && range.size != WHOLE_BODY))
         return fail(error, ERROR_CHANGED, "changed since it was indexed");
@@ -131,13 +135,13 @@ static void begin(Fetch *fetch)
 static void finish(Request *request, const GError *error)
 {
     Fetch *fetch = (Fetch *)request;
-    if (error && fetch->link)
+    if (fetch->link && (error || !request->link.url))
         links_drop(fetch->links, fetch->object, fetch->link);
-    else if (!error && !fetch->link && request->link.url)
+    else if (!error && request->link.url && g_strcmp0(request->link.url, fetch->link) != 0)
         links_put(fetch->links, fetch->object, &request->link);
 
-    bool link_expired =
-        error && fetch->link && request->status / 100 == 4 && fetch->renewals++ < MAX_RENEWALS;
+    bool link_expired = error && request->link.url && request->status / 100 == 4 &&
+                        !error_is(error, ERROR_UNAVAILABLE) && fetch->renewals++ < MAX_RENEWALS;
     bool was_cut_short = !error && fetch->offset < fetch->end; /* some servers cap a range */
     if (link_expired || was_cut_short) {
         begin(fetch);
@@ -162,5 +166,6 @@ void fetch_start(Service *service, Links *links, Object *object, uint64_t offset
         .end = offset + length,
         .sink = sink,
     };
+    fetch->request.via_link = is_on_hub(fetch);
     begin(fetch);
 }

@@ -11,6 +11,7 @@
 typedef struct {
     Service *const *services;
     Scheme scheme;
+    bool can_list;
     Object pin; /* the revision that all requests are for, so that they see one commit */
     GPtrArray *objects;
     bool is_directory;
@@ -40,6 +41,17 @@ static Object pinned(const Search *search, const char *uri)
     return object;
 }
 
+/* The path after the first `fixed` bytes of a URI, as plain text. */
+static char *name_of(const char *uri, size_t fixed)
+{
+    const char *name = uri + MIN(fixed, strlen(uri));
+    if (uri_scheme(uri) != SCHEME_WEB)
+        return g_strdup(name);
+    const char *end = strchrnul(name, '?');
+    char *decoded = g_uri_unescape_segment(name, end, NULL);
+    return decoded ? decoded : g_strndup(name, end - name);
+}
+
 static bool add_objects(Search *search, const char *const *uris, size_t count, GError **error)
 {
     g_autofree Object *wanted = g_new(Object, count);
@@ -66,7 +78,8 @@ static bool list_remote(Search *search, const char *directory, const Glob *glob,
     }
     for (unsigned i = 0; i < search->listing->len; i++) {
         Object *object = search->listing->pdata[i];
-        if (!glob || glob_matches(glob, object->uri + strlen(directory)))
+        g_autofree char *name = glob ? name_of(object->uri, strlen(directory)) : NULL;
+        if (!glob || glob_matches(glob, name))
             g_ptr_array_add(search->objects, object_ref(object));
     }
     return true;
@@ -110,7 +123,7 @@ static bool may_be_absent(const GError *error)
 /* The object of exactly this name, or else what lies below it. */
 static bool add_name(Search *search, const char *uri, GError **error)
 {
-    if (search->scheme == SCHEME_WEB)
+    if (!search->can_list)
         return add_objects(search, &uri, 1, error);
     if (search->scheme == SCHEME_LOCAL)
         return g_file_test(uri, G_FILE_TEST_IS_DIR) ? add_directory(search, uri, error)
@@ -157,7 +170,8 @@ static bool add_matches(Search *search, const char *pattern, size_t fixed, GErro
 {
     fixed = fixed_length(pattern, fixed, GLOB_CHARACTERS);
     g_autofree char *directory = g_strndup(pattern, fixed);
-    g_autoptr(Glob) glob = glob_new(pattern + fixed, error);
+    g_autofree char *text = name_of(pattern, fixed);
+    g_autoptr(Glob) glob = glob_new(text, error);
     if (!glob)
         g_prefix_error(error, "%s: ", pattern);
     return glob && add_below(search, directory, glob, error);
@@ -214,20 +228,9 @@ static bool add_pattern(Search *search, const char *source, size_t fixed, GError
     g_autoptr(GPtrArray) uris = expand(search, source, fixed, error);
     if (!uris)
         return false;
-    if (search->scheme == SCHEME_WEB || !strpbrk(source + fixed, GLOB_CHARACTERS))
+    if (!search->can_list || !strpbrk(source + fixed, GLOB_CHARACTERS))
         return add_names(search, uris, error);
     return add_globs(search, uris, fixed, error);
-}
-
-/* Its path after the first `fixed` bytes of its URI, as plain text. */
-static char *name_of(const Object *object, size_t fixed)
-{
-    const char *name = object->uri + MIN(fixed, strlen(object->uri));
-    if (uri_scheme(object->uri) != SCHEME_WEB)
-        return g_strdup(name);
-    const char *end = strchrnul(name, '?');
-    char *decoded = g_uri_unescape_segment(name, end, NULL);
-    return decoded ? decoded : g_strndup(name, end - name);
 }
 
 static Listing *listing_new(const GPtrArray *objects, size_t fixed, bool is_directory)
@@ -240,7 +243,7 @@ static Listing *listing_new(const GPtrArray *objects, size_t fixed, bool is_dire
         if (!g_hash_table_add(seen, (char *)object->uri))
             continue;
         g_ptr_array_add(listing->objects, object_ref(object));
-        g_ptr_array_add(listing->names, name_of(object, fixed));
+        g_ptr_array_add(listing->names, name_of(object->uri, fixed));
     }
     return listing;
 }
@@ -264,20 +267,20 @@ Listing *find_source(Service *const *services, const char *source, GError **erro
         search.pin = *pin;
     }
 
-    bool is_web = search.scheme == SCHEME_WEB;
+    search.can_list = !service || !service->can_list || service->can_list(service, source);
     size_t root = uri_root_length(source);
     g_autoptr(GError) cause = NULL;
     if (add_name(&search, source, &cause)) {
         g_autofree char *directory = with_slash(source);
-        size_t fixed =
-            search.is_directory ? strlen(directory) : fixed_length(source, root, is_web ? "?" : "");
+        size_t fixed = search.is_directory ? strlen(directory)
+                                           : fixed_length(source, root, search.can_list ? "" : "?");
         return listing_new(search.objects, fixed, search.is_directory);
     }
 
-    size_t fixed = fixed_length(source, root, is_web ? "{?" : "{" GLOB_CHARACTERS);
+    size_t fixed = fixed_length(source, root, search.can_list ? "{" GLOB_CHARACTERS : "{?");
     bool exists = search.scheme == SCHEME_LOCAL && g_file_test(source, G_FILE_TEST_EXISTS);
     if (exists || !may_be_absent(cause) ||
-        !strpbrk(source + fixed, is_web ? "{" : "{" GLOB_CHARACTERS)) {
+        !strpbrk(source + fixed, search.can_list ? "{" GLOB_CHARACTERS : "{")) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/shared.h"
 #include "store/document.h"
 #include "store/environment.h"
 
@@ -14,11 +15,13 @@ typedef struct {
     Service service;
     Url *endpoint; /* NULL if HF_ENDPOINT is no URL */
     char *token_path;
-
-    /* The network thread's own. */
-    char *token;
-    unsigned generation; /* counts the tokens that were read */
+    Lease *token;
 } Hub;
+
+typedef struct {
+    Grant grant;
+    char *header; /* Authorization; NULL if there is no token */
+} Token;
 
 /* The parts of a URI. */
 typedef struct {
@@ -120,41 +123,42 @@ static char *locate(Service *service, const Request *request, GError **error)
     return url_of((Hub *)service, path->str, error);
 }
 
-static void read_token(Hub *hub)
+static void token_clear(void *token)
 {
-    g_autofree char *token = g_strdup(environment_get("HF_TOKEN"));
-    if (!token && !g_file_get_contents(hub->token_path, &token, NULL, NULL))
-        token = g_strdup("");
-    g_strstrip(token);
-    if (hub->token && g_str_equal(token, hub->token))
-        return;
-    g_free(hub->token);
-    hub->token = g_steal_pointer(&token);
-    hub->generation++;
-    hub->service.advice = *hub->token
-                              ? "check the name, and that the token's account has access"
-                              : "check the name; a private or gated repository needs HF_TOKEN";
+    g_free(((Token *)token)->header);
 }
 
-static void authorize(Service *service, Request *request)
+static Grant *load_token(void *path, const Grant *previous G_GNUC_UNUSED, GError **error)
 {
-    Hub *hub = (Hub *)service;
-    if (!hub->token)
-        read_token(hub);
-    request->generation = hub->generation;
-    if (!*hub->token)
-        return;
-    g_autofree char *value = g_strconcat("Bearer ", hub->token, NULL);
-    request_add_header(request, "Authorization", value);
+    const char *given = environment_get("HF_TOKEN");
+    g_autofree char *text = given ? g_strstrip(g_strdup(given)) : read_settings_file(path, error);
+    if (!text)
+        return NULL;
+    Token *token = shared_new(sizeof *token);
+    token->grant.clear = token_clear;
+    token->grant.advice = *text ? "check the name, and that the token's account has access"
+                                : "check the name; a private or gated repository needs HF_TOKEN";
+    token->header = *text ? g_strconcat("Bearer ", text, NULL) : NULL;
+    return &token->grant;
 }
 
-static bool adapt(Service *service, Request *request)
+static Lease *lease(Service *service, const Object *object G_GNUC_UNUSED,
+                    GError **error G_GNUC_UNUSED)
 {
-    Hub *hub = (Hub *)service;
-    if (request->status != 401 && request->status != 403)
-        return false;
-    read_token(hub);
-    return request->generation != hub->generation;
+    return ((Hub *)service)->token;
+}
+
+static void authorize(Service *service G_GNUC_UNUSED, Request *request)
+{
+    const Token *token = (Token *)request->grant;
+    if (token->header)
+        request_add_header(request, "Authorization", token->header);
+}
+
+static bool adapt(Service *service G_GNUC_UNUSED, Request *request)
+{
+    return (request->status == 401 || request->status == 403) &&
+           request_renew(request, BLAME_SURELY);
 }
 
 static bool damaged(const Object *about, GError **error)
@@ -262,11 +266,12 @@ Service *hub_new(Client *client)
     g_autofree char *token_path = g_build_filename(home, "token", NULL);
     Hub *hub = g_new(Hub, 1);
     *hub = (Hub){
-        .service = {client, .locate = locate, .authorize = authorize, .adapt = adapt, .list = list,
-                    .pin = pin},
+        .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
+                    .adapt = adapt, .list = list, .pin = pin},
         .endpoint = url_parse(NULL, endpoint ? endpoint : "https://huggingface.co"),
         .token_path = environment_path("HF_TOKEN_PATH", token_path),
     };
+    hub->token = lease_new(client, load_token, hub->token_path);
     return &hub->service;
 }
 
@@ -275,6 +280,6 @@ void hub_free(Service *service)
     Hub *hub = (Hub *)service;
     g_clear_pointer(&hub->endpoint, url_free);
     g_free(hub->token_path);
-    g_free(hub->token);
+    lease_free(hub->token);
     g_free(hub);
 }

@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "base/units.h"
-#include "store/environment.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -16,14 +15,13 @@
 
 struct Net {
     unsigned max_transfers;
-    char *ca_bundle;
     atomic_bool stopped;
 
     pthread_mutex_t mutex; /* guards this group; innermost */
     pthread_cond_t drained;
     GQueue submitted;
     size_t unfinished;
-    bool started, closing;
+    bool started, closing, releasing;
 
     pthread_t thread;
     int epoll, wakeup;
@@ -36,21 +34,11 @@ struct Net {
     int64_t curl_due, sweep_due;
 };
 
-static char *find_ca_bundle(void)
-{
-    static const char *const names[] = {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"};
-    char *path = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(names) && !path; i++)
-        path = environment_path(names[i], NULL);
-    return path;
-}
-
 Net *net_new(unsigned max_transfers)
 {
     Net *net = g_new(Net, 1);
     *net = (Net){
         .max_transfers = max_transfers,
-        .ca_bundle = find_ca_bundle(),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .drained = PTHREAD_COND_INITIALIZER,
         .curl_due = NEVER,
@@ -101,8 +89,6 @@ static CURL *take_handle(Net *net)
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a hung name lookup */
     /* With a CA directory set, curl parses the whole bundle again for each connection. */
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    if (net->ca_bundle)
-        curl_easy_setopt(easy, CURLOPT_CAINFO, net->ca_bundle);
     return easy;
 }
 
@@ -145,6 +131,19 @@ static int compare_start(const void *a, const void *b, void *data G_GNUC_UNUSED)
     return (first > second) - (first < second);
 }
 
+static void release_held(Net *net)
+{
+    for (GSequenceIter *at = g_sequence_get_begin_iter(net->delayed), *next;
+         !g_sequence_iter_is_end(at); at = next) {
+        next = g_sequence_iter_next(at);
+        Transfer *transfer = g_sequence_get(at);
+        if (transfer->is_held) {
+            g_sequence_remove(at);
+            g_queue_push_tail_link(&net->ready, &transfer->link);
+        }
+    }
+}
+
 /* Returns false when the thread is to end. */
 static bool take_submitted(Net *net)
 {
@@ -156,6 +155,9 @@ static bool take_submitted(Net *net)
         else
             g_queue_push_tail_link(&net->ready, link);
     }
+    if (net->releasing)
+        release_held(net);
+    net->releasing = false;
     return !net->closing;
 }
 
@@ -274,6 +276,14 @@ void net_submit(Net *net, Transfer *transfer)
         eventfd_write(net->wakeup, 1);
 }
 
+void net_release(Net *net)
+{
+    g_autoptr(Lock) held = lock(&net->mutex);
+    net->releasing = true;
+    if (net->started)
+        eventfd_write(net->wakeup, 1);
+}
+
 void net_stop(Net *net)
 {
     g_autoptr(Lock) held = lock(&net->mutex);
@@ -305,6 +315,5 @@ void net_free(Net *net)
         close(net->wakeup);
         close(net->epoll);
     }
-    g_free(net->ca_bundle);
     g_free(net);
 }

@@ -18,6 +18,7 @@ struct Transfer {
     /* Called once for each submission. It may submit the transfer again, or free it. */
     void (*end)(Transfer *transfer, CURLcode result);
     int64_t not_before;
+    bool is_held;    /* net_release() ends its wait for `not_before` */
     int64_t expires; /* `begin` sets it, and progress may put it off: CURLE_OPERATION_TIMEDOUT */
 
     CURL *easy; /* lent from `begin` until `end` returns */
@@ -33,3 +34,6 @@ bool net_is_stopped(Net *net);
 void net_free(Net *net);
 
 void net_submit(Net *net, Transfer *transfer);
+
+/* Begins the held transfers, those that a callback is about to submit included. */
+void net_release(Net *net);

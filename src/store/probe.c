@@ -62,6 +62,8 @@ static bool accept_version(Request *request, GError **error)
 {
     Probe *probe = (Probe *)request;
     clear_answer(probe);
+    if (g_strcmp0(request_header(request, "x-ms-resource-type"), "directory") == 0)
+        return fail(error, ERROR_NOT_FOUND, "is a directory");
     if (request->status / 100 == 2) {
         BodyRange range;
         if (!response_range(request, &range, error))

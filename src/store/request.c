@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-#define DEADLINE_IN_PATIENCES 20
-#define FIRST_BACKOFF (50 * MILLISECOND)
-#define MAX_BACKOFF (4 * SECOND)
-#define FIRST_CONTACT_TRIES 3
 #define MAX_REDIRECTS 10
-#define MAX_ADAPTATIONS 3
+#define MAX_ADAPTATIONS 5
+/* The first may get what was loaded before the refusal. */
+#define MAX_RENEWALS 2
+/* An answer that cannot be used may come from one bad node or proxy among many. */
+#define MAX_ODD_ANSWERS 6
 #define MAX_DOCUMENT (64 * MIB)
 /* Up to this much of an unwanted body is read, which is cheaper than a new connection. */
 #define MAX_SURPLUS (64 * KIB)
@@ -48,6 +48,13 @@ bool request_accept_all(Request *request, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+bool request_renew(Request *request, Blame blame)
+{
+    bool may_load = request->renewals++ < MAX_RENEWALS;
+    return lease_refused(request->lease, request->lease_round, may_load ? blame : BLAME_NONE,
+                         blame == BLAME_SURELY ? &request->error : NULL);
+}
+
 static bool is_redirect(long status)
 {
     return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
@@ -62,16 +69,11 @@ static bool redirects_abroad(const Request *request)
 static void read_status(Request *request)
 {
     curl_easy_getinfo(request->transfer.easy, CURLINFO_RESPONSE_CODE, &request->status);
-    request->service->client->was_answered = true;
+    patience_answered(&request->patience);
     if (request->status / 100 == 2 || (request->stays_home && redirects_abroad(request)))
         request->accepted = request->handler->accept(request, &request->error);
-}
-
-/* Half of the patience, so that a request that hangs is tried twice. */
-static void expect_news(Request *request, int64_t now)
-{
-    request->transfer.expires =
-        MIN(now + request->service->client->patience / 2, request->deadline);
+    request->is_odd = !request->head && (error_is(request->error, ERROR_INVALID) ||
+                                         error_is(request->error, ERROR_UNSUPPORTED));
 }
 
 static void collect(Request *request, const char *bytes, size_t count)
@@ -85,15 +87,15 @@ static void collect(Request *request, const char *bytes, size_t count)
 }
 
 /* Passes on the wanted part of some bytes, and returns how many come after it. */
-static size_t deliver(Request *request, const char *bytes, size_t count, int64_t now)
+static size_t deliver(Request *request, const char *bytes, size_t count)
 {
     size_t skipped = MIN(count, request->skip);
     size_t taken = MIN(count - skipped, request->wanted);
     request->skip -= skipped;
     if (taken > 0 && request->wanted != WHOLE_BODY) {
         request->wanted -= taken;
-        request->failures = 0;
-        request->patient_until = now + request->service->client->patience;
+        request->adaptations = request->renewals = request->odd_answers = 0;
+        patience_progressed(&request->patience);
     }
     if (taken > 0 && request->handler->receive)
         request->handler->receive(request, (const uint8_t *)bytes + skipped, taken);
@@ -105,18 +107,17 @@ static size_t deliver(Request *request, const char *bytes, size_t count, int64_t
 static size_t on_body(char *bytes, size_t size G_GNUC_UNUSED, size_t count, void *data)
 {
     Request *request = data;
-    int64_t now = g_get_monotonic_time();
     request->service->client->bytes += count;
-    expect_news(request, now);
     if (!request->status)
         read_status(request);
 
     if (request->accepted) {
-        request->surplus += deliver(request, bytes, count, now);
+        request->surplus += deliver(request, bytes, count);
     } else if (!request->error) {
         collect(request, bytes, count);
         request->surplus += count;
     }
+    request->transfer.expires = patience_heard(&request->patience, count);
     return request->error || request->surplus > MAX_SURPLUS ? CURL_WRITEFUNC_ERROR : count;
 }
 
@@ -125,9 +126,17 @@ static int on_progress(void *data, curl_off_t to_get G_GNUC_UNUSED, curl_off_t g
 {
     Request *request = data;
     if ((uint64_t)sent > request->sent)
-        expect_news(request, g_get_monotonic_time());
+        request->transfer.expires = patience_heard(&request->patience, 0);
     request->sent = (uint64_t)sent;
     return 0;
+}
+
+static bool has_header(const Request *request, const char *start)
+{
+    const struct curl_slist *header = request->headers;
+    while (header && g_ascii_strncasecmp(header->data, start, strlen(start)) != 0)
+        header = header->next;
+    return header != NULL;
 }
 
 static void set_method(Request *request)
@@ -141,7 +150,8 @@ static void set_method(Request *request)
         return;
     size_t size;
     const void *bytes = g_bytes_get_data(request->payload, &size);
-    request_add_header(request, "Content-Type", "application/octet-stream");
+    if (!has_header(request, "Content-Type:"))
+        request_add_header(request, "Content-Type", "application/octet-stream");
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, size ? bytes : "");
     curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
@@ -152,42 +162,59 @@ static void reset_try(Request *request)
 {
     g_clear_pointer(&request->headers, curl_slist_free_all);
     g_clear_pointer(&request->home, g_free);
+    g_clear_pointer(&request->grant, grant_unref);
     if (request->body)
         g_string_truncate(request->body, 0);
     request->status = 0;
-    request->accepted = false;
+    request->accepted = request->is_odd = request->transfer.is_held = false;
     request->skip = request->wanted = request->surplus = request->sent = 0;
+}
+
+/* False with no error: the request is held until its lease has loaded. */
+static bool take_grant(Request *request)
+{
+    Service *service = request->service;
+    if (!service->lease)
+        return true;
+    request->lease = service->lease(service, request->object, &request->error);
+    if (request->lease)
+        request->grant = lease_take(request->lease, &request->lease_round, &request->error);
+    if (request->grant || request->error)
+        return request->grant != NULL;
+    if (g_get_monotonic_time() >= request->patience.until)
+        return fail(&request->error, ERROR_UNAVAILABLE, "timed out waiting for credentials");
+    request->transfer.is_held = true;
+    return false;
 }
 
 static bool begin_try(Transfer *transfer)
 {
     Request *request = (Request *)transfer;
     Service *service = request->service;
-    int64_t now = g_get_monotonic_time();
     reset_try(request);
-    if (now >= request->deadline)
+    if (!patience_begin(&request->patience, &transfer->expires))
         return fail(&request->error, ERROR_UNAVAILABLE, "timed out");
+    if (!take_grant(request))
+        return false;
     request->home = service->locate(service, request, &request->error);
     if (!request->home || !route_guard(request))
         return false;
 
-    request_add_header(request, "Accept-Encoding", "identity");
     if (request->handler->prepare)
         request->handler->prepare(request);
+    set_method(request);
     if (request_is_home(request))
         service->authorize(service, request);
+    if (!has_header(request, "Accept-Encoding:"))
+        request_add_header(request, "Accept-Encoding", "identity");
     if (request->error)
         return false;
 
     CURL *easy = transfer->easy;
     curl_easy_setopt(easy, CURLOPT_URL, request_url(request));
-    set_method(request);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
-    if (!request->patient_until)
-        request->patient_until = now + service->client->patience;
-    expect_news(request, now);
     service->client->requests++;
     return true;
 }
@@ -199,7 +226,7 @@ static void submit(Request *request, int64_t not_before)
     net_submit(request->service->client->net, &request->transfer);
 }
 
-/* A redirect may hold for a moment only, so a retry starts where the first try did. */
+/* A redirect may hold for a moment only, so a retry starts at the service's own URL. */
 static void retry(Request *request, int64_t not_before)
 {
     if (!request->via_link)
@@ -225,22 +252,15 @@ static bool follow_redirect(Request *request)
 static bool back_off(Request *request, int64_t asked)
 {
     Client *client = request->service->client;
-    int64_t now = g_get_monotonic_time();
-    int64_t longest = MIN(FIRST_BACKOFF << MIN(request->failures, 16), MAX_BACKOFF);
-    int64_t next = now + asked + g_random_int_range((int)longest / 2, (int)longest);
-    request->failures++;
-    request->patient_until += asked;
-
-    /* The first failure is always forgiven: the process may have been suspended. An outage is worth
-     * waiting out, but a server that has never answered is more likely a typing mistake. */
-    if (next >= request->deadline || (next >= request->patient_until && request->failures > 1) ||
-        (!client->was_answered && request->failures >= FIRST_CONTACT_TRIES))
+    int64_t next;
+    if (!patience_back_off(&request->patience, asked, &next))
         return false;
-    if (asked >= 5 * SECOND && now >= client->told_of_wait_until) {
+    if (asked >= 5 * SECOND && g_get_monotonic_time() >= client->told_of_wait_until) {
         client->told_of_wait_until = next;
         g_message("%s: the server limits the rate of requests; waiting %d s", request->object->uri,
                   (int)(asked / SECOND));
     }
+    request->adaptations = request->renewals = 0;
     retry(request, next);
     return true;
 }
@@ -254,7 +274,7 @@ static bool go_on(Request *request, CURLcode result)
     if (!request->error && !request->status && (result == CURLE_OK || status >= 400))
         read_status(request);
     if (request->error)
-        return false;
+        return request->is_odd && ++request->odd_answers < MAX_ODD_ANSWERS && back_off(request, 0);
     if (request->accepted &&
         (request->wanted == 0 || (request->wanted == WHOLE_BODY && result == CURLE_OK)))
         return false;
@@ -270,7 +290,7 @@ static bool go_on(Request *request, CURLcode result)
     } else if (is_redirect(request->status) && request_header(request, "Location") &&
                !request->method) {
         return follow_redirect(request);
-    } else {
+    } else if (!request->error) {
         response_explain_refusal(request, &request->error);
         asked = response_asked_wait(request);
     }
@@ -284,6 +304,9 @@ static void end_try(Transfer *transfer, CURLcode result)
         g_clear_error(&request->error);
         request->status = 0;
         fail(&request->error, ERROR_UNAVAILABLE, "the request was cancelled");
+    } else if (transfer->is_held) {
+        submit(request, request->patience.until);
+        return;
     } else if (go_on(request, result)) {
         return;
     }
@@ -297,20 +320,29 @@ void request_start(Request *request, const Link *link)
     request->transfer.end = end_try;
     g_free(request->link.url);
     request->link = link ? (Link){g_strdup(link->url), link->public_only} : (Link){0};
-    request->via_link = link != NULL;
-    request->redirects = request->failures = 0;
-    request->patient_until = 0;
-    if (!request->deadline)
-        request->deadline =
-            g_get_monotonic_time() + DEADLINE_IN_PATIENCES * request->service->client->patience;
+    request->redirects = request->adaptations = request->renewals = 0;
+    patience_start(&request->patience, request->service->client, request->method != NULL);
     submit(request, 0);
 }
 
 void request_clear(Request *request)
 {
     curl_slist_free_all(request->headers);
+    g_clear_pointer(&request->grant, grant_unref);
     g_free(request->home);
     g_free(request->link.url);
     if (request->body)
         g_string_free(request->body, true);
+}
+
+GString *request_wait(Request *request, Latch *latch, GError **error)
+{
+    request_start(request, NULL);
+    GString *body = NULL;
+    if (latch_wait(latch, error))
+        body = request->body ? g_steal_pointer(&request->body) : g_string_new(NULL);
+    else
+        g_prefix_error(error, "%s: ", request->object->uri);
+    request_clear(request);
+    return body;
 }

@@ -3,8 +3,10 @@
  * the network thread. */
 #pragma once
 
+#include "base/async.h"
 #include "base/object.h"
-#include "store/client.h"
+#include "store/lease.h"
+#include "store/patience.h"
 #include "store/pattern.h"
 
 typedef struct Request Request;
@@ -13,16 +15,19 @@ typedef struct Service Service;
 /* How one kind of server is spoken to. */
 struct Service {
     Client *client;
-    const char *advice; /* what to try when access is denied; may be NULL */
 
+    /* Where request->grant comes from. NULL for a service that needs none. */
+    Lease *(*lease)(Service *service, const Object *object, GError **error);
     /* The URL of request->object, or of its listing. */
     char *(*locate)(Service *service, const Request *request, GError **error);
     /* Adds credentials. Called only for a URL with the origin that `locate` gave. */
     void (*authorize)(Service *service, Request *request);
     /* Learns from a refusal. True if the request should now fare better. May be NULL. */
     bool (*adapt)(Service *service, Request *request);
+    /* Blocks, and tells whether `list` works at this URI. NULL: it always does. */
+    bool (*can_list)(Service *service, const char *uri);
     /* Blocks, and appends at least those objects below `directory`, whose URI ends in a slash, that
-     * match `glob`; all if that is NULL. NULL for a server that has no listings. */
+     * match `glob`; all if that is NULL. */
     bool (*list)(Service *service, const Object *directory, const Glob *glob, GPtrArray *objects,
                  GError **error);
     /* Blocks, and gives `source` with the revision that it now stands for. May be NULL. */
@@ -64,11 +69,12 @@ struct Request {
     const char *payload_hash; /* its SHA-256, in hex */
     bool head;
     bool stays_home; /* a redirect to another origin is accepted as the answer, not followed */
+    bool via_link;   /* every try starts at the link, not the first only */
 
     /* The try under way. */
+    Grant *grant;
     char *home;            /* the URL that the service gave */
     Link link;             /* if it has a URL, that is asked instead */
-    bool via_link;         /* each try starts at the link, not only the next */
     unsigned generation;   /* for the service: the state of its settings when it authorized */
     unsigned guarded_port; /* the URL's, if its address must be public; else 0 */
     long status;           /* 0 until a response has come */
@@ -78,10 +84,12 @@ struct Request {
     /* The rest is request.c's own. */
     struct curl_slist *headers;
     GError *error;
-    bool accepted;
+    Lease *lease;
+    unsigned lease_round;
+    bool accepted, is_odd;
     uint64_t surplus, sent;
-    unsigned failures, redirects, adaptations;
-    int64_t deadline, patient_until;
+    unsigned odd_answers, redirects, adaptations, renewals;
+    Patience patience;
 };
 
 /* Starts at `link`, which it copies, or at the service's own URL if that is NULL. A request that is
@@ -90,6 +98,10 @@ void request_start(Request *request, const Link *link);
 
 void request_clear(Request *request);
 
+/* Starts a request whose handler reports to `latch`, waits for it, and clears it. Returns its body,
+ * or an error that names its object. Not on the network thread. */
+GString *request_wait(Request *request, Latch *latch, GError **error);
+
 /* As RequestHandler.accept: takes whatever body comes. */
 bool request_accept_all(Request *request, GError **error);
 
@@ -97,6 +109,9 @@ bool request_accept_all(Request *request, GError **error);
 void request_add_header(Request *request, const char *name, const char *value);
 const char *request_url(const Request *request);
 bool request_is_home(const Request *request);
+
+/* For `adapt`: the server may have refused request->grant. True if another is worth a try. */
+bool request_renew(Request *request, Blame blame);
 
 /* A header of the response, or NULL. It lasts until the handler returns. */
 const char *request_header(const Request *request, const char *name);

@@ -3,12 +3,14 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/units.h"
+#include "store/environment.h"
 
 #include <string.h>
 
 #define WORD G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-"
 #define MAX_WORD 64
 #define MAX_WAIT_SECONDS 86400
+#define MAX_CLOCK_ERROR (60 * SECOND)
 
 /* curl's longer messages are left out: they can quote a proxy's URL with its password. */
 void response_explain_break(const Request *request, CURLcode result, GError **error)
@@ -16,6 +18,14 @@ void response_explain_break(const Request *request, CURLcode result, GError **er
     const char *cause = curl_easy_strerror(result);
     const char *url = request_url(request);
     ErrorCode code = ERROR_UNAVAILABLE;
+    long tunnel = 0;
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    if (tunnel >= 300) {
+        fail(error, tunnel < 500 ? ERROR_DENIED : ERROR_UNAVAILABLE,
+             "the proxy refused to connect to %.*s (HTTP %ld)", (int)uri_root_length(url), url,
+             tunnel);
+        return;
+    }
     switch (result) {
     case CURLE_OK:
     case CURLE_PARTIAL_FILE:
@@ -26,7 +36,7 @@ void response_explain_break(const Request *request, CURLcode result, GError **er
         break;
     case CURLE_PEER_FAILED_VERIFICATION:
         cause = "the server's certificate is not trusted, or is for another host "
-                "(SSL_CERT_FILE names other authorities)";
+                "(SSL_CERT_FILE or AWS_CA_BUNDLE names other authorities)";
         code = ERROR_DENIED;
         break;
     case CURLE_SSL_CACERT_BADFILE:
@@ -58,11 +68,14 @@ char *response_error_field(const Request *request, const char *name)
 
 static ErrorCode code_of_status(long status, const char *word)
 {
+    static const char *const passing[] = {"RequestTimeout", "Throttling", "IDPCommunicationError",
+                                          NULL};
     switch (status) {
     case 400:
-        return g_strcmp0(word, "RequestTimeout") == 0 ? ERROR_UNAVAILABLE : ERROR_FAILED;
+        return word && g_strv_contains(passing, word) ? ERROR_UNAVAILABLE : ERROR_FAILED;
     case 401:
     case 403:
+    case 407:
         return ERROR_DENIED;
     case 404:
     case 410:
@@ -97,10 +110,11 @@ static const char *cause_of(ErrorCode code)
 /* Of the server's own text only the code is shown: the rest may repeat a key or a signed URL. */
 void response_explain_refusal(const Request *request, GError **error)
 {
-    const char *header = request_header(request, "X-Error-Code");
+    const char *header =
+        either(request_header(request, "X-Error-Code"), request_header(request, "x-ms-error-code"));
     g_autofree char *word = header ? word_at(header, '\0') : response_error_field(request, "Code");
     ErrorCode code = code_of_status(request->status, word);
-    const char *advice = code == ERROR_DENIED ? request->service->advice : NULL;
+    const char *advice = code == ERROR_DENIED && request->grant ? request->grant->advice : NULL;
     fail(error, code, "%s (HTTP %ld%s%s)%s%s", cause_of(code), request->status, word ? " " : "",
          word ? word : "", advice ? "; " : "", advice ? advice : "");
 }
@@ -129,6 +143,23 @@ bool response_time(const Request *request, const char *header, int64_t *time)
     if (seconds != -1)
         *time = timespec_to_nanos((struct timespec){.tv_sec = seconds});
     return seconds != -1;
+}
+
+bool response_clock(const Request *request, int64_t *clock_error)
+{
+    int64_t nanos;
+    if (!response_time(request, "Date", &nanos))
+        return false;
+    int64_t found = nanos / 1000 - g_get_real_time();
+    if (ABS(found - *clock_error) <= MAX_CLOCK_ERROR)
+        return false;
+    *clock_error = found;
+    return true;
+}
+
+bool response_is_weak(const Request *request)
+{
+    return g_str_has_prefix(either(request_header(request, "ETag"), ""), "W/");
 }
 
 const char *response_tag(const Request *request, const char *header)
@@ -161,18 +192,27 @@ static bool parse_content_range(const char *text, BodyRange *range)
     return range->offset <= last && last < range->size;
 }
 
+/* An object store repeats the Content-Encoding that came with the upload, and those bytes are the
+ * object. What is compressed on the way loses its length or its strong ETag. */
+static bool was_compressed(const Request *request, uint64_t length)
+{
+    const char *encoding = request_header(request, "Content-Encoding");
+    if (!encoding || !g_regex_match_simple("gzip|deflate|br|zstd|compress", encoding,
+                                           G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return false;
+    bool is_from_store =
+        uri_scheme(request->object->uri) == SCHEME_S3 || request_header(request, "x-ms-blob-type");
+    return !is_from_store || length == WHOLE_BODY || response_is_weak(request);
+}
+
 bool response_range(const Request *request, BodyRange *range, GError **error)
 {
-    /* S3 never encodes: it repeats the header that came with the upload. */
-    const char *encoding = request_header(request, "Content-Encoding");
-    if (encoding && uri_scheme(request->object->uri) != SCHEME_S3 &&
-        (strstr(encoding, "gzip") || strstr(encoding, "deflate") || strstr(encoding, "br") ||
-         strstr(encoding, "zstd") || strstr(encoding, "compress")))
+    uint64_t length = WHOLE_BODY;
+    response_number(request, "Content-Length", &length);
+    if (was_compressed(request, length))
         return fail(error, ERROR_UNSUPPORTED,
                     "the server sends it compressed (Content-Encoding), so it has no byte ranges");
 
-    uint64_t length = WHOLE_BODY;
-    response_number(request, "Content-Length", &length);
     *range = (BodyRange){0, length, length};
     if (request->status != 200 && request->status != 206)
         return fail(error, ERROR_INVALID, "the server sent no content (HTTP %ld)", request->status);

@@ -14,10 +14,15 @@ char *response_error_field(const Request *request, const char *name);
 /* How long the server asks to be left alone, or 0. */
 int64_t response_asked_wait(const Request *request);
 
+/* Updates how far the server's clock is ahead of ours. True if that has changed by much. */
+bool response_clock(const Request *request, int64_t *clock_error);
+
 bool response_number(const Request *request, const char *header, uint64_t *number);
 
 /* A date header in nanoseconds since 1970. */
 bool response_time(const Request *request, const char *header, int64_t *time);
+
+bool response_is_weak(const Request *request);
 
 /* An ETag header with its quotes, and without the mark of a weak one. May be NULL. */
 const char *response_tag(const Request *request, const char *header);

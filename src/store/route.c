@@ -1,6 +1,7 @@
 #include "store/route.h"
 
 #include "base/error.h"
+#include "store/environment.h"
 
 #include <netdb.h>
 
@@ -40,9 +41,21 @@ static int check_peer(void *data, char *address, char *local_address G_GNUC_UNUS
     return request->error ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
+static void set_proxy_and_authorities(const Request *request)
+{
+    CURL *easy = request->transfer.easy;
+    const Client *client = request->service->client;
+    const char *own_bundle = request->grant ? request->grant->ca_bundle : NULL;
+    bool is_plain = g_str_has_prefix(request_url(request), "http:");
+    curl_easy_setopt(easy, CURLOPT_PROXY, is_plain ? client->http_proxy : NULL);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, either(own_bundle, client->ca_bundle));
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, either(own_bundle, client->ca_bundle));
+}
+
 bool route_guard(Request *request)
 {
     CURL *easy = request->transfer.easy;
+    set_proxy_and_authorities(request);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, request);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, check_peer);

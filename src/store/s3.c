@@ -1,211 +1,280 @@
 #include "store/s3.h"
 
 #include "base/error.h"
-#include "base/units.h"
-#include "store/aws_config.h"
+#include "base/lock.h"
 #include "store/environment.h"
 #include "store/response.h"
+#include "store/s3_account.h"
 #include "store/s3_list.h"
-#include "store/sigv4.h"
 
 #include <string.h>
-#include <time.h>
 
-#define LABEL_CHARACTERS G_CSET_a_2_z G_CSET_DIGITS "-"
-#define MAX_CLOCK_ERROR (60 * SECOND)
+typedef struct S3 S3;
 
-/* All of it is the network thread's own. */
+/* All the buckets of one scheme and profile, and what their server has taught us. */
 typedef struct {
-    Service service;
-    char *config_path, *credentials_path;
-    AwsConfig *config;   /* NULL until it is needed */
-    Url *endpoint;       /* NULL: Amazon's */
-    Signer *signer;      /* NULL: anonymous */
+    S3 *s3;
+    char *prefix; /* of their URIs */
+    Lease *lease; /* of an S3Account */
+
+    /* Under S3.mutex. */
     GHashTable *regions; /* of buckets that turned out to lie in another */
     int64_t clock_error;
-    unsigned generation; /* counts changes to the keys, the regions and the clock */
-} S3;
+    unsigned generation; /* counts changes to these two */
+} Realm;
 
-static bool is_label(const char *text)
+struct S3 {
+    Service service;
+    AwsFiles files;
+
+    pthread_mutex_t mutex; /* guards the rest; innermost */
+    GPtrArray *realms;
+};
+
+static Grant *load_account(void *data, const Grant *previous, GError **error)
 {
-    return *text && text[strspn(text, LABEL_CHARACTERS)] == '\0';
+    const Realm *realm = data;
+    return (Grant *)s3_account_load(realm->s3->service.client, &realm->s3->files, realm->prefix,
+                                    (const S3Account *)previous, error);
 }
 
-static void take_config(S3 *s3, AwsConfig *config)
+static void realm_free(void *data)
 {
-    g_clear_pointer(&s3->config, aws_config_free);
-    g_clear_pointer(&s3->signer, signer_free);
-    s3->config = config;
-    s3->signer = config->key_id ? signer_new(config->key_id, config->secret, config->token) : NULL;
-    s3->service.advice =
-        s3->signer ? NULL : "no AWS keys were found: set AWS_PROFILE or AWS_ACCESS_KEY_ID";
-    s3->generation++;
+    Realm *realm = data;
+    g_free(realm->prefix);
+    lease_free(realm->lease);
+    g_hash_table_unref(realm->regions);
+    g_free(realm);
 }
 
-/* Leaves `config` NULL on failure, so that each request says why. */
-static void configure(S3 *s3, GError **error)
+static Realm *realm_of(Service *service, const char *uri)
 {
-    g_autoptr(AwsConfig) config = aws_config_load(s3->config_path, s3->credentials_path, error);
-    if (!config)
-        return;
-    if (config->endpoint && !(s3->endpoint = url_parse(NULL, config->endpoint)))
-        fail(error, ERROR_INVALID, "the S3 endpoint must start with http:// or https://");
-    else if (!config->endpoint && !is_label(config->region))
-        fail(error, ERROR_INVALID, "'%s' is not an AWS region", config->region);
-    else
-        take_config(s3, g_steal_pointer(&config));
+    S3 *s3 = (S3 *)service;
+    g_autoptr(Lock) held = lock(&s3->mutex);
+    for (unsigned i = 0; i < s3->realms->len; i++)
+        if (uri_same_account(((Realm *)s3->realms->pdata[i])->prefix, uri))
+            return s3->realms->pdata[i];
+
+    Realm *realm = g_new(Realm, 1);
+    *realm = (Realm){s3, g_strndup(uri, uri_account_length(uri)),
+                     lease_new(service->client, load_account, realm),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    g_ptr_array_add(s3->realms, realm);
+    return realm;
 }
 
-static char *bucket_of(const Request *request)
+/* One bucket, as it is to be addressed now. */
+typedef struct {
+    const S3Account *account;
+    char *name, *region;
+    int64_t time;
+    unsigned generation;
+} Bucket;
+
+static Bucket bucket_of(Service *service, const Grant *grant, const char *uri)
 {
-    const char *bucket = request->object->uri + strlen("s3://");
-    return g_strndup(bucket, strcspn(bucket, "/"));
+    Realm *realm = realm_of(service, uri);
+    Bucket bucket = {(const S3Account *)grant, uri_bucket(uri)};
+    g_autoptr(Lock) held = lock(&realm->s3->mutex);
+    bucket.region =
+        g_strdup(either(g_hash_table_lookup(realm->regions, bucket.name), bucket.account->region));
+    bucket.time = g_get_real_time() + realm->clock_error;
+    bucket.generation = realm->generation;
+    return bucket;
 }
 
-static const char *region_of(const S3 *s3, const char *bucket)
+static void bucket_clear(Bucket *bucket)
 {
-    const char *region = g_hash_table_lookup(s3->regions, bucket);
-    return region ? region : s3->config->region;
+    g_free(bucket->name);
+    g_free(bucket->region);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bucket, bucket_clear)
+
+/* A name with dots would not match the server's certificate. */
+static bool is_virtual(const Bucket *bucket)
+{
+    return bucket->account->is_virtual && is_host_label(bucket->name);
 }
 
-static void append_bucket_url(const S3 *s3, const char *bucket, GString *url)
+/* `key` is empty, or starts with a slash. `query` may be NULL. */
+static char *url_of(const Bucket *bucket, const char *key, const char *query, GError **error)
 {
-    const char *style = s3->config->addressing_style;
-    bool is_virtual = is_label(bucket) && (s3->endpoint ? g_strcmp0(style, "virtual") == 0
-                                                        : g_strcmp0(style, "path") != 0);
-    if (s3->endpoint) {
-        g_string_append(g_string_append(url, s3->endpoint->origin), s3->endpoint->path);
-        g_string_truncate(url, url->len - g_str_has_suffix(url->str, "/"));
+    g_autofree char *server = s3_account_server(bucket->account, bucket->region, error);
+    if (!server)
+        return NULL;
+    GString *url = g_string_new(server);
+    if (is_virtual(bucket)) {
+        gssize host = strstr(url->str, "://") + strlen("://") - url->str;
+        g_string_insert(g_string_insert_c(url, host, '.'), host, bucket->name);
     } else {
-        const char *region = region_of(s3, bucket);
-        g_string_append_printf(url, "https://s3.%s.amazonaws.com%s", region,
-                               g_str_has_prefix(region, "cn-") ? ".cn" : "");
+        g_string_append(g_string_append_c(url, '/'), bucket->name);
     }
-    if (is_virtual) {
-        gssize host = strstr(url->str, "://") + 3 - url->str;
-        g_string_insert(g_string_insert_c(url, host, '.'), host, bucket);
-    } else {
-        g_string_append(g_string_append_c(url, '/'), bucket);
-    }
+    g_string_append_uri_escaped(url, key, "/", false);
+    if (!url->str[uri_root_length(url->str)])
+        g_string_append_c(url, '/');
+    if (query)
+        g_string_append(g_string_append_c(url, '?'), query);
+    return g_string_free(url, false);
+}
+
+static char *object_url(const Bucket *bucket, const char *uri, const char *query, GError **error)
+{
+    const char *key = uri + uri_root_length(uri);
+    if (strlen(key) > 1)
+        return url_of(bucket, key, query, error);
+    fail(error, ERROR_NOT_FOUND, "is a bucket, not an object");
+    return NULL;
+}
+
+static Lease *lease(Service *service, const Object *object, GError **error)
+{
+    if (object->confined && !trust_allows(service->client->trust, object->uri) &&
+        !trust_check_profile(object->uri, error))
+        return NULL;
+    return realm_of(service, object->uri)->lease;
 }
 
 static char *locate(Service *service, const Request *request, GError **error)
 {
-    S3 *s3 = (S3 *)service;
-    if (!s3->config)
-        configure(s3, error);
-    if (!s3->config)
-        return NULL;
-    const char *key = request->object->uri + uri_root_length(request->object->uri);
-    if (!request->api && strlen(key) <= 1) {
-        fail(error, ERROR_NOT_FOUND, "is a bucket, not an object");
-        return NULL;
-    }
-
-    g_autofree char *bucket = bucket_of(request);
-    GString *url = g_string_sized_new(256);
-    append_bucket_url(s3, bucket, url);
-    if (request->api)
-        g_string_append_printf(url, "%s?%s", url->str[uri_root_length(url->str)] ? "" : "/",
-                               request->api);
-    else
-        g_string_append_uri_escaped(url, key, "/", false);
-    if (request->query)
-        g_string_append_printf(url, "?%s", request->query);
-    return g_string_free(url, false);
+    const char *uri = request->object->uri;
+    g_auto(Bucket) bucket = bucket_of(service, request->grant, uri);
+    return request->api ? url_of(&bucket, "", request->api, error)
+                        : object_url(&bucket, uri, request->query, error);
 }
 
 static void authorize(Service *service, Request *request)
 {
-    S3 *s3 = (S3 *)service;
-    request->generation = s3->generation;
-    if (!s3->signer)
+    g_auto(Bucket) bucket = bucket_of(service, request->grant, request->object->uri);
+    const S3Account *account = bucket.account;
+    request->generation = bucket.generation;
+    if (account->unpacks && !request->api && !request->method)
+        request_add_header(request, "Accept-Encoding", "gzip");
+    if (!account->signer)
         return;
 
-    char date[sizeof "20130524T000000Z"];
-    struct tm parts;
-    time_t now = (g_get_real_time() + s3->clock_error) / SECOND;
-    strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
-    g_autofree char *bucket = bucket_of(request);
-    const char *method = request->method ? request->method : request->head ? "HEAD" : "GET";
+    if (account->pays)
+        request_add_header(request, "x-amz-request-payer", "requester");
+    Signing signing = {either(request->method, request->head ? "HEAD" : "GET"),
+                       request_url(request), bucket.region, "s3", bucket.time};
     const char *hash = request->payload ? request->payload_hash : SIGV4_EMPTY_HASH;
-    g_autofree char *authorization =
-        signer_sign(s3->signer, method, request_url(request), region_of(s3, bucket), date, hash);
-    request_add_header(request, "Authorization", authorization);
-    request_add_header(request, "x-amz-content-sha256", hash);
-    request_add_header(request, "x-amz-date", date);
-    if (s3->config->token)
-        request_add_header(request, "x-amz-security-token", s3->config->token);
+    request->headers = signer_sign(account->signer, &signing, hash, request->headers);
 }
 
-static void learn_region(S3 *s3, const Request *request)
+/* True if the request was made with less than is known now. */
+static bool learn(Service *service, const Request *request)
 {
-    g_autofree char *bucket = bucket_of(request);
+    Realm *realm = realm_of(service, request->object->uri);
+    g_auto(Bucket) bucket = bucket_of(service, request->grant, request->object->uri);
     const char *header = request_header(request, "x-amz-bucket-region");
     g_autofree char *region = header ? g_strdup(header) : response_error_field(request, "Region");
-    if (!region || !is_label(region) || g_str_equal(region, region_of(s3, bucket)))
-        return;
-    g_hash_table_insert(s3->regions, g_steal_pointer(&bucket), g_steal_pointer(&region));
-    s3->generation++;
+
+    g_autoptr(Lock) held = lock(&realm->s3->mutex);
+    if (region && is_host_label(region) && !g_str_equal(region, bucket.region)) {
+        g_hash_table_insert(realm->regions, g_strdup(bucket.name), g_steal_pointer(&region));
+        realm->generation++;
+    }
+    if (request->status >= 400 && response_clock(request, &realm->clock_error))
+        realm->generation++;
+    return request->generation != realm->generation;
 }
 
-static void learn_time(S3 *s3, const Request *request)
+/* Without list permission a missing key is "denied" too, and the answer to HEAD has no code. */
+static Blame blame_keys(const Request *request)
 {
-    int64_t nanos;
-    if (!response_time(request, "Date", &nanos))
-        return;
-    int64_t clock_error = nanos / 1000 - g_get_real_time();
-    if (ABS(clock_error - s3->clock_error) <= MAX_CLOCK_ERROR)
-        return;
-    s3->clock_error = clock_error;
-    s3->generation++;
-}
-
-/* Other tools renew temporary keys by rewriting the files. */
-static void learn_keys(S3 *s3)
-{
-    const AwsConfig *old = s3->config;
-    g_autoptr(AwsConfig) config = aws_config_load(s3->config_path, s3->credentials_path, NULL);
-    if (config && config->key_id && g_strcmp0(config->endpoint, old->endpoint) == 0 &&
-        (g_strcmp0(config->key_id, old->key_id) != 0 ||
-         g_strcmp0(config->secret, old->secret) != 0 || g_strcmp0(config->token, old->token) != 0))
-        take_config(s3, g_steal_pointer(&config));
+    static const char *const codes[] = {
+        "ExpiredToken",         "InvalidToken",         "TokenRefreshRequired",
+        "InvalidTokenId",       "InvalidAccessKeyId",   "SignatureDoesNotMatch",
+        "SecurityTokenExpired", "InvalidSecurityToken", NULL,
+    };
+    g_autofree char *code = response_error_field(request, "Code");
+    return code && g_strv_contains(codes, code) ? BLAME_SURELY : BLAME_PERHAPS;
 }
 
 static bool adapt(Service *service, Request *request)
 {
-    S3 *s3 = (S3 *)service;
     if (request->status > 403)
         return false;
-    learn_region(s3, request);
-    if (request->status >= 400) {
-        learn_time(s3, request);
-        learn_keys(s3);
-    }
-    return request->generation != s3->generation;
+    return learn(service, request) ||
+           (request->status >= 400 && request_renew(request, blame_keys(request)));
 }
 
 Service *s3_new(Client *client)
 {
     S3 *s3 = g_new(S3, 1);
     *s3 = (S3){
-        .service = {client, .locate = locate, .authorize = authorize, .adapt = adapt,
-                    .list = s3_list},
-        .config_path = environment_path("AWS_CONFIG_FILE", "~/.aws/config"),
-        .credentials_path = environment_path("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
-        .regions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
+                    .adapt = adapt, .list = s3_list},
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .realms = g_ptr_array_new_with_free_func(realm_free),
     };
+    aws_files_init(&s3->files);
     return &s3->service;
 }
 
 void s3_free(Service *service)
 {
     S3 *s3 = (S3 *)service;
-    g_free(s3->config_path);
-    g_free(s3->credentials_path);
-    g_clear_pointer(&s3->config, aws_config_free);
-    g_clear_pointer(&s3->endpoint, url_free);
-    g_clear_pointer(&s3->signer, signer_free);
-    g_hash_table_unref(s3->regions);
+    aws_files_clear(&s3->files);
+    g_ptr_array_unref(s3->realms);
     g_free(s3);
+}
+
+static Grant *wait_for_account(Service *service, const char *uri, GError **error)
+{
+    Grant *grant = lease_wait(realm_of(service, uri)->lease, error);
+    if (!grant)
+        g_prefix_error(error, "%s: ", uri);
+    return grant;
+}
+
+char *s3_presign(Service *service, const char *uri, unsigned seconds, int64_t *keys_expire,
+                 GError **error)
+{
+    g_autoptr(Grant) grant = wait_for_account(service, uri, error);
+    if (!grant)
+        return NULL;
+    g_auto(Bucket) bucket = bucket_of(service, grant, uri);
+    const S3Account *account = bucket.account;
+    if (!account->signer) {
+        fail(error, ERROR_DENIED, "%s: cannot sign a URL; %s", uri, grant->advice);
+        return NULL;
+    }
+    g_autofree char *url =
+        object_url(&bucket, uri, account->pays ? "x-amz-request-payer=requester" : NULL, error);
+    if (!url) {
+        g_prefix_error(error, "%s: ", uri);
+        return NULL;
+    }
+    *keys_expire = grant->expires;
+    return signer_presign(account->signer, &(Signing){"GET", url, bucket.region, "s3", bucket.time},
+                          seconds);
+}
+
+S3Settings *s3_settings(Service *service, const char *uri, GError **error)
+{
+    g_autoptr(Grant) grant = wait_for_account(service, uri, error);
+    if (!grant)
+        return NULL;
+    g_auto(Bucket) bucket = bucket_of(service, grant, uri);
+    const S3Account *account = bucket.account;
+    S3Settings settings = {
+        .endpoint = account->endpoint ? s3_account_server(account, bucket.region, NULL) : NULL,
+        .region = g_strdup(bucket.region),
+        .addressing_style = g_strdup(is_virtual(&bucket) ? "virtual" : "path"),
+        .key_id = g_strdup(account->keys.id),
+        .secret = g_strdup(account->keys.secret),
+        .token = g_strdup(account->keys.token),
+    };
+    return g_memdup2(&settings, sizeof settings);
+}
+
+void s3_settings_free(S3Settings *settings)
+{
+    g_free(settings->endpoint);
+    g_free(settings->region);
+    g_free(settings->addressing_style);
+    g_free(settings->key_id);
+    g_free(settings->secret);
+    g_free(settings->token);
+    g_free(settings);
 }

@@ -13,7 +13,6 @@
 
 struct Store {
     Client client;
-    Service web;
     Service *services[SCHEME_UNKNOWN + 1]; /* NULL for local files */
     Links *links;
     OpenFiles *files;
@@ -23,9 +22,8 @@ Store *store_new(char *const *allow)
 {
     Store *store = g_new0(Store, 1);
     client_init(&store->client, allow, STORE_MAX_REQUESTS);
-    store->web = web_service(&store->client);
-    store->services[SCHEME_WEB] = &store->web;
-    store->services[SCHEME_UNKNOWN] = &store->web; /* which refuses it */
+    store->services[SCHEME_WEB] = web_new(&store->client);
+    store->services[SCHEME_UNKNOWN] = store->services[SCHEME_WEB]; /* which refuses it */
     store->services[SCHEME_S3] = s3_new(&store->client);
     store->services[SCHEME_HUB] = hub_new(&store->client);
     store->links = links_new();
@@ -41,6 +39,7 @@ void store_stop(Store *store)
 void store_free(Store *store)
 {
     client_clear(&store->client);
+    web_free(store->services[SCHEME_WEB]);
     s3_free(store->services[SCHEME_S3]);
     hub_free(store->services[SCHEME_HUB]);
     links_free(store->links);
@@ -67,6 +66,11 @@ GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uri
         wanted[i] = (Object){.uri = uris[i], .confined = trust_confines(trust, referrer, uris[i])};
     }
     return versions_find(store->services, wanted, count, error);
+}
+
+S3Settings *store_s3_settings(Store *store, const char *uri, GError **error)
+{
+    return s3_settings(store->services[SCHEME_S3], uri, error);
 }
 
 Listing *store_list(Store *store, const char *source, GError **error)

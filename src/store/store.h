@@ -1,10 +1,11 @@
-/* store.h - finds and reads objects: local files, HTTP(S), S3 and the Hugging Face Hub.
+/* store.h - finds and reads objects: local files, HTTP(S), buckets and the Hugging Face Hub.
  * Threads: any thread may call. Requests run on one network thread, which starts with the first of
  * them; a Sink is called there, and may start another fetch but must not call what blocks. */
 #pragma once
 
 #include "base/async.h"
 #include "base/object.h"
+#include "store/s3_settings.h"
 
 /* How many requests run at once. Further ones wait their turn. */
 #define STORE_MAX_REQUESTS 192
@@ -34,6 +35,9 @@ char *store_resolve(Store *store, const char *referrer, const char *reference, G
 /* The current version of each resolved URI, asked in parallel: an array of Object, in order. */
 GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uris, size_t count,
                       GError **error);
+
+/* For the resolved URI of something in a bucket. May wait for keys. */
+S3Settings *store_s3_settings(Store *store, const char *uri, GError **error);
 
 typedef struct {
     GPtrArray *objects; /* of Object: a range in its own order, anything else sorted by URI */

@@ -34,43 +34,38 @@ void trust_free(Trust *trust)
     g_free(trust);
 }
 
-/* A server may decode a path, or take a backslash or ";" for a separator, before it sees "..". */
-static bool may_climb(const char *rest, bool encoded)
-{
-    if (!encoded)
-        return path_climbs(rest);
-    g_autofree char *path = g_uri_unescape_segment(rest, rest + strcspn(rest, "?"), NULL);
-    return !path || path_climbs(g_strdelimit(path, "\\;", '/'));
-}
-
-static bool covers(const char *prefix, const char *uri)
-{
-    if (!g_str_has_prefix(uri, prefix) || !uri_same_root(prefix, uri))
-        return false;
-    const char *rest = uri + strlen(prefix);
-    bool encoded = uri_scheme(uri) == SCHEME_WEB;
-    bool at_boundary = *rest == '\0' || *rest == '/' || (encoded && *rest == '?');
-    return at_boundary && !may_climb(rest, encoded);
-}
-
 bool trust_allows(const Trust *trust, const char *uri)
 {
     for (unsigned i = 0; i < trust->prefixes->len; i++)
-        if (covers(trust->prefixes->pdata[i], uri))
+        if (prefix_covers(trust->prefixes->pdata[i], uri))
             return true;
     return false;
 }
 
-/* All buckets share the one endpoint that the user set up, and so do all Hub repositories. */
+/* An account's buckets share the one endpoint that the user set up, and so do Hub repositories. */
 static bool same_server(const char *a, const char *b)
 {
-    return uri_scheme(a) == SCHEME_WEB ? uri_same_root(a, b) : uri_scheme(a) == uri_scheme(b);
+    Scheme scheme = uri_scheme(a);
+    if (scheme != uri_scheme(b))
+        return false;
+    if (scheme == SCHEME_S3)
+        return uri_same_account(a, b);
+    return scheme != SCHEME_WEB || uri_same_root(a, b);
 }
 
 bool trust_confines(const Trust *trust, const char *referrer, const char *uri)
 {
     return referrer && !uri_is_local(referrer) && !same_server(referrer, uri) &&
            !trust_allows(trust, uri);
+}
+
+bool trust_check_profile(const char *uri, GError **error)
+{
+    g_autofree char *profile = uri_scheme(uri) == SCHEME_S3 ? uri_profile(uri) : NULL;
+    return !profile || fail(error, ERROR_DENIED,
+                            "a remote source may not choose your profile '%s'; --allow PREFIX "
+                            "permits it",
+                            profile);
 }
 
 bool trust_check(const Trust *trust, const char *referrer, const char *uri, GError **error)
@@ -81,6 +76,10 @@ bool trust_check(const Trust *trust, const char *referrer, const char *uri, GErr
         return fail(error, ERROR_DENIED,
                     "%s: a remote source may not name a local file; --allow PREFIX permits it",
                     uri);
+    if (!trust_check_profile(uri, error)) {
+        g_prefix_error(error, "%s: ", uri);
+        return false;
+    }
     g_autoptr(Url) url = uri_scheme(uri) == SCHEME_WEB ? url_parse(NULL, uri) : NULL;
     if (url && host_is_private(url->host))
         return fail(error, ERROR_DENIED,
@@ -127,6 +126,19 @@ bool address_is_private(const struct sockaddr *address)
            ipv6_is_private(&((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
+static bool is_localhost(const char *name)
+{
+    return g_str_equal(name, "localhost") || g_str_has_suffix(name, ".localhost");
+}
+
+bool host_is_loopback(const char *host)
+{
+    struct in_addr ipv4;
+    if (inet_aton(host, &ipv4))
+        return ntohl(ipv4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return g_str_equal(host, "[::1]") || is_localhost(host);
+}
+
 bool host_is_private(const char *host)
 {
     host += host[0] == '[';
@@ -140,5 +152,5 @@ bool host_is_private(const char *host)
         return ipv4_is_private((const uint8_t *)&ipv4);
     if (inet_pton(AF_INET6, bare, &ipv6) == 1)
         return ipv6_is_private(&ipv6);
-    return g_str_equal(bare, "localhost") || g_str_has_suffix(bare, ".localhost");
+    return is_localhost(bare);
 }

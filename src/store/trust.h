@@ -23,8 +23,12 @@ bool trust_confines(const Trust *trust, const char *referrer, const char *uri);
 /* ERROR_DENIED if `uri` is confined, and its text alone shows it to be local or private. */
 bool trust_check(const Trust *trust, const char *referrer, const char *uri, GError **error);
 
+/* For a confined URI. ERROR_DENIED, in a message that does not name it, if it names a profile. */
+bool trust_check_profile(const char *uri, GError **error);
+
 /* Private is whatever the public internet does not route: loopback, link-local and the like. */
 bool address_is_private(const struct sockaddr *address);
 
 /* The same for a host as a URL writes it. False for a name that would have to be looked up. */
 bool host_is_private(const char *host);
+bool host_is_loopback(const char *host);

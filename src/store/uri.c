@@ -19,7 +19,8 @@ Scheme uri_scheme(const char *uri)
 {
     if (uri_is_local(uri))
         return SCHEME_LOCAL;
-    if (g_str_has_prefix(uri, "s3://"))
+    if (g_str_has_prefix(uri, "s3://") || g_str_has_prefix(uri, "oss://") ||
+        g_str_has_prefix(uri, "gs://") || g_str_has_prefix(uri, "r2://"))
         return SCHEME_S3;
     if (g_str_has_prefix(uri, "hf://"))
         return SCHEME_HUB;
@@ -49,6 +50,49 @@ bool uri_same_root(const char *a, const char *b)
     return length == uri_root_length(b) && memcmp(a, b, length) == 0;
 }
 
+size_t uri_account_length(const char *uri)
+{
+    size_t scheme = scheme_length(uri);
+    size_t profile = strcspn(uri + scheme, "@/");
+    return uri[scheme + profile] == '@' ? scheme + profile + 1 : scheme;
+}
+
+bool uri_same_account(const char *a, const char *b)
+{
+    size_t length = uri_account_length(a);
+    return length == uri_account_length(b) && memcmp(a, b, length) == 0;
+}
+
+char *uri_profile(const char *uri)
+{
+    size_t scheme = scheme_length(uri);
+    size_t account = uri_account_length(uri);
+    return account > scheme ? g_strndup(uri + scheme, account - 1 - scheme) : NULL;
+}
+
+char *uri_bucket(const char *uri)
+{
+    const char *bucket = uri + uri_account_length(uri);
+    return g_strndup(bucket, strcspn(bucket, "/"));
+}
+
+/* An emulator has the account in its path, rather than in its host's name. */
+size_t uri_container_length(const char *uri, unsigned depth)
+{
+    const char *rest = uri + scheme_length(uri);
+    g_autofree char *host = g_strndup(rest, strcspn(rest, ":/"));
+    bool is_emulator = g_hostname_is_ip_address(host) || !strchr(host, '.');
+    size_t length = uri_root_length(uri);
+    for (depth += is_emulator ? 2 : 1; depth > 0 && uri[length] == '/'; depth--)
+        length += 1 + strcspn(uri + length + 1, "/?");
+    return length;
+}
+
+bool is_host_label(const char *text)
+{
+    return *text && text[strspn(text, G_CSET_a_2_z G_CSET_DIGITS "-")] == '\0';
+}
+
 /* The end of the last ".." segment, or NULL. */
 static const char *last_climb(const char *path)
 {
@@ -62,6 +106,25 @@ static const char *last_climb(const char *path)
 bool path_climbs(const char *path)
 {
     return last_climb(path) != NULL;
+}
+
+/* A server may decode a path, or take a backslash or ";" for a separator, before it sees "..". */
+static bool may_climb(const char *rest, bool encoded)
+{
+    if (!encoded)
+        return path_climbs(rest);
+    g_autofree char *path = g_uri_unescape_segment(rest, rest + strcspn(rest, "?"), NULL);
+    return !path || path_climbs(g_strdelimit(path, "\\;", '/'));
+}
+
+bool prefix_covers(const char *prefix, const char *uri)
+{
+    if (!g_str_has_prefix(uri, prefix) || !uri_same_root(prefix, uri))
+        return false;
+    const char *rest = uri + strlen(prefix);
+    bool encoded = uri_scheme(uri) == SCHEME_WEB;
+    bool at_boundary = *rest == '\0' || *rest == '/' || (encoded && *rest == '?');
+    return at_boundary && !may_climb(rest, encoded);
 }
 
 static char *url_part(CURLU *parser, CURLUPart part, unsigned flags)
@@ -172,6 +235,11 @@ static char *resolve_file_uri(const char *uri, GError **error)
     return resolve_path(NULL, path);
 }
 
+static bool is_plain_name(const char *text, size_t length)
+{
+    return g_ascii_isalnum(text[0]) && strspn(text, ALPHANUMERIC "._-") == length;
+}
+
 static char *resolve_absolute(const char *reference, size_t scheme, GError **error)
 {
     g_autofree char *uri = g_strdup(reference);
@@ -181,15 +249,29 @@ static char *resolve_absolute(const char *reference, size_t scheme, GError **err
         return resolve_file_uri(uri, error);
 
     if (uri_scheme(uri) == SCHEME_UNKNOWN)
-        return malformed(uri, "unknown scheme; rowfs reads file, http, https, s3 and hf", error);
+        return malformed(
+            uri, "unknown scheme; rowfs reads file, http, https, s3, oss, gs, r2 and hf", error);
     if (uri_scheme(uri) == SCHEME_WEB) {
         g_autoptr(Url) url = url_parse(NULL, uri);
         return url ? secrets_conceal(url) : malformed(uri, "not a valid URL", error);
     }
-    size_t name = strspn(uri + scheme, ALPHANUMERIC "._-");
-    if (!g_ascii_isalnum(uri[scheme]) || scheme + name != uri_root_length(uri))
+    size_t start = uri_scheme(uri) == SCHEME_S3 ? uri_account_length(uri) : scheme;
+    if (start > scheme && !is_plain_name(uri + scheme, start - 1 - scheme))
+        return malformed(uri, "only the name of a profile may come before the bucket", error);
+    if (!is_plain_name(uri + start, uri_root_length(uri) - start))
         return malformed(uri, "not a valid bucket or repository name", error);
     return g_steal_pointer(&uri);
+}
+
+/* Takes `uri`. A table that was reached through a profile knows nothing of it. */
+static char *inherit_profile(const char *referrer, char *uri)
+{
+    size_t scheme = scheme_length(uri);
+    if (uri_scheme(uri) != SCHEME_S3 || uri_account_length(uri) > scheme ||
+        strncmp(referrer, uri, scheme) != 0)
+        return uri;
+    g_autofree char *plain = uri;
+    return g_strdup_printf("%.*s%s", (int)uri_account_length(referrer), referrer, plain + scheme);
 }
 
 char *uri_resolve(const char *referrer, const char *reference, GError **error)
@@ -199,8 +281,10 @@ char *uri_resolve(const char *referrer, const char *reference, GError **error)
         return NULL;
     }
     size_t scheme = scheme_length(reference);
-    if (scheme > 0)
-        return resolve_absolute(reference, scheme, error);
+    if (scheme > 0) {
+        char *uri = resolve_absolute(reference, scheme, error);
+        return uri && referrer ? inherit_profile(referrer, uri) : uri;
+    }
     if (!referrer || uri_is_local(reference))
         return resolve_path(NULL, reference);
     return resolve_relative(referrer, reference);

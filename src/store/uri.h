@@ -1,7 +1,8 @@
 /* uri.h - the syntax of what names an object. Threads: any thread may call.
  *
  * A resolved URI is an absolute path; an http(s) URL, percent-encoded, with its origin in one
- * canonical form; or s3:// or hf:// followed by plain text. */
+ * canonical form; hf:// followed by plain text; or a bucket's: s3://, oss://, gs:// or r2://,
+ * perhaps "PROFILE@", the bucket, and plain text. */
 #pragma once
 
 #include <glib.h>
@@ -10,7 +11,7 @@
 typedef enum {
     SCHEME_LOCAL,
     SCHEME_WEB,
-    SCHEME_S3,
+    SCHEME_S3, /* and the stores that speak its API */
     SCHEME_HUB,
     SCHEME_UNKNOWN,
 } Scheme;
@@ -19,6 +20,21 @@ typedef enum {
 Scheme uri_scheme(const char *uri);
 size_t uri_root_length(const char *uri);
 bool uri_same_root(const char *a, const char *b);
+
+/* For SCHEME_S3. The account is what comes before the bucket: the scheme and any profile. */
+size_t uri_account_length(const char *uri);
+bool uri_same_account(const char *a, const char *b);
+char *uri_profile(const char *uri); /* may be NULL */
+char *uri_bucket(const char *uri);
+
+/* For an Azure URL: the length of its start, up to `depth` directories below the container. */
+size_t uri_container_length(const char *uri, unsigned depth);
+
+/* Whether `uri` lies at or below `prefix`, which has no final slash. */
+bool prefix_covers(const char *prefix, const char *uri);
+
+/* Whether `text` can stand between the dots of a host's name. */
+bool is_host_label(const char *text);
 
 /* Whether any segment of `path` is "..". */
 bool path_climbs(const char *path);

@@ -1,7 +1,7 @@
-/* web.h - plain HTTP(S) servers. */
+/* web.h - plain HTTP(S) servers, and Azure Blob Storage, which is one with listings. */
 #pragma once
 
 #include "store/request.h"
 
-/* It holds nothing to free. */
-Service web_service(Client *client);
+Service *web_new(Client *client);
+void web_free(Service *service);

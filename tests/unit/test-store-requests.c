@@ -64,18 +64,19 @@ static void test_a_confined_name_cannot_lead_to_a_private_address(void)
     made_up_names = curl_slist_append(NULL, entry);
     Client client;
     client_init(&client, NULL, 1);
-    Service service = web_service(&client);
-    service.authorize = use_made_up_names;
+    Service *web = web_new(&client);
+    web->authorize = use_made_up_names;
 
-    assert_denied(&service, &(Object){.uri = uri, .confined = true});
+    assert_denied(web, &(Object){.uri = uri, .confined = true});
     g_assert_false(has_caller(&listener, 0));
 
     /* Nor can it use a connection that is open already. */
     pthread_t server = thread_start("server", serve_one_connection, &listener);
-    g_autoptr(GString) body = document_get(&service, &(Object){.uri = uri}, NULL, NULL, NULL);
+    g_autoptr(GString) body = document_get(web, &(Object){.uri = uri}, NULL, NULL, NULL);
     g_assert_nonnull(body);
-    assert_denied(&service, &(Object){.uri = uri, .confined = true});
+    assert_denied(web, &(Object){.uri = uri, .confined = true});
     client_clear(&client);
+    web_free(web);
     void *questions;
     pthread_join(server, &questions);
     g_assert_cmpuint(GPOINTER_TO_SIZE(questions), ==, 1);
@@ -129,6 +130,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_setenv("no_proxy", "*", true);
+    g_setenv("ROWFS_CREDENTIALS_FILE", "/dev/null", true);
     g_test_add_func("/request/confined", test_a_confined_name_cannot_lead_to_a_private_address);
     g_test_add_func("/request/stop", test_stopping_fails_running_waiting_and_later_fetches);
     g_test_add_func("/request/header", test_a_stored_etag_cannot_add_a_header);

@@ -1,5 +1,7 @@
 /* What the store decides from text alone: names, patterns, secrets, trust and signatures. */
 #include "base/error.h"
+#include "base/units.h"
+#include "store/aws_machine.h"
 #include "store/pattern.h"
 #include "store/s3.h"
 #include "store/secrets.h"
@@ -57,6 +59,9 @@ static void test_references_resolve_without_secrets(void)
         {"/none/m.csv", "file:///none/a%20b", "/none/a b"},
         {"s3://b/x//y/m.csv", "a%20?", "s3://b/x//y/a%20?"},
         {"s3://b/x/m.csv", "../../../a", "s3://b/a"},
+        {"s3://work@b/x/m.csv", "a", "s3://work@b/x/a"},
+        {"s3://work@b/m.csv", "s3://c/a@b", "s3://work@c/a@b"},
+        {"s3://work@b/m.csv", "gs://c/a", "gs://c/a"},
         {"https://h.test/x/m.csv?v=a/b", "a%20?", "https://h.test/x/a%2520%3F"},
         {NULL, "HTTPS://H.test:443/x/../a b#part", "https://h.test/a%20b"},
         {NULL, "http://me:secret@h.test:81/a?id=1&se=2", "http://h.test:81/a?id=1&se=2"},
@@ -106,6 +111,8 @@ static void test_a_remote_source_names_only_what_is_public_its_own_or_allowed(vo
         {"http://[2001:db8::1]/a", true},
         {"/none/open/a", true},
         {"http://10.0.0.2/open/a?v=..", true},
+        {"s3://b/a", true},
+        {"s3://work@b/a", false},
         {"/none/opener", false},
         {"/none/open/../a", false},
         {"file:///none/open/%2e%2e/a", false},
@@ -142,49 +149,157 @@ static void test_a_remote_source_names_only_what_is_public_its_own_or_allowed(vo
     }
 }
 
+#define JANUARY_2 (1704164645 * SECOND) /* 2024-01-02T03:04:05Z */
+
+static char *authorization(Signer *signer, const Signing *signing, const char *const *lines)
+{
+    struct curl_slist *headers = NULL;
+    for (; lines && *lines; lines++)
+        headers = curl_slist_append(headers, *lines);
+    headers = signer_sign(signer, signing, SIGV4_EMPTY_HASH, headers);
+    const struct curl_slist *last = headers;
+    while (last->next)
+        last = last->next;
+    char *line = g_strdup(last->data);
+    curl_slist_free_all(headers);
+    return line;
+}
+
 /* The expected signatures are botocore's. */
 static void test_signatures_are_those_of_the_aws_tools(void)
 {
     g_autoptr(Signer) signer = signer_new("id", "secret", NULL);
-    g_autofree char *get = signer_sign(
-        signer, "GET", "https://bucket.s3.us-east-1.amazonaws.com/a%20b/../caf%C3%A9%2B.tar",
-        "us-east-1", "20240102T030405Z", SIGV4_EMPTY_HASH);
-    g_assert_cmpstr(get, ==,
-                    "AWS4-HMAC-SHA256 Credential=id/20240102/us-east-1/s3/aws4_request, "
-                    "SignedHeaders=host;x-amz-content-sha256;x-amz-date, "
-                    "Signature=268b5b290c9059b203b8e56b1e90f0ac191d45eacd0b9446ebff452095ab28a3");
+    const char *url = "https://bucket.s3.us-east-1.amazonaws.com/a%20b/../caf%C3%A9%2B.tar";
+    g_autofree char *get =
+        authorization(signer, &(Signing){"GET", url, "us-east-1", "s3", JANUARY_2}, NULL);
+    g_assert_cmpstr(
+        get, ==,
+        "Authorization: AWS4-HMAC-SHA256 Credential=id/20240102/us-east-1/s3/aws4_request, "
+        "SignedHeaders=host;x-amz-content-sha256;x-amz-date, "
+        "Signature=268b5b290c9059b203b8e56b1e90f0ac191d45eacd0b9446ebff452095ab28a3");
 
-    g_autofree char *next_day = signer_sign(signer, "HEAD", "http://127.0.0.1:9000/bucket//a",
-                                            "eu-north-1", "20240103T000000Z", SIGV4_EMPTY_HASH);
+    url = "http://127.0.0.1:9000/bucket//a";
+    g_autofree char *next_day = authorization(
+        signer, &(Signing){"HEAD", url, "eu-north-1", "s3", 1704240000 * SECOND}, NULL);
     g_assert_cmpstr(strrchr(next_day, '='), ==,
                     "=9a25d9ac86e1d6b2635417aaec6597d616e90e0054e5bacf93719fdf82a155a2");
 
+    const char *const lines[] = {"x-amz-copy-source-range: bytes=0-1",
+                                 "X-Amz-Meta-A:  b  c ",
+                                 "x-amz-copy-source: b/k",
+                                 "Content-Type: a/b",
+                                 "Range: 1",
+                                 NULL};
+    g_autofree char *put =
+        authorization(signer, &(Signing){"PUT", url, "auto", "s3", JANUARY_2}, lines);
+    g_assert_cmpstr(strrchr(put, '='), ==,
+                    "=651cc66d01fe798298263749dbc41602190c0a7380738f948150eec831517360");
+
     g_autoptr(Signer) temporary = signer_new("id", "secret", "token/+=");
-    g_autofree char *list = signer_sign(
-        temporary, "GET",
-        "http://127.0.0.1:9000/bucket?continuation-token=1%2B%2F%3D&list-type=2&prefix=", "auto",
-        "20240102T030405Z", SIGV4_EMPTY_HASH);
+    url = "http://127.0.0.1:9000/bucket?continuation-token=1%2B%2F%3D&list-type=2&prefix=";
+    g_autofree char *list =
+        authorization(temporary, &(Signing){"GET", url, "auto", "s3", JANUARY_2}, NULL);
     g_assert_cmpstr(strrchr(list, '='), ==,
                     "=a9a9b425f7999fb3d6113187c1eaae2ccf39307b97a08c50f3cc3b33ac994de1");
+
+    url = "http://127.0.0.1:9000/bucket/a%20b?x-amz-request-payer=requester";
+    g_autofree char *link =
+        signer_presign(temporary, &(Signing){"GET", url, "auto", "s3", JANUARY_2}, 60);
+    g_assert_cmpstr(strrchr(link, '='), ==,
+                    "=fe89cea8d6e0791e7c84c395fe4da655f90f1f2059b6ace6465653cd287f5b5f");
 }
 
-static void test_a_bucket_has_the_url_that_amazon_expects(void)
+static void set_variables(const char *assignments, bool set)
+{
+    g_auto(GStrv) words = g_strsplit_set(assignments, " =", -1);
+    for (char **word = words; *word; word += 2)
+        g_setenv(word[0], set ? word[1] : "", true);
+}
+
+/* Signing a URL asks no server. It shows the host, the keys and the region. */
+static void test_a_bucket_has_the_url_that_its_provider_expects(void)
 {
     static const struct {
-        const char *region, *uri, *api, *url;
+        const char *variables, *uri, *url, *id, *region;
     } cases[] = {
-        {"", "s3://b/a b+", NULL, "https://b.s3.us-east-1.amazonaws.com/a%20b%2B"},
-        {"", "s3://b/", "q=1", "https://b.s3.us-east-1.amazonaws.com/?q=1"},
-        {"eu-west-1", "s3://b.c/a", NULL, "https://s3.eu-west-1.amazonaws.com/b.c/a"},
-        {"cn-north-1", "s3://b/a", NULL, "https://b.s3.cn-north-1.amazonaws.com.cn/a"},
+        {"", "s3://b/a b+", "https://b.s3.us-east-1.amazonaws.com/a%20b%2B", "aws", "us-east-1"},
+        {"AWS_REGION=eu-west-1", "s3://b.c/a", "https://s3.eu-west-1.amazonaws.com/b.c/a", "aws",
+         "eu-west-1"},
+        {"AWS_REGION=cn-north-1", "s3://b/a", "https://b.s3.cn-north-1.amazonaws.com.cn/a", "aws",
+         "cn-north-1"},
+        {"AWS_USE_FIPS_ENDPOINT=true AWS_USE_DUALSTACK_ENDPOINT=True", "s3://b/a",
+         "https://b.s3-fips.dualstack.us-east-1.amazonaws.com/a", "aws", "us-east-1"},
+        {"AWS_ENDPOINT_URL=https://1.r2.cloudflarestorage.com/", "s3://b/a",
+         "https://1.r2.cloudflarestorage.com/b/a", "aws", "auto"},
+        {"R2_ACCOUNT_ID=1 R2_ACCESS_KEY_ID=r2 R2_SECRET_ACCESS_KEY=s", "r2://b/a",
+         "https://1.r2.cloudflarestorage.com/b/a", "r2", "auto"},
+        {"GS_ACCESS_KEY_ID=gs GS_SECRET_ACCESS_KEY=s AWS_ENDPOINT_URL=https://other.test",
+         "gs://b/a", "https://storage.googleapis.com/b/a", "gs", "auto"},
+        {"AWS_ENDPOINT_URL=https://storage.googleapis.com", "gs://b/a",
+         "https://storage.googleapis.com/b/a", "aws", "auto"},
+        {"OSS_REGION=cn-hangzhou OSS_ACCESS_KEY_ID=oss OSS_ACCESS_KEY_SECRET=s", "oss://b/a",
+         "https://b.s3.oss-cn-hangzhou.aliyuncs.com/a", "oss", "cn-hangzhou"},
+        {"OSS_ENDPOINT=oss-eu-west-1-internal.aliyuncs.com OSS_ACCESS_KEY_ID=oss "
+         "OSS_ACCESS_KEY_SECRET=s",
+         "oss://b/a", "https://b.oss-eu-west-1-internal.aliyuncs.com/a", "oss", "eu-west-1"},
+        {"", "gs://b/a"}, /* Amazon's keys are not for Google */
+        {"AWS_REGION=other.test/", "s3://b/a"},
+    };
+    set_variables("AWS_ACCESS_KEY_ID=aws AWS_SECRET_ACCESS_KEY=s", true);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        set_variables(cases[i].variables, true);
+        Client client;
+        client_init(&client, NULL, 1);
+        Service *s3 = s3_new(&client);
+        int64_t expires;
+        g_autofree char *url = s3_presign(s3, cases[i].uri, 1, &expires, NULL);
+        g_test_message("%s with %s: %s", cases[i].uri, cases[i].variables, url ? url : "refused");
+        g_assert_cmpint(url != NULL, ==, cases[i].url != NULL);
+        g_autofree char *pattern = url ? g_strdup_printf("%s?*Credential=%s%%2F*%%2F%s%%2Fs3*",
+                                                         cases[i].url, cases[i].id, cases[i].region)
+                                       : NULL;
+        g_assert_true(!url || g_pattern_match_simple(pattern, url));
+        client_clear(&client);
+        s3_free(s3);
+        set_variables(cases[i].variables, false);
+    }
+}
+
+static void test_a_containers_token_goes_to_its_agent_or_over_tls(void)
+{
+    static const struct {
+        const char *url;
+        bool is_permitted;
+    } cases[] = {
+        {"http://169.254.170.2/v2", true},        {"http://[fd00:ec2::23]/v1", true},
+        {"http://127.0.0.2:81/", true},           {"https://public.test/", true},
+        {"http://public.test/", false},           {"http://10.0.0.1/", false},
+        {"http://127.0.0.1.public.test/", false}, {"http://169.254.170.2@public.test/", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_setenv("AWS_REGION", cases[i].region, true);
-        Service *s3 = s3_new(NULL);
-        Request request = {.object = &(Object){.uri = cases[i].uri}, .api = cases[i].api};
-        g_autofree char *url = s3->locate(s3, &request, NULL);
-        g_assert_cmpstr(url, ==, cases[i].url);
-        s3_free(s3);
+        g_autoptr(Url) url = url_parse(NULL, cases[i].url);
+        g_assert_cmpint(aws_container_may_ask(url), ==, cases[i].is_permitted);
+    }
+}
+
+static void test_a_sas_serves_its_container_or_directory_only(void)
+{
+    static const struct {
+        const char *given, *inside, *outside;
+    } cases[] = {
+        {"https://a.blob.core.windows.net/c/d/x?sv=1&sr=c&sig=s",
+         "https://a.blob.core.windows.net/c/y", "https://a.blob.core.windows.net/c2/y"},
+        {"https://b.blob.core.windows.net/c/d/e/?sv=1&sr=d&sdd=1&sig=s",
+         "https://b.blob.core.windows.net/c/d/y", "https://b.blob.core.windows.net/c/y"},
+        {"http://127.0.0.1:81/account/c?sv=1&ss=b&srt=co&sig=s", "http://127.0.0.1:81/account/c/y",
+         "http://127.0.0.1:81/account/d/y"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *uri = uri_resolve(NULL, cases[i].given, NULL);
+        g_assert_null(strchr(uri, '?'));
+        g_autofree char *query = secrets_shared_query(cases[i].inside);
+        g_assert_cmpstr(query, ==, strchr(cases[i].given, '?') + 1);
+        g_assert_null(secrets_shared_query(cases[i].outside));
     }
 }
 
@@ -192,8 +307,9 @@ static void forget_aws_settings(void)
 {
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
-        if (g_str_has_prefix(*name, "AWS_"))
+        if (g_regex_match_simple("^(AWS|OSS|GS|R2)_", *name, 0, 0))
             g_unsetenv(*name);
+    g_setenv("AWS_EC2_METADATA_DISABLED", "true", true);
     g_setenv("AWS_CONFIG_FILE", "/dev/null", true);
     g_setenv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null", true);
 }
@@ -209,6 +325,8 @@ int main(int argc, char **argv)
     g_test_add_func("/trust/references",
                     test_a_remote_source_names_only_what_is_public_its_own_or_allowed);
     g_test_add_func("/s3/signatures", test_signatures_are_those_of_the_aws_tools);
-    g_test_add_func("/s3/urls", test_a_bucket_has_the_url_that_amazon_expects);
+    g_test_add_func("/s3/urls", test_a_bucket_has_the_url_that_its_provider_expects);
+    g_test_add_func("/s3/container", test_a_containers_token_goes_to_its_agent_or_over_tls);
+    g_test_add_func("/azure/sas", test_a_sas_serves_its_container_or_directory_only);
     return g_test_run();
 }

@@ -1,0 +1,35 @@
+/* patience.h - how long a request waits: for a silent connection, between tries, and in all.
+ * Times are those of g_get_monotonic_time(). Threads: one at a time. */
+#pragma once
+
+#include "store/client.h"
+
+typedef struct {
+    Client *client;
+    bool is_write;
+    unsigned failures; /* since the last progress */
+    int64_t until;     /* when it gives up, unless there is progress */
+    int64_t deadline;  /* when it gives up anyway */
+
+    /* The try under way. */
+    int64_t begun, silence;
+    int64_t trickle_since;
+    uint64_t trickle;
+} Patience;
+
+/* `patience` is zeroed, or was started before and then keeps its deadline. */
+void patience_start(Patience *patience, Client *client, bool is_write);
+
+/* A try begins, and is to be cut off at `expires`. False if the deadline has passed. */
+bool patience_begin(Patience *patience, int64_t *expires);
+
+void patience_answered(Patience *patience);
+
+/* Bytes have passed. Returns when the try is now to be cut off. */
+int64_t patience_heard(Patience *patience, size_t count);
+
+/* Some of them will never have to be asked for again. */
+void patience_progressed(Patience *patience);
+
+/* A try has failed, and the server has `asked` for a pause. False if no other try is to follow. */
+bool patience_back_off(Patience *patience, int64_t asked, int64_t *next_try);
