@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from archives import MTIME, write_tar
 from harness import daemon_of, files_below, is_mounted, wait_until
+from read_only import assert_read_only
 from servers import Response
 from shards import KIB, MIB, random_files
 
@@ -75,9 +76,7 @@ def test_a_long_listing_has_each_name_once(rowfs, tmp_path):
 
 def test_writes_are_refused_even_if_asked_for(rowfs, tar):
     point = rowfs.mount(tar, "-o", "rw")
-    for write in [(point / "new").touch, (point / "sizes/1.bin").unlink, (point / "dir").mkdir]:
-        with pytest.raises(OSError, match=os.strerror(errno.EROFS)):
-            write()
+    assert_read_only(point / "sizes", point / "sizes/1.bin")
 
 
 def test_rows_are_reachable_by_id_unless_only_one_table_is_shown(rowfs, tar, sized):
