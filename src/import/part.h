@@ -1,6 +1,7 @@
 /* part.h - the rows of one or more objects, serialised on their way from the thread that scanned
- * them to the one that writes the catalog. A part never leaves the machine and is checksummed when
- * saved, so its reader takes it on trust. Threads: one at a time for each writer or reader. */
+ * them to the one that writes the catalog. That may have been on another machine, so the
+ * reader gives ERROR_INVALID for one that is malformed.
+ * Threads: one at a time for each writer or reader. */
 #pragma once
 
 #include "import/spool.h"
@@ -54,7 +55,7 @@ typedef struct {
 } PartObject;
 
 /* Moves on to the next object, which the caller knows and lends. */
-const PartObject *part_next_object(PartReader *part, Object *object);
+const PartObject *part_next_object(PartReader *part, Object *object, GError **error);
 
 /* Valid until the next record. */
 typedef struct {

@@ -1,8 +1,13 @@
+#include "base/error.h"
 #include "import/part.h"
 #include "import/part_layout.h"
 
+#include <sys/stat.h>
+
+/* Once it is damaged it gives zeros and NULLs, so only the last step need look. */
 typedef struct {
     const uint8_t *at, *end;
+    bool damaged;
 } Cursor;
 
 struct PartReader {
@@ -23,25 +28,49 @@ struct PartReader {
     GPtrArray *displaced; /* of Object: out of their slots, but perhaps still in this row */
 };
 
+static bool fail_damaged(GError **error)
+{
+    return fail(error, ERROR_INVALID, "the part that holds its rows is malformed");
+}
+
+static bool expect(Cursor *cursor, bool condition)
+{
+    if (!condition)
+        *cursor = (Cursor){cursor->end, cursor->end, .damaged = true};
+    return condition;
+}
+
 static uint64_t take_number(Cursor *cursor)
 {
     uint64_t number = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        g_assert(cursor->at < cursor->end && shift < 64);
+    for (unsigned shift = 0; expect(cursor, cursor->at < cursor->end && shift < 64); shift += 7) {
         uint8_t byte = *cursor->at++;
         number |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return number;
     }
+    return 0;
+}
+
+static uint64_t take_at_most(Cursor *cursor, uint64_t most)
+{
+    uint64_t number = take_number(cursor);
+    return expect(cursor, number <= most) ? number : 0;
+}
+
+/* How many things follow, each of which takes a byte or more. */
+static size_t take_count(Cursor *cursor)
+{
+    return take_at_most(cursor, MIN(cursor->end - cursor->at, INT_MAX));
 }
 
 static const void *take_bytes(Cursor *cursor, size_t *size)
 {
     uint64_t size_plus_one = take_number(cursor);
-    if (size_plus_one == 0)
+    if (size_plus_one == 0 ||
+        !expect(cursor, size_plus_one - 1 <= (size_t)(cursor->end - cursor->at)))
         return NULL;
     *size = size_plus_one - 1;
-    g_assert(*size <= (size_t)(cursor->end - cursor->at));
     cursor->at += *size;
     return cursor->at - *size;
 }
@@ -49,7 +78,14 @@ static const void *take_bytes(Cursor *cursor, size_t *size)
 static const char *take_string(Cursor *cursor)
 {
     size_t size;
-    return take_bytes(cursor, &size);
+    const char *string = take_bytes(cursor, &size);
+    return string && expect(cursor, size > 0 && string[size - 1] == '\0') ? string : NULL;
+}
+
+static const char *take_required_string(Cursor *cursor)
+{
+    const char *string = take_string(cursor);
+    return expect(cursor, string) ? string : "";
 }
 
 static GBytes *take_gbytes(PartReader *part, Cursor *cursor)
@@ -63,9 +99,16 @@ static GBytes *take_gbytes(PartReader *part, Cursor *cursor)
     return bytes;
 }
 
+static const uint8_t *view(Spool *spool, uint64_t offset, uint64_t count, GError **error)
+{
+    uint64_t size = spool_size(spool);
+    bool within = (offset <= size && count <= size - offset) || fail_damaged(error);
+    return within ? spool_view(spool, offset, count, error) : NULL;
+}
+
 static bool read_u64(Spool *spool, uint64_t offset, uint64_t *number, GError **error)
 {
-    const uint8_t *bytes = spool_view(spool, offset, sizeof *number, error);
+    const uint8_t *bytes = view(spool, offset, sizeof *number, error);
     if (bytes)
         memcpy(number, bytes, sizeof *number);
     return bytes != NULL;
@@ -77,11 +120,11 @@ PartReader *part_reader_new(Spool *spool, Object *pack, GError **error)
     uint64_t start;
     if (!read_u64(spool, end, &start, error))
         return NULL;
-    const uint8_t *view = spool_view(spool, start, end - start, error);
-    if (!view)
+    const uint8_t *bytes = view(spool, start, end - start, error);
+    if (!bytes)
         return NULL;
 
-    uint8_t *summaries = g_memdup2(view, end - start);
+    uint8_t *summaries = g_memdup2(bytes, end - start);
     PartReader *part = g_new(PartReader, 1);
     *part = (PartReader){
         .spool = spool,
@@ -111,7 +154,7 @@ void part_reader_free(PartReader *part)
     g_free(part);
 }
 
-const PartObject *part_next_object(PartReader *part, Object *object)
+const PartObject *part_next_object(PartReader *part, Object *object, GError **error)
 {
     Cursor *cursor = &part->next_summary;
     PartObject *current = &part->current;
@@ -119,23 +162,23 @@ const PartObject *part_next_object(PartReader *part, Object *object)
     part->end = take_number(cursor);
     current->key = take_string(cursor);
 
-    g_array_set_size(current->columns, take_number(cursor));
+    g_array_set_size(current->columns, take_count(cursor));
     for (size_t i = 0; i < current->columns->len; i++) {
         Column *column = &g_array_index(current->columns, Column, i);
-        *column = (Column){.name = (char *)take_string(cursor)};
-        column->type = take_number(cursor);
+        *column = (Column){.name = (char *)take_required_string(cursor)};
+        column->type = take_at_most(cursor, COLUMN_BLOB_LIST);
         column->width = take_number(cursor);
         column->has_files = take_number(cursor);
     }
-    g_ptr_array_set_size(current->notes, (int)take_number(cursor));
+    g_ptr_array_set_size(current->notes, (int)take_count(cursor));
     for (size_t i = 0; i < current->notes->len; i++)
-        current->notes->pdata[i] = (char *)take_string(cursor);
-    return current;
+        current->notes->pdata[i] = (char *)take_required_string(cursor);
+    return !cursor->damaged || fail_damaged(error) ? current : NULL;
 }
 
 static Object *take_new_object(PartReader *part, Cursor *cursor)
 {
-    Object fields = {.uri = take_string(cursor)};
+    Object fields = {.uri = take_required_string(cursor)};
     fields.etag = take_string(cursor);
     fields.revision = take_string(cursor);
     fields.size = take_number(cursor);
@@ -166,8 +209,8 @@ static Object *take_object(PartReader *part, Cursor *cursor)
     case OBJECT_NEW:
         return take_new_object(part, cursor);
     default:
-        g_assert(part->slots && tag - OBJECT_SLOT < OBJECT_SLOTS);
-        return part->slots[tag - OBJECT_SLOT];
+        tag -= OBJECT_SLOT;
+        return expect(cursor, part->slots && tag < OBJECT_SLOTS) ? part->slots[tag] : NULL;
     }
 }
 
@@ -189,17 +232,18 @@ static void take_blob(PartReader *part, Cursor *cursor)
 
 static void take_value(PartReader *part, Cursor *cursor, Value *value)
 {
-    value->type = take_number(cursor);
+    value->type = take_at_most(cursor, VALUE_BYTES);
     if (value->type == VALUE_INTEGER) {
         value->integer = (int64_t)take_number(cursor);
     } else if (value->type == VALUE_REAL) {
-        const char *bytes = take_string(cursor);
-        g_assert(bytes);
-        memcpy(&value->real, bytes, sizeof value->real);
+        size_t size;
+        const void *bytes = take_bytes(cursor, &size);
+        if (expect(cursor, bytes && size == sizeof value->real))
+            memcpy(&value->real, bytes, sizeof value->real);
     } else if (value->type != VALUE_NULL) {
         value->bytes = take_bytes(cursor, &value->size);
     }
-    value->blob_count = take_number(cursor);
+    value->blob_count = take_count(cursor);
     for (size_t i = 0; i < value->blob_count; i++)
         take_blob(part, cursor);
 }
@@ -213,8 +257,7 @@ static void take_values(PartReader *part, Cursor *cursor)
     g_array_set_size(part->values, part->current.columns->len);
 
     Value *values = &g_array_index(part->values, Value, 0);
-    size_t count = take_number(cursor);
-    g_assert(count <= part->values->len);
+    size_t count = take_at_most(cursor, part->values->len);
     for (size_t i = 0; i < count; i++)
         take_value(part, cursor, &values[i]);
 
@@ -234,7 +277,7 @@ static void take_record(PartReader *part, Cursor *cursor)
     record->type = flags & FLAG_ROW ? RECORD_ROW : RECORD_NODE;
     record->row = (Row){.has_id = flags & FLAG_ID};
     if (flags & FLAG_NODE) {
-        record->node.path = take_string(cursor);
+        record->node.path = take_required_string(cursor);
         record->node.mode = take_number(cursor);
         record->node.mtime = (int64_t)take_number(cursor);
         record->node.link = take_string(cursor);
@@ -246,6 +289,9 @@ static void take_record(PartReader *part, Cursor *cursor)
         record->row.identity = take_number(cursor);
     if (flags & FLAG_ROW)
         take_values(part, cursor);
+    else
+        expect(cursor,
+               flags & FLAG_NODE && (S_ISDIR(record->node.mode) || S_ISLNK(record->node.mode)));
 }
 
 PartRecord *part_next_record(PartReader *part, GError **error)
@@ -257,10 +303,11 @@ PartRecord *part_next_record(PartReader *part, GError **error)
     uint64_t size;
     if (!read_u64(part->spool, part->offset, &size, error))
         return NULL;
-    const uint8_t *bytes = spool_view(part->spool, part->offset + sizeof size, size, error);
+    const uint8_t *bytes = view(part->spool, part->offset + sizeof size, size, error);
     if (!bytes)
         return NULL;
     part->offset += sizeof size + size;
-    take_record(part, &(Cursor){bytes, bytes + size});
-    return &part->record;
+    Cursor cursor = {bytes, bytes + size};
+    take_record(part, &cursor);
+    return !cursor.damaged || fail_damaged(error) ? &part->record : NULL;
 }

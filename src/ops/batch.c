@@ -162,7 +162,9 @@ static bool play_object(Player *player, const Pending *pending, GError **error)
     const Replay *replay = player->replay;
     const Source *source = pending->source;
     Object *object = pending_object(pending);
-    const PartObject *scanned = part_next_object(player->part, object);
+    const PartObject *scanned = part_next_object(player->part, object, error);
+    if (!scanned)
+        return false;
     for (size_t i = 0; i < scanned->notes->len; i++)
         if (g_hash_table_add(replay->notes, g_strdup(scanned->notes->pdata[i])))
             g_message("%s", (const char *)scanned->notes->pdata[i]);

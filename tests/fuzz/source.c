@@ -23,7 +23,7 @@ static void read_value(const Descriptor *value)
 static void read_rows(Spool *spool, Object *object, Pack *pack)
 {
     g_autoptr(PartReader) part = part_reader_new(spool, pack ? pack_object(pack) : NULL, NULL);
-    g_assert_nonnull(part_next_object(part, object));
+    g_assert_nonnull(part_next_object(part, object, NULL));
     for (int i = 0; i < MAX_RECORDS; i++) {
         const PartRecord *record = part_next_record(part, NULL);
         g_assert_nonnull(record);
