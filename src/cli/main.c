@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/suggest.h"
 #include "mount/options.h"
+#include "store/secrets.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -50,6 +51,18 @@ static void keep_freed_memory(void)
 {
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
     mallopt(M_TRIM_THRESHOLD, 128 * MIB);
+}
+
+/* `ps` goes on showing the strings that `argv` first pointed to. Returns the copies that take their
+ * place. */
+static GStrv hide_secrets(char **argv)
+{
+    GStrv copies = g_strdupv(argv);
+    for (size_t i = 0; argv[i]; i++) {
+        secrets_hide(argv[i]);
+        argv[i] = copies[i];
+    }
+    return copies;
 }
 
 static void print_overview(FILE *stream)
@@ -121,6 +134,7 @@ static bool run(char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
+    g_auto(GStrv) arguments = hide_secrets(argv);
     g_log_set_default_handler(print_message, NULL);
     /* `rowfs cat ... | head` ends without a word, even where the caller ignores the signal. */
     signal(SIGPIPE, SIG_DFL);

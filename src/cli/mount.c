@@ -5,6 +5,7 @@
 #include "mount/mountpoint.h"
 #include "mount/serve.h"
 #include "ops/add.h"
+#include "store/uri.h"
 
 typedef struct {
     char *only, *refresh, *log_file;
@@ -100,9 +101,11 @@ static GStrv refresh_arguments(const char *catalog, const ReaderOptions *reader)
     g_strv_builder_add_many(arguments, "refresh", real, "--cache-dir", reader->cache.directory,
                             reader->cache.size ? size : NULL, NULL);
     for (char *const *prefix = reader->allow; prefix && *prefix; prefix++) {
+        /* A URL's secrets reach the child by its environment. */
         g_autofree char *absolute =
-            g_uri_peek_scheme(*prefix) ? g_strdup(*prefix) : real_path(*prefix);
-        g_strv_builder_add_many(arguments, "--allow", absolute, NULL);
+            g_uri_peek_scheme(*prefix) ? uri_resolve(NULL, *prefix, NULL) : real_path(*prefix);
+        if (absolute)
+            g_strv_builder_add_many(arguments, "--allow", absolute, NULL);
     }
     return g_strv_builder_end(arguments);
 }

@@ -142,8 +142,8 @@ static bool take_setting(Tokens *tokens, Definition *definition, GError **error)
     char *storage = definition->storage = tokens_take_text(tokens, TOKEN_STRING);
     while (storage && g_str_has_suffix(storage, "/"))
         storage[strlen(storage) - 1] = '\0';
-    return (storage &&
-            g_regex_match_simple("^(s3://[\\w.-]+(/.*)?)?\\z", storage, G_REGEX_RAW, 0)) ||
+    return (storage && g_regex_match_simple("^((s3|oss|gs|r2)://([\\w.-]+@)?[\\w.-]+(/.*)?)?\\z",
+                                            storage, G_REGEX_RAW, 0)) ||
            tokens_fail(&at, "'s3://BUCKET/PREFIX', or '' for beside the catalog", error);
 }
 
