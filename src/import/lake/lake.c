@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 #include "import/lake/unit.h"
-#include "store/aws_config.h"
-#include "store/environment.h"
 
 struct Lake {
     Format format; /* first, so that a scan finds the rest */
@@ -35,11 +33,7 @@ static bool scan_unit(Scan *scan, GError **error)
 /* Keys travel in the request, where no other process can see them. */
 static bool add_s3_settings(json_t *request, Store *store, const char *uri, GError **error)
 {
-    (void)store;
-    (void)uri;
-    g_autofree char *a = environment_path("AWS_CONFIG_FILE", "~/.aws/config");
-    g_autofree char *b = environment_path("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
-    g_autoptr(AwsConfig) s3 = aws_config_load(a, b, error);
+    g_autoptr(S3Settings) s3 = store_s3_settings(store, uri, error);
     if (!s3)
         return false;
     json_t *settings =
