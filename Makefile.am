@@ -74,7 +74,7 @@ pkgconfig_DATA = rowfs.pc
 librowfs_so_0_LDFLAGS = -shared -Wl,-z,nodelete,-soname,librowfs.so.0 \
 	-Wl,--version-script,$(srcdir)/src/api/librowfs.sym
 EXTRA_librowfs_so_0_DEPENDENCIES = src/api/librowfs.sym
-EXTRA_DIST += src/api/librowfs.sym
+EXTRA_DIST += src/api/librowfs.sym contrib/example/print-blob.c
 librowfs_so_0_SOURCES = \
 	src/api/blobs.h \
 	src/api/browse.c \
@@ -326,12 +326,12 @@ man_MANS = \
 	man/rowfs.1 man/rowfs-add.1 man/rowfs-cat.1 man/rowfs-export.1 man/rowfs-folder.1 \
 	man/rowfs-info.1 man/rowfs-mount.1 man/rowfs-plan.1 man/rowfs-refresh.1 man/rowfs-sql.1 \
 	man/rowfs-stats.1 man/rowfs-unmount.1 man/rowfs-warm.1 man/rowfs-log.1 man/rowfs-changes.1 \
-	man/rowfs-verify.1 man/rowfs-compact.1 man/rowfs-gc.1
+	man/rowfs-verify.1 man/rowfs-compact.1 man/rowfs-gc.1 man/librowfs.3
 man_parts = at-option format-option help-option reader-options source-options
 man_part_files = $(man_parts:%=$(srcdir)/man/parts/%.scd)
 
 # scdoc has no includes, so sed puts a part after each "; include PART" comment.
-man/%.1: man/%.1.scd $(man_part_files)
+man/%: man/%.scd $(man_part_files)
 	$(AM_V_GEN)$(MKDIR_P) man && \
 	sed $(foreach part,$(man_parts),-e '/^; include $(part)$$/r $(srcdir)/man/parts/$(part).scd') $< | \
 	$(SCDOC) > $@.tmp && mv $@.tmp $@

@@ -197,10 +197,14 @@ def test_a_declared_blob_takes_bytes_uris_and_ranges(package, catalog, digits):
     assert blobs(table, "frames.1") == [b"01", None, None, None]
 
 
-def test_a_schema_declares_blobs_in_arrow_data_too(package, catalog):
-    schema = pa.schema([("id", pa.int32()), package.blob("image")])
-    table = catalog.create_table("t", pa.Table.from_pylist(ROWS), schema=schema)
+def test_a_schema_declares_blobs_in_arrow_data_too(package, catalog, digits):
+    schema = pa.schema([("id", pa.string()), *map(package.blob, ["image", "link", "later"])])
+    frame = pd.DataFrame(ROWS).assign(link=[digits, None, digits])
+    table = catalog.create_table("t", frame, schema=schema)
     assert blobs(table, "image") == [PNG, None, b""]
+    assert blobs(table, "link") == [b"0123456789", None, b"0123456789"]
+    assert blobs(table, "later") == [None] * 3
+    assert catalog.sql("SELECT id FROM t")["id"].to_pylist() == ["1", "2", "3"]
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,12 @@ install_from_conda() {
     quietly micromamba create --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
 }
 
+# PyPI's PyTorch brings gigabytes of CUDA along, and conda-forge's does not.
+install_torch() {
+    install_from_conda torch python pytorch-cpu=2.13.0 torchvision=0.28.0 || return
+    quietly "$tools/torch/bin/python" -m pip install "$(grep ^pyarrow== "$root/contrib/setup/requirements.txt")"
+}
+
 # Makes $tools/jars hold what jars.txt names, and nothing else.
 install_jars() {
     local jars=$tools/jars wanted=$root/contrib/setup/jars.txt artifact

@@ -25,6 +25,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "torch":
+            return import_module("rowfs.torch")
         if name not in _HOMES:
             raise AttributeError(f"module 'rowfs' has no attribute '{name}'")
         globals()[name] = getattr(import_module(f"rowfs.{_HOMES[name]}"), name)

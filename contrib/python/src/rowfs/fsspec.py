@@ -3,7 +3,7 @@
 import os
 import stat
 from array import array
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from fsspec import AbstractFileSystem
@@ -61,7 +61,7 @@ class RowfsFileSystem(AbstractFileSystem):
         return entries if detail else [entry["name"] for entry in entries]
 
     def modified(self, path: str) -> datetime:
-        return datetime.fromtimestamp(self.info(path)["mtime"], timezone.utc)
+        return datetime.fromtimestamp(self.info(path)["mtime"], UTC)
 
     def _find(self, paths: list[str]) -> _library.Handle:
         names = _library.encode_all([self._strip_protocol(path) for path in paths])

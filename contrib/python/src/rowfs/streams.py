@@ -67,8 +67,8 @@ def _infer(values: list[Any]) -> pa.Array:
 
 def _batch_of(rows: list[Mapping[str, Any]], schema: pa.Schema | None) -> pa.RecordBatch:
     names = list(dict.fromkeys(chain(schema.names if schema else (), *rows)))
-    if schema and len(names) > len(schema):
-        raise ValueError(f"column {names[len(schema)]}: is in a row, but not in the schema")
+    if schema:
+        _check_names(names, schema)
     arrays = []
     for name in names:
         values = [row.get(name) for row in rows]
@@ -81,10 +81,34 @@ def _batch_of(rows: list[Mapping[str, Any]], schema: pa.Schema | None) -> pa.Rec
     return pa.record_batch(arrays, names=names)
 
 
+def _holds_blobs(kind: pa.DataType) -> bool:
+    return kind == BLOB or any(_holds_blobs(kind.field(i).type) for i in range(kind.num_fields))
+
+
+def _check_names(names: Iterable[str], schema: pa.Schema) -> None:
+    if unknown := set(names).difference(schema.names):
+        raise ValueError(f"column {min(unknown)}: is in the data, but not in the schema")
+
+
+def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Blobs stay in the shape that they have, since the library takes them all."""
+    _check_names(batch.schema.names, schema)
+    arrays = []
+    for field in schema:
+        array = batch[field.name] if field.name in batch.schema.names else pa.nulls(len(batch))
+        if field.type == BLOB and str(array.type) in ("string", "large_string", "string_view"):
+            array = pa.StructArray.from_arrays([array], ["uri"])
+        elif pa.types.is_null(array.type) or not _holds_blobs(field.type):
+            array = array.cast(field.type)
+        arrays.append(array)
+    return pa.record_batch(arrays, names=schema.names)
+
+
 def _batches_of(items: Iterator[Any], schema: pa.Schema | None) -> Iterator[pa.RecordBatch]:
     for first in items:
         if not isinstance(first, Mapping):
-            yield from pa.RecordBatchReader.from_stream(first)
+            for batch in pa.RecordBatchReader.from_stream(first):
+                yield _cast(batch, schema) if schema else batch
         elif schema:
             yield _batch_of([first, *islice(items, _ROWS_AT_ONCE - 1)], schema)
         else:  # any row may bring a column, or settle one's type
@@ -93,7 +117,9 @@ def _batches_of(items: Iterator[Any], schema: pa.Schema | None) -> Iterator[pa.R
 
 def _stream_of(data: Any, schema: pa.Schema | None, raised: list[BaseException]) -> Any:
     if hasattr(data, "__arrow_c_stream__"):
-        return pa.RecordBatchReader.from_stream(data).cast(schema) if schema else data
+        if not schema:
+            return data
+        data = [data]
     if isinstance(data, Mapping):
         data = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
     if isinstance(data, (str, *_BYTES)) or not isinstance(data, Iterable):
