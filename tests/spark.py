@@ -20,6 +20,7 @@ ENV = {
 SETTINGS = {
     "spark.master": "local[1]",
     "spark.driver.extraClassPath": f"{JARS}/*",
+    "spark.driver.extraJavaOptions": "-Djol.skipHotspotSAAttach=true",
     "spark.driver.memory": "2g",
     "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
@@ -48,6 +49,7 @@ def s3_settings(minio_env):
 @contextmanager
 def spark_session(directory, settings):
     """A SparkSession that keeps its own files in `directory`. End it before starting another."""
+    from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
     if not JARS.is_dir():
@@ -59,6 +61,8 @@ def spark_session(directory, settings):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in ENV.items():
             patch.setenv(name, value)
+        # What the JVM starts with stays in force for all later sessions.
+        SparkContext._ensure_initialized(conf=SparkConf(False).setAll(SETTINGS.items()))
         session = SparkSession.builder.config(map=SETTINGS | places | settings).getOrCreate()
     with session:
         yield session

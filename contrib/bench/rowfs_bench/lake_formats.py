@@ -69,5 +69,6 @@ LAKES = {
             python=TOOLS / "paimon/bin/python",
             below="db.db/images",
         ),
+        Lake("hudi", "Hudi", "hudi-rs", ("spark-read-blob",), ("spark-read-blob",), below="table"),
     ]
 }

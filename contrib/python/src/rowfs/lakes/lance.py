@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import lance
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import IDENTITY, ROW_ID, Refusal, Request, Rows, Table, Unit, arrays
+from . import IDENTITY, ROW_ID, Refusal, Request, Rows, Table, Unit, arrays, buckets
 
 # The kinds of a descriptor in a blob v2 column. The older kind of column has only the first.
 INLINE, PACKED, DEDICATED, EXTERNAL, MANAGED, MANAGED_IN_BASE = range(6)
@@ -181,25 +181,7 @@ class Connector(Table):
 
 def _open(request: Request) -> tuple[lance.LanceDataset, str]:
     """The dataset, and the directory of its files, which for a tag on a branch is the branch's."""
-    uri, options = request.uri, None
-    if s3 := request.s3:
-        bucket, _, key = uri.partition("://")[2].partition("/")
-        uri = f"s3://{bucket}/{quote(key)}"
-        endpoint = s3.endpoint
-        if endpoint and s3.virtual_hosted:
-            endpoint = endpoint.replace("://", f"://{bucket}.", 1)
-        settings = {
-            "aws_region": s3.region,
-            "aws_endpoint": endpoint,
-            "aws_virtual_hosted_style_request": str(s3.virtual_hosted).lower(),
-            "allow_http": str(urlsplit(endpoint or "").scheme == "http").lower(),
-            "aws_skip_signature": str(s3.key_id is None).lower(),
-            "aws_access_key_id": s3.key_id,
-            "aws_secret_access_key": s3.secret,
-            "aws_session_token": s3.token,
-        }
-        options = {name: value for name, value in settings.items() if value is not None}
-
+    uri, options = buckets.for_object_store(request)
     as_of = request.as_of
     version = int(as_of) if as_of and as_of.isascii() and as_of.isdigit() else as_of
     try:

@@ -8,7 +8,7 @@ from pypaimon.common.options import Options
 from pypaimon.filesystem.local_file_io import LocalFileIO
 from pypaimon.filesystem.pyarrow_file_io import PyArrowFileIO
 
-from .. import S3
+from .. import S3, buckets
 
 
 class _BucketIO(PyArrowFileIO):  # type: ignore[misc]
@@ -19,16 +19,7 @@ class _BucketIO(PyArrowFileIO):  # type: ignore[misc]
         super().__init__("s3://", Options({}))
 
     def _initialize_s3_fs(self) -> S3FileSystem:
-        s3 = self._s3
-        return S3FileSystem(
-            anonymous=s3.key_id is None,
-            access_key=s3.key_id,
-            secret_key=s3.secret,
-            session_token=s3.token,
-            region=s3.region,
-            endpoint_override=s3.endpoint,
-            force_virtual_addressing=s3.virtual_hosted,
-        )
+        return buckets.arrow_filesystem(self._s3)
 
     def to_filesystem_path(self, path: str) -> str:
         return re.sub(r"^\w+://([^/@]*@)?", "", path)
