@@ -64,8 +64,16 @@ static bool same_object(const Descriptor *a, const Descriptor *b)
            a->object->managed == b->object->managed;
 }
 
+static bool is_copy_with_token(const Descriptor *descriptor)
+{
+    return descriptor->object && descriptor->object->managed && descriptor->codec == CODEC_NONE &&
+           size_of(descriptor->detail) > 0;
+}
+
 bool descriptor_equal(const Descriptor *a, const Descriptor *b)
 {
+    if (is_copy_with_token(a) && is_copy_with_token(b))
+        return a->length == b->length && bytes_equal(a->detail, b->detail);
     return a->length == b->length && a->offset == b->offset && a->stored == b->stored &&
            a->codec == b->codec && a->decoded == b->decoded && a->skip == b->skip &&
            same_object(a, b) && bytes_equal(a->head, b->head) && bytes_equal(a->detail, b->detail);

@@ -36,7 +36,7 @@ typedef struct {
     uint64_t offset, stored; /* the range of the object that holds the rest */
     Codec codec;
     uint64_t decoded, skip;
-    GBytes *detail; /* may be NULL */
+    GBytes *detail; /* may be NULL. With no codec, a token that only equal copies share */
 } Descriptor;
 
 /* A plain reference. It borrows `object`, so it is not to be cleared. */

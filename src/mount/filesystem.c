@@ -1,10 +1,12 @@
 #include "mount/filesystem.h"
 
+#include "base/error.h"
 #include "catalog/table.h"
 #include "catalog/tree.h"
 #include "mount/control_server.h"
 #include "mount/listing.h"
 #include "mount/place.h"
+#include "mount/refresher.h"
 #include "mount/watcher.h"
 
 #include <errno.h>
@@ -163,23 +165,36 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, of
 
 typedef struct {
     fuse_req_t request;
-    int64_t started;
+    int64_t blob, started;
     size_t length;
     uint8_t bytes[];
 } Answer;
 
-/* Never short: the kernel would take that for the file's end. */
-static void answer_read(void *data, const GError *error)
+static void fail_read(void *data, const GError *unused G_GNUC_UNUSED)
 {
     g_autofree Answer *answer = data;
     Filesystem *fs = fuse_req_userdata(answer->request);
+    fuse_reply_err(answer->request, EIO);
+    fs->reads_under_way--;
+}
+
+/* Never short: the kernel would take that for the file's end. */
+static void answer_read(void *data, const GError *error)
+{
+    Answer *answer = data;
+    Filesystem *fs = fuse_req_userdata(answer->request);
     fs->waited_microseconds += g_get_monotonic_time() - answer->started;
     if (error) {
-        reply_failure(answer->request, error);
-    } else {
-        fs->served_bytes += answer->length;
-        fuse_reply_buf(answer->request, (const char *)answer->bytes, answer->length);
+        record_failure(fs, error);
+        if (fs->refresher && (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_CHANGED)))
+            refresher_report(fs->refresher, answer->blob, (Done){fail_read, answer});
+        else
+            fail_read(answer, NULL);
+        return;
     }
+    fs->served_bytes += answer->length;
+    fuse_reply_buf(answer->request, (const char *)answer->bytes, answer->length);
+    g_free(answer);
     fs->reads_under_way--;
 }
 
@@ -204,7 +219,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     uint64_t start = MIN((uint64_t)offset, blob.descriptor.length);
     size_t length = MIN(size, blob.descriptor.length - start);
     Answer *answer = g_malloc(sizeof *answer + length);
-    *answer = (Answer){request, g_get_monotonic_time(), length};
+    *answer = (Answer){request, blob.id, g_get_monotonic_time(), length};
 
     fs->reads++;
     fs->reads_under_way++;

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 typedef struct ControlServer ControlServer;
+typedef struct Refresher Refresher;
 typedef struct Watcher Watcher;
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
     BlobReader *blobs;
     ControlServer *control;
     Snapshots *snapshots;
-    Watcher *watcher; /* NULL if the mount keeps to one commit */
+    Watcher *watcher;     /* NULL if the mount keeps to one commit */
+    Refresher *refresher; /* likewise */
 
     _Atomic uint64_t root; /* the entry at the mount point */
     bool borrows_hidden;   /* `.rowfs` is reachable there, though that is not the tree's root */

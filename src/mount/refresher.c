@@ -1,22 +1,80 @@
 #include "mount/refresher.h"
 
 #include "base/io.h"
-#include "base/lock.h"
-#include "base/ticker.h"
+#include "base/units.h"
+#include "mount/watcher.h"
+#include "ops/source.h"
 
+#include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+/* How long into a run the failed reads wait for it. */
+#define PATIENCE (30 * SECOND)
+
+/* After a run that did not help, further failures start none for so long. */
+#define REST (60 * SECOND)
+
+#define SIFT_EVERY_MILLISECONDS 50
+
+typedef struct {
+    int64_t blob;
+    Done done;
+} Report;
+
 struct Refresher {
-    GStrv argv;
-    Ticker *ticker;
+    Filesystem *fs;
+    GStrv arguments;
+    int64_t every;
+    pthread_t thread;
+
+    /* The thread's own. */
+    GQueue held; /* of Report: those that a refresh should mend */
+    int64_t due, rest_until;
 
     pthread_mutex_t mutex; /* guards the rest; innermost */
-    pid_t child;           /* 0: none */
+    pthread_cond_t changed;
+    GQueue reports; /* of Report */
+    pid_t child;    /* 0: none */
     bool stopping;
 };
+
+/* The table to refresh for a blob's sake, or NULL. */
+static char *table_to_mend(Refresher *refresher, int64_t blob)
+{
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take(refresher->fs->catalogs, NULL);
+    return catalog ? lake_table_of_blob(catalog, blob) : NULL;
+}
+
+/* The kernel is told of any new commit first, so that whoever failed can open the file again. */
+static void release(Refresher *refresher, GQueue *reports)
+{
+    if (reports->length > 0)
+        watcher_look(refresher->fs->watcher);
+    for (Report *report; (report = g_queue_pop_head(reports)); g_free(report))
+        done_call(report->done, NULL);
+}
+
+static GQueue take_reports(Refresher *refresher)
+{
+    g_autoptr(Lock) held = lock(&refresher->mutex);
+    GQueue reports = refresher->reports;
+    g_queue_init(&refresher->reports);
+    return reports;
+}
+
+/* Holds those of `reports` that a refresh should mend, and releases the others. */
+static void sift(Refresher *refresher, GQueue reports)
+{
+    bool is_resting = g_get_monotonic_time() < refresher->rest_until;
+    GQueue others = G_QUEUE_INIT;
+    for (Report *report; (report = g_queue_pop_head(&reports));) {
+        g_autofree char *table = is_resting ? NULL : table_to_mend(refresher, report->blob);
+        g_queue_push_tail(table ? &refresher->held : &others, report);
+    }
+    release(refresher, &others);
+}
 
 static void prepare_child(void *data)
 {
@@ -24,29 +82,48 @@ static void prepare_child(void *data)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-static bool spawn(Refresher *refresher, int *messages)
+static bool spawn(Refresher *refresher, const char *table, int *messages)
 {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "/proc/self/exe", PACKAGE_NAME, NULL);
+    g_strv_builder_addv(builder, (const char **)refresher->arguments);
+    if (table)
+        g_strv_builder_add_many(builder, "--", table, NULL);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+
     g_autoptr(Lock) held = lock(&refresher->mutex);
     g_autoptr(GError) error = NULL;
     if (!refresher->stopping &&
         !g_spawn_async_with_pipes(
-            NULL, refresher->argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
-            prepare_child, NULL, &refresher->child, NULL, NULL, messages, &error))
+            NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO, prepare_child,
+            NULL, &refresher->child, NULL, NULL, messages, &error))
         g_warning("cannot refresh: %s", error->message);
     return refresher->child != 0;
 }
 
-static void refresh(void *data)
+/* Collects the child's messages until it ends, and meanwhile sees to the reports. */
+static void attend(Refresher *refresher, int messages, GString *said)
 {
-    Refresher *refresher = data;
-    g_auto(Fd) messages = -1;
-    if (!spawn(refresher, &messages))
-        return;
+    int64_t deadline = g_get_monotonic_time() + PATIENCE;
+    for (ssize_t count = 1; count > 0;) {
+        char part[1024];
+        if (poll(&(struct pollfd){messages, POLLIN}, 1, SIFT_EVERY_MILLISECONDS) > 0 &&
+            (count = read(messages, part, sizeof part)) > 0)
+            g_string_append_len(said, part, count);
+        sift(refresher, take_reports(refresher));
+        if (g_get_monotonic_time() > deadline)
+            release(refresher, &refresher->held);
+    }
+}
 
+/* A NULL `table` means all of them. */
+static void refresh(Refresher *refresher, const char *table)
+{
+    g_auto(Fd) messages = -1;
+    if (!spawn(refresher, table, &messages))
+        return;
     g_autoptr(GString) said = g_string_new(NULL);
-    char part[1024];
-    for (ssize_t count; (count = read(messages, part, sizeof part)) > 0;)
-        g_string_append_len(said, part, count);
+    attend(refresher, messages, said);
 
     /* It has closed its messages, so it is ending. */
     g_autoptr(Lock) held = lock(&refresher->mutex);
@@ -57,16 +134,82 @@ static void refresh(void *data)
         g_warning("the refresh failed: %s", g_strchomp(said->str));
 }
 
-Refresher *refresher_start(char *const *arguments, int64_t every)
+static void mend(Refresher *refresher, int64_t blob)
 {
-    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    g_strv_builder_add_many(argv, "/proc/self/exe", PACKAGE_NAME, NULL);
-    g_strv_builder_addv(argv, (const char **)arguments);
+    g_autofree char *table = table_to_mend(refresher, blob);
+    if (!table)
+        return;
+    g_message("%s: a file of its source is gone or changed, so it is being refreshed", table);
+    refresh(refresher, table);
+    g_autofree char *unmended = table_to_mend(refresher, blob);
+    if (unmended)
+        refresher->rest_until = g_get_monotonic_time() + REST;
+}
 
+static void schedule(Refresher *refresher)
+{
+    refresher->due = refresher->every ? g_get_monotonic_time() + refresher->every : 0;
+}
+
+/* False once it is to stop. */
+static bool wait_for_work(Refresher *refresher)
+{
+    g_autoptr(Lock) held = lock(&refresher->mutex);
+    while (!refresher->stopping && refresher->reports.length + refresher->held.length == 0) {
+        if (!refresher->due)
+            pthread_cond_wait(&refresher->changed, &refresher->mutex);
+        else if (!cond_wait_until(&refresher->changed, &refresher->mutex, refresher->due))
+            break;
+    }
+    return !refresher->stopping;
+}
+
+static void *run(void *data)
+{
+    Refresher *refresher = data;
+    for (schedule(refresher); wait_for_work(refresher);) {
+        sift(refresher, take_reports(refresher));
+        const Report *first = g_queue_peek_head(&refresher->held);
+        if (first) {
+            mend(refresher, first->blob);
+        } else if (refresher->due && g_get_monotonic_time() >= refresher->due) {
+            refresh(refresher, NULL);
+            schedule(refresher);
+        }
+        GQueue held = refresher->held;
+        g_queue_init(&refresher->held);
+        sift(refresher, held);
+    }
+    GQueue last = take_reports(refresher);
+    release(refresher, &last);
+    release(refresher, &refresher->held);
+    return NULL;
+}
+
+Refresher *refresher_new(Filesystem *fs, char *const *arguments, int64_t every)
+{
     Refresher *refresher = g_new(Refresher, 1);
-    *refresher = (Refresher){g_strv_builder_end(argv), .mutex = PTHREAD_MUTEX_INITIALIZER};
-    refresher->ticker = ticker_start("refresher", every, refresh, refresher);
+    *refresher = (Refresher){
+        .fs = fs,
+        .arguments = g_strdupv((char **)arguments),
+        .every = every,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+    };
+    refresher->thread = thread_start("refresher", run, refresher);
     return refresher;
+}
+
+void refresher_report(Refresher *refresher, int64_t blob, Done done)
+{
+    lock(&refresher->mutex);
+    bool is_taken = !refresher->stopping;
+    if (is_taken)
+        g_queue_push_tail(&refresher->reports, g_memdup2(&(Report){blob, done}, sizeof(Report)));
+    pthread_cond_signal(&refresher->changed);
+    unlock(&refresher->mutex);
+    if (!is_taken)
+        done_call(done, NULL);
 }
 
 void refresher_stop(Refresher *refresher)
@@ -75,9 +218,13 @@ void refresher_stop(Refresher *refresher)
     refresher->stopping = true;
     if (refresher->child)
         kill(refresher->child, SIGTERM);
+    pthread_cond_signal(&refresher->changed);
     unlock(&refresher->mutex);
+    pthread_join(refresher->thread, NULL);
+}
 
-    ticker_stop(refresher->ticker);
-    g_strfreev(refresher->argv);
+void refresher_free(Refresher *refresher)
+{
+    g_strfreev(refresher->arguments);
     g_free(refresher);
 }

@@ -101,17 +101,17 @@ static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *se
                         const ServeOptions *options)
 {
     fs->watcher = options->at ? NULL : watcher_start(fs, session, options->only);
+    if (fs->watcher)
+        fs->refresher = refresher_new(fs, options->refresh_arguments, options->refresh_every);
     Workers *workers = workers_start(session, send_ending_signal);
     options->ready(options->ready_data);
-    Refresher *refresher = options->refresh_every
-                               ? refresher_start(options->refresh_arguments, options->refresh_every)
-                               : NULL;
 
     sigwait(signals, &(int){0});
 
-    g_clear_pointer(&refresher, refresher_stop);
-    if (fs->watcher)
+    if (fs->watcher) {
+        refresher_stop(fs->refresher);
         watcher_stop(fs->watcher);
+    }
     int status = workers_stop(workers);
     g_clear_pointer(&fs->watcher, watcher_free);
 
@@ -119,6 +119,7 @@ static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *se
     reader_stop(fs->reader);
     while (fs->reads_under_way > 0)
         g_usleep(MILLISECOND);
+    g_clear_pointer(&fs->refresher, refresher_free);
     return status;
 }
 

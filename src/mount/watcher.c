@@ -14,7 +14,7 @@ struct Watcher {
     const char *only;
     Ticker *ticker;
 
-    /* The thread's own. */
+    pthread_mutex_t turn;    /* of whoever looks; guards the next four; outermost */
     GHashTable *directories; /* the inodes of those that the last commit changed */
     Hold *hold;              /* while telling: of the commit before */
     uint64_t old_root;
@@ -102,10 +102,11 @@ static bool catch_up(Watcher *watcher, GError **error)
            blob_reader_update(fs->blobs, error);
 }
 
-static void look(void *data)
+void watcher_look(Watcher *watcher)
 {
+    g_autoptr(Lock) held = lock(&watcher->turn);
+
     /* A listing that was under way during the last round may have been cached since. */
-    Watcher *watcher = data;
     drop_listings(watcher);
     g_hash_table_remove_all(watcher->directories);
 
@@ -116,6 +117,11 @@ static void look(void *data)
     drop_listings(watcher);
 }
 
+static void look(void *watcher)
+{
+    watcher_look(watcher);
+}
+
 Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char *only)
 {
     Watcher *watcher = g_new(Watcher, 1);
@@ -123,6 +129,7 @@ Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char 
         .fs = fs,
         .session = session,
         .only = only,
+        .turn = PTHREAD_MUTEX_INITIALIZER,
         .directories = g_hash_table_new(NULL, NULL),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .lingering = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hold_unref),

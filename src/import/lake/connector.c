@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#define LAST_WORDS_SIZE 2000
+#define LAST_WORDS_SIZE 600
 
 /* Enough to stop a JVM. */
 #define MILLISECONDS_TO_END 30000
@@ -104,7 +104,7 @@ static char *last_words(const Connector *connector)
     size_t count = MIN(sizeof words, (size_t)status.st_size);
     if (!read_at(connector->output, status.st_size - count, count, words))
         count = 0;
-    return g_strstrip(g_utf8_make_valid(words, (gssize)count));
+    return g_strstrip(g_strdelimit(g_utf8_make_valid(words, (gssize)count), "\n", ' '));
 }
 
 bool connector_receive(Connector *connector, int channel, Message *message, GError **error)
@@ -118,5 +118,5 @@ bool connector_receive(Connector *connector, int channel, Message *message, GErr
     }
     g_autofree char *words = last_words(connector);
     return fail(error, ERROR_FAILED, "%s %s%s%s", connector->program, cause->message,
-                *words ? ", after saying:\n" : "", words);
+                *words ? ", after saying: " : "", words);
 }
