@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import lance
+import lance.arrow
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -102,9 +103,9 @@ class Connector(Table):
         self, unit: Fragment, path: arrays.Path, values: pa.Array
     ) -> pa.Array | None:
         kind = values.type
-        if getattr(kind, "extension_name", None) == "lance.bfloat16":
+        if isinstance(kind, lance.arrow.BFloat16Type):
             return _widen_bfloat16(values.storage)
-        if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        if getattr(kind, "storage_type", kind) in (pa.binary(), pa.large_binary()):
             self.notes.append(
                 f"the column {path[0].name} holds plain binary values, which have no place of "
                 "their own in Lance's files, so they are copied; a blob column is read in place"
@@ -189,7 +190,8 @@ def _open(request: Request) -> tuple[lance.LanceDataset, str]:
     except (OSError, ValueError) as error:
         what = "cannot be opened" if as_of is None else f"cannot be opened as of {as_of}"
         raise Refusal(f"{what}: {error}") from error
-    return dataset, request.uri + _plain(dataset.uri).removeprefix(_plain(uri))
+    branch = isinstance(version, str) and dataset.tags.list()[version]["branch"]
+    return dataset, f"{request.uri}/tree/{branch}" if branch else request.uri
 
 
 def _plain(uri: str) -> str:
