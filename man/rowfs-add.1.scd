@@ -23,6 +23,14 @@ finished objects again.
 
 # OPTIONS
 
+*--list-tasks*
+	Change nothing, and print a line for each shard that would be read, for
+	*rowfs-scan*(1).
+
+*--parts* _DIRECTORY_
+	Take the shards' rows from what *rowfs-scan*(1) left there. A shard is read
+	here if its file is missing, damaged or another user's.
+
 ; include source-options
 
 ; include reader-options
@@ -43,4 +51,4 @@ rowfs add data.rowfs train 'train-*.parquet' --path '{label}/{_rowid}{ext}'
 
 # SEE ALSO
 
-*rowfs*(1), *rowfs-refresh*(1), *rowfs-mount*(1)
+*rowfs*(1), *rowfs-refresh*(1), *rowfs-mount*(1), *rowfs-scan*(1)

@@ -33,6 +33,9 @@ bytes, or a number with K, M, G or T, which are powers of 1024: *512M*,
 *rowfs-add*(1), *rowfs-refresh*(1)
 	Index sources into a table, and keep it up to date.
 
+*rowfs-scan*(1)
+	Do a share of that reading on another machine.
+
 *rowfs-folder*(1)
 	Make a directory tree from a query.
 

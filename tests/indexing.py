@@ -2,6 +2,8 @@
 
 import random
 import shutil
+import sqlite3
+from contextlib import closing
 
 
 def members(prefix, count=3, size=600):
@@ -36,3 +38,15 @@ def snapshot(directory, pattern="c.rowfs*"):
     """The bytes of a catalog and of all its packs."""
     paths = [*directory.glob(pattern), *directory.glob(f"{pattern}/*")]
     return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+def catalog_dump(rowfs, catalog):
+    """All that its file holds, less when it was made and what its packs happen to be called."""
+    with closing(sqlite3.connect(":memory:")) as copy:
+        with closing(sqlite3.connect(rowfs.directory / catalog)) as original:
+            original.backup(copy)
+        times = "SELECT time FROM rowfs_commits"
+        copy.execute(f"UPDATE rowfs_entries SET mtime = 0 WHERE mtime IN ({times})")
+        copy.execute("UPDATE rowfs_commits SET time = 0")
+        copy.execute("UPDATE rowfs_objects SET uri = '', etag = '', mtime = 0 WHERE managed")
+        return list(copy.iterdump())

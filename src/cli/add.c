@@ -1,23 +1,66 @@
 #include "cli/indexing.h"
+#include "ops/parcel.h"
+#include "ops/task.h"
+
+#include <stdio.h>
+
+static bool print_tasks(const Indexing *job, const char *table, char *const *sources,
+                        const SourceOptions *options, GError **error)
+{
+    g_autoptr(GPtrArray) lines =
+        tasks_list(&job->indexer, job->catalog, table, sources, options, error);
+    if (!lines)
+        return false;
+    for (size_t i = 0; i < lines->len; i++)
+        puts(lines->pdata[i]);
+    return (fflush(stdout) == 0 && !ferror(stdout)) || fail_errno(error, "standard output");
+}
+
+static bool add(const Indexing *job, const char *table, char *const *sources,
+                const SourceOptions *options, const char *parts, GError **error)
+{
+    if (parts && !g_file_test(parts, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_NOT_FOUND, "--parts %s: is not a directory", parts);
+    Parcels parcels = {parts};
+    Indexer indexer = job->indexer;
+    indexer.parcels = parts ? &parcels : NULL;
+
+    WriteSummary summary;
+    if (!add_sources(&indexer, job->catalog, table, sources, options, &summary, error))
+        return false;
+    size_t missing = parcels.missing;
+    if (missing > 0)
+        g_message("%s: had no whole part for %zu %s read here", parts, missing,
+                  missing == 1 ? "shard, which was" : "shards, which were");
+    report_summary(table, &summary);
+    return true;
+}
 
 static bool run(const Command *command, char **argv, GError **error)
 {
-    g_autoptr(Cli) cli = cli_new(command, NULL);
-    const SourceOptions *source_options = cli_source_options(cli);
+    gboolean list_tasks = false;
+    g_autofree char *parts = NULL;
+    const GOptionEntry entries[] = {
+        {"list-tasks", 0, 0, G_OPTION_ARG_NONE, &list_tasks,
+         "Only print the shards to be read, for 'rowfs scan'", NULL},
+        {"parts", 0, 0, G_OPTION_ARG_STRING, &parts, "Take their rows from what that left here",
+         "DIRECTORY"},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_autoptr(Cli) cli = cli_new(command, entries);
+    const SourceOptions *options = cli_source_options(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(Indexing) job =
-        arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
+    if (!arguments)
+        return false;
+    if (list_tasks && parts)
+        return fail(error, ERROR_USAGE, "--list-tasks: comes before --parts, not with it");
+
+    g_autoptr(Indexing) job = indexing_start(arguments[0], reader_options, error);
     if (!job)
         return false;
-
-    const char *table = arguments[1];
-    WriteSummary summary;
-    if (!add_sources(&job->indexer, job->catalog, table, arguments + 2, source_options, &summary,
-                     error))
-        return false;
-    report_summary(table, &summary);
-    return true;
+    return list_tasks ? print_tasks(job, arguments[1], arguments + 2, options, error)
+                      : add(job, arguments[1], arguments + 2, options, parts, error);
 }
 
 const Command command_add = {

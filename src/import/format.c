@@ -108,7 +108,7 @@ static bool is_manifest(const Format *format)
     return format == &format_csv || format == &format_tsv || format == &format_jsonl;
 }
 
-static const Format *format_named(const char *name)
+const Format *format_named(const char *name)
 {
     const Format *const *format = FORMATS;
     while (*format && strcmp((*format)->name, name) != 0)

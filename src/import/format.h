@@ -25,6 +25,9 @@ extern const Format format_zip;
 extern const Format format_parquet;
 extern const Format format_sqlite;
 
+/* NULL if none of the above has that name. */
+const Format *format_named(const char *name);
+
 /* Whether --from may be `name`. ERROR_USAGE lists the names that exist. */
 bool format_check_name(const char *name, GError **error);
 

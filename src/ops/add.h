@@ -7,10 +7,13 @@
 #include "import/scan.h"
 #include "write/writer.h"
 
+typedef struct Parcels Parcels;
+
 typedef struct {
     Reader *reader;
     const char *cache_directory; /* keeps finished objects' rows, for a job to resume */
     Progress *progress;          /* may be NULL */
+    Parcels *parcels;            /* of shards that were scanned elsewhere; may be NULL */
 } Indexer;
 
 bool add_sources(const Indexer *indexer, const char *catalog, const char *table,

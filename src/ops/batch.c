@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "import/part.h"
 #include "import/scanner.h"
+#include "ops/parcel.h"
 #include "ops/resume.h"
 
 /* Loose files share a part, and a pack, up to these. */
@@ -101,10 +102,12 @@ bool batch_scan(Batch *batch, const BatchContext *context, GError **error)
 {
     const Indexer *indexer = context->indexer;
     batch->key = make_key(batch, context, error);
-    if (!batch->key)
+    if (!batch->key ||
+        (indexer->parcels && !parcels_unpack(indexer->parcels, batch, context, error)))
         return false;
-    batch->part =
-        resume_find(indexer->cache_directory, batch->key, context->pack_directory, &batch->pack);
+    if (!batch->part)
+        batch->part = resume_find(indexer->cache_directory, batch->key, context->pack_directory,
+                                  &batch->pack);
     if (!batch->part)
         return read_objects(batch, context, error);
 

@@ -5,9 +5,8 @@
 #include "catalog/query.h"
 #include "ops/parallel.h"
 
-static void source_free(void *data)
+void source_free(Source *source)
 {
-    Source *source = data;
     g_free(source->uri);
     source_options_clear(&source->options);
     g_clear_pointer(&source->listing, listing_free);
@@ -39,7 +38,7 @@ GPtrArray *sources_resolve(Store *store, char *const *references, const SourceOp
 {
     if (options->format && !format_check_name(options->format, error))
         return NULL;
-    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(source_free);
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *references; references++) {
         char *uri = store_resolve(store, NULL, *references, error);
@@ -83,24 +82,19 @@ static char **strings_from_json(json_t *array)
     return strings;
 }
 
-static Source *source_load(const TableSource *record, GError **error)
+Source *source_parse(const char *uri, const char *options_json)
 {
-    g_autoptr(json_t) json = json_loads(record->options, 0, NULL);
+    g_autoptr(json_t) json = json_loads(options_json, 0, NULL);
     SourceOptions options = {0};
     if (json_unpack(json, "{ss s?s s?s s?s s?s s?s s?b}", "from", &options.format, "table",
                     &options.table, "as_of", &options.as_of, "key", &options.key, "where",
-                    &options.where, "ext", &options.ext, "copy", &options.copy) != 0) {
-        fail(error, ERROR_INVALID, "%s: the catalog's record of this source is damaged",
-             record->uri);
+                    &options.where, "ext", &options.ext, "copy", &options.copy) != 0)
         return NULL;
-    }
     g_autofree char **blobs = strings_from_json(json_object_get(json, "blobs"));
     g_autofree char **paths = strings_from_json(json_object_get(json, "paths"));
     options.blobs = blobs;
     options.paths = paths;
-    Source *source = source_new(record->uri, &options);
-    source->id = record->id;
-    return source;
+    return source_new(uri, &options);
 }
 
 GPtrArray *sources_load(Catalog *catalog, int64_t table, GError **error)
@@ -108,11 +102,16 @@ GPtrArray *sources_load(Catalog *catalog, int64_t table, GError **error)
     g_autoptr(GArray) records = table_sources(catalog, table, error);
     if (!records)
         return NULL;
-    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(source_free);
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
     for (size_t i = 0; i < records->len; i++) {
-        Source *source = source_load(&g_array_index(records, TableSource, i), error);
-        if (!source)
+        const TableSource *record = &g_array_index(records, TableSource, i);
+        Source *source = source_parse(record->uri, record->options);
+        if (!source) {
+            fail(error, ERROR_INVALID, "%s: the catalog's record of this source is damaged",
+                 record->uri);
             return NULL;
+        }
+        source->id = record->id;
         g_ptr_array_add(sources, source);
     }
     return g_steal_pointer(&sources);

@@ -17,6 +17,12 @@ typedef struct {
     Lake *lake; /* for such a table, whose units the listing holds; else NULL */
 } Source;
 
+/* NULL unless the options are as source_options_to_json() gives them for a listed source. */
+Source *source_parse(const char *uri, const char *options_json);
+
+void source_free(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
 /* An array of Source: those that the user gave, each once. */
 GPtrArray *sources_resolve(Store *store, char *const *references, const SourceOptions *options,
                            GError **error);

@@ -155,6 +155,11 @@ bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
     return append(pack, bytes, count, error);
 }
 
+bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error)
+{
+    return append(pack, bytes, count, error);
+}
+
 bool pack_end_value(Pack *pack, GError **error)
 {
     Trailer trailer = {

@@ -26,6 +26,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pack, pack_free)
 bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error);
 bool pack_end_value(Pack *pack, GError **error);
 
+/* Or all values come as another pack has them from PACK_FIRST_OFFSET on, and keep their offsets. */
+bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error);
+
 /* Values lie at known offsets, so that they can be described before their bytes have come. */
 #define PACK_FIRST_OFFSET ((uint64_t)32)
 uint64_t pack_offset_after(uint64_t offset, uint64_t length);

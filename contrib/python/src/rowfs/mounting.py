@@ -20,7 +20,8 @@ def command_environment() -> dict[str, str]:
     return os.environ | {"PATH": os.pathsep.join(paths)}
 
 
-def _flags(options: dict[str, object]) -> Iterator[str]:
+def command_flags(options: dict[str, object]) -> Iterator[str]:
+    """Keyword arguments as the command's options; see `mount`."""
     for name, given in options.items():
         flag = "--" + name.rstrip("_").replace("_", "-")
         for value in given if isinstance(given, list | tuple) else [given]:
@@ -52,7 +53,7 @@ def mount(
     goes when the last has left its block or has died.
     """
     sources = [s if "://" in s else os.path.abspath(s) for s in map(os.fspath, (source, *more))]
-    arguments = [*_flags(dict(sorted(options.items()))), "--", *sources]
+    arguments = [*command_flags(dict(sorted(options.items()))), "--", *sources]
     stores = sorted(item for item in os.environ.items() if item[0].startswith(("AWS_", "HF_")))
     home = _private_directory()
     point = (
