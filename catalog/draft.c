@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "catalog/connection.h"
+#include "catalog/hold.h"
 #include "catalog/lock_holder.h"
 #include "catalog/records.h"
 #include "catalog/schema.h"
@@ -66,7 +67,8 @@ static bool enter_wal_mode(Catalog *catalog, bool *entered, GError **error)
 }
 
 /* In WAL mode readers and the writer never wait for each other. A reader that closes may take the
- * file out of it again before the lock is held. */
+ * file out of it again before the lock is held. Before SQLite 3.51.3, a write that overlaps another
+ * process's checkpoint can be lost, so none does. */
 static bool lock_existing(Catalog *catalog, GError **error)
 {
     bool entered, stayed;
@@ -74,8 +76,9 @@ static bool lock_existing(Catalog *catalog, GError **error)
         !query_execute(catalog, error, "BEGIN IMMEDIATE") ||
         !is_in_wal_mode(catalog, &stayed, error))
         return false;
-    return entered == stayed && !has_moved(catalog) ? connection_pin(catalog, error)
-                                                    : fail_raced(error);
+    return entered == stayed && !has_moved(catalog) && !hold_has_checkpoint(catalog->path)
+               ? connection_pin(catalog, error)
+               : fail_raced(error);
 }
 
 /* A new catalog has no readers, so its pages can be written once, not through a log. A page of
@@ -98,10 +101,11 @@ static Catalog *try_lock(const char *path, GError **error)
         return NULL;
     sqlite3_busy_timeout(catalog->db, ATTEMPT_MS);
 
+    /* A first commit is made by deleting its journal, and only EXTRA syncs that. */
     bool empty;
     if (!is_empty(catalog, &empty, error) ||
         !query_execute(catalog, error,
-                       "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+                       "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = OFF;"
                        "PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -16384") ||
         !(empty ? lock_new : lock_existing)(catalog, error))
         return NULL;
@@ -177,8 +181,14 @@ Draft *draft_begin(const char *path, const char *operation, GError **error)
 static bool commit(Draft *draft, GError **error)
 {
     Catalog *catalog = draft->catalog;
-    if (!query_execute(catalog, error, "COMMIT"))
+    g_autoptr(Hold) checkpoint = hold_checkpoint(catalog->path);
+    if (!query_execute(catalog, error, "COMMIT")) {
+        int code = sqlite3_errcode(catalog->db);
+        draft->in_doubt = code == SQLITE_IOERR || code == SQLITE_NOMEM;
+        if (draft->in_doubt)
+            g_prefix_error(error, "the commit may or may not have been made: ");
         return false;
+    }
     draft->created = false;
 
     /* The commit stands whether or not this works: a long query can hold the log back. */

@@ -11,13 +11,15 @@ typedef struct {
     uint64_t inserted, updated, deleted; /* rows */
     bool changed;                        /* there is something to commit */
     bool created;                        /* the file is this draft's own, to remove if it fails */
+    bool in_doubt; /* the disk failed in the commit, which may stand all the same */
 } Draft;
 
 /* Creates a missing catalog. Waits for another writer for ROWFS_LOCK_TIMEOUT seconds, then fails
  * with ERROR_UNAVAILABLE. */
 Draft *draft_begin(const char *path, const char *operation, GError **error);
 
-/* On failure nothing of it is visible. */
+/* On failure nothing of it is visible, unless it is `in_doubt`. Then all of it may be, now or after
+ * a crash, so the files that it names must stay. */
 bool draft_commit(Draft *draft, GError **error);
 
 /* For a change that no reader can tell, which therefore takes no number. */

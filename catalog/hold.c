@@ -9,6 +9,9 @@
 #define COMMIT_BITS 40
 #define NAME_HASHES ((guint)1 << 22)
 
+/* The last number, which no commit reaches. */
+#define CHECKPOINT (((off_t)1 << COMMIT_BITS) - 1)
+
 struct Hold {
     int fd;
 };
@@ -49,6 +52,18 @@ static void release(void *data)
 void hold_unref(Hold *hold)
 {
     shared_unref(hold, release);
+}
+
+Hold *hold_checkpoint(const char *path)
+{
+    return hold_new(path, CHECKPOINT);
+}
+
+bool hold_has_checkpoint(const char *path)
+{
+    g_auto(Fd) fd = open_directory(path);
+    struct flock found = {.l_type = F_WRLCK, .l_start = first_byte(path) + CHECKPOINT, .l_len = 1};
+    return fcntl(fd, F_OFD_GETLK, &found) == 0 && found.l_type != F_UNLCK;
 }
 
 int64_t hold_oldest(const char *path, int64_t limit)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct Hold Hold;
@@ -19,3 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hold, hold_unref)
 
 /* The oldest commit that any process holds, or `limit` if there is none before that. */
 int64_t hold_oldest(const char *path, int64_t limit);
+
+/* By the same means, a writer tells the next that it has yet to finish its checkpoint. */
+Hold *hold_checkpoint(const char *path);
+bool hold_has_checkpoint(const char *path);

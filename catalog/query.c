@@ -191,6 +191,11 @@ static ErrorCode code_of_sqlite(int status)
 
 bool fail_sqlite(Catalog *catalog, GError **error)
 {
+    /* Only a first commit has a journal, and a reader cannot roll that back. */
+    if (sqlite3_extended_errcode(catalog->db) == SQLITE_READONLY_ROLLBACK)
+        return fail(error, ERROR_INVALID,
+                    "%s: not a rowfs catalog yet: the command that was making it did not finish",
+                    catalog->path);
     return fail(error, code_of_sqlite(sqlite3_errcode(catalog->db)), "%s: %s", catalog->path,
                 sqlite3_errmsg(catalog->db));
 }

@@ -38,7 +38,7 @@ Update *update_begin(const Indexer *indexer, const char *catalog, const char *op
 
 void update_free(Update *update)
 {
-    if (!update->committed)
+    if (!update->committed && !writer_draft(update->writer)->in_doubt)
         packs_withdraw(update->harvest.packs);
     g_ptr_array_unref(update->harvest.packs);
     if (!update->committed)

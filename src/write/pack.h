@@ -46,8 +46,8 @@ const char *pack_staged_path(const Pack *pack);
 /* Lets the staged file outlive `pack`, for pack_find(). */
 void pack_keep(Pack *pack);
 
-/* Durably gives finished packs their own names. Call it last before the commit; if either fails,
- * call packs_withdraw(). */
+/* Durably gives finished packs their own names. Call it last before the commit; if this fails, or
+ * the commit does beyond doubt, call packs_withdraw(). */
 bool packs_publish(const char *directory, const GPtrArray *packs, GError **error);
 void packs_withdraw(const GPtrArray *packs);
 

@@ -195,9 +195,8 @@ bool packer_is_writing(const Packer *packer, const Object *object)
 
 bool packer_commit(Packer *packer, WriteSummary *summary, GError **error)
 {
-    if (!packer_seal(packer, error) || !writer_commit(packer->writer, summary, error))
-        return false;
-    if (summary->commit)
+    bool succeeded = packer_seal(packer, error) && writer_commit(packer->writer, summary, error);
+    if (succeeded ? summary->commit != 0 : writer_draft(packer->writer)->in_doubt)
         g_ptr_array_set_size(packer->sealed, 0);
-    return true;
+    return succeeded;
 }

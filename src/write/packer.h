@@ -10,7 +10,7 @@ typedef struct Packer Packer;
 /* Borrows both. */
 Packer *packer_new(Writer *writer, Reader *reader);
 
-/* Unless it has committed, this removes all that it wrote. Call it before the writer is freed. */
+/* Unless it may have committed, this removes all that it wrote. Call it before writer_free(). */
 void packer_free(Packer *packer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Packer, packer_free)
 

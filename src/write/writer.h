@@ -23,7 +23,7 @@ bool writer_repin(Writer *writer, const Object *stand_in, const Object *object, 
 /* Lets queries of writer_catalog() see all rows so far, and has views follow their targets. */
 bool writer_settle(Writer *writer, GError **error);
 
-/* For compaction, which works on the catalog's records. */
+/* For packs and their compaction, which work on the catalog's records. */
 Draft *writer_draft(Writer *writer);
 bool writer_put_object(Writer *writer, Object *object, int64_t *id, GError **error);
 
@@ -33,7 +33,7 @@ typedef struct {
 } WriteSummary;
 
 /* Brings trees and folders up to date, and makes it all durable and visible at once.
- * On failure none of it is. */
+ * On failure none of it is, unless the Draft is in doubt. */
 bool writer_commit(Writer *writer, WriteSummary *summary, GError **error);
 
 /* Without a commit the catalog stays as it was, and one that this writer created is removed. */

@@ -1,0 +1,277 @@
+"""Kills, failing disks and power losses. Afterwards a catalog verifies, is wholly as before or
+wholly as after, holds all that was acknowledged, and takes the next command."""
+
+import random
+import shutil
+import signal
+import sqlite3
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+import pytest
+from archives import write_file, write_tar
+from disks import Disk, Fault
+from harness import files_below, is_mounted, wait_until
+from shards import KIB, random_files
+from written import literal
+
+CATALOG = "data/c.rowfs"
+FAULTS = ["kill", "EIO", "ENOSPC"]
+
+
+@dataclass
+class Step:
+    """A command that may be repeated, and the files that the catalog then shows."""
+
+    arguments: list
+    files: dict
+
+
+class Story:
+    """Seeded commands for one catalog, each to follow the last. Their sources lie off the disk."""
+
+    def __init__(self, rowfs, seed=0):
+        self.rowfs = rowfs
+        self.rng = random.Random(seed)
+        self.sources = rowfs.directory / "sources"
+        self.root = rowfs.directory / "disk"
+        (self.root / "data").mkdir(parents=True)
+        self.files = {}
+
+    def name(self):
+        return f"{self.rng.getrandbits(32):08x}"
+
+    def value(self):
+        """For the catalog itself, or for a pack."""
+        return self.rng.randbytes(self.rng.choice([100, 3 * KIB, 9 * KIB]))
+
+    def step(self, command, *arguments):
+        return Step([command, CATALOG, *arguments], dict(self.files))
+
+    def add(self):
+        tars = []
+        for _ in range(2):
+            members = {self.name(): self.value() for _ in range(3)}
+            tars.append(write_tar(self.sources / f"{self.name()}.tar", members))
+            self.files |= {f"tars/{name}": data for name, data in members.items()}
+        return self.step("add", "tars", *tars, "--copy")
+
+    def stir_loose_files(self):
+        loose = self.sources / "loose"
+        for path in sorted(loose.glob("*"))[:1]:
+            path.unlink()
+            del self.files[f"loose/{path.name}"]
+        for name in [self.name(), self.name()]:
+            self.files[f"loose/{name}"] = write_file(loose / name, self.value()).read_bytes()
+        return loose
+
+    def add_loose(self):
+        return self.step("add", "loose", self.stir_loose_files(), "--copy")
+
+    def refresh(self):
+        self.stir_loose_files()
+        return self.step("refresh", "loose")
+
+    def create(self):
+        return self.step("sql", "CREATE TABLE t (b BLOB)")
+
+    def sql(self):
+        """Rewrites the table's three rows in one transaction."""
+        values = [self.rng.randbytes(5 * KIB), self.value(), self.value()]
+        self.files |= {f"t/{row}": value for row, value in enumerate(values)}
+        fill = "INSERT INTO t SELECT x'' WHERE (SELECT count(*) FROM t) < 3;" * 3
+        updates = [
+            f"UPDATE t SET b = {literal(b)} WHERE _rowid = {i};" for i, b in enumerate(values)
+        ]
+        return self.step("sql", f"BEGIN; {fill} {' '.join(updates)} COMMIT")
+
+    def compact(self):
+        return self.step("compact")
+
+    def gc(self):
+        return self.step("gc", "--keep=0")
+
+    def begin(self):
+        """Makes a catalog with history, small packs and dead ones."""
+        for make in [self.create, self.add_loose, self.sql, self.add, self.sql]:
+            self.rowfs.run(*make().arguments, cwd=self.root)
+
+
+def contents(rowfs, root):
+    """The files of the catalog in `root`, which must verify; none if it was never made."""
+    out = root / "out"
+    if not (root / CATALOG).exists():
+        return {}
+    verdict = rowfs.run("verify", root / CATALOG, "--deep", status=None)
+    if "not a rowfs catalog" in verdict.stderr:
+        return {}
+    assert verdict.returncode == 0, (verdict.stdout, verdict.stderr)
+    rowfs.run("export", root / CATALOG, "/", out)
+    return files_below(out)
+
+
+def power_losses(rng):
+    """One that takes all that was not synced, and one that takes some."""
+    odds = {part: rng.choice([0, 0.5, 0.9, 1]) for part in ["name", "length", "block"]}
+    return [lambda part: False, lambda part: rng.random() < odds[part]]
+
+
+def check_wreck(rowfs, disk, allowed, rng, campaign):
+    """Both as it is and after a power loss, the disk has one of the `allowed` sets of files."""
+    for survives in [None, *power_losses(rng)]:
+        copy = disk.copy(rowfs.directory / "copy", survives)
+        is_allowed = contents(rowfs, copy) in allowed
+        assert is_allowed, f"the files are wrong after {'a' if survives else 'no'} power loss"
+        shutil.rmtree(copy)
+    campaign.count("power losses", 2)
+
+
+def strike(rowfs, disk, step, fault, campaign):
+    """Whether the command says that it has succeeded."""
+    status, messages = disk.run(step.arguments, fault)
+    if fault.at < len(disk.calls):
+        print(fault, disk.calls[fault.at], status, messages)
+        campaign.count(f"{fault.name} in {step.arguments[0]}")
+    assert status in (0, -signal.SIGKILL if fault.name == "kill" else 1), messages
+    assert status != 1 or messages.startswith("rowfs: ")
+    return status == 0
+
+
+def points(calls, rng, campaign):
+    """Each call's number; or in the quick slice, a few, of which most are not plain writes."""
+    if campaign.full:
+        return range(len(calls))
+    notable = [at for at, (kind, _) in enumerate(calls) if kind != "write"]
+    return sorted({*rng.sample(notable, 3), rng.randrange(len(calls))})
+
+
+class Trials:
+    """Runs one step again and again, each time on the disk as it was before."""
+
+    def __init__(self, rowfs, command, setting="alone"):
+        story = Story(rowfs)
+        if setting != "new":
+            story.begin()
+        self.rowfs, self.root, self.before = rowfs, story.root, dict(story.files)
+        self.setting = setting
+        self.step = getattr(story, command)()
+        self.start = shutil.copytree(self.root, rowfs.directory / "start")
+
+    @contextmanager
+    def disk(self):
+        shutil.rmtree(self.root)
+        shutil.copytree(self.start, self.root)
+        with closing(sqlite3.connect(self.root / CATALOG if self.setting == "read" else "")) as db:
+            # As under a mount, the log then outlasts the writer.
+            db.executescript("PRAGMA journal_mode = WAL; SELECT * FROM sqlite_schema")
+            with Disk(self.rowfs, self.root) as disk:
+                yield disk
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    ("command", "setting"),
+    [(command, "alone") for command in ["add", "sql", "refresh", "compact", "gc"]]
+    + [("add", "new"), ("add", "read"), ("compact", "read")],
+)
+def test_a_fault_at_any_call_leaves_all_or_nothing(rowfs, campaign, command, setting, fault):
+    trials, rng = Trials(rowfs, command, setting), random.Random(command + fault)
+    step = trials.step
+    with trials.disk() as disk:
+        assert disk.run(step.arguments)[0] == 0
+        check_wreck(rowfs, disk, [step.files], rng, campaign)
+
+    for at in points(disk.calls, rng, campaign):
+        with trials.disk() as disk:
+            done = strike(rowfs, disk, step, Fault(fault, at), campaign)
+            check_wreck(rowfs, disk, [step.files] + [trials.before] * (not done), rng, campaign)
+            status, messages = disk.run(step.arguments)
+            assert status == 0, messages
+            assert contents(rowfs, trials.root) == step.files
+
+
+@pytest.mark.parametrize(("command", "setting"), [("add", "new"), ("add", "read"), ("sql", "read")])
+def test_a_commit_in_doubt_keeps_its_packs(rowfs, command, setting):
+    trials = Trials(rowfs, command, setting)
+    with trials.disk() as disk:
+        disk.run(trials.step.arguments)
+    commit = "data" if setting == "new" else "c.rowfs-wal"
+    syncs = [
+        at for at, (kind, path) in enumerate(disk.calls) if kind == "sync" and path.name == commit
+    ]
+    with trials.disk() as disk:
+        status, messages = disk.run(
+            trials.step.arguments, Fault("EIO", syncs[-1 if setting == "new" else 1])
+        )
+        assert (status, "may or may not" in messages) == (1, True)
+        assert contents(rowfs, disk.copy(rowfs.directory / "copy")) == trials.step.files
+
+
+def test_a_long_run_of_kills_loses_nothing(rowfs, campaign):
+    """Each command starts on what the last one left, synced or not."""
+    story, rng = Story(rowfs), random.Random(1)
+    story.begin()
+    makers = [story.add, story.refresh, story.sql, story.compact, story.gc]
+    allowed, kills = [dict(story.files)], 0
+    with Disk(rowfs, story.root) as disk:
+        while kills < campaign.size(8, 600):
+            step = rng.choice(makers)()
+            allowed.append(step.files)
+            while not strike(rowfs, disk, step, Fault("kill", rng.randrange(120)), campaign):
+                kills += 1
+                check_wreck(rowfs, disk, allowed, rng, campaign)
+            allowed = [step.files]
+            check_wreck(rowfs, disk, allowed, rng, campaign)
+
+
+@pytest.mark.parametrize("unsynced", ["*.staged", "*.packs", "c.rowfs*"])
+def test_the_checks_notice_a_missing_sync(rowfs, campaign, unsynced):
+    trials = Trials(rowfs, "sql")
+    with trials.disk() as disk:
+        disk.ignores_sync = lambda path: path.match(unsynced)
+        assert disk.run(trials.step.arguments)[0] == 0
+        assert contents(rowfs, disk.copy(rowfs.directory / "as-it-is")) == trials.step.files
+        with pytest.raises(AssertionError):
+            check_wreck(rowfs, disk, [trials.step.files], random.Random(0), campaign)
+
+
+def read_through_faults(disk, source, point, files, fault):
+    """Indexes, mounts, reads and unmounts. Only a kill may fail a read."""
+    with disk.start(["mount", "-f", "--cache-size=2M", source, point], fault) as mount:
+        wait_until(lambda: is_mounted(point) or mount.poll() is not None)
+        try:
+            assert not is_mounted(point) or all(
+                (point / name).read_bytes() == data for name, data in files.items()
+            )
+        except OSError:
+            assert fault.name == "kill"
+            assert fault.at < len(disk.calls)
+        mount.terminate()
+        messages = mount.communicate(timeout=100)[1]
+    assert mount.returncode in (0, -signal.SIGKILL if fault.name == "kill" else 1), messages
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_at_any_call_of_a_mount_leaves_reads_right(rowfs, http_server, campaign, fault):
+    files, rng = random_files(24, 100 * KIB), random.Random(fault)
+    source = f"{http_server.url}/{write_tar(http_server.root / 'a.tar', files).name}"
+    root, point = rowfs.directory / "disk", rowfs.directory / "mnt"
+    rowfs.mounts.append(point)
+
+    def trial(at):
+        root.mkdir()
+        with Disk(rowfs, root) as disk:
+            read_through_faults(disk, source, point, files, Fault(fault, at))
+            print(at, disk.calls[at : at + 1])
+            lost = disk.copy(rowfs.directory / "lost", rng.choice(power_losses(rng)))
+        for wreck in [root, lost]:
+            rowfs.mount(source, "--cache-dir", wreck / "cache", at=point)
+            assert files_below(point) == files
+            rowfs.unmount(point)
+            shutil.rmtree(wreck)
+        campaign.count(f"{fault} in mount", at < len(disk.calls))
+        campaign.count("power losses")
+        return disk.calls
+
+    for at in points(trial(10**6), rng, campaign):
+        trial(at)
