@@ -122,6 +122,12 @@ def files_below(root):
     }
 
 
+def disk_use(directory):
+    """Allocated bytes, while files come and go."""
+    du = subprocess.run(["du", "-sB1", directory], capture_output=True, check=False)
+    return int(du.stdout.split()[0]) if du.stdout else 0
+
+
 def corpus_files(kind):
     """Public sample files of one kind, where ROWFS_CORPUS names a directory of them."""
     corpus = os.environ.get("ROWFS_CORPUS")

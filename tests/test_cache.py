@@ -9,14 +9,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import daemon_of, wait_until
+from harness import daemon_of, disk_use, wait_until
 from shards import KIB, MIB, random_files
-
-
-def disk_use(directory):
-    """Allocated bytes, while files come and go."""
-    du = subprocess.run(["du", "-sB1", directory], capture_output=True, check=False)
-    return int(du.stdout.split()[0]) if du.stdout else 0
 
 
 @pytest.fixture
@@ -97,6 +91,7 @@ def test_bytes_in_the_wrong_place_are_not_served(warmed, rowfs):
     assert epoch(warmed, 0) > 0.9
 
 
+@pytest.mark.threaded
 def test_the_cache_may_be_deleted_under_a_mount(warmed, rowfs):
     warmed.mount()
     names = warmed.shuffled()
@@ -137,6 +132,7 @@ def test_a_full_disk_fails_no_read(shard, rowfs):
         subprocess.run(["umount", "--lazy", rowfs.cache], check=True)
 
 
+@pytest.mark.threaded
 def test_two_mounts_churn_one_cache_within_its_size(shard, rowfs):
     limit = 8 * MIB
     sets = [
