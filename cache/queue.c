@@ -43,6 +43,7 @@ typedef struct {
     Object *object;
     uint64_t offset, end;
     uint64_t position;
+    bool is_bulk; /* a load may give an extent another set meanwhile */
     int64_t started, answered;
 } Request;
 
@@ -91,9 +92,9 @@ static void note_answer(Request *request)
     queue->delay = delay == 0 || sample < delay ? sample : delay + (sample - delay) / 256;
 }
 
-static uint8_t *buffer_for(const CacheRange *range)
+static uint8_t *buffer_for(const Request *request, size_t length)
 {
-    return range->set.is_bulk ? g_aligned_alloc(1, range->length, PAGE) : g_malloc(range->length);
+    return request->is_bulk ? g_aligned_alloc(1, length, PAGE) : g_malloc(length);
 }
 
 static void receive(void *data, const uint8_t *bytes, size_t count)
@@ -110,7 +111,7 @@ static void receive(void *data, const uint8_t *bytes, size_t count)
         if (from >= to)
             return;
         if (!extent->bytes)
-            extent->bytes = buffer_for(&extent->range);
+            extent->bytes = buffer_for(request, extent->range.length);
         memcpy(extent->bytes + (from - extent->range.offset), bytes + (from - start), to - from);
         if (to < extent_end(extent))
             return;
@@ -191,6 +192,7 @@ static Request *take_request(Queue *queue, bool *stopped)
         .object = object_ref(extent->range.object),
         .offset = extent->range.offset,
         .position = extent->range.offset,
+        .is_bulk = extent->range.set.is_bulk,
         .started = g_get_monotonic_time(),
     };
     bool large = queue->requests >= BUSY_REQUESTS;
