@@ -128,7 +128,8 @@ if __name__ == "__main__":
         batches = rowfs.torch.PlannedSampler(BatchSampler(sampler, 16, False), files)
         found["batches"] = epoch(files, batch_sampler=batches)
         found["plain"] = epoch(files, sampler=sampler) if sampler.epoch == 1 else None
-        found["stats"] = json.loads(subprocess.check_output(["rowfs", "stats", root, "--format=json"]))
+        stats = subprocess.check_output(["rowfs", "stats", root, "--format=json"])
+        found["stats"] = json.loads(stats)
 
     table = rowfs.open("c.rowfs")["t"]
     rows = rowfs.torch.Dataset(table, where="label = ?", parameters=[1], transform=of_sample)
@@ -148,7 +149,7 @@ def test_loaders_read_through_a_plan_and_with_no_mount(rowfs, shard_url, http_se
 
     assert found["planned"] == found["batches"] == found["plain"]
     assert len(set(found["planned"])) == 100
-    assert (found["stats"]["planned"], found["stats"]["plan_unknown"]) == (200, 0)
+    assert (found["stats"]["plan_paths"], found["stats"]["plan_unknown"]) == (200, 0)
     images = pq.read_table(http_server.root / "train.parquet")["image"].to_pylist()
     assert found["rows"] == [zlib.crc32(image) for image in images[1::3]]
     assert found["last"] == found["rows"][-1]
@@ -178,11 +179,8 @@ def test_the_clip_example_cuts_the_right_frames_and_fetches_little(rowfs, http_s
                 plane.update(chance.randbytes(plane.buffer_size))
             video.mux(stream.encode(frame))
         video.mux(stream.encode())
-    rowfs.run(
-        "sql",
-        "c.rowfs",
-        f"CREATE TABLE t (v BLOB); INSERT INTO t VALUES (NULL), (blob_ref('{http_server.url}/v.mp4'))",
-    )
+    insert = f"INSERT INTO t VALUES (NULL), (blob_ref('{http_server.url}/v.mp4'))"
+    rowfs.run("sql", "c.rowfs", f"CREATE TABLE t (v BLOB); {insert}")
     run(rowfs, sys.executable, EXAMPLES / "cut_clips.py", "c.rowfs", "t", "v", "20", "22", "clips")
     assert frames_of(rowfs.directory / "clips/1.mp4") == frames_of(path)[200:220]
     assert http_server.bytes_sent < path.stat().st_size / 2

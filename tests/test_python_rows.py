@@ -245,7 +245,7 @@ def test_a_failing_producer_raises_its_own_error_and_leaves_no_catalog(catalog, 
 
     with pytest.raises(ZeroDivisionError):
         catalog.create_table("t", batches())
-    with pytest.raises(FileNotFoundError, match="row 0: .*nowhere"):
+    with pytest.raises(FileNotFoundError, match=r"row 0: .*nowhere"):
         catalog.create_table("t", [{"image": {"uri": "nowhere"}}])
     assert not list(tmp_path.glob("c.rowfs*"))
     assert "t" not in catalog

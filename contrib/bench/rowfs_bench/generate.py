@@ -17,7 +17,7 @@ from PIL import Image
 
 from .data import Data, Maker, shard_name
 from .lake_formats import LAKES
-from .places import PEERS
+from .places import CLIENTS, PEERS, TORCH
 
 SEED = 1
 SIGMA = 0.5  # of the logarithm of a file's size
@@ -125,6 +125,11 @@ def squashfs(data: Data, out: Path) -> None:
     subprocess.run([*command, *uncompressed, "-quiet", "-no-progress"], check=True)
 
 
+def litdata(data: Data, out: Path) -> None:
+    command = [TORCH, CLIENTS / "loaders.py", Path("make-litdata"), data.directory / "loose", out]
+    subprocess.run(command, check=True, capture_output=True)
+
+
 def image_row(data: Data, row: int) -> dict[str, object]:
     path = data.directory / "loose" / data.files[row].name
     image = {"bytes": path.read_bytes(), "path": path.name}
@@ -165,8 +170,15 @@ DATA_SETS: dict[str, dict[str, Maker]] = {
         **{name: lake.make for name, lake in LAKES.items()},
     },
     "4k": {"loose": lognormal(25_000, 4_000), **PACKED},
-    "5m": {"loose": lognormal(200, 5_000_000), **PACKED},
+    "5m": {"loose": lognormal(200, 5_000_000), **PACKED, "lance": LAKES["lance"].make},
     "big": {"loose": big_file},
     "video": {"loose": video},
-    "photos": {"loose": photos, "tar": tars(1), "tar-index": ratarmount_indexes("tar")},
+    "photos": {
+        "loose": photos,
+        "tar": tars(1),
+        "tar-index": ratarmount_indexes("tar"),
+        "shards": tars(100),
+        "lance": LAKES["lance"].make,
+        "litdata": litdata,
+    },
 }

@@ -9,4 +9,5 @@ TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rowf
 
 ROWFS = BUILD / "rowfs"
 PEERS = TOOLS / "peers/bin"
+TORCH = TOOLS / "torch/bin/python"
 CLIENTS = ROOT / "contrib/bench/clients"

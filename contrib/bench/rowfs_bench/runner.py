@@ -37,7 +37,7 @@ class Runner:
     def data(self, cell: Cell, contender: str) -> Data:
         """Makes what is missing. Only other mounts need the forms that their own tools make."""
         name = cell.row.data or cell.variant.data
-        forms = ["loose", cell.form]
+        forms = ["loose", cell.form, *cell.row.more_forms]
         if contender in MOUNTS and contender not in ("rowfs", "local"):
             forms += [
                 form for form in (f"{cell.form}-index", "squashfs") if form in DATA_SETS[name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from . import lakes, unmounted, work, writing
+from . import lakes, library, unmounted, work, writing
 from .lake_formats import LAKES, Lake
 from .link import Link
 from .mounts import MOUNTS, Mount
@@ -29,7 +29,8 @@ class Row:
     cache_share: float | None = None  # of the data; None: the cache has room
     data: str | None = None  # None: the variant's
     form: str | None = None
-    unit: Literal["files/s", "rows/s", "MB/s", "s"] = "files/s"
+    unit: Literal["files/s", "reads/s", "rows/s", "MB/s", "s"] = "files/s"
+    more_forms: tuple[str, ...] = ()  # that peers read
     peers_from: str | None = None  # a row in which the peers do exactly the same
 
 
@@ -255,6 +256,48 @@ def lake_rows(lake: Lake) -> dict[str, Row]:
 
 ROWS |= {name: row for lake in LAKES.values() for name, row in lake_rows(lake).items()}
 
+
+def fetch_rows(place: str, state: str) -> dict[str, Row]:
+    """Only from a cold link is the limit that of the link."""
+
+    def row(title: str, fetches: library.Fetches, data: str) -> Row:
+        names = ("rowfs", "pylance", "lancedb")
+        works = {n: library.fetch_with(n, fetches, place == "disk", state == "warm") for n in names}
+        target: Target = Faster(2)
+        if (place, state) == ("link", "cold") and fetches.call != "file":
+            works["ceiling"] = library.fetch_bare(fetches)
+            target = Either(target, Faster(0.8, "ceiling"))
+        return Row(f"{title}; {place}, {state}", works, (target,), data=data, unit="reads/s")
+
+    rows = {
+        "fetch-1": row("`fetch_blobs`, 1 row", library.whole_rows(1, calls=100), "110k"),
+        "fetch-64": row("`fetch_blobs`, 64 rows", library.whole_rows(64, calls=30), "110k"),
+        "fetch-all": row("`fetch_blobs`, 10,000 rows", library.whole_rows(10_000, calls=1), "110k"),
+        "ranges": row("`fetch_blob_ranges`, 64 of 100 KiB", library.WINDOWS, "5m"),
+        "file": row("reads of 4 KiB through a file", library.SMALL_READS, "5m"),
+    }
+    return {f"{name}-{place}-{state}": each for name, each in rows.items()}
+
+
+PYTHON_ROWS = {
+    name: row
+    for place in ("disk", "link")
+    for state in ("cold", "warm")
+    for name, row in fetch_rows(place, state).items()
+} | {
+    "dataset": Row(
+        "a shuffled DataLoader epoch of JPEGs with no mount, cache a tenth",
+        {name: library.load_with(name) for name in ("rowfs", "lance", "webdataset", "litdata")}
+        | {"local": library.load_with("folder")},
+        (Either(Faster(2), Faster(0.9, "local")),),
+        readers=4,
+        cache_share=0.1,
+        data="photos",
+        more_forms=("shards", "litdata"),
+    )
+}
+ROWS |= PYTHON_ROWS
+
 VARIANTS = {
     "base": Variant("10,000 files of 110 KB in a tar", BASE, without=()),
     "parquet": Variant("Uncompressed Parquet", SMALL_FILES + PARQUET, form="parquet", parquet=True),
@@ -264,6 +307,7 @@ VARIANTS = {
     "one-group": Variant(
         "Snappy Parquet in one row group", ("parquet-index",), form="one-group", parquet=True
     ),
+    "python": Variant("Python, on a Lance table", tuple(PYTHON_ROWS), form="lance", without=()),
     "sql": Variant("Writing and searching in SQL", SQL, without=()),
     **{
         name: Variant(f"A {lake.title} table", tuple(lake_rows(lake)), form=name)
@@ -312,7 +356,7 @@ class Cell:
 
     @property
     def targets(self) -> list[Target]:
-        if self.variant_name not in ("base", "sql", *LAKES) and not self.variant.parquet:
+        if self.variant_name not in ("base", "python", "sql", *LAKES) and not self.variant.parquet:
             return [Faster(LEAST_RATIO), MEMORY]
         fetched = replace(FETCHED, limit=FETCHED.limit * self.variant.fetch_allowance)
         return [fetched if target == FETCHED else target for target in self.row.targets]

@@ -10,8 +10,9 @@ from dataclasses import replace
 import xxhash
 
 from .data import File, shuffled
+from .library import load_epoch
 from .mounts import STEADY_BOX, Mount, Tree
-from .places import CLIENTS, ROWFS, TOOLS
+from .places import ROWFS
 from .reader import read_files
 from .trial import PATIENCE, Outcome, Trial, TrialError
 
@@ -162,9 +163,6 @@ def cut_clip(mount: Mount, trial: Trial) -> Outcome:
 
 def train(mount: Mount, trial: Trial) -> Outcome:
     with mount(trial) as tree:
-        command = [TOOLS / "torch/bin/python", CLIENTS / "image_folder.py", tree.root]
-        images, seconds = trial.run(command).output.split()
+        outcome = load_epoch(trial, "folder", tree.root)
         read_everything(trial, tree, trial.data.files, readers=2)
-    if int(images) != len(trial.data.files):
-        raise TrialError(f"the loader saw {images} images")
-    return Outcome(int(images), float(seconds), trial.data.size)
+    return outcome

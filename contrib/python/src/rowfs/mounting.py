@@ -75,7 +75,8 @@ def mount(
         bufsize=0,
     ) as keeper:
         orders, answers = keeper.stdin, keeper.stdout
-        assert orders and answers
+        assert orders
+        assert answers
         owner = os.getpid()
         try:
             orders.write(json.dumps(job).encode() + b"\n")

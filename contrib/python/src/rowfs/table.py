@@ -95,7 +95,7 @@ class Table:
         return [None if size < 0 else BlobFile(blobs, i, size) for i, size in enumerate(sizes)]
 
     def plan(self, column: str, row_ids: Any, *, name: str = "default") -> None:
-        """Says which blobs this process will read next, in order, so that they are fetched ahead."""
+        """Says which blobs this process will read next, in order, to have them fetched ahead."""
         ids = _row_ids(row_ids)
         handle = self.catalog._handle
         _library.plan(handle, encode(name), self._name, encode(column), *ids.buffer_info())
