@@ -30,13 +30,15 @@ class NativeCode(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.scratch = tempfile.TemporaryDirectory()
         scratch = Path(self.scratch.name)
+        checkout = Path(self.root).parents[1]
         built = Path(os.environ.get("ROWFS_BUILD", scratch / "build"))
         if "ROWFS_BUILD" not in os.environ:
-            build(Path(self.root).parents[1], built)
+            build(checkout, built)
         for name in (LIBRARY, "rowfs"):
             subprocess.run(["strip", "-g", "-o", scratch / name, built / name], check=True)
 
         build_data["force_include"][str(scratch / LIBRARY)] = f"rowfs/{LIBRARY}"
         build_data["shared_scripts"][str(scratch / "rowfs")] = "rowfs"
+        build_data["extra_metadata"][str(checkout / "LICENSE")] = "LICENSE"
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
