@@ -2,9 +2,11 @@
 
 import shutil
 import sqlite3
+from contextlib import suppress
+from pathlib import Path
 
 from archives import write_tar
-from harness import files_below, wait_until
+from harness import daemon_of, files_below, wait_until
 from written import large, literal
 
 
@@ -49,6 +51,21 @@ def test_gc_spares_a_mount_of_an_earlier_commit(db, rowfs):
     rowfs.unmount(point)
     db.run("gc", "--keep=0")
     assert db.packs() == []
+
+
+def test_a_mount_does_not_keep_the_space_of_deleted_packs(db, rowfs):
+    db.fill(large(1), large(2))
+    point = rowfs.mount(db.path)
+    assert files_below(point) == {"t/0": large(1), "t/1": large(2)}
+    db.run("compact")
+    wait_until(lambda: db.run("gc", "--keep=0") and len(db.packs()) == 1)
+
+    def has_no_pack_open():
+        with suppress(FileNotFoundError):
+            descriptors = Path(f"/proc/{daemon_of(point)}/fd").iterdir()
+            return not any(".pack" in fd.readlink().name for fd in descriptors)
+
+    wait_until(has_no_pack_open)
 
 
 def test_gc_deletes_orphans_and_nothing_that_rowfs_did_not_write(db, tmp_path):

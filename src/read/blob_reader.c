@@ -74,6 +74,8 @@ void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count)
 
 bool blob_reader_update(BlobReader *blobs, GError **error)
 {
+    /* The new commit may have left packs for gc to delete. */
+    store_close_files(reader_store(blobs->context.reader));
     return read_context_update(&blobs->context, error);
 }
 

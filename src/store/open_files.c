@@ -37,11 +37,18 @@ OpenFiles *open_files_new(void)
     return files;
 }
 
+void open_files_close(OpenFiles *files)
+{
+    for (Slot *slot = files->slots; slot < files->slots + files->count; slot++) {
+        lock(&slot->mutex);
+        g_auto(Fd) idle = slot->readers == 0 ? g_steal_fd(&slot->fd) : -1;
+        unlock(&slot->mutex);
+    }
+}
+
 void open_files_free(OpenFiles *files)
 {
-    for (size_t i = 0; i < files->count; i++)
-        if (files->slots[i].fd >= 0)
-            close(files->slots[i].fd);
+    open_files_close(files);
     g_free(files);
 }
 

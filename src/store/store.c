@@ -91,6 +91,11 @@ bool store_read_local(Store *store, Object *object, uint64_t offset, size_t leng
     return open_files_read(store->files, object, offset, length, out, error);
 }
 
+void store_close_files(Store *store)
+{
+    open_files_close(store->files);
+}
+
 static Service *writable_service(Store *store, const char *uri, GError **error)
 {
     if (uri_scheme(uri) == SCHEME_S3)

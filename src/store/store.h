@@ -62,6 +62,9 @@ void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length,
 bool store_read_local(Store *store, Object *object, uint64_t offset, size_t length, void *out,
                       GError **error);
 
+/* Closes the local files that are kept open between reads, as a deleted one keeps its space. */
+void store_close_files(Store *store);
+
 /* Copies a local file to a resolved s3:// URI, a large one in parts, and gives the new object. */
 Object *store_upload(Store *store, const char *path, const char *uri, GError **error);
 
