@@ -17,6 +17,7 @@ from harness import files_below
 from lakes import install_connector
 
 JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00"
+INSTALL = "pip install './contrib/python[lance]'"
 SIZES = [20, 300, 5000, 0, None]  # inline, packed, dedicated, empty and null
 BLOB = lance.blob_field("b", inline_size_threshold=100, dedicated_size_threshold=1000)
 SCHEMA = pa.schema([("id", pa.int64()), ("name", pa.string()), BLOB])
@@ -148,6 +149,7 @@ def test_every_kind_of_blob_is_read_in_place(place, managed):
     assert not list(place.rowfs.cache.rglob("*.pack"))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("is_root", [False, True])
 @pytest.mark.parametrize("managed", [False, True])
 def test_data_files_may_lie_in_another_base(disk, is_root, managed):
@@ -158,6 +160,7 @@ def test_data_files_may_lie_in_another_base(disk, is_root, managed):
     assert disk.mounted() == lance_reads(dataset)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("managed", [False, True])
 def test_a_shallow_clone_reads_its_origins_files(disk, managed):
     table = rows(range(10)).replace_schema_metadata({"lance.blob.managed": str(managed).lower()})
@@ -169,6 +172,7 @@ def test_a_shallow_clone_reads_its_origins_files(disk, managed):
     assert disk.mounted() == lance_reads(clone)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("version", ["2.0", "2.1"])
 def test_a_blob_column_of_the_older_kind(place, version):
     field = pa.field("b", pa.large_binary(), metadata={"lance-encoding:blob": "true"})
@@ -262,10 +266,17 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("known_by", ["stable ids", "primary key", "--key", "nothing"])
+@pytest.mark.parametrize(
+    ("place", "known_by"),
+    [
+        pytest.param("bucket", "stable ids", marks=pytest.mark.once),
+        pytest.param("disk", "--key", marks=pytest.mark.once),
+        pytest.param("disk", "nothing", marks=pytest.mark.once),
+        ("disk", "primary key"),
+    ],
+    indirect=["place"],
+)
 def test_a_refresh_follows_each_kind_of_change(place, known_by):
-    if place.bucket and known_by != "stable ids":
-        place = Place(place.rowfs, place.rowfs.directory)
     table = rows(range(15))
     if known_by == "primary key":
         marked = {"lance-schema:unenforced-primary-key": "true"}
@@ -461,15 +472,19 @@ def test_a_remote_table_names_local_files_only_by_leave(bucket, tmp_path):
 
 
 @pytest.mark.once
-def test_the_connector_reaches_a_bucket_by_rowfs_settings(bucket, tmp_path):
+@pytest.mark.parametrize("account", ["s3://lake@", "r2://lake@"])
+def test_the_connector_reaches_a_bucket_by_rowfs_settings(bucket, tmp_path, account):
     dataset = bucket.write(rows(range(5)))
     env = bucket.rowfs.env
     (tmp_path / "config").write_text(
         f"[profile lake]\nendpoint_url = {env.pop('AWS_ENDPOINT_URL')}\n"
         f"aws_access_key_id = {env.pop('AWS_ACCESS_KEY_ID')}\n"
         f"aws_secret_access_key = {env.pop('AWS_SECRET_ACCESS_KEY')}\n"
+        "s3 =\n  addressing_style = path\n"
+        "[default]\nendpoint_url = http://127.0.0.1:9\n"
     )
-    env |= {"AWS_CONFIG_FILE": str(tmp_path / "config"), "AWS_PROFILE": "lake"}
+    env |= {"AWS_CONFIG_FILE": str(tmp_path / "config"), "R2_ENDPOINT": "http://127.0.0.1:9"}
+    bucket.uri = bucket.uri.replace("s3://", account)
     assert bucket.mounted() == lance_reads(dataset)
 
 
@@ -477,15 +492,25 @@ def test_a_missing_connector_is_named_and_reading_needs_none(disk):
     dataset = disk.write(rows(range(5)))
     disk.add("--path={id}")
     disk.rowfs.env["PATH"] = "/usr/bin:/bin"
-    assert "pip install 'rowfs[lance]'" in disk.rowfs.fails("refresh", "c.rowfs")
+    assert INSTALL in disk.rowfs.fails("refresh", "c.rowfs")
     assert files_below(disk.rowfs.mount("c.rowfs") / "t") == lance_reads(dataset)
 
 
 def test_a_connector_without_its_library_names_the_extra(disk):
     disk.write(rows([0]))
     program = install_connector(disk.rowfs, "lance")
-    program.write_text(program.read_text().replace(" -c ", " -S -c "))
-    assert "pip install 'rowfs[lance]'" in disk.add(status=1)
+    program.write_text(
+        program.read_text().replace("import sys;", 'import sys; sys.modules["lance"] = None;')
+    )
+    assert INSTALL in disk.add(status=1)
+
+
+def test_a_connector_of_another_version_is_refused(disk):
+    disk.write(rows([0]))
+    program = install_connector(disk.rowfs, "lance")
+    newer = "import rowfs.lakes.wire as wire; wire.PROTOCOL += 1; from rowfs"
+    program.write_text(program.read_text().replace("from rowfs", newer))
+    assert "rowfs-lance does not suit rowfs" in disk.add(status=1)
 
 
 def test_a_connector_that_dies_is_quoted(disk):
@@ -522,3 +547,44 @@ def test_copies_that_are_made_again_do_not_count_as_changes(disk, options):
     disk.rowfs.run("gc", "c.rowfs", "--keep=0s")
     assert disk.rowfs.run("cat", "c.rowfs", "t/2.plain").stdout == plain[2].as_py()
     disk.rowfs.run("verify", "--deep", "c.rowfs")
+
+
+def test_a_data_overlay_is_refused(disk, monkeypatch):
+    disk.rowfs.env["LANCE_ENABLE_UNSTABLE_DATA_OVERLAY_FILES"] = "1"
+    monkeypatch.setenv("LANCE_ENABLE_UNSTABLE_DATA_OVERLAY_FILES", "1")
+    dataset = disk.write(rows(range(2)))
+    with dataset.get_fragment(0).write_overlay(["id"]) as writer:
+        writer.write_batch(pa.table({"_rowaddr": pa.array([1], pa.uint64()), "id": [7]}))
+        overlay = lance.LanceOperation.DataOverlay([writer.finish()])
+    lance.LanceDataset.commit(dataset, overlay, read_version=dataset.version)
+    assert "fragment 0 has a data overlay" in disk.add(status=1)
+
+
+def test_blob_columns_that_are_added_later(disk):
+    dataset = disk.write(rows(range(5)))
+    disk.add("--path={id}")
+    dataset.add_columns(lance.blob_field("empty"))
+    dataset.add_columns(pa.table({"later": lance.blob_array([payload(1, 100_000)] * 5)}))
+    disk.refresh()
+    assert disk.sql("SELECT count(empty) e, count(later) l FROM t") == [{"e": 0, "l": 5}]
+    later = disk.rowfs.run("cat", "c.rowfs", ".rowfs/rows/t/2.later").stdout
+    assert later == lance_reads(dataset, "later")["2"]
+
+
+def test_a_column_of_the_older_kind_in_another_base(disk):
+    field = pa.field("b", pa.large_binary(), metadata={"lance-encoding:blob": "true"})
+    table = pa.table([[0], [b"value"]], schema=pa.schema([("id", pa.int64()), field]))
+    base = lance.DatasetBasePath(disk.url("other"), name="other", id=1)
+    disk.write(table, data_storage_version="2.1", initial_bases=[base], target_bases=["other"])
+    assert disk.mounted() == {"0": b"value"}
+
+
+@pytest.mark.once
+def test_many_batches_of_many_fragments_keep_their_order(disk):
+    count = 40_000
+    values = [number.to_bytes(8, "little") for number in range(count)]
+    disk.write(with_values(values), max_rows_per_file=17_000).delete("id % 1000 = 999")
+    disk.add()
+    found = disk.sql("SELECT id, name, hex(read_blob(b)) b FROM t ORDER BY _rowid")
+    kept = [number for number in range(count) if number % 1000 != 999]
+    assert found == [{"id": n, "name": f"n{n}", "b": values[n].hex().upper()} for n in kept]

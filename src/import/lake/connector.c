@@ -74,9 +74,9 @@ Connector *connector_start(const char *format, const json_t *request, Message *a
     *connector = (Connector){g_find_program_in_path(name), .control = -1, .output = -1};
     if (!connector->program) {
         fail(error, ERROR_UNSUPPORTED,
-             "indexing this table takes %s, which is not on PATH; install it with: "
-             "pip install 'rowfs[%s]'",
-             name, format);
+             "indexing this table takes %s, which comes with the Python package rowfs[%s] and is "
+             "not on PATH; in rowfs's source tree, run: pip install './contrib/python[%s]'",
+             name, format, format);
         return NULL;
     }
     if (!spawn(connector, error))

@@ -9,10 +9,8 @@ that a value merely refers to: the command pins those, under its rules of trust.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+import pyarrow as pa
 
 # Columns of a unit's rows that are for rowfs itself, and do not become columns of its table.
 
@@ -45,7 +43,7 @@ class S3:
 
 @dataclass(frozen=True)
 class Request:
-    uri: str  #: an absolute path or a URI, not escaped, with no final slash
+    uri: str  #: an absolute path or an s3:// URI, not escaped, with no final slash
     as_of: str | None = None  #: a version or tag; None means the newest
     s3: S3 | None = None  #: None unless the table lies in a bucket
 
@@ -56,7 +54,7 @@ class ParquetBlobs:
 
     `columns` maps a blob column of the rows to one of the file, both named as rowfs names them,
     such as {"clip.video": "clip.video.data"}. A row with a PARQUET_ROW gets that row's blobs, but
-    for those that it has itself. In lists and maps this goes by element.
+    for those that it has itself. In lists and maps this goes by element. The file must have them.
     """
 
     uri: str
@@ -76,8 +74,8 @@ class Unit:
 class Rows:
     """A unit's rows. Blobs are binary values, which are copied, or what `arrays.blobs` makes."""
 
-    schema: "pa.Schema"
-    batches: "Iterable[pa.RecordBatch]"  #: each is held in memory, so keep them to some megabytes
+    schema: pa.Schema
+    batches: Iterable[pa.RecordBatch]  #: each is held in memory, so keep them to some megabytes
     parquet: ParquetBlobs | None = None
 
 

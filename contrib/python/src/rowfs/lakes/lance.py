@@ -30,15 +30,18 @@ class Fragment(Unit):
 class Connector(Table):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self.dataset, self.root = _open(request)
+        self.dataset, branch = _open(request)
+        self.root = f"{request.uri}/tree/{branch}" if branch else request.uri
         self.version = str(self.dataset.version)
         self.fields = self.dataset.lance_schema.fields()
-        self.key = [field.name() for field in self.dataset.lance_schema.unenforced_primary_key()]
+        self.key = [field.id() for field in self.dataset.lance_schema.unenforced_primary_key()]
         self.has_lasting_ids = self.dataset.has_stable_row_ids or bool(self.key)
         self.bases = self.dataset.base_paths()
+        self.blob_ids = {field.id() for field in _all_fields(self.fields) if _is_blob(field)}
 
         shared = (
-            self.root,
+            branch,
+            sorted((number, base.path) for number, base in self.bases.items()),
             [(field.id(), field.name()) for field in _all_fields(self.fields)],
             [str(field.type) for field in self.dataset.schema],
             self.key,
@@ -52,21 +55,11 @@ class Connector(Table):
 
     def _describe(self, fragment: lance.LanceFragment, shared: str) -> Fragment:
         metadata = fragment.metadata
-        deletions = metadata.deletion_file
-        overlays = [overlay.data_file for overlay in metadata.overlays]
-        blobs = (
-            {field.id() for field in _all_fields(self.fields) if _is_blob(field)}
-            if overlays
-            else set()
-        )
-        if any(blobs.intersection(file.fields) for file in overlays):
-            raise Refusal(
-                f"fragment {metadata.id} has an overlay on a blob column, which rowfs cannot "
-                "place; compact the table first"
-            )
-        files = [*metadata.files, *overlays]
+        files, deletions = metadata.files, metadata.deletion_file
+        if metadata.overlays:
+            raise Refusal(f"fragment {metadata.id} has a data overlay; compact the table first")
         state = (
-            [(file.path, file.fields, self._root_of(file.base_id)) for file in files],
+            [(file.path, file.fields, file.base_id) for file in files],
             deletions and deletions.path(metadata.id),
         )
         size = sum(file.file_size_bytes or 0 for file in files)
@@ -110,15 +103,14 @@ class Connector(Table):
                 f"the column {path[0].name} holds plain binary values, which have no place of "
                 "their own in Lance's files, so they are copied; a blob column is read in place"
             )
-        if not pa.types.is_struct(kind) or not _is_blob(field := _field_at(self.fields, path)):
+        field_id = _field_at(self.fields, path).id() if pa.types.is_struct(kind) else None
+        if field_id not in self.blob_ids:
             return None
-        file = next((file for file in unit.files if field.id() in file.fields), None)
+        file = next((file for file in unit.files if field_id in file.fields), None)
         if file is None:
             return pa.nulls(len(values), arrays.BLOB)
         members = dict(zip((member.name for member in kind), values.flatten(), strict=True))
-        return (
-            self._locate(file, **members) if "kind" in members else self._locate_v1(file, **members)
-        )
+        return (self._locate if "kind" in members else self._locate_v1)(file, **members)
 
     def _locate_v1(self, file: Any, position: pa.Array, size: pa.Array) -> pa.Array:
         # With no size, a position other than 0 marks a null.
@@ -180,8 +172,8 @@ class Connector(Table):
         return _plain(self.bases[base_id].path).rstrip("/")
 
 
-def _open(request: Request) -> tuple[lance.LanceDataset, str]:
-    """The dataset, and the directory of its files, which for a tag on a branch is the branch's."""
+def _open(request: Request) -> tuple[lance.LanceDataset, str | None]:
+    """The dataset, and its branch if it is a tag on one."""
     uri, options = buckets.for_object_store(request)
     as_of = request.as_of
     version = int(as_of) if as_of and as_of.isascii() and as_of.isdigit() else as_of
@@ -190,8 +182,7 @@ def _open(request: Request) -> tuple[lance.LanceDataset, str]:
     except (OSError, ValueError) as error:
         what = "cannot be opened" if as_of is None else f"cannot be opened as of {as_of}"
         raise Refusal(f"{what}: {error}") from error
-    branch = isinstance(version, str) and dataset.tags.list()[version]["branch"]
-    return dataset, f"{request.uri}/tree/{branch}" if branch else request.uri
+    return dataset, dataset.tags.list()[version]["branch"] if isinstance(version, str) else None
 
 
 def _plain(uri: str) -> str:

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import NoReturn
 
-from . import S3, Refusal, Request, Table, Unit, wire
+from . import S3, Refusal, Request, Table, Unit, buckets, wire
 
 
 def _failure(error: BaseException) -> wire.Json:
@@ -19,20 +19,21 @@ def _failure(error: BaseException) -> wire.Json:
 
 
 def _open(name: str, asked: wire.Json) -> Table:
+    install = f"{sys.executable} -m pip install './contrib/python[{name}]'"
     if asked["protocol"] != wire.PROTOCOL:
         raise Refusal(
-            f"{sys.argv[0]} does not suit this version of rowfs; "
-            f"install one that does with: pip install 'rowfs[{name}]=={asked['rowfs']}'"
+            f"rowfs-{name} does not suit rowfs {asked['rowfs']}; "
+            f"in that version's source tree, run: {install}"
         )
     try:
         module = importlib.import_module(f"{__package__}.{name}")
     except ModuleNotFoundError as error:
         raise Refusal(
-            f"{sys.argv[0]} lacks the module {error.name}; "
-            f"install it with: {sys.executable} -m pip install 'rowfs[{name}]'"
+            f"rowfs-{name} lacks the module {error.name}, which comes with rowfs[{name}]; "
+            f"in rowfs's source tree, run: {install}"
         ) from error
     s3 = S3(**asked["s3"]) if "s3" in asked else None
-    table: Table = module.Connector(Request(asked["uri"], asked.get("as_of"), s3))
+    table: Table = module.Connector(Request(buckets.as_s3(asked["uri"]), asked.get("as_of"), s3))
     return table
 
 
@@ -48,10 +49,10 @@ def _describe(table: Table) -> wire.Json:
     }
 
 
-def _send_rows(table: Table, unit: Unit, channel: socket.socket) -> None:
+def _send_rows(table: Table, uri: str, unit: Unit, channel: socket.socket) -> None:
     with channel:
         try:
-            rows = table.read(unit)
+            rows = buckets.as_given(table.read(unit), uri)
             head = {"parquet": asdict(rows.parquet)} if rows.parquet else {}
             wire.send_schema(channel, rows.schema, head)
             for batch in rows.batches:
@@ -71,8 +72,9 @@ def serve(name: str) -> NoReturn:
     control = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
-        table = _open(name, wire.receive(control))
-    except Exception as error:
+        asked = wire.receive(control)
+        table = _open(name, asked)
+    except BaseException as error:
         wire.send(control, _failure(error))
         sys.exit(1)
 
@@ -80,7 +82,7 @@ def serve(name: str) -> NoReturn:
         wire.send(control, _describe(table))
         pool = ThreadPoolExecutor(table.threads)
         for number, channel in wire.wanted_units(control):
-            pool.submit(_send_rows, table, table.units[number], channel)
+            pool.submit(_send_rows, table, asked["uri"], table.units[number], channel)
     finally:
         table.close()
     os._exit(0)  # without waiting for reads that the command has given up

@@ -6,10 +6,9 @@ import socket
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+import pyarrow as pa
 
 PROTOCOL = 1
 
@@ -18,7 +17,7 @@ _SIZES = struct.Struct("=QQ")
 Json = dict[str, Any]
 
 
-def send(channel: socket.socket, head: Json, body: "bytes | pa.Buffer" = b"") -> None:
+def send(channel: socket.socket, head: Json, body: bytes | pa.Buffer = b"") -> None:
     text = json.dumps(head).encode()
     channel.sendall(_SIZES.pack(len(text), len(body)) + text)
     if len(body) > 0:
@@ -95,7 +94,7 @@ def _metadata(address: int) -> bytes:
     return ctypes.string_at(address, end - address)
 
 
-def send_schema(channel: socket.socket, schema: "pa.Schema", head: Json) -> None:
+def send_schema(channel: socket.socket, schema: pa.Schema, head: Json) -> None:
     body = bytearray()
 
     def describe(node: _Schema) -> Json:
@@ -117,10 +116,8 @@ def send_schema(channel: socket.socket, schema: "pa.Schema", head: Json) -> None
     send(channel, head, bytes(body))
 
 
-def send_batch(channel: socket.socket, batch: "pa.RecordBatch") -> None:
+def send_batch(channel: socket.socket, batch: pa.RecordBatch) -> None:
     """Arrow's own writer packs the buffers, and its reader, which copies none, tells where."""
-    import pyarrow as pa
-
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
