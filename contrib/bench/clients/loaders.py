@@ -26,8 +26,9 @@ def folder(source: str, workers: int) -> Any:
 
 def rowfs(source: str, workers: int) -> Any:
     import rowfs
+    from rowfs.torch import Dataset
 
-    dataset = rowfs.torch.Dataset(rowfs.open(source)["files"], ["image"], transform=decode)
+    dataset = Dataset(rowfs.open(source)["files"], ["image"], transform=decode)
     return DataLoader(dataset, BATCH, True, num_workers=workers)
 
 

@@ -124,7 +124,7 @@ def fetch_bare(fetches: Fetches) -> Work:
     def work(trial: Trial) -> Outcome:
         calls = fetches.choose(trial.data, random.Random(1))
         files = trial.data.files
-        ranges = ((f"loose/{files[row].name}", *rest) for call in calls for row, *rest in call)
+        ranges = ((f"loose/{files[row].name}", at, n) for call in calls for row, at, n in call)
         return fetch(trial, ranges, min(len(calls[0]), 256), 10)
 
     return work
