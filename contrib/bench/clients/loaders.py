@@ -67,6 +67,7 @@ def litdata(source: str, workers: int) -> Any:
     """It shuffles chunks and within them, not all rows."""
     import litdata
 
+    litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True  # it has no setting
     limit = int(os.environ["ROWFS_CACHE_SIZE"])
     dataset = litdata.StreamingDataset(
         source, "cache", shuffle=True, max_cache_size=limit, transform=decode

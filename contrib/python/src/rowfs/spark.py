@@ -44,7 +44,7 @@ def add(
     Options are named as for `rowfs.mount`. A wrong call raises ValueError, a failure on the driver
     OSError, and a task that has used up its attempts whatever Spark raises.
     """
-    sources = map(os.fspath, (source, *more))
+    sources = map(str, (source, *more))
     arguments = [*command_flags(options), "--", os.fspath(catalog), table, *sources]
     tasks = _rowfs(["add", "--list-tasks", *arguments]).stdout.splitlines()
     scan_flags = list(command_flags({name: options.get(name) for name in ("allow", "merge_gap")}))
