@@ -105,7 +105,6 @@ librowfs_core_a_SOURCES = \
 	src/sql/insertion.c src/sql/insertion.h \
 	src/sql/parameters.c src/sql/parameters.h \
 	src/sql/rows.c src/sql/rows.h \
-	src/sql/tokens.c src/sql/tokens.h \
 	src/sql/writable.c src/sql/writable.h \
 	src/ops/add.c src/ops/add.h \
 	src/ops/batch.c src/ops/batch.h \
@@ -280,6 +279,7 @@ librowfs_core_a_SOURCES = \
 	catalog/shape.c catalog/shape.h \
 	catalog/table.c catalog/table.h \
 	catalog/template.c catalog/template.h \
+	catalog/tokens.c catalog/tokens.h \
 	catalog/tree.c catalog/tree.h \
 	catalog/tree_changes.c \
 	catalog/tree_kind.h \

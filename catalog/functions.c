@@ -2,6 +2,7 @@
 
 #include "catalog/changes.h"
 #include "catalog/operand.h"
+#include "catalog/unveil.h"
 #include "catalog/vector.h"
 
 void function_fail(sqlite3_context *context, const char *function, const GError *error)
@@ -81,6 +82,7 @@ void functions_register(Catalog *catalog, sqlite3 *db)
                                    g_memdup2(&function, sizeof function), answer, NULL, NULL,
                                    g_free);
     }
+    unveil_register(catalog, db);
     vector_register(db);
     changes_register(catalog, db);
 }

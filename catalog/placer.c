@@ -40,9 +40,14 @@ void placer_free(Placer *placer)
     g_free(placer);
 }
 
-bool placer_remove_all(Placer *placer, GError **error)
+void placer_forget(Placer *placer)
 {
     g_hash_table_remove_all(placer->directories);
+}
+
+bool placer_remove_all(Placer *placer, GError **error)
+{
+    placer_forget(placer);
     if (placer->shape->query && !placer->last_files)
         placer->last_files = g_hash_table_new(NULL, NULL);
     return entries_remove_all(placer->draft->catalog, placer->shape, error);
@@ -50,13 +55,13 @@ bool placer_remove_all(Placer *placer, GError **error)
 
 bool placer_remove_changed(Placer *placer, GError **error)
 {
-    g_hash_table_remove_all(placer->directories);
+    placer_forget(placer);
     return entries_remove_changed(placer->draft->catalog, placer->shape, error);
 }
 
 bool placer_remove_retiring(Placer *placer, GError **error)
 {
-    g_hash_table_remove_all(placer->directories);
+    placer_forget(placer);
     placer->may_unhide = true;
     return entries_remove_retiring(placer->draft->catalog, placer->shape, error);
 }
@@ -64,7 +69,7 @@ bool placer_remove_retiring(Placer *placer, GError **error)
 bool placer_remove_row(Placer *placer, Placement *file, GError **error)
 {
     Catalog *catalog = placer->draft->catalog;
-    g_hash_table_remove_all(placer->directories);
+    placer_forget(placer);
     placer->may_unhide = true;
     return entries_read_row(catalog, placer->shape, file, error) &&
            entries_remove_row(catalog, placer->shape, file->row, error);
@@ -118,7 +123,7 @@ static bool find_directory(Placer *placer, char *path, int64_t *directory, GErro
     if (!enter(placer, slash ? slash + 1 : path, directory, error))
         return false;
     if (g_hash_table_size(placer->directories) == MAX_CACHED_DIRECTORIES)
-        g_hash_table_remove_all(placer->directories);
+        placer_forget(placer);
     g_hash_table_insert(placer->directories, g_strdup(path), GSIZE_TO_POINTER(*directory));
     return true;
 }

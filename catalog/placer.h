@@ -16,6 +16,9 @@ Placer *placer_new(Draft *draft, const Shape *shape);
 void placer_free(Placer *placer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Placer, placer_free)
 
+/* Drops what it remembers of the entries, after a rollback. */
+void placer_forget(Placer *placer);
+
 bool placer_remove_all(Placer *placer, GError **error);
 
 /* The files of the table's rows in rowfs_changed. */

@@ -4,6 +4,7 @@
 #include "catalog/connection.h"
 #include "catalog/query.h"
 #include "catalog/table.h"
+#include "catalog/unveil.h"
 
 #include <string.h>
 
@@ -34,7 +35,13 @@ static bool fail_to_prepare(Catalog *catalog, sqlite3 *db, const char *sql, GErr
 bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_stmt **statement,
                       const char **tail, GError **error)
 {
-    return sqlite3_prepare_v2(db, sql, -1, statement, tail) == SQLITE_OK ||
+    g_autofree char *unveiled = NULL;
+    const char *rest;
+    if (!unveil(catalog, sql, UNVEIL_FETCHING, &unveiled, &rest, error))
+        return false;
+    if (tail)
+        *tail = rest;
+    return sqlite3_prepare_v2(db, unveiled ? unveiled : sql, -1, statement, NULL) == SQLITE_OK ||
            fail_to_prepare(catalog, db, sql, error);
 }
 
@@ -133,13 +140,18 @@ sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *t
                    NULL, error))
         return NULL;
 
+    g_autofree char *unveiled = NULL;
+    const char *tail;
+    if (!unveil(catalog, sql, UNVEIL_REFUSING, &unveiled, &tail, error))
+        return NULL;
+
     Guard guard = {functions, tables, NULL};
     g_autoptr(sqlite3_stmt) first = NULL;
     g_autoptr(sqlite3_stmt) second = NULL;
-    const char *tail;
     sqlite3_set_authorizer(db, authorize, &guard);
-    bool prepared = sqlite3_prepare_v2(db, sql, -1, &first, &tail) == SQLITE_OK &&
-                    sqlite3_prepare_v2(db, tail, -1, &second, NULL) == SQLITE_OK;
+    bool prepared =
+        sqlite3_prepare_v2(db, unveiled ? unveiled : sql, -1, &first, NULL) == SQLITE_OK &&
+        sqlite3_prepare_v2(db, tail, -1, &second, NULL) == SQLITE_OK;
     sqlite3_set_authorizer(db, NULL, NULL);
 
     g_autofree char *refusal = guard.refusal;

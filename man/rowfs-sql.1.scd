@@ -16,10 +16,12 @@ line editing and history, and goes on after a mistake.
 
 CREATE TABLE, ALTER TABLE, DROP TABLE, INSERT, UPDATE and DELETE each make one
 commit, unless they stand between BEGIN and COMMIT. The first creates _CATALOG_
-if it is missing. A statement that fails undoes its whole transaction.
+if it is missing. A statement that fails changes nothing, and in the shell its
+transaction stays open.
 
 Each table has *\_rowid* and its own columns. A blob column holds a handle, so a
-query fetches nothing unless it calls *read_blob*.
+query fetches nothing unless it looks into the bytes, as with *read_blob*, *hex*
+or a comparison.
 
 # FUNCTIONS
 

@@ -113,6 +113,21 @@ def test_a_template_may_use_a_column_of_a_later_input(rowfs, pets):
     assert files_below(pets.mount()) == {"null/x": picture(0), "big/y": picture(1)}
 
 
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("kind = 'big'", ["y"]),
+        ("t.kind IS NULL", ["x"]),
+        ("\"kind\" = 'big' OR name = 'x'", ["x", "y"]),
+    ],
+)
+def test_a_condition_may_use_a_column_of_a_later_input(rowfs, pets, where, kept):
+    first = pets.write([(0, "x")], "a.csv", ["name"])
+    second = pets.write([(1, "y", "big"), (2, "z", "small")], "b.csv", ["name", "kind"])
+    rowfs.run("add", pets.catalog, "t", first, second, "--where", where)
+    assert [row["name"] for row in rowfs.sql(pets.catalog, "SELECT name FROM t")] == kept
+
+
 def test_a_condition_leaves_the_other_rows_their_ids(pets):
     pets.add(THREE, "--where", "label = 3 AND blob_size(data) = 16 -- cats")
     assert os.listdir(pets.mount()) == ["0.png", "2.png"]
@@ -148,10 +163,10 @@ def test_a_folder_of_counts_follows_its_table(pets):
 
 def test_text_that_looks_like_a_handle_stays_text(rowfs, pets):
     pets.add(THREE)
-    handle = rowfs.sql(pets.catalog, "SELECT hex(data) AS h FROM t")[0]["h"]
-    pets.refresh([(0, 1, bytes.fromhex(handle).decode())])
+    handle = rowfs.sql(pets.catalog, "SELECT data FROM t", "--blobs=handle")[0]["data"]
+    pets.refresh([(0, 1, handle)])
     pets.folder("SELECT * FROM t", "name=x")
-    assert files_below(pets.mount("f")) == {"x": bytes.fromhex(handle)}
+    assert files_below(pets.mount("f")) == {"x": handle.encode()}
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_null_is_no_blob_and_an_sql_blob_is_never_a_handle(rowfs, album):
     [row] = rowfs.sql(
         album,
         "SELECT read_blob(NULL), blob_size(NULL), blob_size(x''), blob_kind(x'00'),"
-        " blob_uri(x'00'), CAST(read_blob(CAST(data AS BLOB)) AS TEXT) = data FROM t LIMIT 1",
+        " blob_uri(x'00'), read_blob(CAST('rowfs:1' AS BLOB)) = CAST('rowfs:1' AS BLOB)",
     )
     assert list(row.values()) == [None, None, 0, "inline", None, 1]
 

@@ -42,12 +42,13 @@ static bool run(const Command *command, char **argv, GError **error)
     if (!arguments || !parse_display(blobs, &options.display, error))
         return false;
     options.at = *at;
+    options.is_interactive = !arguments[1] && isatty(STDIN_FILENO);
     g_autoptr(Querier) querier = querier_new(arguments[0], options, *format, error);
     if (!querier)
         return false;
 
     Engine *engine = querier->engine;
-    if (!arguments[1] && isatty(STDIN_FILENO))
+    if (options.is_interactive)
         shell_run(engine);
     else if (!(arguments[1] ? engine_run(engine, arguments[1], error) : run_piped(engine, error)))
         return false;

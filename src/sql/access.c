@@ -3,6 +3,7 @@
 #include "catalog/functions.h"
 #include "catalog/operand.h"
 #include "catalog/records.h"
+#include "catalog/unveil.h"
 #include "import/ext.h"
 
 #include <inttypes.h>
@@ -100,8 +101,39 @@ static void read_blob(sqlite3_context *context, int count, sqlite3_value **argum
         sqlite3_result_zeroblob(context, 0);
 }
 
+/* Text that was too long to stay in its row is text again. */
+static void give_content(sqlite3_context *context, int count G_GNUC_UNUSED,
+                         sqlite3_value **arguments)
+{
+    Access *access = sqlite3_user_data(context);
+    if (!unveil_has_handle(access->catalog, context, arguments[0]))
+        return;
+
+    g_auto(Operand) operand = {0};
+    g_autoptr(GError) error = NULL;
+    int64_t type = COLUMN_BLOB;
+    GBytes *bytes = NULL;
+    if (operand_from_sql(access->catalog, arguments[0], &operand, &error) &&
+        query_one(access->catalog, "SELECT type FROM rowfs_columns WHERE id = ?2",
+                  ARGS(arg_int(operand.blob.column)), &type, &error))
+        bytes = read_operand(access, &operand, 0, UINT64_MAX, &error);
+
+    size_t size = 0;
+    void *data = bytes ? g_bytes_unref_to_data(bytes, &size) : NULL;
+    if (error)
+        sqlite3_result_error(context, error->message, -1);
+    else if (!data)
+        sqlite3_result_zeroblob(context, 0);
+    else if (type == COLUMN_TEXT)
+        sqlite3_result_text64(context, data, size, g_free, SQLITE_UTF8);
+    else
+        sqlite3_result_blob64(context, data, size, g_free);
+}
+
 void access_register_reading(sqlite3 *db, Access *access)
 {
+    sqlite3_create_function(db, UNVEIL_FETCHING, 1, FLAGS | SQLITE_DETERMINISTIC, access,
+                            give_content, NULL, NULL);
     for (int count = 1; count <= 3; count++)
         sqlite3_create_function(db, "read_blob", count, FLAGS | SQLITE_DETERMINISTIC, access,
                                 read_blob, NULL, NULL);

@@ -10,6 +10,7 @@ struct Engine {
     EngineOptions options;
     Access access;
     bool in_transaction; /* after BEGIN; the writer starts with the first write */
+    bool is_marked;      /* the current statement can be undone on its own */
     Writer *writer;
     sqlite3 *writable; /* NULL until a row is written */
 };
@@ -29,7 +30,7 @@ static void end_writing(Engine *engine)
     session_detach(engine->access.session);
     g_clear_pointer(&engine->writer, writer_free);
     engine->access.catalog = NULL;
-    engine->in_transaction = false;
+    engine->in_transaction = engine->is_marked = false;
 }
 
 void engine_free(Engine *engine)
@@ -112,6 +113,24 @@ static bool commit(Engine *engine, GError **error)
     return committed;
 }
 
+/* A mark costs a copy of each page that the statement changes, so it is made only where there can
+ * be a next statement after a failure. */
+static bool begin_statement(Engine *engine, GError **error)
+{
+    if (!begin_writing(engine, error))
+        return false;
+    if (!engine->in_transaction || !engine->options.is_interactive)
+        return true;
+    engine->is_marked = writer_mark(engine->writer, error);
+    return engine->is_marked;
+}
+
+static bool undo_statement(Engine *engine)
+{
+    g_clear_pointer(&engine->writable, sqlite3_close);
+    return engine->is_marked && packer_return_to_mark(engine->access.packer);
+}
+
 /* Ends a statement that may have written. */
 static bool conclude(Engine *engine, bool worked, GError **error)
 {
@@ -119,6 +138,8 @@ static bool conclude(Engine *engine, bool worked, GError **error)
         return commit(engine, error);
     if (worked && writer_settle(engine->writer, error))
         return true;
+    if (undo_statement(engine))
+        return false;
     if (engine->in_transaction && error) {
         char *message = g_strconcat((*error)->message, "; the transaction was rolled back", NULL);
         g_free((*error)->message);
@@ -134,9 +155,10 @@ static bool run_definition(Engine *engine, Tokens *tokens, GError **error)
     if (!definition)
         return false;
     g_clear_pointer(&engine->writable, sqlite3_close);
-    return conclude(
-        engine, begin_writing(engine, error) && definition_apply(definition, engine->writer, error),
-        error);
+    return conclude(engine,
+                    begin_statement(engine, error) &&
+                        definition_apply(definition, engine->writer, error),
+                    error);
 }
 
 /* Moves `tokens` past the statement. */
@@ -165,7 +187,7 @@ static sqlite3_stmt *prepare_write(Engine *engine, Tokens *tokens, GError **erro
 
 static bool begin_changing_rows(Engine *engine, GError **error)
 {
-    return begin_writing(engine, error) &&
+    return begin_statement(engine, error) &&
            (engine->writable ||
             (engine->writable = writable_open(engine->writer, &engine->access, error)));
 }
@@ -244,24 +266,14 @@ static bool run_end(Engine *engine, Tokens *tokens, bool keeps, GError **error)
     return true;
 }
 
-static bool starts_with_any(Tokens tokens, const char *const *phrases)
-{
-    for (; *phrases; phrases++)
-        if (tokens_take(&tokens, *phrases))
-            return true;
-    return false;
-}
-
-#define STARTS_WITH(tokens, ...) starts_with_any(tokens, (const char *const[]){__VA_ARGS__, NULL})
-
 /* After WITH, the statement proper is what follows the parentheses. */
 static bool writes_rows(Tokens tokens)
 {
     bool has_with = tokens_take(&tokens, "WITH");
     for (int depth = 0; !tokens_take_end(&tokens); tokens_advance(&tokens)) {
-        if (depth == 0 && STARTS_WITH(tokens, "INSERT", "UPDATE", "DELETE", "REPLACE INTO"))
+        if (depth == 0 && TOKENS_START_WITH(tokens, "INSERT", "UPDATE", "DELETE", "REPLACE INTO"))
             return true;
-        if (!has_with || (depth == 0 && STARTS_WITH(tokens, "SELECT", "VALUES")))
+        if (!has_with || (depth == 0 && TOKENS_START_WITH(tokens, "SELECT", "VALUES")))
             break;
         if (tokens.type == TOKEN_SYMBOL)
             depth += (*tokens.start == '(') - (*tokens.start == ')');
@@ -273,7 +285,7 @@ static bool run_statement(Engine *engine, Tokens *tokens, GError **error)
 {
     if (writes_rows(*tokens))
         return run_write(engine, tokens, error);
-    if (STARTS_WITH(*tokens, "CREATE", "ALTER", "DROP"))
+    if (TOKENS_START_WITH(*tokens, "CREATE", "ALTER", "DROP"))
         return run_definition(engine, tokens, error);
     if (tokens_take(tokens, "BEGIN"))
         return run_begin(engine, tokens, error);
@@ -283,9 +295,9 @@ static bool run_statement(Engine *engine, Tokens *tokens, GError **error)
         return run_end(engine, tokens, false, error);
 
     /* SQLite calls these read-only, but they would act on the catalog's own connection. */
-    if (STARTS_WITH(*tokens, "SAVEPOINT", "RELEASE", "ATTACH", "DETACH", "VACUUM") ||
+    if (TOKENS_START_WITH(*tokens, "SAVEPOINT", "RELEASE", "ATTACH", "DETACH", "VACUUM") ||
         (engine->writer &&
-         STARTS_WITH(*tokens, "PRAGMA", "EXPLAIN PRAGMA", "EXPLAIN QUERY PLAN PRAGMA")))
+         TOKENS_START_WITH(*tokens, "PRAGMA", "EXPLAIN PRAGMA", "EXPLAIN QUERY PLAN PRAGMA")))
         return fail(error, ERROR_UNSUPPORTED, "%.*s is not supported here",
                     (int)(tokens->end - tokens->start), tokens->start);
     return run_query(engine, tokens, error);

@@ -1,5 +1,5 @@
 /* engine.h - runs a user's SQL on a catalog. Each statement that writes is a commit, unless it is
- * within BEGIN and COMMIT. One that fails while it runs undoes its whole transaction.
+ * within BEGIN and COMMIT. One that fails changes nothing.
  * Threads: one at a time. */
 #pragma once
 
@@ -16,6 +16,7 @@ typedef struct {
     Reader *lent_reader; /* in place of the options for one */
     Parameters parameters;
     BlobDisplay display;
+    bool is_interactive; /* a transaction goes on after a failed statement; else that may end it */
 
     /* Takes the rows of each query. */
     bool (*show)(void *data, Rows *rows, GError **error);

@@ -1,6 +1,7 @@
 #include "sql/rows.h"
 
 #include "catalog/operand.h"
+#include "catalog/unveil.h"
 #include "catalog/user_sql.h"
 
 #include <inttypes.h>
@@ -30,7 +31,7 @@ Rows *rows_new(sqlite3_stmt *statement, Access *access, BlobDisplay display, GEr
                    g_new(Value, count),
                    g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
     for (size_t i = 0; i < count; i++) {
-        rows->columns[i] = g_strdup(sqlite3_column_name(statement, (int)i));
+        rows->columns[i] = unveil_column_name(statement, (int)i);
         if (!user_sql_output(access->catalog, statement, (int)i, &rows->outputs[i], error))
             return NULL;
     }

@@ -84,6 +84,12 @@ BlobCounts blob_writer_counts(const BlobWriter *blobs)
     return blobs->counts;
 }
 
+void blob_writer_return_to(BlobWriter *blobs, BlobCounts counts)
+{
+    blobs->counts = counts;
+    g_hash_table_remove_all(blobs->earlier);
+}
+
 static bool read_earlier(BlobWriter *blobs, GError **error)
 {
     g_auto(Query) query = query_start(blobs->draft->catalog,

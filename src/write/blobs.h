@@ -32,3 +32,6 @@ typedef struct {
 } BlobCounts;
 
 BlobCounts blob_writer_counts(const BlobWriter *blobs);
+
+/* For a catalog that is rolled back to when these were the counts. */
+void blob_writer_return_to(BlobWriter *blobs, BlobCounts counts);

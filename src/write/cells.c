@@ -3,8 +3,8 @@
 #include "catalog/blob.h"
 #include "catalog/echo.h"
 #include "catalog/operand.h"
-#include "catalog/user_sql.h"
 #include "write/batch.h"
+#include "write/condition.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -37,6 +37,7 @@ struct Cells {
     GArray *places; /* of guint, by index in a Row */
     GArray *files;  /* of FileColumn, the main column first */
     GArray *echoes; /* of EchoColumn */
+    Condition *condition;
     const Row *row;
     int64_t first_blob;
     uint64_t first_length;
@@ -46,8 +47,7 @@ struct Cells {
     GArray *args;      /* the values by place, then the blobs' ids, then the end */
     GArray *blob_args; /* of guint, by place: where a column's blob is among `args` */
     Batch *batch;
-    sqlite3_stmt *select, *filter;
-    char *where; /* what `filter` tests */
+    sqlite3_stmt *select;
 };
 
 static void file_column_clear(void *file)
@@ -63,6 +63,7 @@ Cells *cells_new(ColumnSet *columns)
     cells->files = g_array_new(false, true, sizeof(FileColumn));
     g_array_set_clear_func(cells->files, file_column_clear);
     cells->echoes = g_array_new(false, true, sizeof(EchoColumn));
+    cells->condition = condition_new(columns, 2 + ARG_VALUES);
     cells->args = g_array_new(true, true, sizeof(Arg));
     cells->blob_args = g_array_new(false, true, sizeof(guint));
     return cells;
@@ -72,7 +73,6 @@ static void drop_statements(Cells *cells)
 {
     g_clear_pointer(&cells->batch, batch_free);
     g_clear_pointer(&cells->select, sqlite3_finalize);
-    g_clear_pointer(&cells->filter, sqlite3_finalize);
 }
 
 void cells_free(Cells *cells)
@@ -83,7 +83,7 @@ void cells_free(Cells *cells)
     g_array_unref(cells->echoes);
     g_array_unref(cells->args);
     g_array_unref(cells->blob_args);
-    g_free(cells->where);
+    condition_free(cells->condition);
     g_free(cells);
 }
 
@@ -180,23 +180,6 @@ int64_t cells_first_blob(const Cells *cells, uint64_t *length)
     return cells->first_blob;
 }
 
-/* Takes the row's arguments, with `_source` in place of the origin. */
-static bool prepare_filter(Cells *cells, const char *where, GError **error)
-{
-    const ColumnSet *columns = cells->columns;
-    g_autoptr(GString) sql = g_string_new("SELECT 1 FROM (SELECT ?2 AS _rowid, ?3 AS _source");
-    for (guint i = 0; i < columns->all->len; i++)
-        append_sql(sql, ", ?%u AS \"%w\"", 2 + ARG_VALUES + i,
-                   column_set_at(columns, i)->column.name);
-    append_sql(sql, ") AS \"%w\" WHERE (%s\n)", columns->table_name, where);
-
-    sqlite3_finalize(cells->filter);
-    cells->filter = user_sql_prepare_pure(columns->catalog, sql->str, NULL, error);
-    g_free(cells->where);
-    cells->where = g_strdup(where);
-    return cells->filter != NULL;
-}
-
 static bool has_blobs(const Cells *cells, const FileColumn *file)
 {
     return file->index < cells->row->count && cells->row->values[file->index].blob_count > 0;
@@ -226,11 +209,11 @@ static void lend_blobs(Cells *cells, bool lend)
     }
 }
 
-static bool run_filter(Cells *cells, bool *met, GError **error)
+static bool run_filter(Cells *cells, sqlite3_stmt *filter, bool *met, GError **error)
 {
     Catalog *catalog = cells->columns->catalog;
     lend_blobs(cells, true);
-    g_auto(Query) query = query_start_prepared(catalog, cells->filter, arg_at(cells, 0));
+    g_auto(Query) query = query_start_prepared(catalog, filter, arg_at(cells, 0));
     *met = query_next(&query);
     lend_blobs(cells, false);
     operand_end_loans(catalog);
@@ -242,11 +225,16 @@ bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source,
 {
     *arg_at(cells, ARG_ID) = arg_int(id);
     *arg_at(cells, ARG_ORIGIN) = arg_text(source);
-    bool ready = cells->filter && strcmp(cells->where, where) == 0;
-    if ((ready || prepare_filter(cells, where, error)) && run_filter(cells, met, error))
+    sqlite3_stmt *filter = condition_prepare(cells->condition, where, error);
+    if (filter && run_filter(cells, filter, met, error))
         return true;
     g_prefix_error(error, "--where '%s': ", where);
     return false;
+}
+
+bool cells_check_conditions(const Cells *cells, GError **error)
+{
+    return condition_check_columns(cells->condition, error);
 }
 
 /* Bytes that are not UTF-8 pass through, as they do in SQLite's own JSON. */

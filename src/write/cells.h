@@ -30,6 +30,9 @@ int64_t cells_first_blob(const Cells *cells, uint64_t *length);
 bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source, bool *met,
                 GError **error);
 
+/* After the last input. Fails if a condition has named a column that none of them had. */
+bool cells_check_conditions(const Cells *cells, GError **error);
+
 bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error);
 
 /* Leaves out the values that echo the main blob, but for that of `key`, which may be NULL. */

@@ -31,10 +31,15 @@ ObjectWriter *object_writer_new(Catalog *catalog)
     return objects;
 }
 
-void object_writer_free(ObjectWriter *objects)
+void object_writer_forget(ObjectWriter *objects)
 {
     for (size_t i = 0; i < SLOTS; i++)
         g_clear_pointer(&objects->known[i].object, object_unref);
+}
+
+void object_writer_free(ObjectWriter *objects)
+{
+    object_writer_forget(objects);
     g_free(objects);
 }
 

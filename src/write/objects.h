@@ -16,3 +16,6 @@ void object_writer_set_input(ObjectWriter *objects, int64_t input, int64_t objec
 
 /* For the object of a blob: also notes that the input refers to it, if it is someone else's. */
 bool object_writer_refer(ObjectWriter *objects, Object *object, int64_t *id, GError **error);
+
+/* Drops the ids that it remembers, after a rollback. */
+void object_writer_forget(ObjectWriter *objects);

@@ -22,8 +22,10 @@ struct Packer {
     Writer *writer;
     Reader *reader;
     char *directory;
-    GPtrArray *open;   /* of Open */
-    GPtrArray *sealed; /* of Object */
+    GPtrArray *open;      /* of Open */
+    GPtrArray *sealed;    /* of Object */
+    GPtrArray *stand_ins; /* of Object: what each of those was known as while it grew */
+    bool is_torn;         /* a value or a pack was begun, and not ended */
     uint8_t *buffer;
 };
 
@@ -44,6 +46,7 @@ Packer *packer_new(Writer *writer, Reader *reader)
         .directory = catalog_pack_directory(catalog_path(writer_catalog(writer))),
         .open = g_ptr_array_new_with_free_func(open_free),
         .sealed = object_array_new(),
+        .stand_ins = object_array_new(),
         .buffer = g_malloc(MIB),
     };
     return packer;
@@ -63,6 +66,7 @@ void packer_free(Packer *packer)
     if (is_unfinished)
         rmdir(packer->directory); /* only if it is empty */
     g_ptr_array_unref(packer->sealed);
+    g_ptr_array_unref(packer->stand_ins);
     g_free(packer->directory);
     g_free(packer->buffer);
     g_free(packer);
@@ -111,12 +115,15 @@ bool packer_store(Packer *packer, const Table *table, const Descriptor *value, D
     for (uint64_t done = 0; open && done < value->length; done += MIB) {
         Read part = {value, .offset = done, .length = MIN(value->length - done, MIB),
                      .out = packer->buffer};
-        if (!reader_read(packer->reader, &part, error) ||
-            !pack_write(open->pack, part.out, part.length, error))
+        if (!reader_read(packer->reader, &part, error))
+            return false;
+        packer->is_torn = true;
+        if (!pack_write(open->pack, part.out, part.length, error))
             return false;
     }
     if (!open || !pack_end_value(open->pack, error))
         return false;
+    packer->is_torn = false;
     *stored = describe_last(open, value->length);
     return true;
 }
@@ -161,6 +168,7 @@ static bool seal(Packer *packer, const Open *open, GError **error)
     if (!object)
         return false;
     g_ptr_array_add(packer->sealed, object);
+    g_ptr_array_add(packer->stand_ins, object_ref(stand_in));
     return writer_repin(packer->writer, stand_in, object, error);
 }
 
@@ -168,9 +176,11 @@ bool packer_seal(Packer *packer, GError **error)
 {
     if (packer->open->len == 0)
         return true;
+    packer->is_torn = true;
     for (guint i = 0; i < packer->open->len; i++)
         if (!seal(packer, packer->open->pdata[i], error))
             return false;
+    packer->is_torn = false;
     g_ptr_array_set_size(packer->open, 0);
     rmdir(packer->directory); /* only if it is empty */
     return true;
@@ -191,6 +201,22 @@ bool packer_is_writing(const Packer *packer, const Object *object)
                         object->uri))
             return true;
     return false;
+}
+
+/* Packs keep the values that no row names any more. Each needs a record all the same, for gc. */
+bool packer_return_to_mark(Packer *packer)
+{
+    Writer *writer = packer->writer;
+    int64_t id;
+    bool is_back = !packer->is_torn && writer_return_to_mark(writer);
+    for (guint i = 0; is_back && i < packer->sealed->len; i++)
+        is_back =
+            writer_repin(writer, packer->stand_ins->pdata[i], packer->sealed->pdata[i], NULL) &&
+            writer_put_object(writer, packer->sealed->pdata[i], &id, NULL);
+    for (guint i = 0; is_back && i < packer->open->len; i++)
+        is_back = writer_put_object(writer, pack_object(((Open *)packer->open->pdata[i])->pack),
+                                    &id, NULL);
+    return is_back;
 }
 
 bool packer_commit(Packer *packer, WriteSummary *summary, GError **error)

@@ -33,5 +33,8 @@ bool packer_is_writing(const Packer *packer, const Object *object);
 /* Ends all packs, and makes them durable and readable. Blobs must be looked up again. */
 bool packer_seal(Packer *packer, GError **error);
 
+/* writer_return_to_mark(), for a writer that has packs. */
+bool packer_return_to_mark(Packer *packer);
+
 /* Seals, then commits the writer. */
 bool packer_commit(Packer *packer, WriteSummary *summary, GError **error);

@@ -292,7 +292,7 @@ bool table_writer_finish(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
     bool needs_view = !table->shape->id || table->columns->revision > 0;
-    if (!table_writer_settle(table, error) ||
+    if (!cells_check_conditions(table->cells, error) || !table_writer_settle(table, error) ||
         (table->columns->all->len > 0 && !table_writer_use_key(table, error)) ||
         ((table->touched || table->rows_changed) && !store_record(table, error)) ||
         !shape_store(table->shape, table->draft, error))

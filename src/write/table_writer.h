@@ -66,6 +66,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableWriter, table_writer_free)
 /* Lets queries see the rows and blobs put so far. */
 bool table_writer_flush(TableWriter *table, GError **error);
 
+/* See writer_mark(). A mark is freed with g_free(). Returning fails where the columns have changed.
+ */
+typedef struct TableMark TableMark;
+TableMark *table_writer_mark(const TableWriter *table);
+bool table_writer_return_to(TableWriter *table, const TableMark *mark);
+
 /* Finds the key's column, and makes sure that its values are unique. */
 bool table_writer_use_key(TableWriter *table, GError **error);
 

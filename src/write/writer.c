@@ -16,6 +16,12 @@ struct Writer {
     GPtrArray *tables; /* of TableWriter */
     GArray *changed;   /* of int64_t: the tables that folders must read again */
     uint64_t orphaned_views;
+
+    struct {
+        GPtrArray *tables; /* of TableMark, as `tables` was; NULL if there is no mark */
+        Draft draft;
+        uint64_t orphaned_views;
+    } mark;
 };
 
 Writer *writer_begin(const char *path, const char *operation, GError **error)
@@ -36,6 +42,7 @@ Writer *writer_begin(const char *path, const char *operation, GError **error)
 void writer_free(Writer *writer)
 {
     g_ptr_array_unref(writer->tables);
+    g_clear_pointer(&writer->mark.tables, g_ptr_array_unref);
     g_array_unref(writer->changed);
     object_writer_free(writer->objects);
     draft_free(writer->draft);
@@ -177,6 +184,44 @@ bool writer_settle(Writer *writer, GError **error)
                 return false;
     }
     return true;
+}
+
+bool writer_mark(Writer *writer, GError **error)
+{
+    /* The tables' views must be older than the savepoint, or a rollback would drop them. */
+    Catalog *catalog = writer->draft->catalog;
+    catalog_db(catalog);
+    if (!query_execute(catalog, error, "%sSAVEPOINT mark",
+                       writer->mark.tables ? "RELEASE mark;" : ""))
+        return false;
+
+    g_clear_pointer(&writer->mark.tables, g_ptr_array_unref);
+    writer->mark.tables = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < writer->tables->len; i++)
+        g_ptr_array_add(writer->mark.tables, table_writer_mark(writer->tables->pdata[i]));
+    writer->mark.draft = *writer->draft;
+    writer->mark.orphaned_views = writer->orphaned_views;
+    return true;
+}
+
+bool writer_return_to_mark(Writer *writer)
+{
+    const GPtrArray *marks = writer->mark.tables;
+    Catalog *catalog = writer->draft->catalog;
+
+    /* SQLite answers some failures of the disk by rolling everything back itself. */
+    if (!marks || writer->tables->len < marks->len || sqlite3_get_autocommit(catalog_db(catalog)))
+        return false;
+    g_ptr_array_set_size(writer->tables, (int)marks->len);
+    for (guint i = 0; i < marks->len; i++)
+        if (!table_writer_return_to(writer->tables->pdata[i], marks->pdata[i]))
+            return false;
+
+    *writer->draft = writer->mark.draft;
+    writer->orphaned_views = writer->mark.orphaned_views;
+    object_writer_forget(writer->objects);
+    objects_forget(catalog);
+    return query_execute(catalog, NULL, "ROLLBACK TO mark");
 }
 
 bool writer_commit(Writer *writer, WriteSummary *summary, GError **error)

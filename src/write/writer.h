@@ -23,6 +23,13 @@ bool writer_repin(Writer *writer, const Object *stand_in, const Object *object, 
 /* Lets queries of writer_catalog() see all rows so far, and has views follow their targets. */
 bool writer_settle(Writer *writer, GError **error);
 
+/* Notes the state of a writer that has settled, in place of an earlier mark. */
+bool writer_mark(Writer *writer, GError **error);
+
+/* After a failure, undoes the changes to rows since the mark, so that the writer can go on. The
+ * TableWriters that were opened since have ended. False if it can still only be freed. */
+bool writer_return_to_mark(Writer *writer);
+
 /* For packs and their compaction, which work on the catalog's records. */
 Draft *writer_draft(Writer *writer);
 bool writer_put_object(Writer *writer, Object *object, int64_t *id, GError **error);

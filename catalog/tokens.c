@@ -1,4 +1,4 @@
-#include "sql/tokens.h"
+#include "catalog/tokens.h"
 
 #include "base/error.h"
 
@@ -67,6 +67,15 @@ bool tokens_take(Tokens *tokens, const char *phrase)
     }
     *tokens = ahead;
     return true;
+}
+
+bool tokens_start_with(Tokens tokens, const char *const *phrases)
+{
+    /* Setting this bit lowers a letter, and spares nearly every phrase a closer look. */
+    for (; *phrases && tokens.type != TOKEN_END; phrases++)
+        if ((**phrases | 0x20) == (*tokens.start | 0x20) && tokens_take(&tokens, *phrases))
+            return true;
+    return false;
 }
 
 char *tokens_take_text(Tokens *tokens, TokenType type)

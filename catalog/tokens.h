@@ -1,4 +1,4 @@
-/* tokens.h - SQL text word by word, for the few statements that SQLite does not parse for us. */
+/* tokens.h - SQL text word by word, for the little that SQLite does not parse for us. */
 #pragma once
 
 #include <glib.h>
@@ -23,6 +23,11 @@ void tokens_advance(Tokens *tokens);
 
 /* Moves on if what comes is these words or symbols, given with spaces between; case is ignored. */
 bool tokens_take(Tokens *tokens, const char *phrase);
+
+/* Whether one of the phrases comes next. */
+#define TOKENS_START_WITH(tokens, ...) \
+    tokens_start_with(tokens, (const char *const[]){__VA_ARGS__, NULL})
+bool tokens_start_with(Tokens tokens, const char *const *phrases);
 
 /* Moves on if the token is of that type, and returns its text without quotes; else NULL.
  * A bare word serves as a name. */
