@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from . import lakes, library, unmounted, work, writing
+from . import commands, lakes, library, scale, unmounted, work, writing
 from .lake_formats import LAKES, Lake
 from .link import Link
 from .mounts import MOUNTS, Mount
@@ -298,6 +298,64 @@ PYTHON_ROWS = {
 }
 ROWS |= PYTHON_ROWS
 
+
+def beside_smaller(make: Callable[[int], Work], rows: int) -> dict[str, Work]:
+    return {"rowfs": make(10**7), "rowfs-smaller": make(rows)}
+
+
+SCALE_ROWS = {
+    "scale-import": Row(
+        "importing a manifest, beside one of a million rows",
+        beside_smaller(scale.import_rows, 10**6),
+        (AtLeast(200_000), AtMost("index", 1), MEMORY),
+        unit="rows/s",
+    ),
+    "scale-mount": Row(
+        "mounting, to the first byte", {"rowfs": scale.first_byte(10**7)}, (AtLeast(10),), unit="s"
+    ),
+    "scale-lookup": Row(
+        "10,000 random files, beside a table of just those",
+        beside_smaller(scale.look_up, 10**4),
+        (Faster(0.5, "rowfs-smaller"),),
+    ),
+    "scale-list": Row(
+        "listing the one directory, beside one of a million",
+        beside_smaller(scale.list_all, 10**6),
+        (Faster(0.5, "rowfs-smaller"), MEMORY),
+    ),
+    "scale-shards": Row(
+        "indexing 20,000 small tars over the link",
+        {"rowfs": scale.index_shards},
+        (MEMORY,),
+        unit="s",
+    ),
+    "scale-cache": Row(
+        "`rowfs cat` from a cache of a million extents",
+        {"rowfs": scale.open_full_cache},
+        (AtLeast(1),),
+        unit="s",
+    ),
+}
+LEVEL = (Faster(LEAST_RATIO),)
+COMMAND_ROWS = {
+    "add": Row("indexing a local tar, beside `tar -t`", commands.INDEX, LEVEL),
+    "cat": Row("`rowfs cat` of one file", commands.CAT, LEVEL, unit="s"),
+    "export": Row("`rowfs export`, beside `tar -x`", commands.EXPORT, LEVEL),
+    "query": Row("`rowfs sql`, a grouped sum", commands.QUERY, LEVEL, unit="s"),
+    "verify": Row("`rowfs verify --deep` of packs", commands.VERIFY, LEVEL),
+    "warm": Row(
+        "`rowfs warm` over the link",
+        {"rowfs": commands.warm, "download": unmounted.download} | BULK,
+        LEVEL,
+    ),
+    "create-table": Row(
+        "Python's `create_table`, synced",
+        {name: commands.write_with(name) for name in ("rowfs", "pylance")},
+        LEVEL,
+    ),
+}
+ROWS |= SCALE_ROWS | COMMAND_ROWS
+
 VARIANTS = {
     "base": Variant("10,000 files of 110 KB in a tar", BASE, without=()),
     "parquet": Variant("Uncompressed Parquet", SMALL_FILES + PARQUET, form="parquet", parquet=True),
@@ -308,6 +366,8 @@ VARIANTS = {
         "Snappy Parquet in one row group", ("parquet-index",), form="one-group", parquet=True
     ),
     "python": Variant("Python, on a Lance table", tuple(PYTHON_ROWS), form="lance", without=()),
+    "scale": Variant("10 million rows", tuple(SCALE_ROWS), without=()),
+    "commands": Variant("Commands, on the base table's files", tuple(COMMAND_ROWS), without=()),
     "sql": Variant("Writing and searching in SQL", SQL, without=()),
     **{
         name: Variant(f"A {lake.title} table", tuple(lake_rows(lake)), form=name)
@@ -356,7 +416,10 @@ class Cell:
 
     @property
     def targets(self) -> list[Target]:
-        if self.variant_name not in ("base", "python", "sql", *LAKES) and not self.variant.parquet:
+        if (
+            self.variant_name not in ("base", "python", "scale", "commands", "sql", *LAKES)
+            and not self.variant.parquet
+        ):
             return [Faster(LEAST_RATIO), MEMORY]
         fetched = replace(FETCHED, limit=FETCHED.limit * self.variant.fetch_allowance)
         return [fetched if target == FETCHED else target for target in self.row.targets]
