@@ -164,7 +164,8 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, of
 }
 
 typedef struct {
-    fuse_req_t request;
+    Filesystem *fs;
+    PendingRead read;
     int64_t blob, started;
     size_t length;
     uint8_t bytes[];
@@ -173,8 +174,10 @@ typedef struct {
 static void fail_read(void *data, const GError *unused G_GNUC_UNUSED)
 {
     g_autofree Answer *answer = data;
-    Filesystem *fs = fuse_req_userdata(answer->request);
-    fuse_reply_err(answer->request, EIO);
+    Filesystem *fs = answer->fs;
+    fuse_req_t request = pending_remove(fs->pending, &answer->read);
+    if (request)
+        fuse_reply_err(request, EIO);
     fs->reads_under_way--;
 }
 
@@ -182,8 +185,8 @@ static void fail_read(void *data, const GError *unused G_GNUC_UNUSED)
 static void answer_read(void *data, const GError *error)
 {
     Answer *answer = data;
-    Filesystem *fs = fuse_req_userdata(answer->request);
-    fs->waited_microseconds += g_get_monotonic_time() - answer->started;
+    Filesystem *fs = answer->fs;
+    fs->waited_microseconds += g_get_monotonic_time() - answer->read.started;
     if (error) {
         record_failure(fs, error);
         if (fs->refresher && (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_CHANGED)))
@@ -193,7 +196,9 @@ static void answer_read(void *data, const GError *error)
         return;
     }
     fs->served_bytes += answer->length;
-    fuse_reply_buf(answer->request, (const char *)answer->bytes, answer->length);
+    fuse_req_t request = pending_remove(fs->pending, &answer->read);
+    if (request)
+        fuse_reply_buf(request, (const char *)answer->bytes, answer->length);
     g_free(answer);
     fs->reads_under_way--;
 }
@@ -219,7 +224,8 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     uint64_t start = MIN((uint64_t)offset, blob.descriptor.length);
     size_t length = MIN(size, blob.descriptor.length - start);
     Answer *answer = g_malloc(sizeof *answer + length);
-    *answer = (Answer){request, blob.id, g_get_monotonic_time(), length};
+    *answer = (Answer){fs, .blob = blob.id, .length = length};
+    pending_add(fs->pending, &answer->read, request);
 
     fs->reads++;
     fs->reads_under_way++;

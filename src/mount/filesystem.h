@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mount/options.h"
+#include "mount/pending.h"
 #include "mount/snapshots.h"
 #include "read/blob_reader.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     BlobReader *blobs;
     ControlServer *control;
     Snapshots *snapshots;
+    Pending *pending;
     Watcher *watcher;     /* NULL if the mount keeps to one commit */
     Refresher *refresher; /* likewise */
 

@@ -103,6 +103,7 @@ static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *se
     fs->watcher = options->at ? NULL : watcher_start(fs, session, options->only);
     if (fs->watcher)
         fs->refresher = refresher_new(fs, options->refresh_arguments, options->refresh_every);
+    fs->pending = pending_start();
     Workers *workers = workers_start(session, send_ending_signal);
     options->ready(options->ready_data);
 
@@ -119,6 +120,7 @@ static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *se
     reader_stop(fs->reader);
     while (fs->reads_under_way > 0)
         g_usleep(MILLISECOND);
+    pending_stop(fs->pending);
     g_clear_pointer(&fs->refresher, refresher_free);
     return status;
 }
