@@ -1,7 +1,16 @@
 import pytest
 from harness import Rowfs
 
-pytest_plugins = ["campaigns", "library", "pets", "servers", "hub_server", "shards", "written"]
+pytest_plugins = [
+    "campaigns",
+    "library",
+    "pets",
+    "servers",
+    "clouds",
+    "hub_server",
+    "shards",
+    "written",
+]
 
 
 @pytest.fixture

@@ -3,9 +3,11 @@
 import http.client
 import os
 import re
+import select
 import shutil
 import socket
 import ssl
+import struct
 import subprocess
 import sys
 import threading
@@ -31,6 +33,8 @@ class Request:
     headers: Message
     status: int = 0
     sent: int = 0  # bytes of the body
+    target: str = ""  # path and query, as they came
+    body: bytes = b""
 
     @property
     def range(self):
@@ -42,9 +46,15 @@ class Request:
 @dataclass
 class Response:
     status: int
-    headers: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)  # None leaves a usual one out
     body: bytes = b""
     cut_after: int | None = None  # drops the connection after this many bytes of the body
+    resets: bool = False  # and does so with a TCP reset
+    stalls: float = 0  # but first is silent this long, or until the client hangs up
+    drips: tuple[int, float] | None = None  # sends so many bytes at a time, with this pause
+
+
+NO_ANSWER = 0  # as a status: not even headers are sent
 
 
 @lru_cache(maxsize=4096)
@@ -78,7 +88,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         path, _, query = self.path.partition("?")
-        request = Request(self.command, unquote(path), query, self.headers)
+        request = Request(self.command, unquote(path), query, self.headers, target=self.path)
+        request.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         response = self.server.respond(request)
         if self.server.hook:
             response = self.server.hook(request, response) or response
@@ -87,15 +98,36 @@ class Handler(BaseHTTPRequestHandler):
         self.server.log.append(request)
 
         time.sleep(self.server.delay)
+        if response.status != NO_ANSWER:
+            self.send(response, body)
+        if response.cut_after is not None or response.status == NO_ANSWER:
+            self.hang_up(response)
+
+    do_HEAD = do_PUT = do_POST = do_CONNECT = do_GET
+
+    def send(self, response, body):
         self.send_response_only(response.status)
         usual = {"Date": formatdate(usegmt=True), "Content-Length": len(response.body)}
         for name, value in (usual | response.headers).items():
-            self.send_header(name, value)
+            if value is not None:
+                self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
-        self.close_connection |= response.cut_after is not None
+        if not response.drips:
+            self.wfile.write(body)
+            return
+        size, pause = response.drips
+        for start in range(0, len(body), size):
+            self.wfile.write(body[start : start + size])
+            time.sleep(pause)
 
-    do_HEAD = do_GET
+    def hang_up(self, response):
+        self.close_connection = True
+        watch = select.poll()
+        watch.register(self.connection, select.POLLIN)
+        watch.poll(response.stalls * 1000)
+        if response.resets:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
 
     def log_message(self, *arguments):
         pass
@@ -144,6 +176,12 @@ class HttpServer(ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError | ssl.SSLError):
             super().handle_error(request, client_address)
+
+
+@pytest.fixture
+def other_server(tmp_path):
+    with HttpServer(tmp_path / "other") as server:
+        yield server
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import random
 
+from archives import write_files
 from harness import files_below
 
 DATA = random.Random(1).randbytes(300_000)
@@ -23,6 +24,14 @@ def exported(rowfs):
 
 def first_row(rowfs, *options, status=0):
     return rowfs.run("cat", "c.rowfs", ".rowfs/rows/t/0", *options, status=status)
+
+
+def write_aws_files(rowfs, **files):
+    write_files(rowfs.directory / "home/.aws", {k: text.encode() for k, text in files.items()})
+
+
+def write_logins(rowfs, text):
+    write_files(rowfs.directory / "home/.config/rowfs", {"credentials": text.encode()})
 
 
 def stored_bytes(rowfs):

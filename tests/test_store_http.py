@@ -2,14 +2,14 @@
 
 import itertools
 import os
-import subprocess
 import threading
 from base64 import b64encode
 
 import pytest
 from archives import write_files
-from servers import HttpServer, Response
-from stores import DATA, add, exported, first_row, paths, stored_bytes
+from rowfs_bench.link import make_certificate
+from servers import HttpServer, Response, file_response
+from stores import DATA, add, exported, first_row, paths, stored_bytes, write_logins
 
 SECRET = "s3cr3t-value"
 
@@ -22,10 +22,9 @@ def url(rowfs, http_server):
 
 
 @pytest.fixture
-def other_server(tmp_path):
-    with HttpServer(tmp_path / "other") as server:
-        (server.root / "a.bin").write_bytes(DATA)
-        yield server
+def other_server(other_server):
+    (other_server.root / "a.bin").write_bytes(DATA)
+    return other_server
 
 
 def without(*names):
@@ -34,6 +33,10 @@ def without(*names):
             response.headers.pop(name, None)
 
     return hook
+
+
+def basic(user, password):
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
 
 
 def redirect_to(location):
@@ -77,6 +80,16 @@ def test_a_lasting_fault_ends_with_its_cause(rowfs, http_server, url):
     http_server.hook = lambda request, response: Response(503)
     assert f"{url}: the server is unavailable (HTTP 503)" in add(rowfs, url, status=1)
     assert 2 < len(http_server.log) < 10
+
+
+def test_a_dripping_connection_is_replaced(rowfs, http_server, url):
+    add(rowfs, url)
+    http_server.log.clear()
+    http_server.hook = lambda request, response: (
+        None if http_server.log else setattr(response, "drips", (10, 0.1))
+    )
+    assert first_row(rowfs).stdout == DATA
+    assert 0 < http_server.log[-1].range[0] < 1000
 
 
 def test_a_silent_server_is_given_up(rowfs, http_server, url):
@@ -167,12 +180,7 @@ def test_an_object_with_no_version_is_new_to_each_refresh(rowfs, http_server, ur
 
 def test_https_checks_the_certificate_and_never_falls_back(rowfs, tmp_path, url):
     pem = tmp_path / "server.pem"
-    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext"
-    subprocess.run(
-        [*command.split(), "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem],
-        check=True,
-        capture_output=True,
-    )
+    make_certificate(pem)
     with HttpServer(tmp_path / "served", pem) as server:
         secure = f"{server.url}/a.bin"
         assert "certificate is not trusted" in add(rowfs, secure, status=1)
@@ -193,12 +201,93 @@ def test_redirects_end_and_stay_on_http(rowfs, http_server, url):
     assert "redirects to no http or https URL" in add(rowfs, url, status=1)
 
 
+def test_a_remembered_link_that_dies_is_found_again(rowfs, http_server, other_server, url):
+    (http_server.root / "a.bin").write_bytes(large := DATA * 30)
+    (other_server.root / "a.bin").write_bytes(large)
+    http_server.hook = redirect_to(f"{other_server.url}/a.bin")
+    with open(rowfs.mount(url, "--from", "files", "--ext", ".bin") / "a.bin", "rb") as file:
+        assert file.read(10) == large[:10]
+        http_server.hook, other_server.hook = None, lambda request, response: Response(503)
+        assert file.read() == large[10:]
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
+def test_a_proxy_is_used_unless_the_host_is_exempt(rowfs, http_server, other_server, url, variable):
+    other_server.hook = lambda request, response: file_response(
+        request, other_server.root / "a.bin"
+    )
+    rowfs.env[variable] = other_server.url.replace("//", f"//me:{SECRET}@")
+    add(rowfs, url)
+    assert {request.target for request in other_server.log} == {url}
+    assert other_server.log[0].headers["Proxy-Authorization"] == basic("me", SECRET)
+    assert http_server.log == []
+    rowfs.env["NO_PROXY"] = "127.0.0.1"
+    assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
+    assert {request.headers["Proxy-Authorization"] for request in http_server.log} == {None}
+
+
+def test_a_proxys_refusal_is_named_and_not_retried(rowfs, other_server, url):
+    other_server.hook = lambda request, response: Response(407)
+    rowfs.env["HTTPS_PROXY"] = other_server.url.replace("//", f"//me:{SECRET}@")
+    message = add(rowfs, url.replace("http:", "https:"), status=1)
+    assert "the proxy refused to connect to https://127.0.0.1" in message
+    assert SECRET not in message
+    assert [request.method for request in other_server.log] == ["CONNECT"]
+
+
+def test_the_longest_prefix_gives_a_login_to_its_own_server_only(rowfs, http_server, other_server):
+    write_logins(
+        rowfs,
+        f"# ours\n[{http_server.url}]\nuser = me\npassword = a#b; c\\d\n"
+        f"[{http_server.url}/team/]\ntoken = {SECRET}\n",
+    )
+    http_server.hook = redirect_to(f"{other_server.url}/a.bin")
+    add(rowfs, *(f"{http_server.url}/{name}.bin" for name in ["a", "team/b", "teams/c"]))
+    assert {(request.path, request.headers["Authorization"]) for request in http_server.log} == {
+        ("/a.bin", basic("me", "a#b; c\\d")),
+        ("/team/b.bin", f"Bearer {SECRET}"),
+        ("/teams/c.bin", basic("me", "a#b; c\\d")),
+    }
+    assert {request.headers["Authorization"] for request in other_server.log} == {None}
+
+
+def test_a_replaced_token_is_picked_up(rowfs, http_server, url, tmp_path):
+    def use_token(token):
+        (tmp_path / "token").write_text(f"{token}\n")
+        http_server.hook = lambda request, response: (
+            request.headers["Authorization"] != f"Bearer {token}" and Response(401)
+        )
+
+    use_token("first")
+    write_logins(rowfs, f"[{http_server.url}]\ntoken_file = {tmp_path}/token\n")
+    point = rowfs.mount(url, "--from", "files", "--ext", ".bin")
+    use_token("second")
+    assert (point / "a.bin").read_bytes() == DATA
+    assert 401 in {request.status for request in http_server.log}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"[http://h.test]\n{SECRET}\n", "has a line that is neither"),
+        (f"[http://me:{SECRET}@h.test]\ntoken = a\n", "must be a URL with no login"),
+        (f"[http://h.test]\ntokn = {SECRET}\n", "[http://h.test]: has no token"),
+    ],
+)
+def test_a_faulty_file_of_logins_is_named_but_not_quoted(rowfs, url, text, cause):
+    write_logins(rowfs, text)
+    message = add(rowfs, url, status=1)
+    assert ".config/rowfs/credentials: " in message
+    assert cause in message
+    assert SECRET not in message
+
+
 def test_a_login_goes_to_its_own_server_only(rowfs, http_server, other_server, url):
     http_server.hook = redirect_to(f"{other_server.url}/a.bin")
     point = rowfs.mount(url.replace("//", f"//me:{SECRET}%21@"), "--from", "files")
     assert (point / "a.bin").read_bytes() == DATA
-    basic = "Basic " + b64encode(f"me:{SECRET}!".encode()).decode()
-    assert {request.headers["Authorization"] for request in http_server.log} == {basic}
+    login = basic("me", f"{SECRET}!")
+    assert {request.headers["Authorization"] for request in http_server.log} == {login}
     assert {request.headers["Authorization"] for request in other_server.log} == {None}
 
 

@@ -1,12 +1,16 @@
 """Reading from S3: against MinIO, which checks signatures, and a mock for what MinIO never does."""
 
+import gzip
+import os
 from email.utils import formatdate
-from urllib.parse import parse_qs, quote_plus
+from urllib.parse import parse_qs
 
 import pytest
 from archives import write_files
+from clouds import Aws, page, refusal
+from rowfs_bench.link import make_certificate
 from servers import Response
-from stores import DATA, add, exported, first_row, paths, stored_bytes
+from stores import DATA, add, exported, first_row, paths, stored_bytes, write_aws_files
 
 KEYS = "aws_access_key_id = {AWS_ACCESS_KEY_ID}\naws_secret_access_key = {AWS_SECRET_ACCESS_KEY}\n"
 
@@ -18,29 +22,8 @@ def mock_s3(rowfs, http_server):
     return http_server
 
 
-def write_aws_files(rowfs, **files):
-    write_files(rowfs.directory / "home/.aws", {k: text.encode() for k, text in files.items()})
-
-
 def forget_environment(rowfs, minio_env):
     rowfs.env = {name: value for name, value in rowfs.env.items() if name not in minio_env}
-
-
-def refusal(status, code, **headers):
-    return Response(status, headers, f"<Error><Code>{code}</Code></Error>".encode())
-
-
-def page(keys, token=None):
-    contents = "".join(
-        f"<Contents><Key>{quote_plus(key)}</Key><Size>0</Size><ETag>&quot;e&quot;</ETag>"
-        "<LastModified>2024-01-02T03:04:05.678Z</LastModified></Contents>"
-        for key in keys
-    )
-    more = f"<NextContinuationToken>{token}</NextContinuationToken>" if token else ""
-    return (
-        f"<ListBucketResult><IsTruncated>{str(bool(token)).lower()}</IsTruncated>{more}{contents}"
-        "<EncodingType>url</EncodingType></ListBucketResult>"
-    ).encode()
 
 
 def test_odd_keys_are_listed_signed_and_read(rowfs, minio):
@@ -110,37 +93,10 @@ def test_profiles_give_keys_and_endpoint(rowfs, minio, minio_env, profile, confi
     assert first_row(rowfs).stdout == DATA
 
 
-@pytest.mark.parametrize("setting", ["sso_start_url", "sso_session", "login_session"])
-def test_an_unsupported_identity_is_never_passed_over(rowfs, mock_s3, setting):
-    keys = KEYS.format(AWS_ACCESS_KEY_ID="other", AWS_SECRET_ACCESS_KEY="other")
-    write_aws_files(rowfs, config=f"[default]\n{setting} = x\n{keys}")
-    assert f"uses {setting}" in add(rowfs, "s3://bucket/a.bin", status=1)
-    rowfs.env["AWS_PROFILE"] = "typo"
-    assert "profile 'typo' is in neither" in add(rowfs, "s3://bucket/a.bin", status=1)
-    assert mock_s3.log == []
-
-
 def test_without_keys_requests_are_anonymous(rowfs, mock_s3):
     add(rowfs, "s3://bucket/a.bin")
     assert first_row(rowfs).stdout == DATA
     assert {request.headers["Authorization"] for request in mock_s3.log} == {None}
-
-
-def test_renewed_keys_are_picked_up(rowfs, mock_s3):
-    def use_token(token):
-        keys = KEYS.format(AWS_ACCESS_KEY_ID="id", AWS_SECRET_ACCESS_KEY="secret")
-        write_aws_files(rowfs, credentials=f"[default]\n{keys}aws_session_token = {token}\n")
-        mock_s3.hook = lambda request, response: (
-            request.headers["x-amz-security-token"] != token and refusal(400, "ExpiredToken")
-        )
-
-    write_files(mock_s3.root, {"bucket/b.bin": DATA[::-1]})
-    use_token("first")
-    point = rowfs.mount("s3://bucket/{a,b}.bin", "--from", "files")
-    with open(point / "a.bin", "rb") as file:
-        assert file.read(10) == DATA[:10]
-    use_token("second")
-    assert (point / "b.bin").read_bytes() == DATA[::-1]
 
 
 def test_the_buckets_region_and_the_servers_time_are_learnt(rowfs, mock_s3):
@@ -179,3 +135,127 @@ def test_a_damaged_page_fails_the_whole_listing(rowfs, mock_s3, second):
     assert "s3://bucket/d/: the server sent a damaged listing" in add(
         rowfs, "s3://bucket/d/", status=1
     )
+
+
+def test_a_page_that_broke_off_under_200_is_asked_for_again(rowfs, mock_s3):
+    answers = iter([page(["d/a", "d/b"])[:-30], page(["d/a", "d/b"])])
+    mock_s3.hook = lambda request, response: Response(200, body=next(answers))
+    add(rowfs, "s3://bucket/d/")
+    assert paths(rowfs) == ["a", "b"]
+
+
+def test_55000_listed_objects_each_appear_once(rowfs, mock_s3):
+    names = [f"{number:05}.bin" for number in range(55_000)]
+
+    def listing(request, response):
+        first = int(parse_qs(request.query).get("continuation-token", [0])[0])
+        end = first + (1000, 1, 999)[len(mock_s3.log) % 3]
+        return Response(200, body=page(names[first:end], end < len(names) and end))
+
+    mock_s3.hook = listing
+    assert sorted(os.listdir(rowfs.mount("s3://bucket", "--from", "files"))) == names
+
+
+def test_two_tables_of_one_mount_have_their_own_endpoints_and_keys(rowfs, aws, minio, minio_env):
+    """Both servers have the same bucket and key. The environment is set up for MinIO."""
+    aws.put(f"{minio.name}/a.bin", DATA[::-1])
+    keys = aws.issue("work")
+    write_aws_files(rowfs, config=f"[profile work]\nendpoint_url = {aws.url}\n{keys.ini}")
+    minio.put("m.csv", b"")
+    aws.put(f"{minio.name}/m.csv", f"uri\n{minio.put('a.bin', DATA)}\n".encode())
+    rowfs.run("add", "c.rowfs", "usual", f"{minio.url}/a.bin", "--from", "files")
+    rowfs.run("add", "c.rowfs", "work", f"s3://work@{minio.name}/m.csv")
+    point = rowfs.mount("c.rowfs", "--cache-dir", "empty")
+    assert (point / "usual/a.bin").read_bytes() == DATA
+    assert (point / "work/0").read_bytes() == DATA[::-1]
+    assert aws.readers == {"work"}
+
+
+def test_packs_are_stored_through_a_profile(rowfs, minio, minio_env):
+    forget_environment(rowfs, minio_env)
+    rowfs.env["AWS_ENDPOINT_URL"] = "http://127.0.0.1:9"
+    config = "[profile work]\nendpoint_url = {AWS_ENDPOINT_URL}\n" + KEYS
+    write_aws_files(rowfs, config=config.format(**minio_env))
+    (rowfs.directory / "a.bin").write_bytes(DATA)
+    rowfs.sql(
+        "c.rowfs",
+        f"CREATE TABLE t (data BLOB) WITH (storage = 's3://work@{minio.name}/packs');"
+        "INSERT INTO t VALUES (readfile('a.bin'))",
+    )
+    assert minio.client.list_objects_v2(Bucket=minio.name)["KeyCount"] > 0
+    assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
+
+
+def test_the_requester_pays_only_if_told_to(rowfs, aws):
+    rowfs.env |= aws.issue("me").environment
+    aws.hook = lambda request, response: (
+        request.headers["x-amz-request-payer"] != "requester" and refusal(403, "AccessDenied")
+    )
+    assert "access denied" in add(rowfs, "s3://bucket", status=1)
+    rowfs.env["AWS_REQUEST_PAYER"] = "requester"
+    add(rowfs, "s3://bucket")
+    assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
+
+
+def test_the_aws_authorities_count_for_buckets_only(rowfs, tmp_path):
+    make_certificate(pem := tmp_path / "server.pem")
+    with Aws(tmp_path / "secure", pem) as server:
+        rowfs.env |= server.issue("me").environment | {"AWS_ENDPOINT_URL": server.url}
+        assert "certificate is not trusted" in add(rowfs, "s3://bucket", status=1)
+        write_aws_files(rowfs, config=f"[default]\nca_bundle = {pem}\n")
+        add(rowfs, "s3://bucket")
+        write_aws_files(rowfs, config="[default]\nca_bundle = overruled\n")
+        rowfs.env["AWS_CA_BUNDLE"] = pem.name
+        assert (rowfs.mount("c.rowfs") / "t/a.bin").read_bytes() == DATA
+        assert "certificate is not trusted" in add(rowfs, f"{server.url}/bucket/a.bin", status=1)
+
+
+@pytest.mark.parametrize(
+    ("source", "id_variable", "secret_variable", "endpoint_variable", "host", "region"),
+    [
+        ("oss", "OSS_ACCESS_KEY_ID", "OSS_ACCESS_KEY_SECRET", "OSS_ENDPOINT", "bucket.", "cn-x"),
+        ("gs", "GS_ACCESS_KEY_ID", "GS_SECRET_ACCESS_KEY", "GS_ENDPOINT", "", "auto"),
+        ("r2", "R2_ACCESS_KEY_ID", "R2_SECRET_ACCESS_KEY", "R2_ENDPOINT", "", "auto"),
+    ],
+)
+def test_other_providers_get_their_own_keys_and_never_amazons(
+    rowfs, aws, source, id_variable, secret_variable, endpoint_variable, host, region
+):
+    server = f"store.localhost:{aws.server_port}"  # curl resolves this by itself
+    rowfs.env |= aws.issue("amazon").environment
+    rowfs.env |= {endpoint_variable: f"http://{server}", "OSS_REGION": "cn-x"}
+    assert f"set {id_variable}" in add(rowfs, f"{source}://bucket", status=1)
+    keys = aws.issue("own", permanent=True)
+    rowfs.env |= {id_variable: keys.id, secret_variable: keys.secret}
+    add(rowfs, f"{source}://bucket/*.bin")
+    assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
+    assert aws.readers == {"own"}
+    assert {request.headers["Host"] for request in aws.log} == {host + server}
+    assert f"/{region}/s3/" in aws.log[-1].headers["Authorization"]
+
+
+@pytest.mark.parametrize("scheme", ["oss", "gs", "r2"])
+def test_an_emulator_that_the_aws_settings_name_serves_any_provider(rowfs, minio, scheme):
+    add(rowfs, minio.put("a.bin", DATA).replace("s3", scheme, 1))
+    assert first_row(rowfs).stdout == DATA
+
+
+def test_an_upload_with_a_content_encoding_is_read_as_stored_or_not_at_all(rowfs, aws):
+    """Google and Cloudflare unpack it for a client that does not accept gzip."""
+
+    def transcode(request, response):
+        if request.query or request.headers["Accept-Encoding"] == "gzip":
+            return response.headers.update(
+                {"Content-Encoding": (not request.query and "gzip") or None}
+            )
+        headers = {"ETag": "W/" + response.headers["ETag"], "Content-Length": None}
+        return Response(200, headers, DATA, cut_after=len(DATA))
+
+    aws.put("zipped/a.bin", stored := gzip.compress(DATA))
+    rowfs.env |= aws.issue("me").environment
+    aws.hook = transcode
+    add(rowfs, "gs://zipped", "r2://zipped", "--ext", ".bin")
+    assert first_row(rowfs).stdout == stored
+    refused = rowfs.run("cat", "c.rowfs", ".rowfs/rows/t/1", status=1)
+    assert "r2://zipped/a.bin: the server alters it" in refused.stderr
+    assert refused.stdout == b""

@@ -53,16 +53,23 @@ static void keep_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, 128 * MIB);
 }
 
-/* `ps` goes on showing the strings that `argv` first pointed to. Returns the copies that take their
- * place. */
+/* `ps` shows `argv` itself. Returns the arguments as they were given. */
 static GStrv hide_secrets(char **argv)
 {
-    GStrv copies = g_strdupv(argv);
-    for (size_t i = 0; argv[i]; i++) {
-        secrets_hide(argv[i]);
-        argv[i] = copies[i];
-    }
-    return copies;
+    GStrv given = g_strdupv(argv);
+    for (; *argv; argv++)
+        secrets_hide(*argv);
+    return given;
+}
+
+/* A URL that stands where none is expected is quoted whole. */
+static void report(const GError *error, char *const *given, char *const *hidden)
+{
+    g_autoptr(GString) message = g_string_new(error->message);
+    for (; *given; given++, hidden++)
+        if (!g_str_equal(*given, *hidden))
+            g_string_replace(message, *given, *hidden, 0);
+    g_message("%s", message->str);
 }
 
 static void print_overview(FILE *stream)
@@ -134,7 +141,7 @@ static bool run(char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
-    g_auto(GStrv) arguments = hide_secrets(argv);
+    g_auto(GStrv) given = hide_secrets(argv);
     g_log_set_default_handler(print_message, NULL);
     /* `rowfs cat ... | head` ends without a word, even where the caller ignores the signal. */
     signal(SIGPIPE, SIG_DFL);
@@ -148,8 +155,10 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     g_autoptr(GError) error = NULL;
-    if (run(argv + 1, &error))
+    /* Parsing rearranges the array. */
+    g_autofree char **arguments = g_memdup2(given + 1, argc * sizeof *given);
+    if (run(arguments, &error))
         return EXIT_SUCCESS;
-    g_message("%s", error->message);
+    report(error, given, argv);
     return error_is(error, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <string.h>
 
 #define MAX_SEGMENTS 62
@@ -18,6 +19,7 @@ struct Glob {
     unsigned count;
     States any_depth; /* the segments that are "**" */
     char *stem;
+    locale_t utf8; /* for "?" and "[]", which take a character rather than a byte; or NULL */
 };
 
 /* The brace that closes the one at `open`, or NULL. `commas` gets the commas between them. */
@@ -114,6 +116,8 @@ Glob *glob_new(const char *pattern, GError **error)
     glob->segments = g_strsplit(pattern, "/", -1);
     glob->count = g_strv_length(glob->segments);
     glob->stem = g_strndup(pattern, strcspn(pattern, GLOB_CHARACTERS));
+    if (strpbrk(pattern, "?["))
+        glob->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     if (glob->count > MAX_SEGMENTS) {
         fail(error, ERROR_UNSUPPORTED, "a glob may be at most %d directories deep", MAX_SEGMENTS);
         return NULL;
@@ -127,6 +131,7 @@ void glob_free(Glob *glob)
 {
     g_strfreev(glob->segments);
     g_free(glob->stem);
+    g_clear_pointer(&glob->utf8, freelocale);
     g_free(glob);
 }
 
@@ -147,8 +152,10 @@ static States follow(const Glob *glob, const char *path)
 {
     g_autofree char *copy = g_strdup(path);
     States states = 1;
+    locale_t usual = uselocale(glob->utf8);
     for (char *rest = copy; rest && states;)
         states = step(glob, states, strsep(&rest, "/"));
+    uselocale(usual);
     return states;
 }
 

@@ -41,6 +41,7 @@ static void test_globs_match_by_segment(void)
         {"**/a", "x/y/a", true, true},       {"**/a", ".git/a", false, false},
         {"d/**", "d", false, true},          {"d/**", "d/x/y", true, true},
         {"**/**/b/**/c", "b/c", true, true}, {"a\\*", "a\\b", true, false},
+        {"caf?", "caf\u00e9", true, false},  {"caf?", "caf\xe9", true, false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_test_message("%s against %s", cases[i].pattern, cases[i].path);
