@@ -40,7 +40,7 @@ struct Disk {
     int64_t paused_until;
 
     pthread_mutex_t mutex; /* guards the rest, and the first opening */
-    bool tried;
+    _Atomic bool tried;
     Home *home; /* NULL while there is no disk to use */
     Reads reads;
 };
@@ -112,9 +112,10 @@ static Home *open_home(Disk *disk)
 static Home *get_home(Disk *disk, bool opens)
 {
     g_autoptr(Lock) held = lock(&disk->mutex);
-    if (opens && !disk->tried)
+    if (opens && !disk->tried) {
         disk->home = open_home(disk);
-    disk->tried |= opens;
+        disk->tried = true;
+    }
     return disk->home ? home_ref(disk->home) : NULL;
 }
 
@@ -358,40 +359,42 @@ static bool store(Disk *disk, Home *home, const Reads *reads, Offer *offers, siz
     return stored;
 }
 
-/* Leaves a home that is of no more use. Even an idle process must, or no other can make it anew. */
-static void check_home(Disk *disk)
+static bool is_paused(const Disk *disk)
 {
+    return g_get_monotonic_time() < disk->paused_until;
+}
+
+/* Leaves a home that is of no more use, and looks for a new one while the readers go on without.
+ * Even an idle process must leave, or no other can make it anew. */
+static void tend_home(Disk *disk)
+{
+    bool was_tried = disk->tried;
     g_autoptr(Home) home = get_home(disk, false);
     if (home && (!home_is_intact(home) || index_is_broken(home_index(home)))) {
         set_home(disk, NULL);
         disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_DELETION;
+    } else if (!home && was_tried && !is_paused(disk)) {
+        Home *found = open_home(disk);
+        set_home(disk, found);
+        if (!found)
+            disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
     }
-}
-
-/* The readers go on without it meanwhile. */
-static Home *regain_home(Disk *disk)
-{
-    Home *home = get_home(disk, true);
-    if (!home && (home = open_home(disk)))
-        set_home(disk, home_ref(home));
-    return home;
 }
 
 void disk_write(Disk *disk, Offer *offers, size_t count)
 {
     g_auto(Reads) reads = take_reads(disk);
-    check_home(disk);
-    if ((count == 0 && reads.bytes == 0) || g_get_monotonic_time() < disk->paused_until)
+    tend_home(disk);
+    if ((count == 0 && reads.bytes == 0) || is_paused(disk))
         return;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Home) home = regain_home(disk);
-    if (home && store(disk, home, &reads, offers, count, &error))
+    g_autoptr(Home) home = get_home(disk, true);
+    if (!home || store(disk, home, &reads, offers, count, &error))
         return;
 
     for (size_t i = 0; i < count; i++)
         offers[i].taken = false;
     disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
-    if (error)
-        warn_once(disk, error, "what is read will not be kept while this lasts");
+    warn_once(disk, error, "what is read will not be kept while this lasts");
 }

@@ -1,6 +1,6 @@
 /* disk.h - extents in append-only segment files, within one budget for all of a user's processes.
- * It opens on first use. If it cannot, or is deleted, it holds nothing until a later write can open
- * it again. It warns only once.
+ * It opens on first use. If it cannot, or is deleted, it holds nothing until disk_write() can open
+ * it again, so that must be called now and then. It warns only once.
  * Threads: any thread may read, and one may write. */
 #pragma once
 

@@ -53,6 +53,7 @@ class Disk:
     def __init__(self, rowfs, root):
         self.rowfs, self.root = rowfs, root
         self.nodes = {}
+        self.hook = lambda kind, path: None  # the call waits for it
         self.ignores_sync = lambda path: False
         for path in [root, *root.rglob("*")]:
             self.sync(path)
@@ -86,6 +87,7 @@ class Disk:
     def answer(self, kind, path, fault, process):
         number = len(self.calls)
         self.calls.append((kind, path))
+        self.hook(kind, path)
         if fault and fault.name == "kill" and number >= fault.at:
             process.kill()
             process.wait()

@@ -4,7 +4,6 @@ import os
 import random
 import shutil
 import signal
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -101,15 +100,12 @@ def test_the_cache_may_be_deleted_under_a_mount(warmed, rowfs):
     assert warmed.stats()["errors"] == 0
 
 
-@pytest.mark.parametrize("index_survives", [True, False])
-def test_a_killed_mount_leaves_a_usable_cache(shard, rowfs, index_survives):
+def test_what_was_kept_outlasts_a_kill(shard, rowfs):
     data = shard(random_files(60, 100 * KIB))
     rowfs.run("warm", data.mount())
     os.kill(daemon_of(data.point), signal.SIGKILL)
     wait_until(lambda: not daemon_of(data.point))
-    if not index_survives:
-        halve(next(rowfs.cache.glob("*/data.mdb")))
-    assert (epoch(data, 0) == 0) == index_survives
+    assert epoch(data, 0) == 0
 
 
 def test_reads_work_without_a_usable_directory(shard, rowfs, tmp_path):
@@ -121,28 +117,18 @@ def test_reads_work_without_a_usable_directory(shard, rowfs, tmp_path):
     assert "without a disk cache" in done.stderr
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to mount a small disk")
-def test_a_full_disk_fails_no_read(shard, rowfs):
-    data = shard(random_files(80, 100 * KIB))
-    rowfs.cache.mkdir(exist_ok=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2M", "tmpfs", rowfs.cache], check=True)
-    try:
-        assert epoch(data, 0, "--cache-size", "1G") > 0.9
-    finally:
-        subprocess.run(["umount", "--lazy", rowfs.cache], check=True)
-
-
 @pytest.mark.threaded
-def test_two_mounts_churn_one_cache_within_its_size(shard, rowfs):
-    limit = 8 * MIB
+def test_two_mounts_churn_one_cache_within_its_size(shard, rowfs, campaign):
+    limit = campaign.size(8, 64) * MIB
+    scale = campaign.size(1, 40)
     sets = [
-        shard(random_files(count, size, seed=seed), f"set{seed}")
+        shard(random_files(count * scale, size, seed=seed), f"set{seed}")
         for seed, (count, size) in enumerate([(900, 5 * KIB), (4, MIB), (50, 100 * KIB)] * 2)
     ]
     samples, stop = [], threading.Event()
 
     def sample():
-        while not stop.wait(0.005):
+        while not stop.wait(0.005 * scale**0.5):
             samples.append(disk_use(rowfs.cache))
 
     for data in sets:

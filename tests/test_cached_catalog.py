@@ -72,6 +72,17 @@ def overwrite_middle(catalog):
         file.write(b"\xff" * (size // 2))
 
 
+def shift_values(catalog):
+    """As a flipped bit may, this leaves a sound database."""
+    with closing(sqlite3.connect(catalog)) as database, database:
+        database.execute("UPDATE rowfs_blobs SET offset = offset - 1")
+
+
+def blank_pack(catalog):
+    pack = next(catalog.parent.glob("*/*.pack"))
+    pack.write_bytes(bytes(pack.stat().st_size))
+
+
 def change_version(catalog):
     with closing(sqlite3.connect(catalog)) as database:
         database.execute("PRAGMA user_version = 999")
@@ -84,6 +95,8 @@ def change_version(catalog):
         lambda catalog: catalog.unlink(),
         lambda catalog: next(catalog.parent.glob("*/*.pack")).unlink(),
         overwrite_middle,
+        shift_values,
+        blank_pack,
         change_version,
     ],
 )

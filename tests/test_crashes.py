@@ -207,6 +207,23 @@ def test_a_commit_in_doubt_keeps_its_packs(rowfs, command, setting):
         assert contents(rowfs, disk.copy(rowfs.directory / "copy")) == trials.step.files
 
 
+def test_no_write_overlaps_a_checkpoint(rowfs):
+    """SQLite before 3.51.3 can lose it. A commit this large starts a checkpoint with no lock."""
+    trials, attempts = Trials(rowfs, "sql"), []
+    rowfs.env["ROWFS_LOCK_TIMEOUT"] = "0"
+
+    def write_meanwhile(kind, path):
+        is_logged = ("sync", trials.root / f"{CATALOG}-wal") in disk.calls
+        if is_logged and (kind, path.name) == ("write", "c.rowfs") and not attempts:
+            attempts.append(rowfs.run("sql", path, "DELETE FROM t", status=None).stderr)
+
+    with trials.disk() as disk:
+        disk.hook = write_meanwhile
+        large = "CREATE TABLE u (a TEXT); INSERT INTO u VALUES (hex(zeroblob(9000000)))"
+        assert disk.run(["sql", CATALOG, f"BEGIN; {large}; COMMIT"])[0] == 0
+    assert "still locked" in attempts[0]
+
+
 def test_a_long_run_of_kills_loses_nothing(rowfs, campaign):
     """Each command starts on what the last one left, synced or not."""
     story, rng = Story(rowfs), random.Random(1)

@@ -2,23 +2,28 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "catalog/input.h"
-#include "write/pack.h"
+#include "base/units.h"
+#include "catalog/records.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <xxhash.h>
 
 #define MAX_IDLE_SECONDS (30 * 24 * 3600)
 
-/* How the catalog was left. Zeros, as from a new or damaged file, only cost a check. */
+/* What SQLite changes at each opening for writing. */
+#define SQLITE_HEADER_SIZE 100
+
+/* How the catalog was left. All zeros for a new or damaged file. */
 typedef struct {
     uint64_t generation;
-    uint64_t size;
-    int64_t mtime;
-    uint64_t pack_bytes;
+    int64_t commit;
+    int64_t ctime;
+    uint64_t checksum;
+    uint64_t seal; /* of the above */
 } State;
 
 struct Shelf {
@@ -127,6 +132,11 @@ static void enter_generation(Shelf *shelf)
     shelf->catalog = g_build_filename(directory, "index.rowfs", NULL);
 }
 
+static uint64_t seal_of(const State *state)
+{
+    return XXH3_64bits(state, offsetof(State, seal));
+}
+
 Shelf *shelf_take(const char *cache_directory, const char *key, GError **error)
 {
     g_autofree char *root = find_root(cache_directory, error);
@@ -140,7 +150,8 @@ Shelf *shelf_take(const char *cache_directory, const char *key, GError **error)
         fail_errno(error, "%s", shelf->directory);
         return NULL;
     }
-    if (!read_at(shelf->turn, 0, sizeof shelf->state, &shelf->state))
+    if (!read_at(shelf->turn, 0, sizeof shelf->state, &shelf->state) ||
+        shelf->state.seal != seal_of(&shelf->state))
         shelf->state = (State){0};
     enter_generation(shelf);
     prune(root, key);
@@ -163,23 +174,45 @@ const char *shelf_catalog(const Shelf *shelf)
     return shelf->catalog;
 }
 
-static State observe(const Shelf *shelf)
+static int64_t ctime_of(const char *path)
 {
-    g_autofree char *packs = catalog_pack_directory(shelf->catalog);
-    State now = {shelf->state.generation, .pack_bytes = packs_size(packs)};
     struct stat status;
-    if (stat(shelf->catalog, &status) == 0) {
-        now.size = (uint64_t)status.st_size;
-        now.mtime = timespec_to_nanos(status.st_mtim);
-    }
-    return now;
+    return stat(path, &status) == 0 ? timespec_to_nanos(status.st_ctim) : 0;
 }
 
-static bool passes_check(const char *path)
+/* Through SQLite's own descriptor: to close another would drop this process's locks. */
+static uint64_t checksum_of(Catalog *catalog)
 {
-    g_autoptr(Catalog) catalog = catalog_open(path, NULL);
-    if (!catalog)
-        return false;
+    sqlite3_file *file;
+    sqlite3_file_control(catalog_db(catalog), "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    const int step = 64 * KIB;
+    g_autofree uint8_t *buffer = g_malloc0(step);
+    uint64_t sum = 0;
+    /* The last read is short, and filled with zeros. */
+    for (int64_t at = SQLITE_HEADER_SIZE, status = SQLITE_OK; status == SQLITE_OK; at += step) {
+        status = file->pMethods->xRead(file, buffer, step, at);
+        sum = XXH3_64bits_withSeed(buffer, step, sum);
+    }
+    return sum;
+}
+
+static bool packs_are_untouched(Catalog *catalog)
+{
+    g_auto(Query) query =
+        query_start(catalog, "SELECT " OBJECT_FIELDS " FROM rowfs_objects WHERE managed", NULL);
+    while (query_next(&query)) {
+        g_autoptr(Object) pack = object_from_query(&query, 0);
+        struct stat status;
+        if (uri_is_local(pack->uri) &&
+            (stat(pack->uri, &status) != 0 || (uint64_t)status.st_size != pack->size ||
+             timespec_to_nanos(status.st_mtim) != pack->mtime))
+            return false;
+    }
+    return query_ok(&query, NULL);
+}
+
+static bool passes_check(Catalog *catalog)
+{
     sqlite3_stmt *check = NULL;
     sqlite3_prepare_v2(catalog_db(catalog), "PRAGMA quick_check(1)", -1, &check, NULL);
     bool passed = sqlite3_step(check) == SQLITE_ROW &&
@@ -190,17 +223,25 @@ static bool passes_check(const char *path)
 
 bool shelf_is_sound(const Shelf *shelf)
 {
-    State now = observe(shelf);
-    if (now.pack_bytes < shelf->state.pack_bytes)
+    const State *state = &shelf->state;
+    int64_t ctime = ctime_of(shelf->catalog);
+    if (state->commit == 0)
+        return ctime == 0;
+    g_autoptr(Catalog) catalog = catalog_open(shelf->catalog, NULL);
+    if (!catalog)
         return false;
-    /* The check reads the whole file, which one that nothing has touched is spared. */
-    return (now.size == shelf->state.size && now.mtime == shelf->state.mtime) ||
-           passes_check(shelf->catalog);
+
+    /* Both checks read the whole file, which one that nothing has touched is spared. After a
+     * commit that this shelf has not seen, as by --refresh, there is no checksum to go by. */
+    bool is_whole = ctime == state->ctime || (catalog_commit(catalog) > state->commit
+                                                  ? passes_check(catalog)
+                                                  : checksum_of(catalog) == state->checksum);
+    return is_whole && packs_are_untouched(catalog);
 }
 
 void shelf_start_afresh(Shelf *shelf)
 {
-    shelf->state.generation++;
+    shelf->state = (State){shelf->state.generation + 1};
     enter_generation(shelf);
     /* An attempt that was killed; its staged packs may still serve. */
     unlink(shelf->catalog);
@@ -219,8 +260,15 @@ static void remove_other_generations(const Shelf *shelf)
 
 void shelf_settle(Shelf *shelf)
 {
-    State now = observe(shelf);
-    if (!write_all(shelf->turn, &now, sizeof now))
+    State *state = &shelf->state;
+    state->ctime = ctime_of(shelf->catalog);
+    g_autoptr(Catalog) catalog = catalog_open(shelf->catalog, NULL);
+    if (catalog && catalog_commit(catalog) != state->commit) {
+        state->commit = catalog_commit(catalog);
+        state->checksum = checksum_of(catalog);
+    }
+    state->seal = seal_of(state);
+    if (!write_all(shelf->turn, state, sizeof *state))
         g_warning("%s: %s", shelf->directory, g_strerror(errno));
 
     if (take_lock(shelf->use, LOCK_EX | LOCK_NB))

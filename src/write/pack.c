@@ -246,17 +246,6 @@ void packs_sweep(const char *directory)
     rmdir(directory);
 }
 
-uint64_t packs_size(const char *directory)
-{
-    g_autoptr(GPtrArray) paths = paths_with_suffix(directory, PUBLISHED_SUFFIX);
-    uint64_t size = 0;
-    struct stat status;
-    for (size_t i = 0; i < paths->len; i++)
-        if (stat(paths->pdata[i], &status) == 0)
-            size += (uint64_t)status.st_size;
-    return size;
-}
-
 bool pack_is_named(const char *uri)
 {
     return g_regex_match_simple("/[0-9a-f]{32}\\" PUBLISHED_SUFFIX "\\z", uri, G_REGEX_RAW, 0);

@@ -54,9 +54,6 @@ void packs_withdraw(const GPtrArray *packs);
 /* Deletes all staged files, and the directory if that empties it. */
 void packs_sweep(const char *directory);
 
-/* The size of all published packs. */
-uint64_t packs_size(const char *directory);
-
 /* The paths of the published packs: files whose name and header agree. */
 GPtrArray *packs_list(const char *directory);
 

@@ -1,0 +1,80 @@
+/* What the cache's directory must do for a process that has several caches, or forks. */
+#include "cache/home.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static Home *enter(void)
+{
+    g_autoptr(GError) error = NULL;
+    Home *home = home_enter(g_get_user_cache_dir(), 0, &error);
+    g_assert_no_error(error);
+    return home;
+}
+
+/* A process does not see its own locks, nor has a child its parent's. */
+static void assert_in_child(bool (*holds)(const Home *home), const Home *home)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!holds(home));
+    int status;
+    g_assert_cmpint(waitpid(child, &status, 0), ==, child);
+    g_assert_cmpint(status, ==, 0);
+}
+
+static bool sees_a_lock(const Home *home)
+{
+    struct flock found = {.l_type = F_WRLCK, .l_len = 1};
+    int fd = openat(home_fd(home), LOCK_FILE_NAME, O_RDWR);
+    return fcntl(fd, F_GETLK, &found) == 0 && found.l_pid == getppid();
+}
+
+static void test_leaving_one_cache_keeps_the_lock_of_another(void)
+{
+    g_autoptr(Home) first = enter();
+    home_unref(enter());
+    assert_in_child(sees_a_lock, first);
+}
+
+/* LMDB marks each process that reads with a lock at its id. */
+static bool reads_as_itself(const Home *home)
+{
+    index_totals(home_index(enter()));
+    struct flock found = {.l_type = F_WRLCK, .l_start = getpid(), .l_len = 1};
+    int fd = openat(home_fd(home), LOCK_FILE_NAME, O_RDWR);
+    return fcntl(fd, F_OFD_GETLK, &found) == 0 && found.l_pid == getpid();
+}
+
+static void test_a_child_opens_the_index_anew(void)
+{
+    g_autoptr(Home) home = enter();
+    assert_in_child(reads_as_itself, home);
+}
+
+static void test_a_child_does_not_keep_its_parents_lock(void)
+{
+    Home *home = enter();
+    pid_t child = fork();
+    if (child == 0) {
+        sleep(30);
+        _exit(0);
+    }
+    home_unref(home);
+    home_unref(enter());
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_add_func("/cache/leaving-one-keeps-the-lock-of-another",
+                    test_leaving_one_cache_keeps_the_lock_of_another);
+    g_test_add_func("/cache/a-child-opens-the-index-anew", test_a_child_opens_the_index_anew);
+    g_test_add_func("/cache/a-child-does-not-keep-its-parents-lock",
+                    test_a_child_does_not_keep_its_parents_lock);
+    return g_test_run();
+}
