@@ -122,6 +122,7 @@ def test_the_mount_table_has_no_secret_and_no_suid(rowfs, tar, http_server):
     ("options", "modes", "readers"),
     [
         ("uid=7,gid=8", [0o755, 0o600, 0o700], []),
+        ("allow_root,uid=7,gid=8,umask=022,max_read=4096", [0o755, 0o644, 0o755], []),
         ("allow_other,uid=7,gid=8", [0o755, 0o600, 0o700], [7]),
         ("allow_other,uid=7,gid=8,umask=027", [0o750, 0o640, 0o750], [7, 8]),
         ("allow_other,uid=7,gid=8,umask=0222", [0o555, 0o444, 0o555], [7, 8, 9]),
@@ -129,6 +130,7 @@ def test_the_mount_table_has_no_secret_and_no_suid(rowfs, tar, http_server):
 )
 def test_options_say_who_may_read(rowfs, public, tar, options, modes, readers):
     point = rowfs.mount(tar, "-o", options, at=public / "mnt")
+    assert files_below(point) == FILES
     found = [(point / name).stat() for name in ["dir", "private", "tool"]]
     assert [stat.S_IMODE(status.st_mode) for status in found] == modes
     assert {(status.st_uid, status.st_gid) for status in found} == {(7, 8)}

@@ -35,12 +35,13 @@ static void on_init(void *data, struct fuse_conn_info *connection)
     Filesystem *fs = data;
     fs->silent_opens =
         connection->capable & (FUSE_CAP_NO_OPEN_SUPPORT | FUSE_CAP_NO_OPENDIR_SUPPORT);
-    if (fs->handed_over) {
-        /* It may not be `ro`, and a file opened for writing could be changed through mmap(). Nor
-         * may it have default_permissions, which asking for ACLs turns on. */
-        fs->silent_opens &= ~FUSE_CAP_NO_OPEN_SUPPORT;
+    /* Opens must be seen if any are to be refused: other users', or those for writing on a mount
+     * that may not be `ro`, where mmap() would change what all readers get. */
+    if (fs->ownership.allows_root || fs->handed_over)
+        fs->silent_opens = 0;
+    /* Asking for ACLs turns on default_permissions, which such a mount may lack too. */
+    if (fs->handed_over)
         connection->want |= connection->capable & FUSE_CAP_POSIX_ACL;
-    }
     connection->want &=
         ~(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ATOMIC_O_TRUNC);
     connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;

@@ -6,17 +6,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define MAX_SOURCE_SHOWN 512
+
 typedef enum {
     OPTION_UID,
     OPTION_GID,
     OPTION_UMASK,
+    OPTION_ALLOW_ROOT,
 } OptionKey;
 
-/* Those that are discarded mean something only to mount(8), or to a filesystem that is written. */
+/* libfuse would fail the mount for those that are discarded, and none changes what is read. */
 static const struct fuse_opt OWN_OPTIONS[] = {
     FUSE_OPT_KEY("uid=", OPTION_UID),
     FUSE_OPT_KEY("gid=", OPTION_GID),
     FUSE_OPT_KEY("umask=", OPTION_UMASK),
+    FUSE_OPT_KEY("allow_root", OPTION_ALLOW_ROOT),
+    FUSE_OPT_KEY("max_read=", FUSE_OPT_KEY_DISCARD),
     FUSE_OPT_KEY("defaults", FUSE_OPT_KEY_DISCARD),
     FUSE_OPT_KEY("atime", FUSE_OPT_KEY_DISCARD),
     FUSE_OPT_KEY("relatime", FUSE_OPT_KEY_DISCARD),
@@ -29,10 +34,11 @@ static const struct fuse_opt OWN_OPTIONS[] = {
 
 /* libfuse has no way to ask which options it knows. */
 static const char *const LIBFUSE_OPTIONS[] = {
-    "allow_other", "allow_root", "async",   "auto_unmount", "context",   "default_permissions",
-    "defcontext",  "dev",        "dirsync", "exec",         "fscontext", "fsname",
-    "noatime",     "nodev",      "noexec",  "nosuid",       "ro",        "rootcontext",
-    "rw",          "subtype",    "suid",    "sync",         "user",      NULL,
+    "allow_other", "async",       "auto_unmount", "context", "default_permissions",
+    "defcontext",  "dev",         "dirsync",      "exec",    "fscontext",
+    "fsname",      "noatime",     "nodev",        "noexec",  "nosuid",
+    "ro",          "rootcontext", "rw",           "subtype", "suid",
+    "sync",        "user",        NULL,
 };
 
 typedef struct {
@@ -61,7 +67,8 @@ static bool take_own_option(Ownership *ownership, OptionKey key, const char *opt
 static int on_option(void *data, const char *option, int key, FuseArguments *kept G_GNUC_UNUSED)
 {
     const Parser *parser = data;
-    if (key < 0)
+    parser->ownership->allows_root |= key == OPTION_ALLOW_ROOT;
+    if (key < 0 || key == OPTION_ALLOW_ROOT)
         return 1;
     return take_own_option(parser->ownership, key, option, parser->error) ? 0 : -1;
 }
@@ -75,8 +82,9 @@ static void add_list(FuseArguments *arguments, const char *list)
 bool mount_options_parse(char *const *given, const char *source, Ownership *ownership,
                          FuseArguments *arguments, GError **error)
 {
-    /* By its source `mount -a` knows a line of fstab that is mounted already. */
-    g_autofree char *name = g_strconcat("fsname=", source, NULL);
+    /* By its source `mount -a` knows a line of fstab that is mounted already. Readers of the table
+     * take lines of a limited length. */
+    g_autofree char *name = g_strdup_printf("fsname=%.*s", MAX_SOURCE_SHOWN, source);
     g_autofree char *escaped_name = NULL;
     fuse_opt_add_opt_escaped(&escaped_name, name);
 

@@ -6,12 +6,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Whose the files appear to be. */
+/* Whose the files appear to be, and who is let in. */
 typedef struct {
     uid_t uid;
     gid_t gid;
     bool has_umask; /* else files keep the permissions that their source gave them */
     mode_t umask;
+    bool allows_root; /* the kernel lets everyone in, and libfuse refuses the others' opens */
 } Ownership;
 
 typedef struct fuse_args FuseArguments;
