@@ -176,25 +176,3 @@ def test_workers_on_110_shards_wait_side_by_side_and_lookups_ask_nothing(rowfs, 
     assert not together.broken
     http_server.hook = None
     data.read(data.shuffled(), readers=16)
-
-
-@pytest.mark.parametrize("cache", [[], ["--cache-size=2M"]], ids=["roomy", "small"])
-@pytest.mark.parametrize("size", [4 * KIB, 32 * KIB])
-def test_four_ranks_that_plan_their_shares_fetch_the_data_once(shard, http_server, size, cache):
-    data = shard(random_files(1000, size, directories=4))
-    http_server.delay = 0.01
-
-    def train(rank):
-        node = Shard(data.rowfs, data.files, data.catalog, data.tar)
-        node.point = points[rank]
-        # As DistributedSampler deals them: all shuffle alike, and each takes every fourth.
-        share = data.shuffled()[rank::4]
-        node.plan(share)
-        node.read(share, readers=2)
-        data.rowfs.unmount(node.point)
-
-    points = [data.mount(f"--cache-dir=node{rank}", *cache) for rank in range(4)]
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(train, range(4)))
-    print(f"fetched {http_server.bytes_sent / data.size:.3f} times the data")
-    assert http_server.bytes_sent <= 1.15 * data.size

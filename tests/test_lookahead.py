@@ -159,6 +159,9 @@ def test_ffmpeg_cuts_a_clip_from_a_small_part_of_a_video(shard, http_server, tmp
     video = tmp_path / "video.mov"
     ffmpeg("-f", "lavfi", "-i", "testsrc=96x96:d=90", "-c:v", "rawvideo", video)
     point = shard({"video.mov": video.read_bytes()}).mount()
+    probe = ["ffprobe", "-v", "error", "-show_streams"]
+    described = [subprocess.check_output([*probe, path]) for path in [point / "video.mov", video]]
+    assert described[0] == described[1]
     mounted, local = (
         ffmpeg("-ss", 70, "-i", path, "-t", 1, "-f", "framemd5", "-")
         for path in [point / "video.mov", video]

@@ -18,6 +18,7 @@ import pytest
 from harness import BUILD, ROOT, files_below, is_mounted, wait_until
 from library import python_environment
 from PIL import Image
+from shards import KIB, random_files
 
 pytestmark = pytest.mark.once
 
@@ -153,6 +154,39 @@ def test_loaders_read_through_a_plan_and_with_no_mount(rowfs, shard_url, http_se
     images = pq.read_table(http_server.root / "train.parquet")["image"].to_pylist()
     assert found["rows"] == [zlib.crc32(image) for image in images[1::3]]
     assert found["last"] == found["rows"][-1]
+
+
+FOUR_NODES = """
+import json, sys, zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+import rowfs
+from torch.utils.data import DistributedSampler
+
+def train(rank):
+    cache = {"cache_dir": f"node{rank}", "cache_size": sys.argv[1]}
+    with rowfs.mount("shard.rowfs", only="t", **cache) as root:
+        paths = sorted(root.glob("*/*"))
+        share = rowfs.torch.PlannedSampler(DistributedSampler(paths, 4, rank), paths)
+        return [zlib.crc32(paths[index].read_bytes()) for index in share]
+
+with ThreadPoolExecutor(4) as pool:
+    print(json.dumps(sum(pool.map(train, range(4)), [])))
+"""
+
+
+@needs_torch
+@pytest.mark.parametrize(("size", "cache"), [(4 * KIB, "1G"), (100 * KIB, "1G"), (100 * KIB, "2M")])
+def test_four_nodes_that_plan_their_shares_fetch_the_data_once(
+    rowfs, shard, http_server, size, cache
+):
+    data = shard(random_files(800, size, directories=4))
+    http_server.delay = 0.01
+    found = json.loads(run(rowfs, TORCH, "-c", FOUR_NODES, cache))
+    assert sorted(found) == sorted(map(zlib.crc32, data.files.values()))
+    assert len(list(rowfs.directory.glob("node?"))) == 4
+    print(f"fetched {http_server.bytes_sent / data.size:.3f} times the data")
+    assert http_server.bytes_sent <= 1.15 * data.size
 
 
 @needs_torch

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from . import commands, lakes, library, scale, unmounted, work, writing
+from . import commands, lakes, library, merging, scale, unmounted, work, writing
 from .lake_formats import LAKES, Lake
 from .link import Link
 from .mounts import MOUNTS, Mount
@@ -354,7 +354,16 @@ COMMAND_ROWS = {
         LEVEL,
     ),
 }
-ROWS |= SCALE_ROWS | COMMAND_ROWS
+MERGE_ROWS = {
+    f"merge-{kind}": Row(
+        f"merging the parts of 100 {title} shards",
+        {"rowfs": merging.merge(kind)},
+        (AtLeast(200_000),),
+        unit="rows/s",
+    )
+    for kind, title in [("parquet", "Parquet"), ("tar", "tar")]
+}
+ROWS |= SCALE_ROWS | COMMAND_ROWS | MERGE_ROWS
 
 VARIANTS = {
     "base": Variant("10,000 files of 110 KB in a tar", BASE, without=()),
@@ -366,6 +375,7 @@ VARIANTS = {
         "Snappy Parquet in one row group", ("parquet-index",), form="one-group", parquet=True
     ),
     "python": Variant("Python, on a Lance table", tuple(PYTHON_ROWS), form="lance", without=()),
+    "merge": Variant("A million rows that were scanned elsewhere", tuple(MERGE_ROWS), without=()),
     "scale": Variant("10 million rows", tuple(SCALE_ROWS), without=()),
     "commands": Variant("Commands, on the base table's files", tuple(COMMAND_ROWS), without=()),
     "sql": Variant("Writing and searching in SQL", SQL, without=()),
@@ -417,7 +427,7 @@ class Cell:
     @property
     def targets(self) -> list[Target]:
         if (
-            self.variant_name not in ("base", "python", "scale", "commands", "sql", *LAKES)
+            self.variant_name not in ("base", "python", "scale", "commands", "merge", "sql", *LAKES)
             and not self.variant.parquet
         ):
             return [Faster(LEAST_RATIO), MEMORY]
