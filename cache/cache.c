@@ -202,7 +202,7 @@ bool cache_has(Cache *cache, const CacheRange *range)
     return true;
 }
 
-void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes)
+void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes, const CacheRange *source)
 {
     Memory *memory = &cache->memory;
     g_autoptr(Lock) held = lock(&memory->mutex);
@@ -212,5 +212,9 @@ void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes)
 
     Extent *extent = memory_add(memory, range, EXTENT_IDLE);
     extent->bytes = bytes;
+    if (source && range->object->size <= CACHE_SMALL_DERIVED)
+        return;
+    if (source && extent_end(extent) == range->object->size)
+        extent->replaces = (Place){source->object->key, source->offset, source->length};
     writeback_add(cache->writeback, extent);
 }

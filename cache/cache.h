@@ -78,9 +78,14 @@ bool cache_load_add(CacheLoad *load, const CacheRange *ranges, size_t count, uin
 bool cache_load_finish(CacheLoad *load, GError **error);
 
 /* For derived objects, which cannot be fetched. Put takes `bytes` (from g_malloc, at most
- * CACHE_MAX_EXTENT), which stay in memory for a while even if the disk does not take them. */
+ * CACHE_MAX_EXTENT), which stay in memory for a while even if the disk does not take them.
+ *
+ * `source`, which may be NULL, is the fetched range that the whole object is made from. The disk
+ * keeps only one of the two: the source of a small object, which is soon made again, and else the
+ * object once it is all there. */
 #define CACHE_MAX_EXTENT ((size_t)1 << 20)
-void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes);
+#define CACHE_SMALL_DERIVED ((size_t)256 << 10)
+void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes, const CacheRange *source);
 bool cache_get(Cache *cache, const CacheRange *range, uint8_t *out);
 bool cache_has(Cache *cache, const CacheRange *range);
 

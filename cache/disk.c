@@ -212,7 +212,7 @@ static void evict(Change *change, const Segment *segment)
         close_head(change);
     segment_remove(home_fd(change->home), segment->id);
     index_drop_segment(change->index, segment->id);
-    change->totals.segment_bytes -= segment->size;
+    change->totals.segment_bytes -= segment->size - segment->holes;
 }
 
 static void record_reads(Change *change, const Reads *reads)
@@ -312,6 +312,43 @@ static bool append(Change *change, const Offer *offer, GError **error)
     return true;
 }
 
+static bool holds_all(Change *change, const Object *object)
+{
+    Record record;
+    for (uint64_t at = 0; at < object->size; at = record.offset + record.length)
+        if (!index_find_latest(change->index, object->key, at, &record) || record.offset > at)
+            return false;
+    return true;
+}
+
+/* Drops the pieces that lie wholly within a place. */
+static void drop(Change *change, const Place *place)
+{
+    uint64_t end = place->offset + place->length;
+    Record record;
+    Segment segment;
+    for (uint64_t at = place->offset;
+         index_find_latest(change->index, place->object, at, &record) && record.offset < end;
+         at = record.offset + record.length) {
+        uint64_t lead = MAX(place->offset, record.offset) - record.offset;
+        size_t from = (lead + PIECE_SIZE - 1) / PIECE_SIZE * PIECE_SIZE;
+        size_t to = end - record.offset >= record.length
+                        ? record.length
+                        : (end - record.offset) / PIECE_SIZE * PIECE_SIZE;
+        if (from >= to || !index_get_segment(change->index, record.segment, &segment))
+            continue;
+
+        index_cut(change->index, place->object, &record, from, to);
+        uint64_t freed =
+            segment_punch(home_fd(change->home), segment.id, record.position + from, to - from);
+        segment.holes += freed;
+        change->totals.segment_bytes -= freed;
+        index_put_segment(change->index, &segment);
+        if (segment.id == change->head.id)
+            change->head = segment;
+    }
+}
+
 static bool take_offers(Change *change, Offer *offers, size_t count, GError **error)
 {
     const WorkingSet *refused = NULL;
@@ -324,6 +361,8 @@ static bool take_offers(Change *change, Offer *offers, size_t count, GError **er
             refused = &range->set;
         else if (!(offer->taken = append(change, offer, error)))
             return false;
+        if (offer->replaces.length > 0 && holds_all(change, range->object))
+            drop(change, &offer->replaces);
     }
     return true;
 }

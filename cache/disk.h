@@ -25,10 +25,16 @@ Stretch disk_probe(Disk *disk, const CacheRange *range);
 Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out);
 
 typedef struct {
+    ObjectKey object;
+    uint64_t offset, length;
+} Place;
+
+typedef struct {
     CacheRange range; /* at most CACHE_MAX_EXTENT */
     const uint8_t *bytes;
     bool guessed;
-    bool taken; /* set by disk_write() */
+    Place replaces; /* to be dropped if the range ends an object that is then all on disk */
+    bool taken;     /* set by disk_write() */
 } Offer;
 
 /* Stores those that deserve the room, and records the reads since the last call. */

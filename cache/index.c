@@ -151,7 +151,16 @@ static bool holds(const Record *outer, const Record *inner)
            inner->offset + inner->length <= outer->offset + outer->length;
 }
 
-void index_add(Index *index, ObjectKey object, const Record *record)
+static void remove_record(Index *index, ObjectKey object, const Record *record)
+{
+    ExtentKey key = extent_key(object, record);
+    PlaceKey place = place_key(record);
+    step(index, mdb_del(index->change, index->lmdb->extents, VAL(key), NULL));
+    step(index, mdb_del(index->change, index->lmdb->places, VAL(place), NULL));
+}
+
+/* `flags` are for putting its place. */
+static void add_record(Index *index, ObjectKey object, const Record *record, unsigned flags)
 {
     Record old;
     for (uint64_t at = record->offset;
@@ -159,19 +168,43 @@ void index_add(Index *index, ObjectKey object, const Record *record)
          at = old.offset + old.length) {
         if (holds(&old, record))
             return;
-        if (holds(record, &old)) {
-            ExtentKey key = extent_key(object, &old);
-            PlaceKey place = place_key(&old);
-            step(index, mdb_del(index->change, index->lmdb->extents, VAL(key), NULL));
-            step(index, mdb_del(index->change, index->lmdb->places, VAL(place), NULL));
-        }
+        if (holds(record, &old))
+            remove_record(index, object, &old);
     }
 
     ExtentKey key = extent_key(object, record);
     PlaceKey place = place_key(record);
     MDB_val value = {record_size(record), (void *)record};
     step(index, mdb_put(index->change, index->lmdb->extents, VAL(key), &value, 0));
-    step(index, mdb_put(index->change, index->lmdb->places, VAL(place), VAL(key), MDB_APPEND));
+    step(index, mdb_put(index->change, index->lmdb->places, VAL(place), VAL(key), flags));
+}
+
+void index_add(Index *index, ObjectKey object, const Record *record)
+{
+    add_record(index, object, record, MDB_APPEND);
+}
+
+bool index_find_latest(Index *index, ObjectKey object, uint64_t offset, Record *record)
+{
+    return find(index, index->change, object, offset, record);
+}
+
+void index_cut(Index *index, ObjectKey object, const Record *record, size_t from, size_t to)
+{
+    remove_record(index, object, record);
+    Record rest = *record;
+    rest.length = from;
+    if (from > 0)
+        add_record(index, object, &rest, 0);
+    if (to == record->length)
+        return;
+
+    size_t passed = to / PIECE_SIZE;
+    rest.offset += to;
+    rest.position += to;
+    rest.length = record->length - to;
+    memcpy(rest.sums, record->sums + passed, sizeof rest.sums - passed * sizeof *rest.sums);
+    add_record(index, object, &rest, 0);
 }
 
 bool index_get_segment(Index *index, uint64_t id, Segment *segment)

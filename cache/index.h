@@ -27,6 +27,7 @@ typedef struct {
     uint64_t size;
     uint64_t used_at;
     uint64_t used_by; /* a WorkingSet's id */
+    uint64_t holes;   /* the bytes of `size` that take no room any more */
 } Segment;
 
 typedef struct {
@@ -55,6 +56,12 @@ bool index_begin(Index *index, Totals *totals, GError **error);
 
 /* Replaces the extents that lie within the new one, and yields to one that holds it. */
 void index_add(Index *index, ObjectKey object, const Record *record);
+
+/* index_find(), within the change. */
+bool index_find_latest(Index *index, ObjectKey object, uint64_t offset, Record *record);
+
+/* Takes whole pieces out of an extent, counted in bytes from its start. The rest stays in place. */
+void index_cut(Index *index, ObjectKey object, const Record *record, size_t from, size_t to);
 
 bool index_get_segment(Index *index, uint64_t id, Segment *segment);
 void index_put_segment(Index *index, const Segment *segment);

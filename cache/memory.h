@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "cache/cache.h"
+#include "cache/disk.h"
 
 /* Everything; and the part of it that guesses may claim before they are read. */
 #define MEMORY_LIMIT (128 * MIB)
@@ -45,6 +45,7 @@ typedef struct {
     GSList *waiters; /* of Waiter, until it arrives */
     GSList *loads;   /* of CacheLoad, until it is on disk */
 
+    Place replaces;   /* as in an Offer */
     bool unwritten;   /* the writer has yet to deal with it */
     GList write_link; /* its data is set while it is in Memory.unwritten */
     int64_t arrived;

@@ -41,6 +41,18 @@ void segment_remove(int home, uint64_t id)
     unlinkat(home, name.text, 0);
 }
 
+uint64_t segment_punch(int home, uint64_t id, uint64_t position, uint64_t length)
+{
+    g_auto(Fd) fd = segment_open(home, id, O_WRONLY);
+    struct stat before, after;
+    if (fd < 0 || fstat(fd, &before) != 0 ||
+        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)position, (off_t)length) !=
+            0 ||
+        fstat(fd, &after) != 0)
+        return 0;
+    return CLAMP((before.st_blocks - after.st_blocks) * S_BLKSIZE, 0, (int64_t)length);
+}
+
 static bool write_directly(int fd, uint64_t position, const uint8_t *bytes, size_t length,
                            Bypass *bypass)
 {

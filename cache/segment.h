@@ -9,6 +9,9 @@ int segment_open(int home, uint64_t id, int flags);
 
 void segment_remove(int home, uint64_t id);
 
+/* Gives the room of a range back, and returns how much the file system has freed. */
+uint64_t segment_punch(int home, uint64_t id, uint64_t position, uint64_t length);
+
 /* Writing past the kernel's cache saves a copy and the memory for it. It is given up on a disk that
  * is too slow to keep up with a link, where that cache is needed as a buffer. */
 typedef struct {

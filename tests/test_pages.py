@@ -1,10 +1,13 @@
-"""What it costs to read values from compressed Parquet pages."""
+"""What it costs to read values from compressed Parquet pages and zip members."""
 
 import random
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from archives import write_zip
+from harness import disk_use, files_below
 
 VALUE_SIZE = 100_000
 
@@ -37,6 +40,32 @@ def test_a_page_is_fetched_once_for_all_its_rows(rowfs, http_server, codec):
     http_server.log.clear()
     assert (rowfs.mount("c.rowfs") / "t/17").read_bytes() == values[17]
     assert http_server.bytes_sent == 0
+
+
+@pytest.mark.parametrize("warmed", [False, True])
+@pytest.mark.parametrize("source", ["pages.parquet", "small.zip", "large.zip"])
+def test_the_cache_keeps_compressed_data_only_once(rowfs, http_server, source, warmed):
+    values = photographs(60)
+    if source == "large.zip":
+        values = [b"".join(values[start : start + 6]) for start in range(0, 60, 6)]
+    path = http_server.root / source
+    if path.suffix == ".zip":
+        write_zip(path, {f"{n}": value for n, value in enumerate(values)}, zipfile.ZIP_DEFLATED)
+    else:
+        pq.write_table(pa.table({"data": values}), path, compression="zstd", row_group_size=7)
+    rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/{source}")
+
+    for _ in range(2):
+        http_server.log.clear()
+        mount = rowfs.mount("c.rowfs")
+        if warmed:
+            rowfs.run("warm", mount / "t")
+        assert files_below(mount / "t") == {f"{n}": value for n, value in enumerate(values)}
+        counted = rowfs.stats(mount)["cache_bytes"]
+        rowfs.unmount(mount)
+    assert not http_server.log
+    assert disk_use(rowfs.cache) < 1.15 * path.stat().st_size
+    assert counted == pytest.approx(disk_use(rowfs.cache), rel=0.03)
 
 
 def test_a_snappy_row_costs_about_itself(rowfs, http_server):

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "read/attempt.h"
 #include "read/codec/unit.h"
+#include "read/codec/zip_member.h"
 
 #include <string.h>
 
@@ -129,8 +130,23 @@ bool reader_read(Reader *reader, const Read *read, GError **error)
     return latch_wait(&latch, error);
 }
 
+/* The stored bytes of a large one have then left the cache, and must not be fetched again. */
+static bool is_decoded_member(Reader *reader, const Descriptor *member, Span span)
+{
+    uint8_t header[ZIP_LOCAL_HEADER_SIZE];
+    Descriptor data;
+    return member->codec == CODEC_ZIP_MEMBER && member->detail &&
+           member->length > CACHE_SMALL_DERIVED && member->stored >= sizeof header &&
+           cache_get(reader->cache, &(CacheRange){member->object, member->offset, sizeof header},
+                     header) &&
+           zip_member_find_data(member, header, &data, NULL) &&
+           units_have(reader->units, &data, span.offset, span.length);
+}
+
 static Span stored_span(Reader *reader, const Descriptor *descriptor, Span span)
 {
+    if (is_decoded_member(reader, descriptor, span))
+        return (Span){0};
     const Layout *layout = layout_of(descriptor->codec);
     if (layout)
         return layout->locate(descriptor, span.offset, span.length);

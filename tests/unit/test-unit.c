@@ -11,17 +11,16 @@ static _Atomic uint64_t decoded_bytes;
 static _Atomic unsigned dropped_percent;
 
 /* The linker puts this in front of cache_put(), which sees every byte that is decoded. */
-void real_put(Cache *cache, const CacheRange *range, uint8_t *bytes) __asm__("__real_cache_put");
-void counting_put(Cache *cache, const CacheRange *range,
-                  uint8_t *bytes) __asm__("__wrap_cache_put");
+typeof(cache_put) real_put __asm__("__real_cache_put");
+typeof(cache_put) counting_put __asm__("__wrap_cache_put");
 
-void counting_put(Cache *cache, const CacheRange *range, uint8_t *bytes)
+void counting_put(Cache *cache, const CacheRange *range, uint8_t *bytes, const CacheRange *source)
 {
     uint64_t before = atomic_fetch_add(&decoded_bytes, range->length);
     if (before / KIB * 7 % 101 % 100 < dropped_percent)
         g_free(bytes);
     else
-        real_put(cache, range, bytes);
+        real_put(cache, range, bytes, source);
 }
 
 static Reader *reader_dropping(unsigned percent)

@@ -113,8 +113,13 @@ static bool publish(Pass *pass, const uint8_t *bytes, size_t count)
 {
     Units *units = pass->units;
     uint64_t start = pass->position;
+    const Descriptor *unit = &pass->unit;
+    CacheRange stored = {unit->object, unit->offset, unit->stored};
+
+    /* Other values of a Snappy stream may be read straight from its stored bytes. */
+    bool replaces = !uri_is_local(unit->object->uri) && unit->codec != CODEC_SNAPPY;
     cache_put(units->cache, &(CacheRange){pass->derived, start, count, pass->set},
-              g_memdup2(bytes, count));
+              g_memdup2(bytes, count), replaces ? &stored : NULL);
 
     lock(&units->mutex);
     pass->position += count;

@@ -75,23 +75,23 @@ static Span locate(const Descriptor *member, uint64_t offset, uint64_t length)
     return (Span){member->offset + start, end - start + (member->stored - data.stored)};
 }
 
-static bool unwrap(Attempt *attempt, const Descriptor *member, Descriptor *inner, GError **error)
+bool zip_member_find_data(const Descriptor *member, const uint8_t *header, Descriptor *data,
+                          GError **error)
 {
-    Descriptor data;
-    if (!describe_data(member, &data))
+    if (!describe_data(member, data))
         return fail(error, ERROR_INVALID, "the catalog has a bad zip member");
-
-    const uint8_t *header = attempt_bytes(attempt, member->offset, ZIP_LOCAL_HEADER_SIZE, error);
-    if (!header)
-        return false;
     uint64_t size = ZIP_LOCAL_HEADER_SIZE + zip_u16(header + 26) + zip_u16(header + 28);
-    if (memcmp(header, "PK\3\4", 4) != 0 || size > member->stored - data.stored)
+    if (memcmp(header, "PK\3\4", 4) != 0 || size > member->stored - data->stored)
         return fail(error, ERROR_INVALID, "damaged zip: a bad local header at byte %" PRIu64,
                     member->offset);
-
-    data.offset = member->offset + size;
-    *inner = data;
+    data->offset = member->offset + size;
     return true;
+}
+
+static bool unwrap(Attempt *attempt, const Descriptor *member, Descriptor *inner, GError **error)
+{
+    const uint8_t *header = attempt_bytes(attempt, member->offset, ZIP_LOCAL_HEADER_SIZE, error);
+    return header && zip_member_find_data(member, header, inner, error);
 }
 
 const Layout layout_zip_member = {.locate = locate, .unwrap = unwrap};

@@ -20,6 +20,10 @@ typedef struct {
 /* The caller clears it. */
 Descriptor zip_member_describe(Object *object, const ZipMember *member);
 
+/* Given the fixed part of the local header, makes `data`, which borrows from `member`. */
+bool zip_member_find_data(const Descriptor *member, const uint8_t *header, Descriptor *data,
+                          GError **error);
+
 static inline uint16_t zip_u16(const uint8_t *bytes)
 {
     return (uint16_t)(bytes[0] | bytes[1] << 8);
