@@ -170,8 +170,8 @@ def test_ffmpeg_cuts_a_clip_from_a_small_part_of_a_video(shard, http_server, tmp
     assert settled(http_server) < 0.15 * video.stat().st_size
 
 
-def test_memory_is_bounded_with_many_large_files_open(rowfs, http_server, tmp_path):
-    count, size = 500, 8 * MIB
+def test_memory_is_bounded_with_many_large_files_open(rowfs, http_server, tmp_path, campaign):
+    count, size, reads = 500, 8 * MIB, campaign.size(2, 24)
     (http_server.root / "zeros").write_bytes(bytes(size))
     rows = [f"{http_server.url}/zeros?copy={i}" for i in range(count)]
     (tmp_path / "m.csv").write_text("\n".join(["uri", *rows]))
@@ -179,7 +179,7 @@ def test_memory_is_bounded_with_many_large_files_open(rowfs, http_server, tmp_pa
     with ExitStack() as stack:
         for i in random.Random(0).sample(range(count), count):
             file = stack.enter_context(open(point / f"{i}.bin", "rb", buffering=0))
-            assert [file.read(128 * KIB) for _ in range(2)] == [bytes(128 * KIB)] * 2
+            assert [file.read(128 * KIB) for _ in range(reads)] == [bytes(128 * KIB)] * reads
         assert rowfs.stats(point)["memory_bytes"] < 160 * MIB
         status = Path(f"/proc/{daemon_of(point)}/status").read_text()
     if not rowfs.sanitizer_library:
