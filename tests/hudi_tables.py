@@ -3,6 +3,7 @@
 import random
 import uuid
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from spark import s3_settings, spark_session
 
@@ -87,11 +88,23 @@ class HudiTable:
         rows = (reader.option("as.of.instant", as_of) if as_of else reader).load(self.uri)
         rows = rows.where("image IS NOT NULL")
         whole = rows.where(f"NOT ({HALF_NULL})").selectExpr("id", "read_blob(image)")
-        found = {key: bytes(data) for key, data in whole.collect()}
+        with self._as_default_filesystem():
+            found = {key: bytes(data) for key, data in whole.collect()}
         for key, place in rows.where(HALF_NULL).select("id", "image.reference").collect():
             file = self.spark.read.format("binaryFile").load(place.external_path).first()
             found[key] = bytes(file.content)[place.offset :][: place.length]
         return found
+
+    @contextmanager
+    def _as_default_filesystem(self):
+        """read_blob opens files on no other."""
+        hadoop = self.spark._jsc.hadoopConfiguration()
+        if bucket := urlsplit(self.uri).netloc:
+            hadoop.set("fs.defaultFS", f"s3a://{bucket}")
+        try:
+            yield
+        finally:
+            hadoop.set("fs.defaultFS", "file:///")
 
 
 @contextmanager

@@ -82,14 +82,14 @@ def in_base_files(rowfs):
 def test_a_mount_follows_a_table_through_its_life(rowfs, spark, tmp_path, request, store, kind):
     if store == "bucket":
         bucket = request.getfixturevalue("minio")
-        root, pack = bucket.url, bucket.put("a pack", PACK)
-        spelled = pack.replace("s3:", "s3a:")
+        root = bucket.url
+        pack = spelled = bucket.put("a pack", PACK).replace("s3:", "s3a:")
     else:
         root, pack = tmp_path, tmp_path / "a pack"
         pack.write_bytes(PACK)
         spelled = f"file:{pack}"
     properties = {"type": kind, "hoodie.metadata.enable": str(store == "disk").lower()}
-    table = HudiTable(spark, f"{root}/my table", f"{IMAGES}, part STRING", True, **properties)
+    table = HudiTable(spark, f"{root}/table", f"{IMAGES}, part STRING", True, **properties)
     table.insert(
         f"'inline', {inline(noise(1))}, 'a'",
         f"'empty', {inline(b'')}, 'a'",
@@ -134,7 +134,8 @@ def test_a_mount_follows_a_table_through_its_life(rowfs, spark, tmp_path, reques
         assert in_base_files(rowfs) == stored
 
     table.cluster()
-    assert follow(rowfs, table) == dict.fromkeys(stored, "updated")
+    assert set(follow(rowfs, table).values()) == {"updated"}
+    assert in_base_files(rowfs) == stored
     add(rowfs, table, "--as-of", first, catalog="first.rowfs")
     assert shown(rowfs, "first.rowfs") == at_first
 
@@ -186,7 +187,7 @@ def test_columns_vectors_and_nested_blobs_come_along(rowfs, spark, tmp_path):
         )
     )
     query = (
-        'SELECT id, "clip.seconds", day, tags, hex(f), g, hex(d), hex(i), _hoodie_record_key,'
+        'SELECT id, "clip.seconds", day, tags, hex(f), g, d, hex(i), _hoodie_record_key,'
         ' hex(read_blob("clip.video")), hex(read_blob(raw)) FROM t ORDER BY id'
     )
 
@@ -195,7 +196,7 @@ def test_columns_vectors_and_nested_blobs_come_along(rowfs, spark, tmp_path):
 
     def expected(n, x):
         blobs = (noise(seed).hex().upper() for seed in (n, -n - 9))
-        vectors = floats(x, 0.5), None, floats(1, 2), floats(1, -2)
+        vectors = floats(x, 0.5), None, "[1.0,2.0]", floats(1, -2)
         return [n, 7, "2020-02-29", '["x"]', *vectors, str(n), *blobs]
 
     def found():
@@ -203,6 +204,7 @@ def test_columns_vectors_and_nested_blobs_come_along(rowfs, spark, tmp_path):
 
     rowfs.run("add", "c.rowfs", "t", table.uri)
     assert found() == [expected(0, 0), expected(1, 1), expected(2, 2)]
+    assert by_id(rowfs, "vector_distance(d, i, 'l2')")[0] == 4
     places = by_id(rowfs, 'blob_uri("clip.video") || blob_uri(raw)')
     assert all(place.count(".parquet") == 2 for place in places.values())
 
@@ -212,6 +214,16 @@ def test_columns_vectors_and_nested_blobs_come_along(rowfs, spark, tmp_path):
     refresh(rowfs)
     assert found() == [expected(0, 0), expected(1, 9), expected(2, 2)]
     assert len(rowfs.rows("changes", "c.rowfs", "t", "--since", since)) == 1
+
+
+def test_two_blob_columns_need_no_spark(rowfs, spark, tmp_path):
+    table = HudiTable(spark, tmp_path / "table", f"{IMAGES}, mask BLOB")
+    table.insert(*(f"'{key}', {inline(noise(key))}, {inline(noise(key * 2))}" for key in "ab"))
+    add(rowfs, table)
+    table.sql("DELETE FROM {t} WHERE id = 'b'")
+    table.cluster()
+    assert follow(rowfs, table) == {"a": "updated", "b": "deleted"}
+    assert by_id(rowfs, "lower(hex(read_blob(mask)))") == {"a": noise("aa").hex()}
 
 
 def test_blobs_in_lists_are_placed_by_element(rowfs, spark, tmp_path):
@@ -290,20 +302,21 @@ def test_version_6_keeps_the_logs_that_follow_a_planned_compaction(rowfs, spark,
     table.sql("DELETE FROM {t} WHERE id = 'a'")
     table.compact("schedule", f",{version}=6")
     table.sql("DELETE FROM {t} WHERE id = 'b'")
+    images = table.images()
     with_spark(rowfs)
-    add(rowfs, table)
-    assert shown(rowfs) == table.images() == {"c": noise("c")}
+    assert "copied" not in add(rowfs, Path(table.uri).rename(tmp_path / "a 100% odd name"))
+    assert shown(rowfs) == images == {"c": noise("c")}
     assert in_base_files(rowfs) == {"c"}
 
 
 def test_dropped_partition_columns_come_from_spark(rowfs, spark, tmp_path):
     dropping = {"hoodie.datasource.write.drop.partition.columns": "true"}
-    table = HudiTable(spark, tmp_path / "table", f"{IMAGES}, part INT", True, **dropping)
-    table.insert(f"'a', {inline(noise(1))}, 1", f"'b', {inline(noise(2))}, 2")
+    table = HudiTable(spark, tmp_path / "table", f"{IMAGES}, part STRING", True, **dropping)
+    table.insert(f"'a', {inline(noise(1))}, 'x'", f"'b', {inline(noise(2))}, 'y'")
     with_spark(rowfs)
     add(rowfs, table)
     assert shown(rowfs) == table.images()
-    assert by_id(rowfs, "part") == {"a": 1, "b": 2}
+    assert by_id(rowfs, "part") == {"a": "x", "b": "y"}
     assert in_base_files(rowfs) == {"a", "b"}
 
 

@@ -79,6 +79,8 @@ def scan(uri: str) -> int:
 
 def read_blobs(uri: str, rows: list[int]) -> Iterator[tuple[int, bytes]]:
     """Sorts each query's rows, so that Hudi can merge the ranges that touch."""
+    # read_blob opens files on the default file system alone.
+    spark()._jsc.hadoopConfiguration().set("fs.defaultFS", uri.rsplit("/", 2)[0])
     table = spark().read.format("hudi").load(uri).select("id", "image").cache()
     for start in range(0, len(rows), ROWS_A_QUERY):
         wanted = table.where(f"id IN ({','.join(map(str, rows[start : start + ROWS_A_QUERY]))})")

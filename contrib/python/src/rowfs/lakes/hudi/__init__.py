@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from .. import IDENTITY, PARQUET_ROW, ParquetBlobs, Request, Rows, Table, Unit, arrays
 from .snapshot import Group, Snapshot
 from .spark import Spark
-from .values import Converter, has_values
+from .values import Converter, has_bytes, has_values
 
 KEY = "_hoodie_record_key"
 SEQUENCE = "_hoodie_commit_seqno"
@@ -27,6 +27,11 @@ FILE_NAME = "_hoodie_file_name"
 # The other two tell where a row is stored, so each rewrite of a file would seem to change its rows.
 KEPT_META = (KEY, "_hoodie_partition_path", "_hoodie_commit_time")
 META = (*KEPT_META, SEQUENCE, FILE_NAME)
+
+COPIED = (
+    "some INLINE values come from a log or a merge, not straight from a base file, "
+    "so they are copied"
+)
 
 BATCH_BYTES = 8 << 20
 BATCH_ROWS = 16384
@@ -57,13 +62,15 @@ class Connector(Table):
         fills = options.get("hoodie.table.partial.update.mode", "NONE") != "NONE"
         self._merges_whole = rule in WHOLE_MERGES and not fills
 
-        table = snapshot.table
-        self._convert = Converter(
-            request.uri, table.get_schema_with_meta_fields(), table.get_schema_in_avro_str()
-        )
+        self._convert = Converter(request.uri, snapshot.table.get_schema_in_avro_str())
+        self._why_spark = ""  # for every group
+        if snapshot.has_schema_history:
+            self._why_spark = "its schema has a history"
+        elif options.get("hoodie.datasource.write.drop.partition.columns") == "true":
+            self._why_spark = "its files lack the partition columns"
 
         self.version = snapshot.instant
-        self.units = snapshot.groups(repr([str(field) for field in self._convert.schema]))
+        self.units = snapshot.groups(self._convert.fingerprint + self._why_spark)
         self.has_lasting_ids = self._has_meta or bool(self._key_fields)
 
     def close(self) -> None:
@@ -73,7 +80,7 @@ class Connector(Table):
     def read(self, unit: Unit) -> Rows:
         assert isinstance(unit, Group)
         can_place = self._has_meta and (self._merges_whole or not unit.logs)
-        is_plain = unit.is_known and not unit.logs and not self._snapshot.has_schema_history
+        is_plain = not unit.logs and not self._why_spark
         base = self._snapshot.open(unit.base) if unit.base and (is_plain or can_place) else None
         return self._read_base(unit, base) if is_plain else self._read_merged(unit, base)
 
@@ -82,17 +89,22 @@ class Connector(Table):
         parquet = self._parquet_blobs(group, base, places)
         leaves = [leaf for leaf in range(base.metadata.num_columns) if leaf not in places]
 
+        unread = [column for column, leaf in places.values() if column == leaf]
+
         def finish(batch: pa.RecordBatch, start: int) -> pa.RecordBatch:
+            for name in unread:
+                batch = batch.append_column(name, pa.nulls(batch.num_rows, pa.binary()))
             numbers = pa.arange(start, start + batch.num_rows) if parquet else None
-            return self._finish(group, batch, numbers)
+            return self._finish(group, self._convert(batch, with_bytes=False), numbers)
 
         def batches() -> Iterator[pa.RecordBatch]:
             start = 0
             for batch in _batches(base, leaves):
-                yield finish(self._convert.conform(self._convert(batch, with_bytes=False)), start)
+                yield finish(batch, start)
                 start += batch.num_rows
 
-        return Rows(finish(arrays.empty_batch(self._convert.schema), 0).schema, batches(), parquet)
+        schema = base.read_row_groups([], _paths(base, leaves)).schema
+        return Rows(finish(arrays.empty_batch(schema), 0).schema, batches(), parquet)
 
     def _read_merged(self, group: Group, base: pq.ParquetFile | None) -> Rows:
         """Rows that still come from `base`, if that is given, keep their blobs there."""
@@ -101,33 +113,31 @@ class Connector(Table):
         finder = _RowFinder(base) if parquet else None
 
         def finish(batch: pa.RecordBatch) -> pa.RecordBatch:
-            rows = self._convert(batch)
-            if not finder:
-                return self._finish(group, rows, None)
-            numbers = finder.find(batch)
-            placed = self._convert(batch, with_bytes=False)
-            columns = map(partial(pc.if_else, numbers.is_valid()), placed.columns, rows.columns)
-            return self._finish(group, pa.record_batch([*columns], rows.schema), numbers)
+            rows, numbers = self._convert(batch), None
+            if finder:
+                numbers = finder.find(batch)
+                placed = self._convert(batch, with_bytes=False)
+                columns = map(partial(pc.if_else, numbers.is_valid()), placed.columns, rows.columns)
+                rows = pa.record_batch([*columns], rows.schema)
+            if COPIED not in self.notes and has_bytes(rows):
+                self.notes.append(COPIED)
+            return self._finish(group, rows, numbers)
 
         return Rows(finish(arrays.empty_batch(schema)).schema, map(finish, batches), parquet)
 
     def _merge(
         self, group: Group, base: pq.ParquetFile | None
     ) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
-        why = f"hudi-rs cannot merge the logs of file group {group.name}"
-        if self._snapshot.has_schema_history:
-            why = "its schema has a history"
-        elif self._snapshot.drops_partition_columns:
-            why = "its files lack the partition columns"
-        elif group.is_known and base:
+        if base and group.is_known and not self._why_spark:
             # It decodes all logs before it gives a batch, and fails on any BLOB in them.
             with suppress(Exception):
                 stream = self._snapshot.merge(group, _batch_rows(base, range(len(base.schema))))
-                first = next(stream, arrays.empty_batch(self._convert.schema))
+                first = next(stream, arrays.empty_batch(base.schema_arrow))
                 return first.schema, chain([first], stream)
 
         with self._lock:
             if not self._spark:
+                why = self._why_spark or f"hudi-rs cannot merge the logs of file group {group.name}"
                 self._spark = Spark(self.request, self._snapshot, why)
             self._spark.plan()
         file = self._spark.read(group.name)
@@ -149,8 +159,12 @@ class Connector(Table):
             batch = batch.append_column(IDENTITY, arrays.identity(partition, keys))
         if numbers is not None:
             batch = batch.append_column(PARQUET_ROW, numbers)
-        own = [name for name in batch.schema.names if name not in META]
-        return batch.select([*own, *KEPT_META] if self._has_meta else own)
+        names = batch.schema.names
+        # An old base file may have columns that the table has since dropped, and Spark may give
+        # partition columns that the table's schema lacks.
+        own = names if self._why_spark else [*self._convert.columns, IDENTITY, PARQUET_ROW]
+        kept = [name for name in own if name in names and name not in META]
+        return batch.select([*kept, *KEPT_META] if self._has_meta else kept)
 
 
 class _RowFinder:
@@ -201,9 +215,12 @@ def _batch_rows(file: pq.ParquetFile, leaves: Sequence[int]) -> int:
     return max(1, min(BATCH_ROWS, BATCH_BYTES * rows // (size + 1))) if rows else BATCH_ROWS
 
 
+def _paths(file: pq.ParquetFile, leaves: Sequence[int]) -> list[str]:
+    return [file.schema.column(leaf).path for leaf in leaves]
+
+
 def _batches(file: pq.ParquetFile, leaves: Sequence[int]) -> Iterator[pa.RecordBatch]:
-    paths = [file.schema.column(leaf).path for leaf in leaves]
-    rows = _batch_rows(file, leaves)
+    rows, paths = _batch_rows(file, leaves), _paths(file, leaves)
     # All at once, each group would be fetched before the first batch and kept until the last.
     for group in range(file.num_row_groups):
         yield from file.iter_batches(rows, [group], paths)

@@ -1,7 +1,8 @@
 """The file groups of a Hudi table at one instant.
 
-hudi-rs reads the timeline and picks the base files. It overlooks the logs of a group that has no
-base file yet, and those that wait for a compaction in table version 6, so logs come from a listing.
+hudi-rs reads the timeline and, for most tables, picks the base files. It overlooks the logs of a
+group that has no base file yet, and those that wait for a compaction in table version 6, so its
+choice is checked against a listing.
 """
 
 import json
@@ -21,6 +22,7 @@ from .. import Refusal, Request, Unit, buckets
 
 _BASE_FILE = re.compile(r"(?P<id>[^._][^_]*)_[^_]+_(?P<instant>\d+)\.parquet")
 _LOG_FILE = re.compile(r"\.(?P<id>[^._][^_]*)_(?P<instant>\d+)\.log\.\d+(_[\d-]+)?")
+_DELTA_COMMIT = re.compile(r"\.hoodie/[^/]+/(?P<instant>\d+)_(?P<end>\d+)\.deltacommit")
 _INSTANT_DIGITS = 17
 
 
@@ -62,9 +64,6 @@ class Snapshot:
         self.table = _open(request)
         self.options = self.table.hudi_options()
         self._check_options()
-        self.drops_partition_columns = (
-            self.options.get("hoodie.datasource.write.drop.partition.columns") == "true"
-        )
         # From version 8 a log belongs to one commit, and has that commit's instant in its name.
         self._shares_logs = int(self.options["hoodie.table.version"]) < 8
         self._commits = _commits(self.table)
@@ -118,8 +117,8 @@ class Snapshot:
         """In order of their names. `schema` becomes part of each fingerprint."""
         if not self._commits:
             return []
-        known = {} if self.drops_partition_columns else self._slices()
-        listed = self._list() if self.table.is_mor or self.drops_partition_columns else {}
+        known = self._slices()
+        listed = self._list() if self.table.is_mor or not known else {}
         replaced = self._replaced() if listed.keys() - known.keys() else set()
         groups = [
             self._group(name, known.get(name, []), listed.get(name, []), schema)
@@ -130,17 +129,31 @@ class Snapshot:
         return groups
 
     def _slices(self) -> dict[str, list[File]]:
+        try:
+            slices = self.table.get_file_slices(self._read_options())
+        except Exception:  # as for two BLOB columns, or dropped partition columns
+            return {}
         files = []
-        for found in self.table.get_file_slices(self._read_options()):
+        for found in slices:
             files.append(parse_file(found.base_file_relative_path(), found.base_file_size))
             files += map(parse_file, found.log_files_relative_paths(), found.log_file_sizes)
         return self._by_group(files)
 
-    def _list(self) -> dict[str, list[File]]:
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        """Of all files, by their paths below the table."""
         found = self._files.get_file_info(fs.FileSelector(self._root, recursive=True))
-        sizes = {info.path[len(self._root) + 1 :]: info.size for info in found if info.is_file}
-        paths = sorted(path for path in sizes if not path.startswith(".hoodie/"))
-        return self._by_group(parse_file(path, sizes[path]) for path in paths)
+        return {info.path[len(self._root) + 1 :]: info.size for info in found if info.is_file}
+
+    @cached_property
+    def _completed_at(self) -> dict[str, str]:
+        """By instant, from table version 8."""
+        matches = filter(None, map(_DELTA_COMMIT.fullmatch, self._sizes))
+        return {match["instant"]: match["end"] for match in matches}
+
+    def _list(self) -> dict[str, list[File]]:
+        paths = sorted(path for path in self._sizes if not path.startswith(".hoodie/"))
+        return self._by_group(parse_file(path, self._sizes[path]) for path in paths)
 
     def _by_group(self, files: Iterable[File | None]) -> dict[str, list[File]]:
         """Those that are committed by this instant."""
@@ -161,7 +174,9 @@ class Snapshot:
         logs = [file for file in known if file.is_log]
         seen = {log.path for log in logs}
         start = base.instant if base else ""
-        missed = [f for f in listed if f.is_log and f.instant >= start and f.path not in seen]
+        # A log follows a base file if it was completed after that compaction was planned.
+        unseen = (file for file in listed if file.is_log and file.path not in seen)
+        missed = [f for f in unseen if self._completed_at.get(f.instant, f.instant) >= start]
         logs += missed
         files = [base, *logs] if base else logs
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,36 +23,64 @@ def _is_blob(kind: pa.DataType) -> bool:
     return any(reference.field(i).name == "external_path" for i in range(reference.num_fields))
 
 
-def _vector_types(avro_schema: str) -> dict[str, pa.DataType]:
-    """By column. Avro defines a type where it is first used, and names it after that."""
-    defined, columns = {}, {}
-    for field in json.loads(avro_schema)["fields"]:
-        for kind in field["type"] if isinstance(field["type"], list) else [field["type"]]:
-            if isinstance(kind, dict) and kind.get("logicalType") == "vector":
-                defined[kind["name"]] = pa.list_(_ELEMENTS[kind["elementType"]], kind["dimension"])
-            name = kind.get("name", "") if isinstance(kind, dict) else kind.rpartition(".")[2]
-            if name in defined:
-                columns[field["name"]] = defined[name]
-    return columns
+def _name(path: arrays.Path) -> str:
+    """As rowfs names a column: by the members of structs that lead to it."""
+    members = (field.name for outer, field in pairwise(path) if pa.types.is_struct(outer.type))
+    return ".".join([path[0].name, *members])
+
+
+def _avro_leaves(name: str, kind: Any, defined: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Avro defines a type where it is first used, and after that gives just its name."""
+    if isinstance(kind, str):
+        kind = defined.get(kind.rpartition(".")[2], {"type": kind})
+    if isinstance(kind, list):
+        inner = [(name, member) for member in kind if member != "null"]
+    elif kind["type"] == "record":
+        inner = [(f"{name}.{f['name']}".lstrip("."), f["type"]) for f in kind["fields"]]
+    else:
+        inner = [(name, kind[key]) for key in ("items", "values") if key in kind]
+    for member in inner:
+        yield from _avro_leaves(*member, defined)
+    if not inner:
+        yield name, kind
+    if "name" in kind:
+        defined[kind["name"].rpartition(".")[2]] = kind
 
 
 class Converter:
-    def __init__(self, table_uri: str, stored: pa.Schema, avro_schema: str) -> None:
+    """Goes by the Avro schema, since hudi-rs cannot make an Arrow one if a type is used twice."""
+
+    def __init__(self, table_uri: str, avro_schema: str) -> None:
         self._root = table_uri.replace("\\", "\\\\")  # as a pattern's replacement
-        self._vectors = _vector_types(avro_schema)
-        # A file's own types would not do: pyarrow takes an enum for binary.
-        self._binary = {field.name for field in stored if pa.types.is_binary(field.type)}
-        self.schema = self(arrays.empty_batch(stored)).schema
+        record = json.loads(avro_schema)
+        leaves = dict(_avro_leaves("", record, {}))
+        self.columns = [field["name"] for field in record["fields"]]
+        self.fingerprint = repr([(name, kind["type"]) for name, kind in leaves.items()])
+        self._text = {name for name, kind in leaves.items() if kind["type"] in ("enum", "string")}
+        self._vectors = {
+            name: pa.list_(_ELEMENTS[kind["elementType"]], kind["dimension"])
+            for name, kind in leaves.items()
+            if kind.get("logicalType") == "vector"
+        }
 
     def __call__(self, batch: pa.RecordBatch, with_bytes: bool = True) -> pa.RecordBatch:
+        """`with_bytes` is about the values that `places` names."""
+
         def convert(path: arrays.Path, array: pa.Array) -> pa.Array | None:
-            if len(path) == 1 and path[0].name in self._vectors:
-                return _vectors(array, self._vectors[path[0].name])
-            if len(path) == 1 and path[0].name in self._binary:
+            name = _name(path)
+            if name in self._vectors:
+                return _vectors(array, self._vectors[name])
+            if name in self._text and pa.types.is_binary(array.type):  # as pyarrow gives an enum
+                return array.cast(pa.string())
+            if self._is_binary_column(path):
                 return arrays.blobs(data=array if with_bytes else pa.nulls(len(array)))
             return self._blobs(array, with_bytes) if _is_blob(array.type) else None
 
         return arrays.replace(batch, convert)
+
+    def _is_binary_column(self, path: arrays.Path) -> bool:
+        column = path[0]
+        return pa.types.is_binary(column.type) and column.name not in self._text
 
     def _blobs(self, array: pa.StructArray, with_bytes: bool) -> pa.Array:
         is_inline = pc.equal(pc.struct_field(array, "type").cast(pa.string()), "INLINE")
@@ -66,37 +95,30 @@ class Converter:
             length=pc.struct_field(reference, "length"),
         )
 
-    def conform(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Gives converted rows the table's present columns and types."""
-        names = set(batch.schema.names)
-        columns = [
-            batch[f.name].cast(f.type) if f.name in names else pa.nulls(batch.num_rows, f.type)
-            for f in self.schema
-        ]
-        return pa.RecordBatch.from_arrays(columns, schema=self.schema)
-
     def places(self, base: pq.ParquetFile) -> dict[int, tuple[str, str]]:
         """For each leaf with blobs' bytes: rowfs's names for their column in the table and file."""
         found = {}
         leaves = (path for field in base.schema_arrow for path in _leaves((field,)))
         for number, path in enumerate(leaves):
-            inner = [f.name for outer, f in pairwise(path) if pa.types.is_struct(outer.type)]
-            name = ".".join([path[0].name, *inner])
-            if name in self._binary:
-                found[number] = name, name
-            elif path[0].name in self.schema.names and _is_blob_data(path):
-                found[number] = name.removesuffix(".data"), name
+            if path[0].name not in self.columns:
+                continue
+            if self._is_binary_column(path):
+                found[number] = _name(path), _name(path)
+            elif len(path) > 1 and path[-1].name == "data" and _is_blob(path[-2].type):
+                found[number] = _name(path[:-1]), _name(path)
         return found
 
 
 def _vectors(array: pa.Array, kind: pa.DataType) -> pa.Array:
     """Hudi packs the elements into fixed bytes, and Spark gives them as a list."""
-    if not pa.types.is_fixed_size_binary(array.type):
-        return array.cast(kind)
-    validity, packed = array.buffers()
-    count = (array.offset + len(array)) * kind.list_size
-    elements = pa.Array.from_buffers(kind.value_type, count, [None, packed])
-    return pa.Array.from_buffers(kind, len(array), [validity], -1, array.offset, [elements])
+    if pa.types.is_fixed_size_binary(array.type):
+        validity, packed = array.buffers()
+        count = (array.offset + len(array)) * kind.list_size
+        elements = pa.Array.from_buffers(kind.value_type, count, [None, packed])
+        array = pa.Array.from_buffers(kind, len(array), [validity], -1, array.offset, [elements])
+    # rowfs's vectors are of floats, which would round a double.
+    element = pa.float64() if kind.value_type == pa.float64() else pa.float32()
+    return array.cast(pa.list_(element, kind.list_size))
 
 
 def _leaves(path: arrays.Path) -> Iterator[arrays.Path]:
@@ -112,11 +134,21 @@ def _leaves(path: arrays.Path) -> Iterator[arrays.Path]:
         yield path
 
 
-def _is_blob_data(path: arrays.Path) -> bool:
-    return len(path) > 1 and path[-1].name == "data" and _is_blob(path[-2].type)
-
-
 def has_values(base: pq.ParquetFile, leaf: int) -> bool:
     """False only if the footer says that all are null."""
     chunks = (base.metadata.row_group(i).column(leaf) for i in range(base.num_row_groups))
     return any(not c.is_stats_set or c.statistics.null_count != c.num_values for c in chunks)
+
+
+def has_bytes(rows: pa.RecordBatch) -> bool:
+    """Whether converted rows hold a blob that has to be copied."""
+    counts = []
+
+    def count(_: arrays.Path, array: pa.Array) -> pa.Array | None:
+        if array.type != arrays.BLOB:
+            return None
+        counts.append(pc.count(pc.struct_field(array, "data")).as_py())
+        return array
+
+    arrays.replace(rows, count)
+    return any(counts)
