@@ -1,5 +1,6 @@
 /* recognise.c - tells a lake table from other directories, without listing all that it holds. */
 #include "base/error.h"
+#include "base/pool.h"
 #include "import/lake/lake.h"
 #include "store/uri.h"
 
@@ -24,16 +25,52 @@ static bool has_manifest(const Listing *versions)
     return false;
 }
 
-static bool find_marker(Store *store, const char *table, size_t format, GError **error)
+/* The look for one format's marker. */
+typedef struct {
+    Store *store;
+    const char *format;
+    char *marker;
+    GError *failure; /* NULL if it is there */
+} Look;
+
+static void look_clear(void *data)
 {
-    g_autofree char *uri = g_strconcat(table, "/", MARKERS[format], NULL);
-    if (!g_str_has_suffix(uri, "/")) {
-        g_autoptr(GPtrArray) found = store_stat(store, NULL, (const char *const *)&uri, 1, error);
-        return found != NULL;
+    Look *look = data;
+    g_free(look->marker);
+    g_clear_error(&look->failure);
+}
+
+static void look_for_marker(void *data)
+{
+    Look *look = data;
+    const char *marker = look->marker;
+    if (!g_str_has_suffix(marker, "/")) {
+        GPtrArray *found = store_stat(look->store, NULL, &marker, 1, &look->failure);
+        g_clear_pointer(&found, g_ptr_array_unref);
+        return;
     }
-    g_autoptr(Listing) versions = store_list(store, uri, error);
-    return versions &&
-           (has_manifest(versions) || fail(error, ERROR_NOT_FOUND, "%s: holds no manifest", uri));
+    g_autoptr(Listing) versions = store_list(look->store, marker, &look->failure);
+    if (versions && !has_manifest(versions))
+        fail(&look->failure, ERROR_NOT_FOUND, "%s: holds no manifest", marker);
+}
+
+/* An array of Look, for the format `wanted` or else for all. They go side by side, since every
+ * directory in a bucket waits for them. */
+static GArray *look_for_markers(Store *store, const char *table, const char *wanted)
+{
+    GArray *looks = g_array_new(false, false, sizeof(Look));
+    g_array_set_clear_func(looks, look_clear);
+    for (size_t i = 0; i < G_N_ELEMENTS(MARKERS); i++) {
+        if (wanted && !g_str_equal(wanted, LAKE_FORMATS[i]))
+            continue;
+        Look look = {store, LAKE_FORMATS[i], g_strconcat(table, "/", MARKERS[i], NULL)};
+        g_array_append_val(looks, look);
+    }
+    Pool *pool = pool_new("look", looks->len);
+    for (size_t i = 0; i < looks->len; i++)
+        pool_push(pool, look_for_marker, &g_array_index(looks, Look, i));
+    pool_free(pool);
+    return looks;
 }
 
 static char *table_uri(const char *uri, const SourceOptions *options)
@@ -59,12 +96,6 @@ static bool may_be_table(const char *uri)
     return is_reachable(uri) && !strpbrk(uri, "*?[{") && !format_by_suffix(uri);
 }
 
-static bool fail_as_none(const char *uri, const char *format, const GError *cause, GError **error)
-{
-    return fail(error, cause->code, "%s: no %s table can be found there: %s", uri, format,
-                cause->message);
-}
-
 bool lake_recognise(Store *store, char **uri, SourceOptions *options, GError **error)
 {
     const char *wanted = options->format;
@@ -77,23 +108,23 @@ bool lake_recognise(Store *store, char **uri, SourceOptions *options, GError **e
         return fail(error, ERROR_USAGE, "--table: give a %s table's own directory", wanted);
 
     g_autofree char *table = table_uri(*uri, options);
-    for (size_t i = 0; i < (options->table ? 1 : G_N_ELEMENTS(MARKERS)); i++) {
-        g_autoptr(GError) cause = NULL;
-        if (wanted && !g_str_equal(wanted, LAKE_FORMATS[i]))
-            continue;
-        if (find_marker(store, table, i, &cause)) {
+    g_autoptr(GArray) looks = look_for_markers(store, table, options->table ? LANCE : wanted);
+    for (size_t i = 0; i < looks->len; i++) {
+        const Look *look = &g_array_index(looks, Look, i);
+        if (!look->failure) {
             g_free(*uri);
             *uri = g_steal_pointer(&table);
             g_free(options->format);
-            options->format = g_strdup(LAKE_FORMATS[i]);
+            options->format = g_strdup(look->format);
             g_clear_pointer(&options->table, g_free);
             return true;
         }
         if (wanted)
-            return fail_as_none(table, wanted, cause, error);
+            return fail(error, look->failure->code, "%s: no %s table can be found there: %s", table,
+                        wanted, look->failure->message);
         /* Any other failure is for the listing to meet again, and to report. */
-        if (error_is(cause, ERROR_UNAVAILABLE))
-            return fail(error, ERROR_UNAVAILABLE, "%s: %s", *uri, cause->message);
+        if (error_is(look->failure, ERROR_UNAVAILABLE))
+            return fail(error, ERROR_UNAVAILABLE, "%s: %s", *uri, look->failure->message);
     }
     return true;
 }

@@ -25,6 +25,7 @@ READ_AHEAD_BYTES = 64 << 20
 class Fragment(Unit):
     fragment: lance.LanceFragment
     files: list[Any]
+    deletions: Any | None
 
 
 class Connector(Table):
@@ -49,9 +50,10 @@ class Connector(Table):
         )
         fragments = [self._describe(each, repr(shared)) for each in self.dataset.get_fragments()]
         self.units = fragments
-        self.places = sorted(
-            {self._root_of(file.base_id) for each in fragments for file in each.files}
-        )
+        bases = {
+            file.base_id for each in fragments for file in (*each.files, each.deletions) if file
+        }
+        self.places = sorted(map(self._root_of, bases))
 
     def _describe(self, fragment: lance.LanceFragment, shared: str) -> Fragment:
         metadata = fragment.metadata
@@ -63,7 +65,9 @@ class Connector(Table):
             deletions and deletions.path(metadata.id),
         )
         size = sum(file.file_size_bytes or 0 for file in files)
-        return Fragment(f"fragment-{metadata.id}", shared + repr(state), size, fragment, files)
+        return Fragment(
+            f"fragment-{metadata.id}", shared + repr(state), size, fragment, files, deletions
+        )
 
     def read(self, unit: Unit) -> Rows:
         assert isinstance(unit, Fragment)
@@ -99,10 +103,12 @@ class Connector(Table):
         if isinstance(kind, lance.arrow.BFloat16Type):
             return _widen_bfloat16(values.storage)
         if getattr(kind, "storage_type", kind) in (pa.binary(), pa.large_binary()):
-            self.notes.append(
+            note = (
                 f"the column {path[0].name} holds plain binary values, which have no place of "
                 "their own in Lance's files, so they are copied; a blob column is read in place"
             )
+            if note not in self.notes:
+                self.notes.append(note)
         field_id = _field_at(self.fields, path).id() if pa.types.is_struct(kind) else None
         if field_id not in self.blob_ids:
             return None
