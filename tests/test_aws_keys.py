@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import pytest
 from clouds import refusal
 from harness import wait_until
+from library import python_environment
 from servers import NO_ANSWER, Response
 from shards import KIB, random_files
 from stores import DATA, add, first_row, write_aws_files
@@ -148,6 +149,17 @@ def test_a_credential_process_that_hangs_is_ended(rowfs, aws, tmp_path):
     write_aws_files(rowfs, config=f"[default]\ncredential_process = {command}\n")
     assert "credential" in add(rowfs, OBJECT, status=1)
     assert not os.path.exists(f"/proc/{int((tmp_path / 'pid').read_text())}")
+
+
+@pytest.mark.once
+def test_the_library_runs_a_credential_process_during_a_read(rowfs, aws):
+    write_aws_files(rowfs, config=f"[default]\n{process_setting(rowfs, aws.issue('me'))}")
+    add(rowfs, OBJECT)
+    table = "rowfs.open('c.rowfs', cache_dir='empty')['t']"
+    script = f"import rowfs; print({table}.fetch_blob_files('data', [0])[0].read(9).hex())"
+    options = {"env": python_environment(rowfs), "cwd": rowfs.directory, "timeout": 60}
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, **options)
+    assert bytes.fromhex(output) == DATA[:9]
 
 
 def test_a_containers_token_is_sent_past_the_proxy(rowfs, aws, other_server, tmp_path):

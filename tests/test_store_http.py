@@ -4,11 +4,12 @@ import itertools
 import os
 import threading
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from archives import write_files
 from rowfs_bench.link import make_certificate
-from servers import HttpServer, Response, file_response
+from servers import NO_ANSWER, HttpServer, Response, file_response
 from stores import DATA, add, exported, first_row, paths, stored_bytes, write_logins
 
 SECRET = "s3cr3t-value"
@@ -90,6 +91,39 @@ def test_a_dripping_connection_is_replaced(rowfs, http_server, url):
     )
     assert first_row(rowfs).stdout == DATA
     assert 0 < http_server.log[-1].range[0] < 1000
+
+
+def test_a_retry_avoids_the_kept_connections_when_they_fall_silent(rowfs, http_server, url):
+    def meet(request, response):
+        kept.add(threading.current_thread())  # each connection has its own
+        together.wait()
+
+    kept, together = set(), threading.Barrier(12, timeout=20)
+    write_files(http_server.root, {f"{i}.bin": b"%d" % i for i in range(13)})
+    add(rowfs, http_server.url + "/{0..12}.bin")
+    rowfs.env["ROWFS_TIMEOUT"] = "4"
+    point = rowfs.mount("c.rowfs", "--only", "t", "--lookahead=0", "--no-fill")
+    http_server.hook = meet
+    with ThreadPoolExecutor(12) as pool:
+        assert all(pool.map(lambda i: (point / f"{i}.bin").read_bytes(), range(12)))
+    http_server.hook = lambda request, response: (
+        threading.current_thread() in kept and Response(NO_ANSWER, stalls=60)
+    )
+    assert (point / "12.bin").read_bytes() == b"12"
+    assert [request.status for request in http_server.log[-3:]] == [206, NO_ANSWER, 206]
+
+
+def test_a_range_of_an_unstated_whole_is_read_but_tells_no_size(rowfs, http_server, url):
+    def hide_size(request, response):
+        if request.method == "HEAD":
+            return Response(405)
+        response.headers["Content-Range"] = "bytes {}-{}/*".format(*request.range)
+        return response
+
+    add(rowfs, url)
+    http_server.hook = hide_size
+    assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
+    assert "does not tell its size" in add(rowfs, url, status=1)
 
 
 def test_a_silent_server_is_given_up(rowfs, http_server, url):

@@ -4,19 +4,35 @@
 #include "base/io.h"
 #include "base/units.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/wait.h>
 
 #define MAX_OUTPUT MIB
 #define GLANCE_MILLISECONDS 20
 
-/* Our threads take no signals, and a child would inherit that. */
-static void unblock_signals(void *data G_GNUC_UNUSED)
+/* Returns an errno. Not by fork(), before which librowfs waits for the very call that needs these
+ * keys. Our threads take no signals, and a child would inherit that. */
+static int spawn(char *const *argv, int output, pid_t *child)
 {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+    int number = posix_spawnp(child, argv[0], &actions, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return number;
 }
 
 /* Returns false if there was nothing to read. At the end, makes poll() ignore the pipe. */
@@ -59,13 +75,17 @@ bool aws_process_keys(Client *client, const char *command, AwsKeys *keys, GError
     if (!g_shell_parse_argv(command, NULL, &argv, NULL))
         return fail(error, ERROR_INVALID, "the credential_process is not a valid command line");
     g_autofree char *origin = g_strdup_printf("the credential_process '%s'", argv[0]);
-    g_autoptr(GError) cause = NULL;
-    g_auto(Fd) fd = -1;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(error, "%s", origin);
+    g_auto(Fd) fd = ends[0];
     pid_t child;
-    if (!g_spawn_async_with_pipes(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-                                  unblock_signals, NULL, &child, NULL, &fd, NULL, &cause))
-        return fail(error, ERROR_FAILED, "%s: %s", origin, cause->message);
+    int number = spawn(argv, ends[1], &child);
+    close(ends[1]);
+    if (number != 0)
+        return fail(error, ERROR_FAILED, "%s: %s", origin, g_strerror(number));
 
+    g_autoptr(GError) cause = NULL;
     g_autoptr(GString) output = g_string_new(NULL);
     int status = 0;
     if (!collect(client, child, fd, output, &status))

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "store/environment.h"
+#include "store/secrets.h"
 
 #define DEFAULT_PATIENCE (30 * SECOND)
 #define MAX_LOADERS 16
@@ -36,6 +37,7 @@ static char *find_http_proxy(void)
 
 void client_init(Client *client, char *const *allow, unsigned max_requests)
 {
+    secrets_inherit();
     *client = (Client){
         .net = net_new(max_requests),
         .trust = trust_new(allow),

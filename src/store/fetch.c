@@ -86,7 +86,7 @@ static bool accept_range(Request *request, GError **error)
         request->wanted = MIN(request->wanted, range.length);
         return true;
     }
-    if (request->status == 200 && range.length == range.size)
+    if (request->status == 200 && range.offset == 0 && range.length == range.size)
         return skip_to_offset(fetch, error);
     return fail(error, ERROR_INVALID,
                 "the server sent a range from byte %" PRIu64 " when asked for one from %" PRIu64,

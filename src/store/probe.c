@@ -81,6 +81,8 @@ static bool accept_version(Request *request, GError **error)
     bool is_doubtful = probe->size == 0 && uri_scheme(probe->wanted->uri) == SCHEME_WEB;
     if (request->head && (probe->size == WHOLE_BODY || is_doubtful))
         return fail(error, ERROR_INVALID, "HEAD gave no size");
+    if (probe->size == WHOLE_BODY && request_header(request, "Content-Range"))
+        return fail(error, ERROR_UNSUPPORTED, "the server does not tell its size");
     if (probe->size == WHOLE_BODY) {
         probe->size = 0;
         request->wanted = WHOLE_BODY;

@@ -22,6 +22,8 @@ struct Service {
     char *(*locate)(Service *service, const Request *request, GError **error);
     /* Adds credentials. Called only for a URL with the origin that `locate` gave. */
     void (*authorize)(Service *service, Request *request);
+    /* Learns from the headers of any response from that origin. May be NULL. */
+    void (*observe)(Service *service, const Request *request);
     /* Learns from a refusal. True if the request should now fare better. May be NULL. */
     bool (*adapt)(Service *service, Request *request);
     /* Blocks, and tells whether `list` works at this URI. NULL: it always does. */
@@ -81,12 +83,12 @@ struct Request {
     uint64_t skip, wanted;
     GString *body; /* also the start of a refusal's; may be NULL */
 
-    /* The rest is request.c's own. */
+    /* The rest is request.c's and exchange.c's own. */
     struct curl_slist *headers;
     GError *error;
     Lease *lease;
     unsigned lease_round;
-    bool accepted, is_odd;
+    bool accepted, is_odd, has_timed_out;
     uint64_t surplus, sent;
     unsigned odd_answers, redirects, adaptations, renewals;
     Patience patience;

@@ -185,8 +185,9 @@ static bool parse_content_range(const char *text, BodyRange *range)
     if (!text || g_ascii_strncasecmp(text, "bytes ", strlen("bytes ")) != 0)
         return false;
     text += strlen("bytes ");
+    range->size = WHOLE_BODY;
     if (!take_number(&text, '-', &range->offset) || !take_number(&text, '/', &last) ||
-        !take_number(&text, '\0', &range->size))
+        (!g_str_equal(text, "*") && !take_number(&text, '\0', &range->size)))
         return false;
     range->length = last + 1 - range->offset;
     return range->offset <= last && last < range->size;

@@ -27,8 +27,8 @@ bool response_is_weak(const Request *request);
 /* An ETag header with its quotes, and without the mark of a weak one. May be NULL. */
 const char *response_tag(const Request *request, const char *header);
 
-/* Which bytes of the object a 2xx response holds. Without a Content-Length, both `length` and
- * `size` are WHOLE_BODY. */
+/* Which bytes of the object a 2xx response holds. A `length` or `size` that it does not state is
+ * WHOLE_BODY. */
 typedef struct {
     uint64_t offset, length, size;
 } BodyRange;

@@ -160,8 +160,20 @@ static void authorize(Service *service, Request *request)
     request->headers = signer_sign(account->signer, &signing, hash, request->headers);
 }
 
+/* S3 puts up with a clock that is 15 minutes out, but a signed URL may be for less. So the time is
+ * taken from all but the reads, which are many, and from no cache. */
+static void observe(Service *service, const Request *request)
+{
+    if ((request->status < 400 && !request->head && !request->method) ||
+        request_header(request, "Age"))
+        return;
+    Realm *realm = realm_of(service, request->object->uri);
+    g_autoptr(Lock) held = lock(&realm->s3->mutex);
+    realm->generation += response_clock(request, &realm->clock_error);
+}
+
 /* True if the request was made with less than is known now. */
-static bool learn(Service *service, const Request *request)
+static bool learn_region(Service *service, const Request *request)
 {
     Realm *realm = realm_of(service, request->object->uri);
     g_auto(Bucket) bucket = bucket_of(service, request->grant, request->object->uri);
@@ -173,8 +185,6 @@ static bool learn(Service *service, const Request *request)
         g_hash_table_insert(realm->regions, g_strdup(bucket.name), g_steal_pointer(&region));
         realm->generation++;
     }
-    if (request->status >= 400 && response_clock(request, &realm->clock_error))
-        realm->generation++;
     return request->generation != realm->generation;
 }
 
@@ -194,7 +204,7 @@ static bool adapt(Service *service, Request *request)
 {
     if (request->status > 403)
         return false;
-    return learn(service, request) ||
+    return learn_region(service, request) ||
            (request->status >= 400 && request_renew(request, blame_keys(request)));
 }
 
@@ -203,7 +213,7 @@ Service *s3_new(Client *client)
     S3 *s3 = g_new(S3, 1);
     *s3 = (S3){
         .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
-                    .adapt = adapt, .list = s3_list},
+                    .observe = observe, .adapt = adapt, .list = s3_list},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .realms = g_ptr_array_new_with_free_func(realm_free),
     };

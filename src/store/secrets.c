@@ -169,16 +169,28 @@ static void bequeath(const char *url)
         g_setenv(VARIABLE, urls_so_far, true);
 }
 
+static bool has_secret(const char *query)
+{
+    g_auto(GStrv) parameters = g_strsplit(query, "&", -1);
+    for (char **parameter = parameters; *parameter; parameter++)
+        if (strchr(*parameter, '=') &&
+            (is_among(*parameter, credentials) || is_among(*parameter, ambiguous)))
+            return true;
+    return false;
+}
+
+/* Within SQL it is hard to say where a URL ends, so all that follows a signed one goes too. */
 void secrets_hide(char *argument)
 {
     g_autofree char *given = g_strdup(argument);
     for (char *at = argument; (at = strstr(at, "://"));) {
         at += strlen("://");
         const char *login_end = memrchr(at, '@', strcspn(at, "/?"));
-        if (login_end)
+        /* Before a bucket, a lone name is a profile's; in a URL it may be a token. */
+        if (login_end && (strcasestr(given, "http") || memchr(at, ':', login_end - at)))
             memset(at, '*', login_end - at);
         char *query = strchr(at, '?');
-        if (query && strchr(query, '='))
+        if (query && has_secret(query + 1))
             memset(query + 1, '*', strlen(query + 1));
     }
     const char *value = g_str_has_prefix(given, "--") ? strchr(given, '=') : NULL;
@@ -187,7 +199,7 @@ void secrets_hide(char *argument)
         bequeath(url);
 }
 
-void secrets_inherit(void)
+static void inherit(void)
 {
     g_auto(GStrv) lines = g_strsplit(either(g_getenv(VARIABLE), ""), "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -195,4 +207,10 @@ void secrets_inherit(void)
         if (url)
             g_free(secrets_conceal(url));
     }
+}
+
+void secrets_inherit(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, inherit);
 }

@@ -4,6 +4,9 @@
 
 #include "store/uri.h"
 
+/* Remembers those of ROWFS_SECRETS, which has a URL on each line. Only the first call counts. */
+void secrets_inherit(void);
+
 /* The URL without its secrets, which are remembered under the result. */
 char *secrets_conceal(const Url *url);
 
@@ -20,10 +23,7 @@ bool query_is_sas(const char *query);
  * origin. NULL if there is none. */
 char *secrets_login(const char *uri);
 
-/* Overwrites the logins and queries of URLs in a command's argument, which `ps` shows to everyone.
- * Those of an argument that is a URL go into ROWFS_SECRETS, for the commands that this one runs.
- * Only before there are threads. */
+/* Overwrites the logins and signed queries of URLs in a command's argument, which `ps` shows to
+ * everyone. Those of an argument that is a URL go into ROWFS_SECRETS, for the commands that this
+ * one runs. Only before there are threads. */
 void secrets_hide(char *argument);
-
-/* Remembers those of ROWFS_SECRETS, which has a URL on each line. */
-void secrets_inherit(void);

@@ -90,7 +90,6 @@ Service *web_new(Client *client)
         .logins_path = environment_path("ROWFS_CREDENTIALS_FILE", usual),
     };
     web->logins = lease_new(client, logins_load, web->logins_path);
-    secrets_inherit();
     return &web->service;
 }
 

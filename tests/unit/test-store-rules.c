@@ -44,7 +44,7 @@ static void test_globs_match_by_segment(void)
         {"caf?", "caf\u00e9", true, false},  {"caf?", "caf\xe9", true, false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_test_message("%s against %s", cases[i].pattern, cases[i].path);
+        g_test_message("case %zu: %s", i, cases[i].pattern);
         g_autoptr(Glob) glob = glob_new(cases[i].pattern, NULL);
         g_assert_cmpint(glob_matches(glob, cases[i].path), ==, cases[i].matches);
         g_assert_cmpint(glob_enters(glob, cases[i].path), ==, cases[i].enters);
@@ -97,6 +97,25 @@ static void test_a_malformed_reference_is_shown_without_secrets(void)
         g_assert_error(error, ROWFS_ERROR, ERROR_INVALID);
         g_assert_null(strstr(error->message, "secret"));
     }
+}
+
+static void test_only_the_secrets_of_an_argument_are_hidden(void)
+{
+    static const struct {
+        const char *given, *shown;
+    } cases[] = {
+        {"https://me:pw@h.test/a@b", "https://*****@h.test/a@b"},
+        {"--allow=https://pat@h.test/?v=1&sig=x", "--allow=https://***@h.test/?*********"},
+        {"blob_ref('s3://id:key@b/a')", "blob_ref('s3://******@b/a')"},
+        {"https://h.test/a?v=1", "https://h.test/a?v=1"},
+        {"s3://work@b/?key", "s3://work@b/?key"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *argument = g_strdup(cases[i].given);
+        secrets_hide(argument);
+        g_assert_cmpstr(argument, ==, cases[i].shown);
+    }
+    g_unsetenv("ROWFS_SECRETS");
 }
 
 static void test_a_remote_source_names_only_what_is_public_its_own_or_allowed(void)
@@ -323,6 +342,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pattern/globs", test_globs_match_by_segment);
     g_test_add_func("/uri/resolve", test_references_resolve_without_secrets);
     g_test_add_func("/uri/malformed", test_a_malformed_reference_is_shown_without_secrets);
+    g_test_add_func("/uri/arguments", test_only_the_secrets_of_an_argument_are_hidden);
     g_test_add_func("/trust/references",
                     test_a_remote_source_names_only_what_is_public_its_own_or_allowed);
     g_test_add_func("/s3/signatures", test_signatures_are_those_of_the_aws_tools);
