@@ -81,7 +81,22 @@ Commands that print rows take *--format*:
 	How many seconds a writer waits for another. The default is 30.
 
 *AWS_ACCESS_KEY_ID*, *AWS_PROFILE*, *AWS_ENDPOINT_URL* and their kin
-	Configure *s3://* as they do the AWS tools.
+	Configure *s3://* as they do the AWS tools. *s3://*_PROFILE_*@*_BUCKET_ names
+	a profile of its own.
+
+*OSS_ACCESS_KEY_ID*, *GS_ACCESS_KEY_ID*, *R2_ACCESS_KEY_ID* and their kin
+	Configure *oss://*, *gs://* and *r2://*; see _docs/stores.md_.
+
+*ROWFS_CREDENTIALS_FILE*
+	Logins, bearer tokens and Azure signatures for HTTP servers. The default is
+	_~/.config/rowfs/credentials_.
+
+*ROWFS_SECRETS*
+	URLs with their logins or signatures, one on each line, so that commands can
+	name them without.
+
+*ROWFS_TIMEOUT*
+	How many seconds a request is retried without progress. The default is 30.
 
 *HF_TOKEN*
 	The token for *hf://*.
