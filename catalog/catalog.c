@@ -1,3 +1,4 @@
+#include "base/uri_root.h"
 #include "catalog/connection.h"
 #include "catalog/functions.h"
 #include "catalog/operand.h"
@@ -103,13 +104,39 @@ Catalog *connection_open(const char *path, int flags, GError **error)
     return harden(catalog, error) ? g_steal_pointer(&catalog) : NULL;
 }
 
+static bool read_origin(Catalog *catalog, GError **error)
+{
+    g_auto(Query) query =
+        query_start(catalog, "SELECT uri, etag, size, mtime FROM rowfs_origin", NULL);
+    if (!query_next(&query))
+        return query_ok(&query, error);
+    g_autofree char *uri = query_string(&query, 0);
+    g_clear_pointer(&catalog->origin, object_unref);
+    catalog->origin = object_new(&(Object){.uri = uri,
+                                           .etag = query_text(&query, 1),
+                                           .size = (uint64_t)query_int(&query, 2),
+                                           .mtime = query_int(&query, 3)});
+    if (uri_scheme(uri) == SCHEME_WEB)
+        *strchrnul(uri, '?') = '\0';
+    const char *slash = strrchr(uri, '/');
+    g_free(catalog->directory);
+    catalog->directory = slash ? g_strndup(uri, slash + 1 - uri) : g_strdup("/");
+    return true;
+}
+
 bool connection_pin(Catalog *catalog, GError **error)
 {
     FileHeader header;
     if (!read_header(catalog->db, &header))
         return fail(error, ERROR_INVALID, "%s: not a rowfs catalog", catalog->path);
-    return schema_verify(catalog, error) &&
+    return schema_verify(catalog, error) && read_origin(catalog, error) &&
            query_one(catalog, "SELECT max(id) FROM rowfs_commits", NULL, &catalog->commit, error);
+}
+
+Catalog *connection_open_to_change(const char *path, GError **error)
+{
+    g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READWRITE, error);
+    return catalog && connection_pin(catalog, error) ? g_steal_pointer(&catalog) : NULL;
 }
 
 Catalog *catalog_open(const char *path, GError **error)
@@ -138,11 +165,12 @@ void catalog_close(Catalog *catalog)
         catalog->db && read_header(catalog->db, &header) && header.write_version == 2;
     g_hash_table_unref(catalog->statements);
     sqlite3_close_v2(catalog->db);
-    if (in_wal_mode)
+    if (in_wal_mode && !catalog->origin)
         leave_wal_mode(catalog->path);
 
     g_array_unref(catalog->loans);
     objects_forget(catalog);
+    g_clear_pointer(&catalog->origin, object_unref);
     g_free(catalog->naming.ext);
     g_free(catalog->naming.main_column);
     g_free(catalog->directory);

@@ -9,7 +9,8 @@
 struct Catalog {
     sqlite3 *db;
     char *path;
-    char *directory; /* ends in a slash */
+    char *directory; /* where relative names lie; ends in a slash */
+    Object *origin;  /* NULL unless it is a replica; see replica.h */
     int64_t commit;
     GHashTable *statements; /* by the address of their SQL */
     bool has_functions, has_views;
@@ -34,6 +35,9 @@ Catalog *connection_open(const char *path, int flags, GError **error);
 
 /* Verifies the file, and pins the connection to its newest commit. */
 bool connection_pin(Catalog *catalog, GError **error);
+
+/* The same, for a connection that changes an existing file apart from any commit. */
+Catalog *connection_open_to_change(const char *path, GError **error);
 
 /* Absolute and free of symbolic links, also where the file does not exist yet. */
 char *connection_real_path(const char *path);

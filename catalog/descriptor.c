@@ -79,6 +79,40 @@ bool descriptor_equal(const Descriptor *a, const Descriptor *b)
            same_object(a, b) && bytes_equal(a->head, b->head) && bytes_equal(a->detail, b->detail);
 }
 
+static void add_number(GChecksum *sum, uint64_t number)
+{
+    uint64_t portable = GUINT64_TO_LE(number);
+    g_checksum_update(sum, (const uint8_t *)&portable, sizeof portable);
+}
+
+static void add_bytes(GChecksum *sum, const void *bytes, size_t size)
+{
+    add_number(sum, size);
+    g_checksum_update(sum, bytes, (gssize)size);
+}
+
+char *descriptor_fingerprint(const Descriptor *descriptor)
+{
+    const Object *object = descriptor->object ? descriptor->object : &(Object){.uri = ""};
+    const char *etag = object->etag ? object->etag : "";
+    const uint64_t numbers[] = {
+        descriptor->length,  descriptor->offset,
+        descriptor->stored,  descriptor->codec,
+        descriptor->decoded, descriptor->skip,
+        object->size,        object->etag ? 0 : (uint64_t)object->mtime,
+    };
+    GBytes *const parts[] = {descriptor->head, descriptor->detail};
+
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    add_bytes(sum, object->uri, strlen(object->uri));
+    add_bytes(sum, etag, strlen(etag));
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        add_number(sum, numbers[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        add_bytes(sum, parts[i] ? g_bytes_get_data(parts[i], NULL) : NULL, size_of(parts[i]));
+    return g_strdup(g_checksum_get_string(sum));
+}
+
 const char *codec_name(Codec codec)
 {
     static const char *const names[] = {

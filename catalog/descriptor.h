@@ -57,6 +57,9 @@ bool descriptor_is_valid(const Descriptor *descriptor);
 /* True only where both are sure to give the same bytes. */
 bool descriptor_equal(const Descriptor *a, const Descriptor *b);
 
+/* The SHA-256, in hex, of all that decides its bytes. */
+char *descriptor_fingerprint(const Descriptor *descriptor);
+
 /* "zstd" and the like. NULL for a number that is no codec. */
 const char *codec_name(Codec codec);
 

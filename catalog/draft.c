@@ -5,6 +5,7 @@
 #include "catalog/hold.h"
 #include "catalog/lock_holder.h"
 #include "catalog/records.h"
+#include "catalog/replica.h"
 #include "catalog/schema.h"
 
 #include <unistd.h>
@@ -72,7 +73,11 @@ static bool enter_wal_mode(Catalog *catalog, bool *entered, GError **error)
 static bool lock_existing(Catalog *catalog, GError **error)
 {
     bool entered, stayed;
-    if (!connection_pin(catalog, error) || !enter_wal_mode(catalog, &entered, error) ||
+    if (!connection_pin(catalog, error))
+        return false;
+    if (catalog->origin)
+        return replica_refuse_change(catalog->origin->uri, error);
+    if (!enter_wal_mode(catalog, &entered, error) ||
         !query_execute(catalog, error, "BEGIN IMMEDIATE") ||
         !is_in_wal_mode(catalog, &stayed, error))
         return false;

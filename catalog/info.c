@@ -25,11 +25,12 @@ bool blob_owner(Catalog *catalog, int64_t blob, BlobOwner *owner, GError **error
 
 bool catalog_each_object(Catalog *catalog, ObjectVisit visit, void *data, GError **error)
 {
-    g_auto(Query) query = query_start(catalog,
-                                      "SELECT uri, size FROM rowfs_objects WHERE id IN ("
-                                      "SELECT object FROM rowfs_blobs WHERE " LIVE " UNION "
-                                      "SELECT object FROM rowfs_inputs WHERE " LIVE ")",
-                                      NULL);
+    g_auto(Query) query =
+        query_start(catalog,
+                    "SELECT coalesce(copy, uri), size FROM rowfs_objects WHERE id IN ("
+                    "SELECT object FROM rowfs_blobs WHERE " LIVE " UNION "
+                    "SELECT object FROM rowfs_inputs WHERE " LIVE ")",
+                    NULL);
     while (query_next(&query)) {
         g_autofree char *uri = uri_from_stored(catalog, query_text(&query, 0));
         visit(data, uri, (uint64_t)query_int(&query, 1));

@@ -28,7 +28,7 @@ bool source_visit_inputs(Catalog *catalog, int64_t source, InputVisit visit, voi
 {
     g_auto(Query) query =
         query_start(catalog,
-                    "SELECT i.id, " OBJECT_FIELDS " FROM rowfs_inputs i JOIN rowfs_objects o "
+                    "SELECT i.id, " OBJECT_SELECTION " FROM rowfs_inputs i JOIN rowfs_objects o "
                     "ON o.id = object WHERE source = ?2 AND " LIVE " ORDER BY i.id",
                     ARGS(arg_int(source)));
     while (query_next(&query)) {

@@ -1,5 +1,7 @@
 #include "catalog/records.h"
 
+#include "base/units.h"
+#include "base/uri_root.h"
 #include "catalog/connection.h"
 
 #include <string.h>
@@ -23,21 +25,33 @@ char *uri_from_stored(Catalog *catalog, const char *stored)
 {
     if (!stored || strcmp(stored, ".") == 0)
         return g_path_get_dirname(catalog->path);
-    return g_strconcat(is_relative(stored) ? catalog->directory : "", stored, NULL);
+    if (!is_relative(stored))
+        return catalog->origin ? uri_inherit_profile(catalog->origin->uri, g_strdup(stored))
+                               : g_strdup(stored);
+    if (uri_scheme(catalog->directory) != SCHEME_WEB)
+        return g_strconcat(catalog->directory, stored, NULL);
+    g_autofree char *escaped = g_uri_escape_string(stored, "/", false);
+    return g_strconcat(catalog->directory, escaped, NULL);
 }
 
 Object *object_from_query(const Query *query, int first_column)
 {
+    const Object *origin = query->catalog->origin;
     g_autofree char *uri = uri_from_stored(query->catalog, query_text(query, first_column));
-    return object_new(&(Object){
+    Object object = {
         .uri = uri,
         .etag = query_text(query, first_column + 1),
         .size = (uint64_t)query_int(query, first_column + 2),
         .mtime = query_int(query, first_column + 3),
-        .confined = query_int(query, first_column + 4) != 0,
+        .confined = query_int(query, first_column + 4) != 0 ||
+                    (origin && !uri_same_server(origin->uri, uri)),
         .revision = query_text(query, first_column + 5),
         .managed = query_int(query, first_column + 6) != 0,
-    });
+    };
+    /* A file that went to a server with its catalog has its time there to the second only. */
+    if (origin && !object.etag && !uri_is_local(uri))
+        object.mtime -= object.mtime % NANOS_PER_SECOND;
+    return object_new(&object);
 }
 
 Object *object_get(Catalog *catalog, int64_t id, GError **error)
@@ -45,7 +59,7 @@ Object *object_get(Catalog *catalog, int64_t id, GError **error)
     size_t slot = (uint64_t)id % OBJECT_SLOTS;
     if (!catalog->objects[slot].object || catalog->objects[slot].id != id) {
         g_auto(Query) query =
-            query_start(catalog, "SELECT " OBJECT_FIELDS " FROM rowfs_objects WHERE id = ?2",
+            query_start(catalog, "SELECT " OBJECT_SELECTION " FROM rowfs_objects WHERE id = ?2",
                         ARGS(arg_int(id)));
         if (!query_next(&query)) {
             if (query_ok(&query, error))

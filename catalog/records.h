@@ -28,6 +28,9 @@ bool blob_from_query(const Query *query, Blob *blob, GError **error);
 
 #define OBJECT_FIELDS "uri, etag, size, mtime, confined, revision, managed"
 
+/* What object_from_query() takes. */
+#define OBJECT_SELECTION "coalesce(copy, uri), etag, size, mtime, confined, revision, managed"
+
 Object *object_from_query(const Query *query, int first_column);
 
 /* A new reference. */

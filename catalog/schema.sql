@@ -62,7 +62,8 @@ CREATE TABLE rowfs_objects (
     confined INTEGER NOT NULL,
     revision TEXT,
     managed INTEGER NOT NULL, -- a pack that this catalog wrote
-    retired INTEGER -- the commit that moved its live values to another
+    retired INTEGER, -- the commit that moved its live values to another
+    copy TEXT -- in a publication: where its bytes are read instead
 );
 CREATE INDEX rowfs_objects_by_uri ON rowfs_objects (uri);
 
@@ -84,6 +85,7 @@ CREATE TABLE rowfs_inputs (
     removed INTEGER
 );
 CREATE INDEX rowfs_inputs_by_source ON rowfs_inputs (source);
+CREATE INDEX rowfs_inputs_by_object ON rowfs_inputs (object);
 
 CREATE TABLE rowfs_references (
     input INTEGER,
@@ -185,3 +187,20 @@ CREATE TABLE rowfs_directories (
     origin INTEGER,
     PRIMARY KEY (entry, origin)
 ) WITHOUT ROWID;
+
+-- The objects that each publication of this catalog needs, for gc.
+CREATE TABLE rowfs_published (
+    uri TEXT,
+    publication TEXT,
+    noted INTEGER NOT NULL, -- the time of the last publish that needed it
+    dropped INTEGER, -- and of the first that did not
+    PRIMARY KEY (uri, publication)
+) WITHOUT ROWID;
+
+-- In the copy of a published catalog that a reader keeps: the object that it was fetched from.
+CREATE TABLE rowfs_origin (
+    uri TEXT NOT NULL,
+    etag TEXT,
+    size INTEGER NOT NULL,
+    mtime INTEGER NOT NULL
+);

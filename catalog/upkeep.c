@@ -128,8 +128,9 @@ static GPtrArray *purge_objects(Catalog *catalog, int64_t oldest, GError **error
     g_auto(Query) query = query_start(
         catalog,
         "DELETE FROM rowfs_objects AS o WHERE managed AND " UNUSED_OBJECT
+        " AND uri NOT IN (SELECT uri FROM rowfs_published)"
         " AND NOT EXISTS (SELECT 1 FROM rowfs_objects WHERE uri = o.uri AND id != o.id) "
-        "RETURNING " OBJECT_FIELDS,
+        "RETURNING " OBJECT_SELECTION,
         args);
     while (query_next(&query))
         g_ptr_array_add(packs, object_from_query(&query, 0));

@@ -31,7 +31,7 @@ bool upkeep_apply_moves(Draft *draft, GError **error);
 bool upkeep_expire(Catalog *catalog, int64_t oldest, GError **error);
 
 /* Deletes what only commits before `oldest` had. Returns the packs (Object) that nothing names any
- * more. */
+ * more, not even a publication. */
 GPtrArray *upkeep_purge(Catalog *catalog, int64_t oldest, GError **error);
 
 bool upkeep_names_uri(Catalog *catalog, const char *uri, bool *named, GError **error);

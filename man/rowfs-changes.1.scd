@@ -21,6 +21,8 @@ present columns, which are null for a deleted row. Nothing is fetched.
 
 ; include format-option
 
+; include reader-options
+
 ; include help-option
 
 # EXIT STATUS

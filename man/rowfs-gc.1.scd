@@ -11,13 +11,19 @@ rowfs-gc - free what no retained commit or reader needs
 # DESCRIPTION
 
 Forgets old commits, and deletes the packs that only they needed. It keeps what
-a reference, a view or a running reader on this machine needs, and deletes no
-file that the catalog did not write.
+a reference, a view, a publication or a running reader on this machine needs,
+and deletes no file that the catalog did not write.
+
+It also deletes the copies that *rowfs publish* made and that no publication has
+needed for the time of *--keep*, and each object that *rowfs share* made and
+whose URLs have all expired. Given a published catalog, it does only the last.
 
 # OPTIONS
 
 *--keep* _DURATION_
 	Retain the commits of this long: *0s*, *12h*, *30d*. The default is *7d*.
+
+; include reader-options
 
 ; include help-option
 

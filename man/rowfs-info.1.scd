@@ -37,6 +37,8 @@ in *rowfs-sql*(1). The row's values follow, each as *row.*_COLUMN_.
 
 ; include format-option
 
+; include reader-options
+
 ; include help-option
 
 # EXIT STATUS

@@ -19,6 +19,8 @@ commit read, as in *videos.lance@12*.
 
 ; include format-option
 
+; include reader-options
+
 ; include help-option
 
 # EXIT STATUS

@@ -19,7 +19,8 @@ before they are asked for.
 
 The index is a _catalog_: one SQLite file, _NAME.rowfs_ by habit. Wherever a
 command takes a catalog, a mount point stands for the one that it shows, and
-paths are then relative to the mount point.
+paths are then relative to the mount point. A command that only reads also takes
+the URI of a published catalog.
 
 Options may come before or after arguments, and *--* ends them. A _SIZE_ is
 bytes, or a number with K, M, G or T, which are powers of 1024: *512M*,
@@ -47,6 +48,9 @@ bytes, or a number with K, M, G or T, which are powers of 1024: *512M*,
 
 *rowfs-verify*(1), *rowfs-compact*(1), *rowfs-gc*(1)
 	Check it, repack it, and free what is no longer needed.
+
+*rowfs-publish*(1), *rowfs-share*(1)
+	Upload it for other machines to mount, and give out URLs for its files.
 
 *rowfs-cat*(1), *rowfs-export*(1)
 	Read files with no mount.

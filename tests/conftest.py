@@ -7,6 +7,7 @@ pytest_plugins = [
     "pets",
     "servers",
     "clouds",
+    "front",
     "hub_server",
     "shards",
     "written",

@@ -16,7 +16,7 @@ from terminal import run_on_terminal
 
 COMMANDS = (
     "mount unmount add refresh folder sql cat export info warm plan stats "
-    "log changes verify compact gc scan"
+    "log changes verify compact gc scan publish share"
 )
 ERASE_LINE = b"\r\x1b[K"
 

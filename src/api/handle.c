@@ -4,6 +4,7 @@
 #include "catalog/history.h"
 #include "catalog/hold.h"
 #include "catalog/query.h"
+#include "ops/subscribe.h"
 #include "read/options.h"
 
 #include <errno.h>
@@ -137,8 +138,13 @@ static bool join(RowfsCatalog *handle, const RowfsOptions *given, GError **error
         return false;
     handle->member = process_join(&options, close_session, handle, error);
     g_free((char *)options.cache.directory);
-    return handle->member && ((!given->at && !g_file_test(handle->path, G_FILE_TEST_EXISTS)) ||
-                              attach(handle, error));
+    if (handle->member && subscribe_takes(handle->path)) {
+        g_autofree char *uri = handle->path;
+        handle->path = subscribe(member_reader(handle->member), uri, NULL, error);
+    }
+    return handle->member && handle->path &&
+           ((!given->at && !g_file_test(handle->path, G_FILE_TEST_EXISTS)) ||
+            attach(handle, error));
 }
 
 RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsError *error)
@@ -147,7 +153,7 @@ RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsErr
     options = options ? options : &defaults;
     RowfsCatalog *handle = shared_new(sizeof *handle);
     *handle = (RowfsCatalog){
-        .path = strstr(path, "://") ? g_strdup(path) : g_canonicalize_filename(path, NULL),
+        .path = subscribe_takes(path) ? g_strdup(path) : g_canonicalize_filename(path, NULL),
         .at = g_strdup(options->at),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),

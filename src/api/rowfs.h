@@ -45,7 +45,7 @@ typedef struct {
 } RowfsOptions;
 
 /* A missing catalog is made by the first write. Without `at`, each call sees the newest commit.
- * `options` may be NULL. */
+ * A URI names a published catalog, which is fetched now and is read-only. `options` may be NULL. */
 RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsError *error);
 
 /* Takes NULL too. Blobs that were found stay readable. */
@@ -122,6 +122,19 @@ int rowfs_blobs_fetch(RowfsBlobs *blobs, const RowfsRange *ranges, struct ArrowA
 /* Reads a range that lies within one blob, and fetches ahead as a mount does for a file. */
 int rowfs_blobs_read(RowfsBlobs *blobs, size_t index, uint64_t offset, size_t length, void *out,
                      RowfsError *error);
+
+/* Zero it first. What stays NULL is as `rowfs share` has it by default. */
+typedef struct {
+    const char *table; /* which must own each blob; NULL: any table may */
+    const char *to, *type, *ext;
+    int goes_on; /* a blob that fails gives null, instead of failing the call */
+    void *reserved[8];
+} RowfsShareOptions;
+
+/* Shares all of them in parallel, and gives a row for each: its presigned `url`, which works for
+ * `seconds`, or null for a null blob. `options` may be NULL. */
+int rowfs_blobs_share(RowfsBlobs *blobs, int64_t seconds, const RowfsShareOptions *options,
+                      struct ArrowArrayStream *out, RowfsError *error);
 
 /* Says which rows' blobs will be read next, in order, and returns at once. It replaces the plan of
  * the same name. A plan is a hint for this process: unknown rows are passed over. */

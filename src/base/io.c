@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #include <errno.h>
+#include <sys/file.h>
 
 bool read_at(int fd, uint64_t offset, size_t count, void *out)
 {
@@ -25,6 +26,14 @@ bool write_all(int fd, const void *bytes, size_t count)
             return false;
         done += MAX(put, 0);
     }
+    return true;
+}
+
+bool lock_file(int fd, int operation)
+{
+    while (flock(fd, operation) != 0)
+        if (errno != EINTR)
+            return false;
     return true;
 }
 

@@ -6,12 +6,11 @@
 #include "cli/session.h"
 
 /* The table's columns follow, and are null for a deleted row. */
-static char *compose(const char *argument, const char *name, const char *since, GError **error)
+static char *compose(Catalog *catalog, const char *name, const char *since, GError **error)
 {
-    g_autoptr(Session) session = session_open(argument, NULL, NULL, error);
-    g_autoptr(Table) table = session ? table_get(session->catalog, name, error) : NULL;
+    g_autoptr(Table) table = table_get(catalog, name, error);
     int64_t commit;
-    if (!table || !history_find(session->catalog, since, &commit, error))
+    if (!table || !history_find(catalog, since, &commit, error))
         return NULL;
 
     GString *sql = g_string_new("SELECT c.change, c.changed_at, c._rowid");
@@ -31,6 +30,7 @@ static bool run(const Command *command, char **argv, GError **error)
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
     const OutputFormat *format = cli_format_option(cli);
+    const ReaderOptions *reader = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
     if (!arguments)
         return false;
@@ -38,9 +38,12 @@ static bool run(const Command *command, char **argv, GError **error)
         return fail(error, ERROR_USAGE, "--since is missing; usage: rowfs %s %s", command->name,
                     command->arguments);
 
-    g_autofree char *sql = compose(arguments[0], arguments[1], since, error);
+    g_autoptr(Session) session = session_open(arguments[0], NULL, reader, error);
+    g_autofree char *sql = session ? compose(session->catalog, arguments[1], since, error) : NULL;
     g_autoptr(Querier) querier =
-        sql ? querier_new(arguments[0], (EngineOptions){0}, *format, error) : NULL;
+        sql ? querier_new(catalog_path(session->catalog), (EngineOptions){.reader = reader},
+                          *format, error)
+            : NULL;
     return querier && engine_run(querier->engine, sql, error);
 }
 

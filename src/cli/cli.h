@@ -19,8 +19,8 @@ struct Command {
 
 extern const Command command_add, command_cat, command_changes, command_compact, command_gc,
     command_log, command_verify, command_export, command_folder, command_info, command_mount,
-    command_plan, command_refresh, command_scan, command_sql, command_stats, command_unmount,
-    command_warm;
+    command_plan, command_publish, command_refresh, command_scan, command_share, command_sql,
+    command_stats, command_unmount, command_warm;
 
 /* One command line being parsed. It owns the values of the option groups added to it. */
 typedef struct Cli Cli;

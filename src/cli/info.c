@@ -25,6 +25,7 @@ static bool run(const Command *command, char **argv, GError **error)
 {
     g_autoptr(Cli) cli = cli_new(command, NULL);
     const OutputFormat *format = cli_format_option(cli);
+    const ReaderOptions *reader = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
     if (!arguments)
         return false;
@@ -34,7 +35,7 @@ static bool run(const Command *command, char **argv, GError **error)
     if (control && control_entry(control) != control_root(control))
         return describe_mounted_file(control, arguments[0], *format, error);
 
-    g_autoptr(Session) session = session_open(arguments[0], NULL, NULL, error);
+    g_autoptr(Session) session = session_open(arguments[0], NULL, reader, error);
     if (!session)
         return false;
     if (!path)

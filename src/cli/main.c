@@ -18,7 +18,7 @@ static const Command *const commands[] = {
     &command_mount,   &command_unmount, &command_add,    &command_refresh, &command_folder,
     &command_sql,     &command_cat,     &command_export, &command_info,    &command_warm,
     &command_plan,    &command_stats,   &command_log,    &command_changes, &command_verify,
-    &command_compact, &command_gc,      &command_scan,
+    &command_compact, &command_gc,      &command_scan,   &command_publish, &command_share,
 };
 
 /* Messages quote names from other people's data, so none reaches a terminal as it is. One write

@@ -5,6 +5,7 @@
 #include "mount/mountpoint.h"
 #include "mount/serve.h"
 #include "ops/add.h"
+#include "ops/subscribe.h"
 #include "store/uri.h"
 
 typedef struct {
@@ -63,6 +64,8 @@ static void announce(void *data)
 /* The catalog that the sources name, or NULL if they are to be indexed. */
 static char *named_catalog(char *const *sources)
 {
+    if (!sources[1] && subscribe_takes_source(sources[0]))
+        return uri_resolve(NULL, sources[0], NULL);
     g_autofree char *path = sources[1] ? NULL : locate_catalog(sources[0], NULL, NULL);
     return path && (catalog_is_at(path) || g_str_has_suffix(path, ".rowfs"))
                ? g_steal_pointer(&path)
@@ -93,6 +96,19 @@ static char *index_sources(Reader *reader, const char *cache, char *const *sourc
     return index_for_mount(&indexer, sources, options, table, error);
 }
 
+/* Other commands bring a replica up to date too, which only a mount with --refresh is to show. So
+ * this gives the commit that it has now. */
+static char *fetch_published(Reader *reader, const char *uri, char **commit, GError **error)
+{
+    g_autoptr(ProgressBar) bar = progress_bar_new("fetching");
+    g_autofree char *path = subscribe(reader, uri, progress_bar_progress(bar), error);
+    g_autoptr(Catalog) replica = path ? catalog_open(path, error) : NULL;
+    if (!replica || !subscribe_check_trust(reader_store(reader), replica, error))
+        return NULL;
+    *commit = g_strdup_printf("%" G_GINT64_FORMAT, catalog_commit(replica));
+    return g_steal_pointer(&path);
+}
+
 static GStrv refresh_arguments(const char *catalog, const ReaderOptions *reader)
 {
     g_autofree char *real = real_path(catalog);
@@ -114,14 +130,22 @@ static bool serve_sources(char *const *sources, MountOptions *mount,
                           const SourceOptions *source_options, const ReaderOptions *reader_options,
                           ServeOptions options, GError **error)
 {
-    g_autofree char *catalog = named_catalog(sources);
-    if (!check_options(mount, source_options, catalog, error))
+    g_autofree char *named = named_catalog(sources);
+    if (!check_options(mount, source_options, named, error))
         return false;
     g_autoptr(Reader) reader = reader_new(reader_options);
-    options.shows_hidden = !catalog;
-    if (!catalog)
+    g_autofree char *catalog = NULL;
+    g_autofree char *commit = NULL;
+    options.shows_hidden = !named;
+    if (!named)
         catalog = index_sources(reader, reader_options->cache.directory, sources, source_options,
                                 &mount->only, error);
+    else if (subscribe_takes(named))
+        catalog = fetch_published(reader, named, &commit, error);
+    else
+        catalog = g_strdup(named);
+    if (!options.at && !options.refresh_every)
+        options.at = commit;
     if (!catalog)
         return false;
 

@@ -22,7 +22,7 @@ static bool print_rows(void *data, Rows *rows, GError **error)
 Querier *querier_new(const char *argument, EngineOptions options, OutputFormat format,
                      GError **error)
 {
-    char *path = locate_catalog(argument, NULL, error);
+    char *path = locate_for_reading(argument, options.reader, NULL, error);
     if (!path)
         return NULL;
     Querier *querier = g_new(Querier, 1);

@@ -10,7 +10,7 @@ typedef struct {
     Engine *engine;
 } Querier;
 
-/* `argument` is a catalog or a mount point. Of `options`, only `at`, `reader` and `display` count.
+/* `argument` is as for locate_for_reading(). Of `options`, only `at`, `reader` and `display` count.
  */
 Querier *querier_new(const char *argument, EngineOptions options, OutputFormat format,
                      GError **error);

@@ -1,4 +1,6 @@
+#include "catalog/replica.h"
 #include "cli/indexing.h"
+#include "ops/subscribe.h"
 
 static bool run(const Command *command, char **argv, GError **error)
 {
@@ -11,6 +13,13 @@ static bool run(const Command *command, char **argv, GError **error)
         return false;
 
     const char *table = arguments[1];
+    g_autoptr(Catalog) catalog = catalog_open(job->catalog, error);
+    if (!catalog)
+        return false;
+    if (replica_origin(catalog))
+        return subscribe_refresh(job->indexer.reader, catalog, job->indexer.progress, error);
+    g_clear_pointer(&catalog, catalog_close);
+
     WriteSummary summary;
     if (!refresh_tables(&job->indexer, job->catalog, table, &summary, error))
         return false;

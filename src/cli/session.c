@@ -1,12 +1,23 @@
 #include "cli/session.h"
 
 #include "base/error.h"
+#include "catalog/replica.h"
+#include "cli/cli.h"
 #include "mount/control_client.h"
+#include "ops/subscribe.h"
+#include "store/uri.h"
 
 char *locate_catalog(const char *argument, uint64_t *root, GError **error)
 {
     if (root)
         *root = TREE_ROOT;
+    if (subscribe_takes(argument)) {
+        g_autofree char *uri = uri_resolve(NULL, argument, error);
+        if (!uri || uri_is_local(uri))
+            return g_steal_pointer(&uri);
+        replica_refuse_change(uri, error);
+        return NULL;
+    }
     if (!g_file_test(argument, G_FILE_TEST_IS_DIR))
         return g_strdup(argument);
 
@@ -26,6 +37,18 @@ char *locate_catalog(const char *argument, uint64_t *root, GError **error)
     return g_strdup(control_catalog(control, error));
 }
 
+char *locate_for_reading(const char *argument, const ReaderOptions *options, uint64_t *root,
+                         GError **error)
+{
+    if (!subscribe_takes(argument))
+        return locate_catalog(argument, root, error);
+    if (root)
+        *root = TREE_ROOT;
+    g_autoptr(Reader) reader = reader_new(options);
+    g_autoptr(ProgressBar) bar = progress_bar_new("fetching");
+    return subscribe(reader, argument, progress_bar_progress(bar), error);
+}
+
 char *locate_existing_catalog(const char *argument, GError **error)
 {
     g_autofree char *path = locate_catalog(argument, NULL, error);
@@ -37,6 +60,6 @@ Session *session_open(const char *argument, const char *at, const ReaderOptions 
                       GError **error)
 {
     g_autoptr(Session) session = session_new(options);
-    g_autofree char *path = locate_catalog(argument, &session->root, error);
+    g_autofree char *path = locate_for_reading(argument, options, &session->root, error);
     return path && session_attach(session, path, at, error) ? g_steal_pointer(&session) : NULL;
 }

@@ -5,31 +5,13 @@
 
 #define MAX_TABLE_NAME 48
 
-/* The same URI means other objects at another endpoint. */
-static const char *const ENDPOINT_VARIABLES[] = {
-    "AWS_ENDPOINT_URL",
-    "AWS_ENDPOINT_URL_S3",
-    "AWS_PROFILE",
-    "HF_ENDPOINT",
-};
-
 static char *make_key(const GPtrArray *sources, const SourceOptions *options, GError **error)
 {
     g_autofree char *json = source_options_to_json(options, error);
-    if (!json)
-        return NULL;
-    g_autoptr(GString) text = g_string_new(json);
-    bool needs_endpoint = false;
-    for (size_t i = 0; i < sources->len; i++) {
-        const Source *source = sources->pdata[i];
-        g_string_append(g_string_append_c(text, '\0'), source->uri);
-        needs_endpoint |= !uri_is_local(source->uri) && !g_str_has_prefix(source->uri, "http");
-    }
-    for (size_t i = 0; needs_endpoint && i < G_N_ELEMENTS(ENDPOINT_VARIABLES); i++) {
-        const char *value = g_getenv(ENDPOINT_VARIABLES[i]);
-        g_string_append(g_string_append_c(text, '\0'), value ? value : "");
-    }
-    return g_compute_checksum_for_data(G_CHECKSUM_SHA1, (const uint8_t *)text->str, text->len);
+    g_autofree const char **uris = g_new0(const char *, sources->len + 1);
+    for (size_t i = 0; i < sources->len; i++)
+        uris[i] = ((const Source *)sources->pdata[i])->uri;
+    return json ? shelf_key(json, uris) : NULL;
 }
 
 /* The words of a file name before its extension or any pattern, joined by "_". */

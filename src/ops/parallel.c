@@ -25,13 +25,19 @@ static void work_through(void *data)
 
 bool parallel_each(const GPtrArray *items, ParallelJob job, void *data, GError **error)
 {
-    size_t workers = MIN(items->len, REMOTE_THREADS);
+    return parallel_each_on(REMOTE_THREADS, items, job, data, error);
+}
+
+bool parallel_each_on(unsigned threads, const GPtrArray *items, ParallelJob job, void *data,
+                      GError **error)
+{
+    size_t workers = MIN(items->len, threads);
     Latch latch = LATCH_INIT;
     Work work = {items, job, data};
     for (size_t i = 0; i < workers; i++)
         work.done = latch_add(&latch);
 
-    g_autoptr(Pool) pool = pool_new("list", REMOTE_THREADS);
+    g_autoptr(Pool) pool = pool_new("parallel", threads);
     for (size_t i = 0; i < workers; i++)
         pool_push(pool, work_through, &work);
     return latch_wait(&latch, error);

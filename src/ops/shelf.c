@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/lock.h"
 #include "base/units.h"
 #include "catalog/records.h"
 
@@ -13,6 +14,14 @@
 #include <xxhash.h>
 
 #define MAX_IDLE_SECONDS (30 * 24 * 3600)
+
+/* The same URI means other objects at another endpoint. */
+static const char *const ENDPOINT_VARIABLES[] = {
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_PROFILE",
+    "HF_ENDPOINT",
+};
 
 /* What SQLite changes at each opening for writing. */
 #define SQLITE_HEADER_SIZE 100
@@ -34,6 +43,21 @@ struct Shelf {
     char *catalog;
 };
 
+char *shelf_key(const char *purpose, const char *const *uris)
+{
+    g_autoptr(GString) text = g_string_new(purpose);
+    bool needs_endpoint = false;
+    for (; *uris; uris++) {
+        g_string_append(g_string_append_c(text, '\0'), *uris);
+        needs_endpoint |= !uri_is_local(*uris) && !g_str_has_prefix(*uris, "http");
+    }
+    for (size_t i = 0; needs_endpoint && i < G_N_ELEMENTS(ENDPOINT_VARIABLES); i++) {
+        const char *value = g_getenv(ENDPOINT_VARIABLES[i]);
+        g_string_append(g_string_append_c(text, '\0'), value ? value : "");
+    }
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA1, (const uint8_t *)text->str, text->len);
+}
+
 static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
                         int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
 {
@@ -44,14 +68,6 @@ static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSE
 static void remove_tree(const char *path)
 {
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
-static bool take_lock(int fd, int operation)
-{
-    while (flock(fd, operation) != 0)
-        if (errno != EINTR)
-            return false;
-    return true;
 }
 
 static int open_directory(const char *path)
@@ -74,7 +90,7 @@ static void prune(const char *root, const char *own_key)
             continue;
         g_autofree char *path = g_build_filename(root, name, NULL);
         g_auto(Fd) fd = open_directory(path);
-        if (fd >= 0 && take_lock(fd, LOCK_EX | LOCK_NB) && is_idle(fd))
+        if (fd >= 0 && lock_file(fd, LOCK_EX | LOCK_NB) && is_idle(fd))
             remove_tree(path);
     }
 }
@@ -113,7 +129,7 @@ static bool hold_directory(Shelf *shelf)
             return false;
         g_auto(Fd) fd = open_directory(shelf->directory);
         struct stat status;
-        if (fd < 0 || !take_lock(fd, LOCK_SH) || fstat(fd, &status) != 0)
+        if (fd < 0 || !lock_file(fd, LOCK_SH) || fstat(fd, &status) != 0)
             return false;
         /* Else it was pruned while we waited. */
         if (status.st_nlink > 0) {
@@ -146,7 +162,7 @@ Shelf *shelf_take(const char *cache_directory, const char *key, GError **error)
     *shelf = (Shelf){g_build_filename(root, key, NULL), .use = -1, .turn = -1};
     if (hold_directory(shelf))
         shelf->turn = openat(shelf->use, "state", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (shelf->turn < 0 || !take_lock(shelf->turn, LOCK_EX)) {
+    if (shelf->turn < 0 || !lock_file(shelf->turn, LOCK_EX)) {
         fail_errno(error, "%s", shelf->directory);
         return NULL;
     }
@@ -199,7 +215,7 @@ static uint64_t checksum_of(Catalog *catalog)
 static bool packs_are_untouched(Catalog *catalog)
 {
     g_auto(Query) query =
-        query_start(catalog, "SELECT " OBJECT_FIELDS " FROM rowfs_objects WHERE managed", NULL);
+        query_start(catalog, "SELECT " OBJECT_SELECTION " FROM rowfs_objects WHERE managed", NULL);
     while (query_next(&query)) {
         g_autoptr(Object) pack = object_from_query(&query, 0);
         struct stat status;
@@ -258,6 +274,20 @@ static void remove_other_generations(const Shelf *shelf)
     }
 }
 
+/* A program may open a catalog again and again, but needs only one descriptor to keep it in use. */
+static bool is_first_use(const Shelf *shelf)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards `used`; innermost */
+    static GHashTable *used;
+    struct stat status = {0};
+    fstat(shelf->use, &status);
+    g_autoptr(Lock) held = lock(&mutex);
+    if (!used)
+        used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return g_hash_table_add(
+        used, g_strdup_printf("%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino));
+}
+
 void shelf_settle(Shelf *shelf)
 {
     State *state = &shelf->state;
@@ -271,8 +301,9 @@ void shelf_settle(Shelf *shelf)
     if (!write_all(shelf->turn, state, sizeof *state))
         g_warning("%s: %s", shelf->directory, g_strerror(errno));
 
-    if (take_lock(shelf->use, LOCK_EX | LOCK_NB))
+    if (lock_file(shelf->use, LOCK_EX | LOCK_NB))
         remove_other_generations(shelf);
-    take_lock(shelf->use, LOCK_SH);
-    shelf->use = -1; /* left open, and so locked */
+    lock_file(shelf->use, LOCK_SH);
+    if (is_first_use(shelf))
+        shelf->use = -1; /* left open, and so locked */
 }

@@ -1,4 +1,4 @@
-/* shelf.h - a directory in the cache for the catalog of one set of mounted sources.
+/* shelf.h - a directory in the cache for one catalog, such as that of mounted sources.
  *
  * Processes take turns to change a shelf. A catalog that must be rebuilt is never replaced under
  * the mounts that have it open: its successor is the next generation, at another path.
@@ -10,7 +10,10 @@
 
 typedef struct Shelf Shelf;
 
-/* Waits for its turn. `key` is a hash in hex. Also prunes shelves unused for 30 days. */
+/* Names the shelf for some resolved URIs, ended by NULL, and for what is done with them. */
+char *shelf_key(const char *purpose, const char *const *uris);
+
+/* Waits for its turn. Also prunes shelves unused for 30 days. */
 Shelf *shelf_take(const char *cache_directory, const char *key, GError **error);
 
 /* Ends the turn. */

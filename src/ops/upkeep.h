@@ -21,11 +21,14 @@ typedef struct {
     int64_t oldest; /* the oldest commit that is retained */
     bool is_held;   /* by a reader, which alone kept it from expiring */
     uint64_t packs, bytes;
+    uint64_t copies; /* that only earlier publications needed */
+    uint64_t shared; /* objects whose URLs have all expired */
 } Collection;
 
-/* Frees what was needed only more than `keep` microseconds ago, and by no reader. */
-bool collect_garbage(Store *store, const char *catalog, int64_t keep, Collection *done,
-                     GError **error);
+/* Frees what was needed only more than `keep` microseconds ago, and by no reader or publication;
+ * and the objects of expired URLs. Of a replica it frees only those, and `oldest` is 0. */
+bool collect_garbage(Store *store, const char *path, const char *cache_directory, int64_t keep,
+                     Collection *done, GError **error);
 
 typedef void (*FaultVisit)(void *data, const BlobOwner *owner, const char *fault);
 

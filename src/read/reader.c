@@ -15,6 +15,7 @@
 struct Reader {
     Store *store;
     Cache *cache;
+    char *cache_directory;
     Units *units;
     Pool *attempts;
 };
@@ -29,6 +30,7 @@ Reader *reader_new(const ReaderOptions *options)
     Reader *reader = g_new(Reader, 1);
     reader->store = store_new(options->allow);
     reader->cache = cache_new(&options->cache, fetch, reader->store);
+    reader->cache_directory = g_strdup(options->cache.directory);
     reader->units = units_new(reader);
     reader->attempts = pool_new("decode", ATTEMPT_THREADS);
     return reader;
@@ -47,6 +49,7 @@ void reader_free(Reader *reader)
     units_free(reader->units);
     cache_free(reader->cache);
     store_free(reader->store);
+    g_free(reader->cache_directory);
     g_free(reader);
 }
 
@@ -58,6 +61,11 @@ Store *reader_store(Reader *reader)
 Cache *reader_cache(Reader *reader)
 {
     return reader->cache;
+}
+
+const char *reader_cache_directory(const Reader *reader)
+{
+    return reader->cache_directory;
 }
 
 static const Layout *layout_of(Codec codec)

@@ -25,6 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
 Store *reader_store(Reader *reader);
 Cache *reader_cache(Reader *reader);
+const char *reader_cache_directory(const Reader *reader);
 
 /* A range that lies within a value, and where to put it. */
 typedef struct {

@@ -47,6 +47,14 @@ static bool fetch(Access *access, const Blob *blob, uint64_t offset, size_t leng
     return blobs && blob_reader_read(blobs, &(BlobRead){blob, 0, offset, length, out}, error);
 }
 
+bool access_settle(Access *access, Blob *blob, GError **error)
+{
+    if (!access->packer || !packer_is_writing(access->packer, blob->descriptor.object))
+        return true;
+    blob_clear(blob);
+    return packer_seal(access->packer, error) && blob_get(access->catalog, blob->id, blob, error);
+}
+
 static GBytes *read_operand(Access *access, Operand *operand, uint64_t offset, uint64_t length,
                             GError **error)
 {
@@ -60,12 +68,8 @@ static GBytes *read_operand(Access *access, Operand *operand, uint64_t offset, u
              length, MAX_VALUE);
         return NULL;
     }
-    if (access->packer && packer_is_writing(access->packer, blob->descriptor.object)) {
-        blob_clear(blob);
-        if (!packer_seal(access->packer, error) ||
-            !blob_get(access->catalog, blob->id, blob, error))
-            return NULL;
-    }
+    if (!access_settle(access, blob, error))
+        return NULL;
     g_autofree uint8_t *bytes = g_malloc(length);
     if (length > 0 && !fetch(access, blob, offset, length, bytes, error))
         return NULL;
@@ -139,6 +143,19 @@ void access_register_reading(sqlite3 *db, Access *access)
                                 read_blob, NULL, NULL);
 }
 
+static void forget_reference(Access *access)
+{
+    g_clear_pointer(&access->last_reference, g_free);
+    g_clear_pointer(&access->last_object, object_unref);
+}
+
+void access_forget(Access *access)
+{
+    forget_reference(access);
+    g_clear_pointer(&access->sharer, sharer_free);
+    access->told_of_null = false;
+}
+
 /* Rows that refer into one object come in runs, so the last one is remembered. */
 static Object *find_object(Access *access, const char *reference, GError **error)
 {
@@ -155,17 +172,11 @@ static Object *find_object(Access *access, const char *reference, GError **error
             object ? NULL : store_stat(store, NULL, (const char *[]){uri}, 1, error);
         if (!object && !found)
             return NULL;
-        access_forget(access);
+        forget_reference(access);
         access->last_reference = g_strdup(reference);
         access->last_object = object_ref(object ? object : found->pdata[0]);
     }
     return access->last_object;
-}
-
-void access_forget(Access *access)
-{
-    g_clear_pointer(&access->last_reference, g_free);
-    g_clear_pointer(&access->last_object, object_unref);
 }
 
 static bool refer(Access *access, int count, sqlite3_value **arguments, Operand *operand,

@@ -3,6 +3,7 @@
  * catalog/functions.h. Threads: they run on the thread that steps a statement. */
 #pragma once
 
+#include "ops/share.h"
 #include "read/session.h"
 #include "write/packer.h"
 
@@ -12,8 +13,11 @@ typedef struct {
     Catalog *catalog; /* resolves handles; it need not be the connection that calls */
     Packer *packer;   /* NULL unless a commit is being made */
 
-    char *last_reference; /* see access_forget() */
+    /* Until access_forget(). */
+    char *last_reference;
     Object *last_object;
+    Sharer *sharer;
+    bool told_of_null;
 } Access;
 
 void access_register_reading(sqlite3 *db, Access *access);
@@ -21,6 +25,9 @@ void access_register_makers(sqlite3 *db, Access *access);
 
 /* Call it after each statement, so that the next looks at its objects afresh. */
 void access_forget(Access *access);
+
+/* Makes a blob readable whose pack is still being written. */
+bool access_settle(Access *access, Blob *blob, GError **error);
 
 /* A blob's bytes. A view of no value gives NULL, and no error. */
 GBytes *access_read(Access *access, const char *handle, GError **error);

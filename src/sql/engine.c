@@ -4,6 +4,7 @@
 #include "catalog/operand.h"
 #include "catalog/user_sql.h"
 #include "sql/definition.h"
+#include "sql/presigned.h"
 #include "sql/writable.h"
 
 struct Engine {
@@ -56,6 +57,7 @@ static void use_catalog(Engine *engine, Catalog *catalog)
     engine->access.catalog = catalog;
     access_register_reading(catalog_db(catalog), &engine->access);
     access_register_makers(catalog_db(catalog), &engine->access);
+    presigned_register(catalog_db(catalog), &engine->access);
 }
 
 /* Outside a transaction each statement sees the newest commit. */

@@ -1,15 +1,19 @@
 #include "store/store.h"
 
 #include "base/error.h"
+#include "base/io.h"
 #include "store/fetch.h"
 #include "store/find.h"
 #include "store/hub.h"
 #include "store/local.h"
 #include "store/open_files.h"
+#include "store/presign.h"
 #include "store/s3.h"
 #include "store/s3_write.h"
 #include "store/versions.h"
 #include "store/web.h"
+
+#include <fcntl.h>
 
 struct Store {
     Client client;
@@ -55,6 +59,11 @@ char *store_resolve(Store *store, const char *referrer, const char *reference, G
     return !referrer && uri_is_local(uri) ? local_real_name(uri) : g_steal_pointer(&uri);
 }
 
+bool store_allows(Store *store, const char *uri)
+{
+    return trust_allows(store->client.trust, uri);
+}
+
 GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uris, size_t count,
                       GError **error)
 {
@@ -88,6 +97,8 @@ void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length,
 bool store_read_local(Store *store, Object *object, uint64_t offset, size_t length, void *out,
                       GError **error)
 {
+    if (object->confined && !store_allows(store, object->uri))
+        return trust_refuse_local(object->uri, error);
     return open_files_read(store->files, object, offset, length, out, error);
 }
 
@@ -100,16 +111,53 @@ static Service *writable_service(Store *store, const char *uri, GError **error)
 {
     if (uri_scheme(uri) == SCHEME_S3)
         return store->services[SCHEME_S3];
-    fail(error, ERROR_UNSUPPORTED, "%s: rowfs writes only to s3:// URIs", uri);
+    fail(error, ERROR_UNSUPPORTED, "%s: rowfs writes only to buckets", uri);
     return NULL;
+}
+
+bool store_put(Store *store, const Put *put, GError **error)
+{
+    Service *s3 = writable_service(store, put->uri, error);
+    return s3 && s3_put(s3, put, error);
+}
+
+typedef struct {
+    const char *path;
+    int fd;
+} File;
+
+static bool read_file(void *data, uint64_t offset, size_t length, void *out, GError **error)
+{
+    const File *file = data;
+    return read_at(file->fd, offset, length, out) || fail_errno(error, "%s", file->path);
 }
 
 Object *store_upload(Store *store, const char *path, const char *uri, GError **error)
 {
-    Service *s3 = writable_service(store, uri, error);
+    struct stat status;
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        fail_errno(error, "%s", path);
+        return NULL;
+    }
+    Put put = {uri, (uint64_t)status.st_size, .read = read_file, .data = &(File){path, fd}};
     g_autoptr(GPtrArray) found =
-        s3 && s3_upload(s3, path, uri, error) ? store_stat(store, NULL, &uri, 1, error) : NULL;
+        store_put(store, &put, error) ? store_stat(store, NULL, &uri, 1, error) : NULL;
     return found ? object_ref(found->pdata[0]) : NULL;
+}
+
+bool store_head(Store *store, const char *uri, Head *head, GError **error)
+{
+    Service *s3 = writable_service(store, uri, error);
+    return s3 && s3_head(s3, uri, head, error);
+}
+
+char *store_presign(Store *store, const char *uri, unsigned seconds, int64_t *keys_expire,
+                    GError **error)
+{
+    Service *s3 = writable_service(store, uri, error);
+    g_autofree char *url = s3 ? s3_presign(s3, uri, seconds, keys_expire, error) : NULL;
+    return url && presign_check(url, seconds, error) ? g_steal_pointer(&url) : NULL;
 }
 
 bool store_delete(Store *store, const char *uri, GError **error)

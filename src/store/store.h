@@ -5,6 +5,7 @@
 
 #include "base/async.h"
 #include "base/object.h"
+#include "store/put.h"
 #include "store/s3_settings.h"
 
 /* How many requests run at once. Further ones wait their turn. */
@@ -32,6 +33,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
  * reference, or NULL if the user gave it. ERROR_DENIED: the trust rules forbid it. */
 char *store_resolve(Store *store, const char *referrer, const char *reference, GError **error);
 
+/* Whether a resolved URI lies at or below a prefix of `allow`. */
+bool store_allows(Store *store, const char *uri);
+
 /* The current version of each resolved URI, asked in parallel: an array of Object, in order. */
 GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uris, size_t count,
                       GError **error);
@@ -58,17 +62,28 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length, Sink sink);
 
 /* Reads a range of a local object in place. ERROR_CHANGED: the file was changed. One with an ETag
- * is checked by its size alone. */
+ * is checked by its size alone. ERROR_DENIED: it is confined, and not allowed. */
 bool store_read_local(Store *store, Object *object, uint64_t offset, size_t length, void *out,
                       GError **error);
 
 /* Closes the local files that are kept open between reads, as a deleted one keeps its space. */
 void store_close_files(Store *store);
 
-/* Copies a local file to a resolved s3:// URI, a large one in parts, and gives the new object. */
+/* The rest takes the resolved URIs of objects in buckets.
+ *
+ * Writes an object, a large one in parts. It appears whole or not at all.
+ * ERROR_CHANGED: what it replaces is not there, where the store can tell. */
+bool store_put(Store *store, const Put *put, GError **error);
+
+/* The same for a local file. Gives the new object. */
 Object *store_upload(Store *store, const char *path, const char *uri, GError **error);
 
-/* Deletes an s3:// object. One that is gone already is no error. */
+/* In both, a missing object is no error. */
+bool store_head(Store *store, const char *uri, Head *head, GError **error);
 bool store_delete(Store *store, const char *uri, GError **error);
+
+/* As s3_presign(), if the URL passes presign_check(). */
+char *store_presign(Store *store, const char *uri, unsigned seconds, int64_t *keys_expire,
+                    GError **error);
 
 StoreStats store_stats(Store *store);

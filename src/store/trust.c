@@ -42,20 +42,9 @@ bool trust_allows(const Trust *trust, const char *uri)
     return false;
 }
 
-/* An account's buckets share the one endpoint that the user set up, and so do Hub repositories. */
-static bool same_server(const char *a, const char *b)
-{
-    Scheme scheme = uri_scheme(a);
-    if (scheme != uri_scheme(b))
-        return false;
-    if (scheme == SCHEME_S3)
-        return uri_same_account(a, b);
-    return scheme != SCHEME_WEB || uri_same_root(a, b);
-}
-
 bool trust_confines(const Trust *trust, const char *referrer, const char *uri)
 {
-    return referrer && !uri_is_local(referrer) && !same_server(referrer, uri) &&
+    return referrer && !uri_is_local(referrer) && !uri_same_server(referrer, uri) &&
            !trust_allows(trust, uri);
 }
 
@@ -68,14 +57,18 @@ bool trust_check_profile(const char *uri, GError **error)
                             profile);
 }
 
+bool trust_refuse_local(const char *path, GError **error)
+{
+    return fail(error, ERROR_DENIED,
+                "%s: a remote source may not name a local file; --allow PREFIX permits it", path);
+}
+
 bool trust_check(const Trust *trust, const char *referrer, const char *uri, GError **error)
 {
     if (!trust_confines(trust, referrer, uri))
         return true;
     if (uri_is_local(uri))
-        return fail(error, ERROR_DENIED,
-                    "%s: a remote source may not name a local file; --allow PREFIX permits it",
-                    uri);
+        return trust_refuse_local(uri, error);
     if (!trust_check_profile(uri, error)) {
         g_prefix_error(error, "%s: ", uri);
         return false;

@@ -26,6 +26,9 @@ bool trust_check(const Trust *trust, const char *referrer, const char *uri, GErr
 /* For a confined URI. ERROR_DENIED, in a message that does not name it, if it names a profile. */
 bool trust_check_profile(const char *uri, GError **error);
 
+/* Fails as trust_check() does for a local file. */
+bool trust_refuse_local(const char *path, GError **error);
+
 /* Private is whatever the public internet does not route: loopback, link-local and the like. */
 bool address_is_private(const struct sockaddr *address);
 

@@ -15,57 +15,9 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
-Scheme uri_scheme(const char *uri)
-{
-    if (uri_is_local(uri))
-        return SCHEME_LOCAL;
-    if (g_str_has_prefix(uri, "s3://") || g_str_has_prefix(uri, "oss://") ||
-        g_str_has_prefix(uri, "gs://") || g_str_has_prefix(uri, "r2://"))
-        return SCHEME_S3;
-    if (g_str_has_prefix(uri, "hf://"))
-        return SCHEME_HUB;
-    if (g_str_has_prefix(uri, "https://") || g_str_has_prefix(uri, "http://"))
-        return SCHEME_WEB;
-    return SCHEME_UNKNOWN;
-}
-
-/* The length of a leading "scheme://", or 0. */
-static size_t scheme_length(const char *text)
-{
-    size_t length = 0;
-    while (g_ascii_isalnum(text[length]) || text[length] == '+')
-        length++;
-    return length > 0 && strncmp(text + length, "://", 3) == 0 ? length + 3 : 0;
-}
-
-size_t uri_root_length(const char *uri)
-{
-    size_t start = scheme_length(uri);
-    return start + strcspn(uri + start, "/");
-}
-
-bool uri_same_root(const char *a, const char *b)
-{
-    size_t length = uri_root_length(a);
-    return length == uri_root_length(b) && memcmp(a, b, length) == 0;
-}
-
-size_t uri_account_length(const char *uri)
-{
-    size_t scheme = scheme_length(uri);
-    size_t profile = strcspn(uri + scheme, "@/");
-    return uri[scheme + profile] == '@' ? scheme + profile + 1 : scheme;
-}
-
-bool uri_same_account(const char *a, const char *b)
-{
-    size_t length = uri_account_length(a);
-    return length == uri_account_length(b) && memcmp(a, b, length) == 0;
-}
-
 char *uri_profile(const char *uri)
 {
-    size_t scheme = scheme_length(uri);
+    size_t scheme = uri_scheme_length(uri);
     size_t account = uri_account_length(uri);
     return account > scheme ? g_strndup(uri + scheme, account - 1 - scheme) : NULL;
 }
@@ -79,7 +31,7 @@ char *uri_bucket(const char *uri)
 /* An emulator has the account in its path, rather than in its host's name. */
 size_t uri_container_length(const char *uri, unsigned depth)
 {
-    const char *rest = uri + scheme_length(uri);
+    const char *rest = uri + uri_scheme_length(uri);
     g_autofree char *host = g_strndup(rest, strcspn(rest, ":/"));
     bool is_emulator = g_hostname_is_ip_address(host) || !strchr(host, '.');
     size_t length = uri_root_length(uri);
@@ -182,7 +134,7 @@ void url_free(Url *url)
 /* Names the reference without the parts where a secret could be. */
 static char *malformed(const char *reference, const char *cause, GError **error)
 {
-    size_t scheme = scheme_length(reference);
+    size_t scheme = uri_scheme_length(reference);
     const char *login_end = strrchr(reference, '@');
     const char *rest = login_end ? login_end + 1 : reference + scheme;
     size_t shown = MIN(strcspn(rest, "?#"), 200);
@@ -263,27 +215,16 @@ static char *resolve_absolute(const char *reference, size_t scheme, GError **err
     return g_steal_pointer(&uri);
 }
 
-/* Takes `uri`. A table that was reached through a profile knows nothing of it. */
-static char *inherit_profile(const char *referrer, char *uri)
-{
-    size_t scheme = scheme_length(uri);
-    if (uri_scheme(uri) != SCHEME_S3 || uri_account_length(uri) > scheme ||
-        strncmp(referrer, uri, scheme) != 0)
-        return uri;
-    g_autofree char *plain = uri;
-    return g_strdup_printf("%.*s%s", (int)uri_account_length(referrer), referrer, plain + scheme);
-}
-
 char *uri_resolve(const char *referrer, const char *reference, GError **error)
 {
     if (!*reference) {
         fail(error, ERROR_INVALID, "an empty name is not a path or URI");
         return NULL;
     }
-    size_t scheme = scheme_length(reference);
+    size_t scheme = uri_scheme_length(reference);
     if (scheme > 0) {
         char *uri = resolve_absolute(reference, scheme, error);
-        return uri && referrer ? inherit_profile(referrer, uri) : uri;
+        return uri && referrer ? uri_inherit_profile(referrer, uri) : uri;
     }
     if (!referrer || uri_is_local(reference))
         return resolve_path(NULL, reference);

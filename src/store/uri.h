@@ -5,25 +5,9 @@
  * perhaps "PROFILE@", the bucket, and plain text. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/uri_root.h"
 
-typedef enum {
-    SCHEME_LOCAL,
-    SCHEME_WEB,
-    SCHEME_S3, /* and the stores that speak its API */
-    SCHEME_HUB,
-    SCHEME_UNKNOWN,
-} Scheme;
-
-/* These take resolved URIs. The root is "https://host:port" or "s3://bucket"; a path's is empty. */
-Scheme uri_scheme(const char *uri);
-size_t uri_root_length(const char *uri);
-bool uri_same_root(const char *a, const char *b);
-
-/* For SCHEME_S3. The account is what comes before the bucket: the scheme and any profile. */
-size_t uri_account_length(const char *uri);
-bool uri_same_account(const char *a, const char *b);
+/* For SCHEME_S3. */
 char *uri_profile(const char *uri); /* may be NULL */
 char *uri_bucket(const char *uri);
 

@@ -212,6 +212,9 @@ static bool read_value(Attempt *attempt G_GNUC_UNUSED, const Descriptor *descrip
     uint64_t start = offset / SQLITE_CHUNK * SQLITE_CHUNK;
     uint64_t end = (offset + length + SQLITE_CHUNK - 1) / SQLITE_CHUNK * SQLITE_CHUNK;
     Request request = {descriptor, .needed = {start, MIN(end, descriptor->length) - start}};
+    if (descriptor->object->confined)
+        return fail(error, ERROR_DENIED, "%s: a catalog from a URL may not name an SQLite database",
+                    descriptor->object->uri);
     if (!address_parse(descriptor, &request.address, error))
         return false;
     g_autoptr(GBytes) chunks = fetch(&request, error);

@@ -36,6 +36,14 @@ class Options(Structure):
     )
 
 
+class ShareOptions(Structure):
+    _fields_ = (
+        *((name, c_char_p) for name in ("table", "to", "type", "ext")),
+        ("goes_on", c_int),
+        ("reserved", pointer * 8),
+    )
+
+
 class Parameter(Structure):
     _fields_ = (
         ("name", c_char_p),
@@ -103,6 +111,7 @@ find_files = _maker("find_files", "blobs_free", pointer, POINTER(c_char_p), c_si
 blobs_size: Callable[[Handle, int], int] = _declare("blobs_size", c_int64, pointer, c_size_t)
 blobs_fetch = _fallible("blobs_fetch", pointer, pointer, pointer)
 blobs_read = _fallible("blobs_read", pointer, c_size_t, c_int64, c_size_t, pointer)
+blobs_share = _fallible("blobs_share", pointer, c_int64, POINTER(ShareOptions), pointer)
 plan = _fallible("plan", pointer, c_char_p, c_char_p, c_char_p, pointer, c_size_t)
 stat = _fallible("stat", pointer, c_char_p, pointer)
 list_directory = _fallible("list", pointer, c_char_p, pointer)

@@ -5,13 +5,17 @@ import os
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from . import _library, streams
 from ._library import Parameter, encode, encode_or_none
+from .sharing import Sharing, share
 from .table import Table
+
+if TYPE_CHECKING:
+    from typing import Unpack
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -130,6 +134,14 @@ class Catalog:
         given = [_parameter(*pair) for pair in named or ((None, value) for value in parameters)]
         values = (Parameter * len(given))(*given)
         return streams.receive(_library.sql, self._handle, encode(text), values, len(given))
+
+    def share(
+        self, paths: Sequence[str], seconds: int = 300, **options: "Unpack[Sharing]"
+    ) -> list[str | None]:
+        """A presigned URL for each file, as `rowfs share` prints them."""
+        names = [paths] if isinstance(paths, str) else list(paths)
+        blobs = _library.find_files(self._handle, _library.encode_all(names), len(names))
+        return share(blobs, seconds, options)
 
 
 def _same_name(a: str, b: str) -> bool:

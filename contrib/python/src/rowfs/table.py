@@ -11,8 +11,11 @@ import pyarrow as pa
 from . import _library, streams
 from ._library import encode
 from .files import BlobFile
+from .sharing import Sharing, share
 
 if TYPE_CHECKING:
+    from typing import Unpack
+
     from .catalog import Catalog
 
 
@@ -93,6 +96,24 @@ class Table:
         blobs = self._find(column, ids)
         sizes = (_library.blobs_size(blobs, index) for index in range(len(ids)))
         return [None if size < 0 else BlobFile(blobs, i, size) for i, size in enumerate(sizes)]
+
+    def presigned_urls(
+        self, column: str, row_ids: Any, seconds: int = 300, **options: "Unpack[Sharing]"
+    ) -> list[str | None]:
+        """URLs by which anyone can fetch the blobs for `seconds`, made in parallel."""
+        blobs = self._find(column, _row_ids(row_ids))
+        return share(blobs, seconds, {"owner": self.name, **options})
+
+    def presigned_url(
+        self, column: str, row_id: int, seconds: int = 300, **options: "Unpack[Sharing]"
+    ) -> str | None:
+        return self.presigned_urls(column, [row_id], seconds, **options)[0]
+
+    def try_presigned_url(
+        self, column: str, row_id: int, seconds: int = 300, **options: "Unpack[Sharing]"
+    ) -> str | None:
+        """Gives None where the blob cannot be shared."""
+        return self.presigned_url(column, row_id, seconds, **{**options, "strict": False})
 
     def plan(self, column: str, row_ids: Any, *, name: str = "default") -> None:
         """Says which blobs this process will read next, in order, to have them fetched ahead."""

@@ -1,0 +1,56 @@
+/* share.c - presigned URLs for blobs that have been found. */
+#include "ops/share.h"
+
+#include "api/blobs.h"
+#include "api/result.h"
+
+#include <inttypes.h>
+
+static GArray *list_shares(const RowfsBlobs *blobs, GStringChunk *labels)
+{
+    GArray *shares = share_array_new();
+    for (size_t i = 0; i < blobs->count; i++) {
+        const Blob *blob = &blobs->blobs[i];
+        if (!blob->id)
+            continue;
+        g_autofree char *label =
+            blobs->rows ? g_strdup_printf("%s row %" PRId64, blobs->column, blobs->rows[i]) : NULL;
+        Share share = {label ? g_string_chunk_insert(labels, label) : NULL,
+                       {blob->id, blob->column, descriptor_copy(&blob->descriptor)}};
+        g_array_append_val(shares, share);
+    }
+    return shares;
+}
+
+/* On a connection of its own, since other threads need the handle's while this uploads. */
+static bool share_all(RowfsCatalog *handle, const ShareOptions *options, GArray *shares,
+                      GError **error)
+{
+    g_autoptr(Call) call = call_begin(error);
+    g_autoptr(Session) session = call ? session_new_on(member_reader(handle->member)) : NULL;
+    g_autoptr(Sharer) sharer = session && session_attach(session, handle->path, handle->at, error)
+                                   ? sharer_new(session->reader, session->catalog, error)
+                                   : NULL;
+    return sharer && sharer_share(sharer, options, shares, error);
+}
+
+int rowfs_blobs_share(RowfsBlobs *blobs, int64_t seconds, const RowfsShareOptions *options,
+                      struct ArrowArrayStream *out, RowfsError *error)
+{
+    RowfsShareOptions given = options ? *options : (RowfsShareOptions){0};
+    ShareOptions sharing = {seconds, given.table, given.to, given.type, given.ext, given.goes_on};
+    g_autoptr(GStringChunk) labels = g_string_chunk_new(4096);
+    g_autoptr(GArray) shares = list_shares(blobs, labels);
+    g_autoptr(GError) failure = NULL;
+    if (!share_all(blobs->handle, &sharing, shares, &failure))
+        return report(failure, error);
+
+    Result *result = result_new((const char *[]){"url"}, 1);
+    for (size_t i = 0, next = 0; i < blobs->count; i++) {
+        Value url =
+            text_or_null(blobs->blobs[i].id ? g_array_index(shares, Share, next++).url : NULL);
+        result_add_row(result, &url);
+    }
+    result_export(result, out);
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* uri_root.h - which server a resolved URI names; see store/uri.h. Threads: any thread may call. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    SCHEME_LOCAL,
+    SCHEME_WEB,
+    SCHEME_S3, /* and the stores that speak its API */
+    SCHEME_HUB,
+    SCHEME_UNKNOWN,
+} Scheme;
+
+/* The length of a leading "scheme://" in any text, or 0. */
+size_t uri_scheme_length(const char *text);
+
+/* The root is "https://host:port" or "s3://bucket"; a path's is empty. */
+Scheme uri_scheme(const char *uri);
+size_t uri_root_length(const char *uri);
+bool uri_same_root(const char *a, const char *b);
+
+/* For SCHEME_S3. The account is what comes before the bucket: the scheme and any profile. */
+size_t uri_account_length(const char *uri);
+bool uri_same_account(const char *a, const char *b);
+
+/* An account's buckets share the one endpoint that the user set up, and so do Hub repositories. */
+bool uri_same_server(const char *a, const char *b);
+
+/* Takes `uri`, and gives it the profile of its referrer: a table that was reached through a profile
+ * knows nothing of it. */
+char *uri_inherit_profile(const char *referrer, char *uri);
