@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 
 /* Address space only: room for the index of some 20 TB. */
 #define MAP_SIZE (32 * GIB)
@@ -75,6 +76,14 @@ static int open_databases(Environment *environment, bool is_alone)
     return mdb_txn_commit(g_steal_pointer(&txn));
 }
 
+/* Batch systems limit a job's address space. */
+static size_t map_size(void)
+{
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return MIN(MAP_SIZE, round_up_to_page(limit.rlim_cur / 16));
+}
+
 static int open_afresh(const char *directory, bool is_alone, Environment *environment)
 {
     g_autoptr(MDB_env) env = NULL;
@@ -82,7 +91,7 @@ static int open_afresh(const char *directory, bool is_alone, Environment *enviro
     if (status != 0)
         return status;
     environment->env = env;
-    mdb_env_set_mapsize(env, MAP_SIZE);
+    mdb_env_set_mapsize(env, map_size());
     mdb_env_set_maxreaders(env, MAX_READERS);
     mdb_env_set_maxdbs(env, 4);
 
@@ -122,7 +131,9 @@ const Environment *environment_open(const char *directory, bool is_alone, GError
     Shared fresh = {.device = file.st_dev, .inode = file.st_ino, .users = 1};
     int status = open_afresh(directory, is_alone, &fresh.environment);
     if (status != 0) {
-        fail(error, ERROR_FAILED, "%s: %s", directory, mdb_strerror(status));
+        /* LMDB's own codes are negative. */
+        fail(error, status < 0 ? ERROR_INVALID : ERROR_FAILED, "%s: %s", directory,
+             mdb_strerror(status));
         return NULL;
     }
     all = g_slist_prepend(all, g_memdup2(&fresh, sizeof fresh));

@@ -17,7 +17,7 @@ typedef struct {
 } Environment;
 
 /* Only a caller that `is_alone` in the directory makes what is missing. Any other writes nothing,
- * and so waits for no writer. */
+ * and so waits for no writer. ERROR_INVALID: the file is damaged. */
 const Environment *environment_open(const char *directory, bool is_alone, GError **error);
 void environment_close(const Environment *environment);
 

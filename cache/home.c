@@ -22,7 +22,8 @@
 #define PATIENCE (5 * SECOND)
 #define POLL_EVERY MILLISECOND
 
-#define LONGEST_TURN 60 /* seconds */
+/* A later write to the index than this is not taken for a killed process's. */
+#define LONGEST_TURN_SECONDS 3
 
 #define GPFS_SUPER_MAGIC 0x47504653
 #define LUSTRE_SUPER_MAGIC 0x0bd00bd0
@@ -157,15 +158,20 @@ static bool lock_directory(const Home *home, bool *is_alone, GError **error)
 /* Only a process that is alone makes files, so all who are inside have the same ones open. */
 static bool open_index(Home *home, bool is_alone, uint64_t budget, GError **error)
 {
-    if (is_alone && index_is_fit(home, budget))
-        home->index = index_open(home->path, true, NULL);
-    if (home->index)
-        return true;
-    if (is_alone)
-        empty(home);
-    else if (!home_is_intact(home))
+    if (!is_alone && !home_is_intact(home))
         return fail(error, ERROR_UNAVAILABLE, "%s: was deleted while in use", home->path);
-    home->index = index_open(home->path, is_alone, error);
+    if (is_alone && !index_is_fit(home, budget))
+        empty(home);
+
+    GError *failure = NULL;
+    home->index = index_open(home->path, is_alone, &failure);
+    if (is_alone && error_is(failure, ERROR_INVALID)) {
+        g_clear_error(&failure);
+        empty(home);
+        home->index = index_open(home->path, true, &failure);
+    }
+    if (failure)
+        g_propagate_error(error, failure);
     return home->index != NULL;
 }
 
@@ -248,7 +254,7 @@ bool home_take_turn(Home *home, GError **error)
     }
     /* The index survives a kill within the turn, so the turn's end is put off until it comes. */
     futimens(home->state,
-             (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {time(NULL) + LONGEST_TURN}});
+             (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {time(NULL) + LONGEST_TURN_SECONDS}});
     return true;
 }
 

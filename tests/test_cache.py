@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -106,6 +107,14 @@ def test_what_was_kept_outlasts_a_kill(shard, rowfs):
     os.kill(daemon_of(data.point), signal.SIGKILL)
     wait_until(lambda: not daemon_of(data.point))
     assert epoch(data, 0) == 0
+
+
+@pytest.mark.once
+def test_the_cache_serves_a_process_with_little_address_space(warmed, rowfs, http_server):
+    name = next(iter(warmed.files))
+    command = ["prlimit", f"--as={4096 * MIB}", rowfs.binary, "cat", warmed.catalog, f"t/{name}"]
+    assert subprocess.check_output(command, env=rowfs.env) == warmed.files[name]
+    assert http_server.log == []
 
 
 def test_reads_work_without_a_usable_directory(shard, rowfs, tmp_path):

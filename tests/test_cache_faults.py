@@ -1,17 +1,18 @@
 """Whatever befalls the cache's files, its disk or its other users, reads stay right."""
 
+import fcntl
 import os
 import random
 import shutil
 import signal
 import subprocess
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 from archives import write_file, write_tar, write_tgz
 from disks import Disk
-from harness import daemon_of, files_below, wait_until
+from harness import Rowfs, daemon_of, files_below, wait_until
 from shards import KIB, MIB, random_files
 
 
@@ -47,6 +48,14 @@ def damage_some(paths, rng, campaign):
             campaign.count("cache files damaged")
 
 
+def kill_between_writes(rowfs, point):
+    """For some seconds after a kill within a write, damage to the index would pass for that."""
+    with ExitStack() as stack:
+        for path in rowfs.cache.glob("extents-*/state"):
+            fcntl.flock(stack.enter_context(open(path)), fcntl.LOCK_EX)
+        kill(point)
+
+
 def kill(point):
     os.kill(daemon_of(point), signal.SIGKILL)
     wait_until(lambda: not daemon_of(point))
@@ -65,7 +74,7 @@ def test_any_damage_between_mounts_leaves_reads_right(rowfs, http_server, campai
             *(f"{http_server.url}/{tar.name}" for tar in tars), at=rowfs.directory / "mnt"
         )
         assert files_below(point) == plain | packed
-        rng.choice([rowfs.unmount, kill])(point)
+        rng.choice([Rowfs.unmount, kill_between_writes])(rowfs, point)
         damage_some(rowfs.cache.rglob("*"), rng, campaign)
 
 
@@ -101,7 +110,7 @@ def test_the_first_read_of_a_flipped_byte_is_right(shard, rowfs, http_server):
 def test_an_index_that_is_damaged_after_a_kill_is_not_used(shard, rowfs, damage):
     data = shard(random_files(20, 30 * KIB))
     rowfs.run("warm", data.mount())
-    kill(data.point)
+    kill_between_writes(rowfs, data.point)
     damage(next(rowfs.cache.glob("*/data.mdb")), random.Random(0))
     data.mount()
     data.read(data.shuffled())
