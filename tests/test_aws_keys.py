@@ -57,7 +57,7 @@ def test_the_sources_come_in_the_order_of_the_aws_tools(rowfs, aws):
         ("config", {}, {"config": aws.issue("config").ini}),
         ("process", {}, {"config": process_setting(rowfs, aws.issue("process"))}),
         ("credentials", {}, {"credentials": "[default]\n" + aws.issue("credentials").ini}),
-        ("jwt as pod", web_identity(rowfs, "jwt"), {}),
+        ("a.jwt as pod", web_identity(rowfs, "a.jwt"), {}),
         ("base as reader", {}, {"config": ROLE + "source_profile = base\n"}),
         ("environment", aws.issue("environment").environment, {}),
     ]
