@@ -168,6 +168,16 @@ static bool follow_link(Resolver *resolver, uint64_t link, Entry *at, GError **e
     return follow(resolver, target, at, error);
 }
 
+/* A table that is all the catalog has stands for it, as where a source is mounted directly. */
+static bool borrow_hidden(const Resolver *resolver, Entry *hidden, GError **error)
+{
+    int64_t tops;
+    return query_one(resolver->catalog, "SELECT count(*) FROM rowfs_shapes WHERE " LIVE, NULL,
+                     &tops, error) &&
+           (tops != 1 ||
+            tree_lookup(resolver->catalog, TREE_ROOT, TREE_HIDDEN_NAME, hidden, error));
+}
+
 static bool step(Resolver *resolver, const char *name, Entry *at, GError **error)
 {
     if (!S_ISDIR(at->mode))
@@ -178,7 +188,10 @@ static bool step(Resolver *resolver, const char *name, Entry *at, GError **error
         return at->id == resolver->root ? fail_path(resolver, "leads out of the catalog", error)
                                         : tree_get(resolver->catalog, at->parent, at, error);
     Entry next;
-    if (!tree_lookup(resolver->catalog, at->id, name, &next, error))
+    bool may_be_hidden =
+        at->id == resolver->root && at->parent == TREE_ROOT && strcmp(name, TREE_HIDDEN_NAME) == 0;
+    if (!tree_lookup(resolver->catalog, at->id, name, &next, error) ||
+        (!next.id && may_be_hidden && !borrow_hidden(resolver, &next, error)))
         return false;
     if (!next.id)
         return fail_path(resolver, "no such file or directory", error);

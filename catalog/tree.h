@@ -33,7 +33,8 @@ typedef struct {
 bool tree_lookup(Catalog *catalog, uint64_t parent, const char *name, Entry *entry, GError **error);
 bool tree_get(Catalog *catalog, uint64_t id, Entry *entry, GError **error);
 
-/* Looks up a relative path below `root`, following links that stay below it. ERROR_NOT_FOUND. */
+/* Looks up a relative path below `root`, following links that stay below it. `.rowfs` is
+ * also found in the directory of a catalog's only table. ERROR_NOT_FOUND. */
 bool tree_resolve(Catalog *catalog, uint64_t root, const char *path, Entry *entry, GError **error);
 
 /* The blob of file `id`, in one step. */

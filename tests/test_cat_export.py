@@ -169,3 +169,16 @@ def test_export_refuses_a_name_that_would_leave_the_directory(rowfs, album, tmp_
         db.execute("UPDATE rowfs_entries SET name = ? WHERE name = ?", [new, old])
     assert "damaged" in rowfs.fails("export", album, "t", "top/out")
     assert not (tmp_path / "top").exists()
+
+
+def test_a_mount_point_has_the_hidden_directory_where_the_mount_has(rowfs):
+    catalog = make_catalog(rowfs, FILES)
+    direct = rowfs.mount("t.tar")
+    assert rowfs.run("cat", direct, ".rowfs/rows/t/0").stdout == FILES["a.txt"]
+    assert rowfs.rows("info", direct, ".rowfs/rows/t/0") == rowfs.rows("info", direct, "a.txt")
+    rowfs.run("export", direct, ".rowfs/rows/t", "out")
+    assert sorted(files_below(rowfs.directory / "out").values()) == sorted(FILES.values())
+
+    rowfs.run("add", catalog, "u", "t.tar")
+    only = rowfs.mount(catalog, "--only", "t")
+    assert "no such file" in rowfs.fails("cat", only, ".rowfs/rows/u/0")
