@@ -32,5 +32,5 @@
 	MIME type or first bytes decide.
 
 *--copy*
-	Copy the values into packs beside the catalog, so that reading them no longer
-	needs the sources.
+	Copy the values into packs, beside the catalog or in the table's storage, so
+	that reading them no longer needs the sources.

@@ -2,17 +2,47 @@
 
 #include "catalog/history.h"
 #include "ops/ingest.h"
+#include "ops/parallel.h"
 #include "ops/resume.h"
 
 #include <unistd.h>
+
+/* Each goes in several parts at a time, which lie in memory. */
+#define PACKS_AT_ONCE 4
 
 struct Update {
     const Indexer *indexer;
     Writer *writer;
     char *directory, *pack_directory;
     Harvest harvest;
+    GPtrArray *uploads; /* of Upload */
     bool committed;
 };
+
+/* A pack of a table that has a storage prefix. */
+typedef struct {
+    Pack *pack;
+    const char *prefix; /* while it is on its way */
+    Object *object;     /* NULL until it has arrived */
+} Upload;
+
+static void upload_free(void *data)
+{
+    Upload *upload = data;
+    g_clear_pointer(&upload->pack, pack_free);
+    g_clear_pointer(&upload->object, object_unref);
+    g_free(upload);
+}
+
+static void withdraw_packs(Update *update)
+{
+    packs_withdraw(update->harvest.packs);
+    for (guint i = 0; i < update->uploads->len; i++) {
+        const Upload *upload = update->uploads->pdata[i];
+        if (upload->object)
+            store_delete(reader_store(update->indexer->reader), upload->object->uri, NULL);
+    }
+}
 
 Update *update_begin(const Indexer *indexer, const char *catalog, const char *operation,
                      GError **error)
@@ -30,6 +60,7 @@ Update *update_begin(const Indexer *indexer, const char *catalog, const char *op
         .directory = g_path_get_dirname(path),
         .pack_directory = catalog_pack_directory(path),
         .harvest.packs = g_ptr_array_new_with_free_func((GDestroyNotify)pack_free),
+        .uploads = g_ptr_array_new_with_free_func(upload_free),
         .harvest.kept_keys = g_ptr_array_new_with_free_func(g_free),
         .harvest.notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
@@ -39,8 +70,9 @@ Update *update_begin(const Indexer *indexer, const char *catalog, const char *op
 void update_free(Update *update)
 {
     if (!update->committed && !writer_draft(update->writer)->in_doubt)
-        packs_withdraw(update->harvest.packs);
+        withdraw_packs(update);
     g_ptr_array_unref(update->harvest.packs);
+    g_ptr_array_unref(update->uploads);
     if (!update->committed)
         rmdir(update->pack_directory); /* only if it is empty */
     writer_free(update->writer);
@@ -107,6 +139,40 @@ static PathColumns *learn_paths(const GPtrArray *sources)
     return paths;
 }
 
+static bool send_pack(void *item, void *store, GError **error)
+{
+    Upload *upload = item;
+    upload->object = pack_upload(upload->pack, store, upload->prefix, error);
+    return upload->object != NULL;
+}
+
+/* Takes the harvest's packs from `first` on to the table's storage prefix, if it has one. */
+static bool move_to_storage(Update *update, const char *name, guint first, GError **error)
+{
+    GPtrArray *packs = update->harvest.packs;
+    g_autoptr(Table) table = table_get(update_catalog(update), name, error);
+    if (!table || !table->storage)
+        return table != NULL;
+
+    g_autoptr(GPtrArray) uploads = g_ptr_array_new();
+    while (packs->len > first) {
+        Upload *upload = g_new(Upload, 1);
+        *upload = (Upload){g_ptr_array_steal_index(packs, packs->len - 1), table->storage};
+        g_ptr_array_add(uploads, upload);
+        g_ptr_array_add(update->uploads, upload);
+    }
+    if (!parallel_each_on(PACKS_AT_ONCE, uploads, send_pack, reader_store(update->indexer->reader),
+                          error))
+        return false;
+    for (guint i = 0; i < uploads->len; i++) {
+        Upload *upload = uploads->pdata[i];
+        if (!writer_repin(update->writer, pack_object(upload->pack), upload->object, error))
+            return false;
+        g_clear_pointer(&upload->pack, pack_free);
+    }
+    return true;
+}
+
 bool update_table(Update *update, const char *name, const SourceOptions *options,
                   GPtrArray *sources, DiffMode mode, GError **error)
 {
@@ -133,7 +199,9 @@ bool update_table(Update *update, const char *name, const SourceOptions *options
         .pack_directory = update->pack_directory,
         .paths = paths,
     };
-    return ingest(&context, diff.pending, update->writer, table, &update->harvest, error);
+    guint earlier = update->harvest.packs->len;
+    return ingest(&context, diff.pending, update->writer, table, &update->harvest, error) &&
+           move_to_storage(update, name, earlier, error);
 }
 
 bool update_commit(Update *update, WriteSummary *summary, GError **error)

@@ -194,6 +194,16 @@ const char *pack_staged_path(const Pack *pack)
     return pack->staged_path;
 }
 
+Object *pack_upload(const Pack *pack, Store *store, const char *prefix, GError **error)
+{
+    g_autofree char *uri = g_strconcat(prefix, strrchr(pack->object->uri, '/'), NULL);
+    g_autoptr(Object) uploaded = store_upload(store, pack->staged_path, uri, error);
+    if (!uploaded || uploaded->size == pack->object->size)
+        return g_steal_pointer(&uploaded);
+    fail(error, ERROR_FAILED, "%s: the server did not keep all of the upload", uri);
+    return NULL;
+}
+
 void pack_keep(Pack *pack)
 {
     pack->kept = true;

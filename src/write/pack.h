@@ -46,6 +46,9 @@ const char *pack_staged_path(const Pack *pack);
 /* Lets the staged file outlive `pack`, for pack_find(). */
 void pack_keep(Pack *pack);
 
+/* Copies a finished pack to its own name below a table's storage prefix, and gives that object. */
+Object *pack_upload(const Pack *pack, Store *store, const char *prefix, GError **error);
+
 /* Durably gives finished packs their own names. Call it last before the commit; if this fails, or
  * the commit does beyond doubt, call packs_withdraw(). */
 bool packs_publish(const char *directory, const GPtrArray *packs, GError **error);

@@ -138,17 +138,6 @@ bool packer_move(Packer *packer, const char *prefix, Input *pack, uint64_t offse
     return true;
 }
 
-static Object *upload(Packer *packer, const Open *open, GError **error)
-{
-    const Object *local = pack_object(open->pack);
-    g_autofree char *uri = g_strconcat(open->prefix, strrchr(local->uri, '/'), NULL);
-    g_autoptr(Object) uploaded =
-        store_upload(reader_store(packer->reader), pack_staged_path(open->pack), uri, error);
-    if (uploaded && uploaded->size != local->size)
-        fail(error, ERROR_FAILED, "%s: the server did not keep all of the upload", uri);
-    return uploaded && uploaded->size == local->size ? g_steal_pointer(&uploaded) : NULL;
-}
-
 static Object *publish(Packer *packer, const Open *open, GError **error)
 {
     g_autoptr(GPtrArray) packs = g_ptr_array_new();
@@ -162,9 +151,11 @@ static Object *publish(Packer *packer, const Open *open, GError **error)
 static bool seal(Packer *packer, const Open *open, GError **error)
 {
     g_autoptr(Object) stand_in = object_ref(pack_object(open->pack));
-    Object *object = pack_finish(open->pack, error)
-                         ? (open->prefix ? upload : publish)(packer, open, error)
-                         : NULL;
+    if (!pack_finish(open->pack, error))
+        return false;
+    Object *object =
+        open->prefix ? pack_upload(open->pack, reader_store(packer->reader), open->prefix, error)
+                     : publish(packer, open, error);
     if (!object)
         return false;
     g_ptr_array_add(packer->sealed, object);
