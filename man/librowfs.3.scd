@@ -32,6 +32,9 @@ has each call's exact contract.
 	Reads a range of one into the caller's memory, and fetches ahead as a mount
 	does.
 
+*rowfs_blobs_share*()
+	Gives a presigned URL for each, as *rowfs-share*(1) does.
+
 *rowfs_plan*()
 	Says which rows this process will read next.
 

@@ -12,7 +12,8 @@ rowfs-mount - show a catalog, or any sources, as files
 # DESCRIPTION
 
 Mounts read-only, and returns once the files can be read. A catalog shows a
-directory for each of its tables and folders.
+directory for each of its tables and folders. A URI that ends in *.rowfs* is a
+catalog of *rowfs-publish*(1), which is fetched into the cache directory.
 
 Any other _SOURCE_, as in *rowfs-add*(1), is indexed into a catalog in the cache
 directory, and its one table is shown at _MOUNTPOINT_. The next mount of the same
@@ -44,7 +45,7 @@ last one.
 
 *--refresh* _DURATION_
 	Follow the sources as *rowfs-refresh*(1) does, looking this often: *30s*,
-	*10m*, *1h*.
+	*10m*, *1h*. For a published catalog, follow its new publications.
 
 *--lookahead* _ROWS_
 	How many rows are at first fetched ahead of a reader that follows an order.

@@ -16,6 +16,9 @@ the rows of those that have gone. Rows that remain keep their ids.
 
 It makes one commit, or none if nothing has changed.
 
+For the mount point of a published catalog it fetches the newest publication,
+which a mount with *--refresh* then shows.
+
 # OPTIONS
 
 ; include reader-options

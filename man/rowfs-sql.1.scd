@@ -41,6 +41,10 @@ or a comparison.
 *blob_target*(_b_)
 	The table, column and row that a view follows.
 
+*presigned_url*(_table_, _b_, _seconds_ [, _to_ [, _type_]]), *try_presigned_url*(...)
+	A URL as from *rowfs-share*(1), for a blob that _table_ owns. The second
+	gives null for a row that fails.
+
 *readfile*(_path_), *blob_ref*(_uri_ [, _offset_ [, _length_]]), *blob_view*(_table_, _column_, _rowid_)
 	Values to store: a copy of a file, a range left where it lies, and a view of
 	another row.

@@ -1,5 +1,6 @@
 """Publishing a catalog, and reading one by its URI."""
 
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -389,3 +390,33 @@ def test_no_name_in_a_catalog_from_a_url_leads_to_a_local_file(rowfs, http_serve
     http_server.hook = lambda request, _: ".." in request.path and Response(404)
     query = "SELECT read_blob('rowfs:1')"
     assert "read_blob: " in rowfs.fails("sql", f"{http_server.url}/c.rowfs", query)
+
+
+def test_the_publishers_profile_is_not_the_readers(rowfs, db, minio):
+    def use_profile(name):
+        pair = "[{}]\naws_access_key_id={}\naws_secret_access_key={}"
+        write_files(rowfs.directory, {"home/.aws/credentials": pair.format(name, *pairs).encode()})
+        return minio.url.replace("//", f"//{name}@")
+
+    pairs = [rowfs.env.pop(f"AWS_{name}") for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY")]
+    minio.put("a", A)
+    bucket = use_profile("publisher")
+    db.run("add", "t", f"{bucket}/a")
+    db.run("publish", bucket)
+    assert rowfs.run("cat", f"{use_profile('reader')}/c.rowfs", "t/a").stdout == A
+
+
+@pytest.mark.once
+def test_python_opens_a_publication(db, uri, publish, package):
+    db.fill(A)
+    publish()
+    package.open(uri).close()
+    descriptors = len(os.listdir("/proc/self/fd"))
+    for _ in range(3):
+        with package.open(uri) as catalog:
+            assert catalog["t"].fetch_blobs("b", [0]).to_pylist() == [A]
+            with pytest.raises(PermissionError, match="read-only"):
+                catalog["t"].add([{"b": B}])
+    assert len(os.listdir("/proc/self/fd")) == descriptors
+    with pytest.raises(FileNotFoundError, match="not found"):
+        package.open(f"{uri}.none")

@@ -404,3 +404,33 @@ def test_gc_tries_again_and_deletes_nothing_else_that_a_ledger_names(db, minio, 
     front.before = None
     db.run("gc")
     assert keys(minio, "t ä/shared/") == [other]
+
+
+@pytest.mark.once
+@pytest.mark.usefixtures("stored")
+def test_python_shares_as_the_command_does(db, minio, front, share, catalog):
+    db("CREATE TABLE f (v BLOB_VIEW); INSERT INTO f SELECT b FROM t LIMIT 1")
+    table, views = catalog["t"], catalog["f"]
+    urls = table.presigned_urls("b", [1, 2, 0, 1], 60)
+    assert [url and front.open(url).body for url in urls] == [b"\1", None, A, b"\1"]
+    same = [
+        table.presigned_url("b", 0),
+        views.presigned_url("v", 0, owner="t"),
+        *catalog.share(["t/0"]),
+        catalog.sql("SELECT presigned_url('t', b, ?) FROM t", [60])[0][0].as_py(),
+        *share("t/0"),
+    ]
+    assert {key_of(url) for url in same} == {key_of(urls[2])}
+
+    typed = table.try_presigned_url("b", 0, to=f"{minio.url}/out", type="a/b", ext=".b")
+    assert front.open(typed).headers["Content-Type"] == "a/b"
+    assert re.search(r"/out/shared/\w+/\w+\.b$", key_of(typed))
+
+    assert views.try_presigned_url("v", 0) is None
+    with pytest.raises(PermissionError, match=r"f\.v row 0: the blob belongs to table t"):
+        views.presigned_url("v", 0)
+    for seconds in (0, 1.5, 2**64 + 60):
+        with pytest.raises(ValueError, match="seconds"):
+            table.presigned_url("b", 0, seconds)
+    with pytest.raises(TypeError, match="no option 'typ'"):
+        table.presigned_url("b", 0, typ="a/b")
