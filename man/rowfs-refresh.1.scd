@@ -14,6 +14,9 @@ Lists the sources of _TABLE_, or of every table, again. It reads the objects
 that are new or changed, with the options that they were added with, and removes
 the rows of those that have gone. Rows that remain keep their ids.
 
+Of a Lance, Paimon or Hudi table it reads only the fragments, splits or file
+groups that have changed. That takes the format's connector on PATH.
+
 It makes one commit, or none if nothing has changed.
 
 For the mount point of a published catalog it fetches the newest publication,

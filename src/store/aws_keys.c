@@ -1,17 +1,14 @@
 #include "store/aws_keys.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "store/aws_machine.h"
 #include "store/aws_process.h"
 #include "store/aws_roles.h"
 #include "store/environment.h"
 
-#include <jansson.h>
-
 #define MAX_ROLES 8
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 void aws_keys_clear(AwsKeys *keys)
 {

@@ -2,14 +2,12 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/json.h"
 #include "base/shared.h"
 #include "store/document.h"
 #include "store/environment.h"
 
-#include <jansson.h>
 #include <string.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 typedef struct {
     Service service;
