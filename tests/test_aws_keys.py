@@ -43,7 +43,8 @@ def reader(rowfs, aws, source=OBJECT):
 
 def botocores_choice(rowfs, aws):
     script = "import botocore.session as s; print(s.Session().get_credentials().access_key)"
-    output = subprocess.check_output([sys.executable, "-c", script], env=rowfs.env, text=True)
+    environment = rowfs.env | {"AWS_DEFAULT_REGION": "us-east-1"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     return aws.issued[output.strip()].who
 
 

@@ -171,9 +171,9 @@ def test_two_tables_of_one_mount_have_their_own_endpoints_and_keys(rowfs, aws, m
     assert aws.readers == {"work"}
 
 
-def test_packs_are_stored_through_a_profile(rowfs, minio, minio_env):
+def test_packs_are_stored_through_a_profile(rowfs, minio, minio_env, other_server):
     forget_environment(rowfs, minio_env)
-    rowfs.env["AWS_ENDPOINT_URL"] = "http://127.0.0.1:9"
+    rowfs.env["AWS_ENDPOINT_URL"] = other_server.url
     config = "[profile work]\nendpoint_url = {AWS_ENDPOINT_URL}\n" + KEYS
     write_aws_files(rowfs, config=config.format(**minio_env))
     (rowfs.directory / "a.bin").write_bytes(DATA)

@@ -81,7 +81,7 @@ Profile *profile_read(const AwsFiles *files, const char *name, GError **error)
     profile->credentials = parse_section(credentials, NULL, profile->name);
     profile->config = parse_section(config, "profile", profile->name);
     const char *services = profile_get(profile, "services");
-    profile->services = parse_section(services ? config : "", "services", services);
+    profile->services = parse_section(config, "services", either(services, ""));
 
     if (chosen && g_hash_table_size(profile->credentials) + g_hash_table_size(profile->config) == 0)
         fail(error, ERROR_INVALID, "the AWS profile '%s' is in neither %s nor %s", chosen,

@@ -96,8 +96,10 @@ static bool find_endpoint(S3Account *account, const Profile *profile, const Prov
 
 static char *find_region(const S3Account *account, const Profile *profile, const Provider *provider)
 {
+    if (!provider || !account->endpoint)
+        return g_strdup(profile_region(profile));
     if (provider != &providers[OSS])
-        return g_strdup(provider ? "auto" : profile_region(profile));
+        return g_strdup("auto");
     g_auto(GStrv) parts = g_regex_split_simple("oss-([a-z0-9-]+?)(?:-internal)?\\.aliyuncs\\.com$",
                                                account->endpoint->host, G_REGEX_RAW, 0);
     const char *spelt = g_strv_length(parts) > 1 ? parts[1] : profile_region(profile);
