@@ -46,6 +46,8 @@ last one.
 *--refresh* _DURATION_
 	Follow the sources as *rowfs-refresh*(1) does, looking this often: *30s*,
 	*10m*, *1h*. For a published catalog, follow its new publications.
+	Even without it, a Lance, Paimon or Hudi table is refreshed when a read finds
+	that one of its files has been cleaned away.
 
 *--lookahead* _ROWS_
 	How many rows are at first fetched ahead of a reader that follows an order.
