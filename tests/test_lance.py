@@ -306,6 +306,8 @@ def test_a_refresh_follows_each_kind_of_change(place, known_by):
             assert place.last_changes() == {before[n]: "deleted" for n in (0, 6)}
         elif name == "update a blob" and known_by != "nothing":
             assert place.last_changes() == {now[n]: "updated" for n in (1, 7)}
+        elif name == "compact" and known_by != "nothing":
+            assert set(place.last_changes().values()) == {"updated"}
 
 
 def test_stable_row_ids_are_the_first_ids(disk):
@@ -368,9 +370,12 @@ def test_versions_and_tags(place):
 
     place.add("--as-of=first")
     assert "already up to date" in place.refresh()
-    assert "2 removed" in place.add()
+    dataset.tags.update("first", 2)
+    assert "2 removed" in place.refresh()
+    dataset.delete("id = 2")
+    assert "1 removed" in place.add()
     log = place.rowfs.rows("log", "c.rowfs")
-    assert [commit["sources"] for commit in log] == ["t.lance@1", "t.lance@2"]
+    assert [commit["sources"] for commit in log] == ["t.lance@1", "t.lance@2", "t.lance@3"]
 
 
 def test_a_tag_on_a_branch(disk):
@@ -417,8 +422,11 @@ def fails_with_eio(read):
 
 def test_a_mount_refreshes_once_when_files_have_been_cleaned_away(place):
     dataset = place.write(rows(range(15)), enable_stable_row_ids=True)
-    place.add("--path={id}")
-    point = place.rowfs.mount("c.rowfs") / "t"
+    if place.bucket:
+        point = place.rowfs.mount(place.uri, "--path={id}")
+    else:  # a process that has indexed local files keeps some open, and would go on reading them
+        place.add("--path={id}")
+        point = place.rowfs.mount("c.rowfs") / "t"
     starts = count_starts(place.rowfs)
     with (point / "1").open("rb") as first, (point / "12").open("rb") as second:
         dataset.optimize.compact_files()
@@ -588,3 +596,13 @@ def test_many_batches_of_many_fragments_keep_their_order(disk):
     found = disk.sql("SELECT id, name, hex(read_blob(b)) b FROM t ORDER BY _rowid")
     kept = [number for number in range(count) if number % 1000 != 999]
     assert found == [{"id": n, "name": f"n{n}", "b": values[n].hex().upper()} for n in kept]
+
+
+@pytest.mark.once
+def test_a_catalog_of_a_table_can_be_published(bucket, disk):
+    for number, place in enumerate((bucket, disk)):
+        dataset = place.write(rows(range(10)))
+        catalog, uri = f"{number}.rowfs", f"{bucket.bucket.url}/{number}/c.rowfs"
+        place.rowfs.run("add", catalog, "t", place.uri, "--path={id}")
+        place.rowfs.run("publish", catalog, uri)
+        assert files_below(place.rowfs.mount(uri) / "t") == lance_reads(dataset)
