@@ -30,6 +30,11 @@ typedef struct {
     GString *text;    /* a body made here, or NULL */
     const Item *item; /* or a body that is a range of this, or NULL */
     uint64_t offset, length;
+
+    /* For a PUT: the SHA-1 of its path, under which its body is to be kept first. */
+    char *upload;
+    uint64_t upload_length;
+    bool awaits_continue;
 } Reply;
 
 /* `request` is a request line and its headers. Its signature is not checked. */

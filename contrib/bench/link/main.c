@@ -25,7 +25,8 @@
 
 typedef struct {
     Bucket *bucket;
-    SSL_CTX *tls; /* or NULL */
+    SSL_CTX *tls;  /* or NULL */
+    char *uploads; /* a directory for the bodies of PUTs */
     int listener;
     int delay_ms;
     int rate; /* in MB/s, which is bytes a microsecond; 0: no limit */
@@ -38,22 +39,31 @@ typedef struct {
     SSL *tls;    /* or NULL */
     char *piece; /* for TLS, which cannot use sendfile() */
     char request[MAX_REQUEST];
+    const char *body, *end; /* what came after the headers */
 } Connection;
 
-/* Clients send no bodies and wait for each reply, so a request is all that arrives. */
+static ssize_t receive(Connection *connection, char *out, size_t room)
+{
+    return connection->tls ? SSL_read(connection->tls, out, (int)room)
+                           : read(connection->socket, out, room);
+}
+
+/* Clients wait for each reply, so no more than one request arrives. */
 static bool receive_request(Connection *connection)
 {
     for (size_t used = 0; used < MAX_REQUEST - 1;) {
-        char *end = connection->request + used;
-        int room = (int)(MAX_REQUEST - 1 - used);
-        ssize_t got = connection->tls ? SSL_read(connection->tls, end, room)
-                                      : read(connection->socket, end, room);
+        ssize_t got = receive(connection, connection->request + used, MAX_REQUEST - 1 - used);
         if (got <= 0)
             return false;
         used += got;
-        end[got] = '\0';
-        if (strstr(connection->request, "\r\n\r\n"))
+        connection->request[used] = '\0';
+        char *blank_line = strstr(connection->request, "\r\n\r\n");
+        if (blank_line) {
+            blank_line[2] = '\0';
+            connection->body = blank_line + 4;
+            connection->end = connection->request + used;
             return true;
+        }
     }
     return false;
 }
@@ -77,6 +87,23 @@ static bool send_range(Connection *connection, int file, uint64_t offset, size_t
     return true;
 }
 
+static bool keep_upload(Connection *connection, const Reply *reply)
+{
+    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    g_autofree char *path = g_build_filename(connection->server->uploads, reply->upload, NULL);
+    g_auto(Fd) file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    uint64_t kept = connection->end - connection->body;
+    if (file < 0 || !write_all(file, connection->body, kept) ||
+        (reply->awaits_continue && !send_bytes(connection, go_on, strlen(go_on))))
+        return false;
+    for (ssize_t got; kept < reply->upload_length; kept += got) {
+        got = receive(connection, connection->request, MAX_REQUEST);
+        if (got <= 0 || !write_all(file, connection->request, got))
+            return false;
+    }
+    return true;
+}
+
 static void sleep_until(int64_t time)
 {
     int64_t wait = time - g_get_monotonic_time();
@@ -91,6 +118,10 @@ static bool answer(Connection *connection)
     server->requests++;
     g_auto(Reply) reply = reply_to(server->bucket, connection->request);
     g_auto(Fd) file = reply.item ? open(reply.item->path, O_RDONLY | O_CLOEXEC) : -1;
+    if (reply.upload && !keep_upload(connection, &reply))
+        return false;
+    if (server->rate > 0)
+        due += (int64_t)reply.upload_length / server->rate;
 
     sleep_until(due);
     if (!send_bytes(connection, reply.head, strlen(reply.head)))
@@ -178,14 +209,15 @@ static bool start(Server *server, int argc, char **argv, GError **error)
         {"delay", 0, 0, G_OPTION_ARG_INT, &server->delay_ms, "Time to the first byte", "MS"},
         {"rate", 0, 0, G_OPTION_ARG_INT, &server->rate, "Limit for each connection", "MB/S"},
         {"tls", 0, 0, G_OPTION_ARG_FILENAME, &pem, "Certificate and key", "PEM"},
+        {"uploads", 0, 0, G_OPTION_ARG_FILENAME, &server->uploads, "Where PUTs go", "DIRECTORY"},
         {0},
     };
     g_autoptr(GOptionContext) options = g_option_context_new("DIRECTORY");
     g_option_context_add_main_entries(options, entries, NULL);
     if (!g_option_context_parse(options, &argc, &argv, error))
         return false;
-    if (argc != 2)
-        return fail(error, ERROR_USAGE, "give one directory to serve");
+    if (argc != 2 || !server->uploads)
+        return fail(error, ERROR_USAGE, "give one directory to serve, and --uploads");
 
     server->bucket = bucket_load(argv[1], error);
     return server->bucket && (!pem || start_tls(server, pem, error)) &&

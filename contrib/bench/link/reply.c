@@ -1,4 +1,4 @@
-/* Path-style S3, read-only. Any bucket name stands for the one bucket. */
+/* Path-style S3. Any bucket name stands for the one bucket, which a PUT does not change. */
 #include "link.h"
 
 #include <inttypes.h>
@@ -87,15 +87,28 @@ static Reply get(const Bucket *bucket, const char *target, const char *request)
                  : refusal("400 Bad Request", "InvalidArgument");
 }
 
+static Reply put(const char *target, const char *request)
+{
+    g_autofree char *length = header(request, "\nContent-Length:");
+    g_autofree char *expectation = header(request, "\nExpect:");
+    return (Reply){
+        .head = g_strdup("HTTP/1.1 200 OK\r\nETag: \"0\"\r\nContent-Length: 0\r\n\r\n"),
+        .upload = g_compute_checksum_for_string(G_CHECKSUM_SHA1, target, -1),
+        .upload_length = length ? g_ascii_strtoull(length, NULL, 10) : 0,
+        .awaits_continue = expectation != NULL,
+    };
+}
+
 Reply reply_to(const Bucket *bucket, const char *request)
 {
     bool head_only = g_str_has_prefix(request, "HEAD ");
-    if (!head_only && !g_str_has_prefix(request, "GET "))
+    bool is_put = g_str_has_prefix(request, "PUT ");
+    if (!head_only && !is_put && !g_str_has_prefix(request, "GET "))
         return refusal("405 Method Not Allowed", "MethodNotAllowed");
 
     const char *start = strchr(request, ' ') + 1;
     g_autofree char *target = g_strndup(start, strcspn(start, " \r"));
-    Reply reply = get(bucket, target, request);
+    Reply reply = is_put ? put(target, request) : get(bucket, target, request);
     if (head_only)
         reply.length = 0;
     return reply;
@@ -104,6 +117,7 @@ Reply reply_to(const Bucket *bucket, const char *request)
 void reply_clear(Reply *reply)
 {
     g_free(reply->head);
+    g_free(reply->upload);
     if (reply->text)
         g_string_free(reply->text, true);
 }

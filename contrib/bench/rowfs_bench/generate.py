@@ -18,6 +18,7 @@ from PIL import Image
 from .data import Data, Maker, shard_name
 from .lake_formats import LAKES
 from .places import CLIENTS, PEERS, TORCH
+from .sharing import PUBLISHED, make_published
 
 SEED = 1
 SIGMA = 0.5  # of the logarithm of a file's size
@@ -167,6 +168,7 @@ DATA_SETS: dict[str, dict[str, Maker]] = {
         "parquet": parquet("none", parts=4, group_rows=100),
         "snappy": parquet("snappy", parts=4, group_rows=100),
         "one-group": parquet("snappy", parts=1, group_rows=10_000),
+        PUBLISHED: make_published,
         **{name: lake.make for name, lake in LAKES.items()},
     },
     "4k": {"loose": lognormal(25_000, 4_000), **PACKED},

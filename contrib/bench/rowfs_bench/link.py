@@ -9,6 +9,7 @@ from pathlib import Path
 from .places import BUILD
 
 BUCKET = "bench"
+UPLOADS = "uploads"  # in the scratch directory: each PUT's body, under the SHA-1 of its path
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ def make_certificate(pem: Path) -> None:
 @contextmanager
 def serve(link: Link, directory: Path, scratch: Path) -> Iterator[Server]:
     command = [str(BUILD / "bench-link"), f"--delay={link.delay_ms}", f"--rate={link.rate}"]
+    (scratch / UPLOADS).mkdir(exist_ok=True)
+    command.append(f"--uploads={scratch / UPLOADS}")
     env = {
         "AWS_ACCESS_KEY_ID": "bench",
         "AWS_SECRET_ACCESS_KEY": "bench",

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import xxhash
 
-from .data import Data, File, Maker, shuffled
+from .data import Data, File, shuffled
 from .link import BUCKET, UPLOADS
 from .mounts import LONG_BOX, TABLE, catalog_of, rowfs_cache
 from .places import CLIENTS, ROOT, ROWFS
@@ -40,9 +40,6 @@ def make_published(data: Data, out: Path) -> None:
         manifest.writelines(f"rows.tar,{ranges[row % len(ranges)]},{row % 1000}\n" for row in rows)
     add: Command = [ROWFS, "add", "c.rowfs", TABLE, "rows.csv", "--ext=.jpg", "--cache-dir=cache"]
     subprocess.run(add, cwd=out, check=True, capture_output=True)
-
-
-FORMS: dict[str, Maker] = {PUBLISHED: make_published}
 
 
 def catalog_size(trial: Trial) -> int:

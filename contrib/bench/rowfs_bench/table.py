@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from . import commands, lakes, library, merging, scale, unmounted, work, writing
+from . import commands, lakes, library, merging, scale, sharing, unmounted, work, writing
 from .lake_formats import LAKES, Lake
 from .link import Link
 from .mounts import MOUNTS, Mount
 from .reader import fetch_in_bulk
-from .targets import AtLeast, AtMost, Either, Faster, Target
+from .targets import AtLeast, AtMost, Either, Faster, Target, Within
 from .trial import Outcome, Trial, Work
 
 MEMORY = AtMost("memory", 256)
@@ -363,7 +363,21 @@ MERGE_ROWS = {
     )
     for kind, title in [("parquet", "Parquet"), ("tar", "tar")]
 }
-ROWS |= SCALE_ROWS | COMMAND_ROWS | MERGE_ROWS
+SHARING_ROWS = {
+    "published": Row(
+        "mounting a published catalog of a million rows, to the first file",
+        {"rowfs": sharing.mount_published, "download": sharing.download_published},
+        (Within(1, "download"),),
+        unit="s",
+        more_forms=(sharing.PUBLISHED,),
+    ),
+    "share": Row(
+        "presigned URLs for 1,000 random files",
+        {"rowfs": sharing.share_with_rowfs, "boto3": sharing.share_with_boto3},
+        (Faster(2, "boto3"),),
+    ),
+}
+ROWS |= SCALE_ROWS | COMMAND_ROWS | MERGE_ROWS | SHARING_ROWS
 
 VARIANTS = {
     "base": Variant("10,000 files of 110 KB in a tar", BASE, without=()),
@@ -376,6 +390,9 @@ VARIANTS = {
     ),
     "python": Variant("Python, on a Lance table", tuple(PYTHON_ROWS), form="lance", without=()),
     "merge": Variant("A million rows that were scanned elsewhere", tuple(MERGE_ROWS), without=()),
+    "sharing": Variant(
+        "Publishing and sharing, over TLS", tuple(SHARING_ROWS), link=Link(tls=True), without=()
+    ),
     "scale": Variant("10 million rows", tuple(SCALE_ROWS), without=()),
     "commands": Variant("Commands, on the base table's files", tuple(COMMAND_ROWS), without=()),
     "sql": Variant("Writing and searching in SQL", SQL, without=()),
@@ -427,7 +444,8 @@ class Cell:
     @property
     def targets(self) -> list[Target]:
         if (
-            self.variant_name not in ("base", "python", "scale", "commands", "merge", "sql", *LAKES)
+            self.variant_name
+            not in ("base", "python", "scale", "commands", "merge", "sharing", "sql", *LAKES)
             and not self.variant.parquet
         ):
             return [Faster(LEAST_RATIO), MEMORY]

@@ -65,6 +65,19 @@ class AtLeast:
 
 
 @dataclass(frozen=True)
+class Within:
+    seconds: float
+    of: str
+
+    def judge(self, field: Field) -> Verdict:
+        text = f"{self.of} + {self.seconds:g} s"
+        if self.of not in field:
+            return Verdict(text, None)
+        longer = field["rowfs"].seconds - field[self.of].seconds
+        return Verdict(f"{text} ({longer:+.2f} s)", longer < self.seconds)
+
+
+@dataclass(frozen=True)
 class Either:
     first: "Target"
     second: "Target"
@@ -76,4 +89,4 @@ class Either:
         return Verdict(f"{first.text} or {second.text}", met)
 
 
-Target = Faster | AtMost | AtLeast | Either
+Target = Faster | AtMost | AtLeast | Within | Either
