@@ -30,6 +30,12 @@ class Owner:
     def add_column(self, name, column, kind):
         self.catalog.alter_table(f"db.{name}", [SchemaChange.add_column(column, AtomicType(kind))])
 
+    def rename_column(self, name, old, new):
+        self.catalog.alter_table(f"db.{name}", [SchemaChange.rename_column(old, new)])
+
+    def drop_column(self, name, column):
+        self.catalog.alter_table(f"db.{name}", [SchemaChange.drop_column(column)])
+
     def append(self, name, rows, overwrite=False):
         builder = self.table(name).new_batch_write_builder()
         builder = builder.overwrite() if overwrite else builder

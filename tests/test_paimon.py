@@ -2,10 +2,14 @@
 
 import random
 from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
 from itertools import count
+from pathlib import Path
 
 import paimon
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from harness import files_below, wait_until
 from lakes import install_connector
@@ -188,6 +192,38 @@ def test_other_columns_and_vectors_come_along(rowfs, warehouse):
     ]
 
 
+@pytest.mark.parametrize("keys", [[], ["day", "_rowid"]])
+def test_columns_of_any_type_and_name_come_along(rowfs, warehouse, keys):
+    row = {
+        "day": date(2024, 2, 29),
+        "_rowid": 7,
+        "a.b": "dotted",
+        "at": datetime(2024, 2, 29, 12, 30),
+        "price": Decimal("1.50"),
+        "tags": ["x", "y"],
+        "box": {"left": 1},
+        "data": payload(),
+    }
+    schema = pa.Table.from_pylist([row]).schema
+    warehouse.create(
+        "t", schema, [row], [row], options={"bucket": "1"} if keys else {}, primary_keys=keys
+    )
+    warehouse.add("t")
+
+    query = (
+        "SELECT _rowid_2, \"a.b\", date(day) AS day, time(at) AS at, box ->> 'left' AS box FROM t"
+    )
+    expected = {
+        "_rowid_2": 7,
+        "a.b": "dotted",
+        "day": "2024-02-29",
+        "at": "12:30:00",
+        "box": 1,
+    }
+    assert rowfs.sql(CATALOG, query) == [expected] * (1 if keys else 2)
+    assert (warehouse.mount / "t/0").read_bytes() == row["data"]
+
+
 def test_descriptor_columns_of_both_versions_refer_to_any_object(
     rowfs, warehouse, owner, http_server
 ):
@@ -264,6 +300,9 @@ def test_views_follow_their_upstream_rows(rowfs, warehouse, owner):
     owner.delete("up", [3])
     assert "db.up no longer has" in rowfs.run("refresh", CATALOG).stderr
     warehouse.check("t", rows=rows)
+
+    owner.delete("t", list(range(8)))
+    assert warehouse.refresh("t") == dict.fromkeys(range(8), "deleted")
 
 
 @pytest.mark.parametrize(
@@ -365,21 +404,44 @@ def test_a_mount_recovers_by_itself_when_expiry_takes_its_files(rowfs, warehouse
 
 def test_refresh_follows_new_columns_overwrites_and_rollbacks(rowfs, warehouse, owner):
     warehouse.create("t", PICTURES)
-    warehouse.add("t", "--path", "{_rowid}")
+    warehouse.add("t")
     owner.append("t", pictures(range(4)))
     owner.add_column("t", "caption", "STRING")
     assert warehouse.refresh("t") == dict.fromkeys(range(4), "inserted")
     warehouse.check("t")
 
+    owner.add_column("t", "mask", "BLOB")
+    owner.append("t", [row | {"mask": payload()} for row in pictures([4])])
+    warehouse.refresh("t")
+    warehouse.check("t", ["data", "mask"])
+
     owner.append("t", [row | {"caption": "new"} for row in pictures([9])], overwrite=True)
-    assert warehouse.refresh("t") == dict.fromkeys(range(4), "deleted") | {4: "inserted"}
+    assert warehouse.refresh("t") == dict.fromkeys(range(5), "deleted") | {5: "inserted"}
     assert rowfs.sql(CATALOG, "SELECT caption FROM t") == [{"caption": "new"}]
     warehouse.check("t")
 
     owner.roll_back("t", 1)
     warehouse.refresh("t")
     warehouse.check("t")
-    assert min(warehouse.row_ids("t").values()) > 4
+    assert min(warehouse.row_ids("t").values()) > 5
+
+
+def test_renamed_columns_keep_their_values_and_dropped_ones_do_not_return(rowfs, warehouse, owner):
+    """pypaimon itself gets both wrong, so the rows that were written are the reference."""
+    schema = pa.schema([*PICTURES, ("note", pa.string()), ("mask", BLOB)])
+    rows = [row | {"note": "old", "mask": payload()} for row in pictures(range(4))]
+    warehouse.create("t", schema, rows)
+    owner.update("t", "shelf", {0: "z"})
+    owner.delete("t", [rows.pop()["id"]])
+    owner.rename_column("t", "shelf", "drawer")
+    for column, kind in [("note", "STRING"), ("mask", "BLOB")]:
+        owner.drop_column("t", column)
+        owner.add_column("t", column, kind)
+
+    warehouse.add("t")
+    warehouse.check("t", rows=rows)
+    found = rowfs.sql(CATALOG, "SELECT drawer, note, mask FROM t")
+    assert found == [{"drawer": drawer, "note": None, "mask": None} for drawer in "zba"]
 
 
 @everywhere
@@ -410,7 +472,7 @@ def test_plain_bytes_are_copied_and_a_table_without_ids_suggests_a_key(warehouse
     warehouse.check("t")
 
 
-def test_data_files_may_lie_outside_the_table(warehouse, tmp_path):
+def test_data_files_may_lie_elsewhere_in_the_same_kind_of_store(rowfs, warehouse, minio, tmp_path):
     options = WITH_ROW_IDS | {
         "data-file.external-paths": (tmp_path / "outside").as_uri(),
         "data-file.external-paths.strategy": "round-robin",
@@ -419,3 +481,19 @@ def test_data_files_may_lie_outside_the_table(warehouse, tmp_path):
     warehouse.add("t")
     warehouse.check("t")
     assert all(file.startswith(f"{tmp_path}/outside/") for file in warehouse.files_read("t"))
+
+    for name, data in files_below(warehouse.table("t")).items():
+        minio.put(f"t/{name}", data)
+    assert "not the kind of store" in rowfs.fails("add", CATALOG, "remote", f"{minio.url}/t")
+
+
+def test_a_damaged_descriptor_is_refused(warehouse, owner, tmp_path):
+    (tmp_path / "object").write_bytes(payload())
+    rows = [{"id": 0, "data": owner.descriptor(str(tmp_path / "object"), 0, 300)}]
+    warehouse.create("t", PICTURES, rows, options=WITH_ROW_IDS | {"blob-descriptor-field": "data"})
+    (file,) = Path(warehouse.table("t")).rglob("*.parquet")
+    table = pq.read_table(file)
+
+    for damaged in (b"", rows[0]["data"][:-1], b"\3" + rows[0]["data"][1:]):
+        pq.write_table(table.set_column(2, "data", pa.array([damaged], BLOB)), file)
+        assert "column data: a value is no blob descriptor" in warehouse.refusal("t")

@@ -9,6 +9,8 @@ from .snapshot import PAIMON_ROW_ID, Snapshot
 from .storage import file_io
 from .views import Views
 
+_RENAMED = {PAIMON_ROW_ID: ROW_ID, ROW_ID: f"{ROW_ID}_2"}
+
 
 class Connector(Table):
     def __init__(self, request: Request) -> None:
@@ -36,11 +38,10 @@ class Connector(Table):
 
     def _convert(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         batch = arrays.replace(batch, self._place)
-        if keys := self._snapshot.table.primary_keys:
+        batch = batch.rename_columns([_RENAMED.get(name, name) for name in batch.schema.names])
+        if keys := [_RENAMED.get(key, key) for key in self._snapshot.table.primary_keys]:
             return batch.append_column(IDENTITY, arrays.identity(*batch.select(keys).columns))
-        return batch.rename_columns(
-            [ROW_ID if n == PAIMON_ROW_ID else n for n in batch.schema.names]
-        )
+        return batch
 
     def _place(self, path: arrays.Path, values: pa.Array) -> pa.Array | None:
         column = path[0].name

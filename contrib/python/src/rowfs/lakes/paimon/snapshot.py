@@ -11,7 +11,8 @@ from pypaimon.common.identifier import Identifier
 from pypaimon.schema.schema_manager import SchemaManager
 from pypaimon.table.file_store_table import FileStoreTable
 
-from .. import Refusal
+from .. import Refusal, arrays
+from .renames import is_column_file, with_current_names
 
 PAIMON_ROW_ID = "_ROW_ID"
 
@@ -42,8 +43,7 @@ class Split:
     @property
     def name(self) -> str:
         """The path of its oldest file of rows, which updates leave in place."""
-        oldest = min(self.files, key=lambda file: file.file_name.endswith((".blob", ".video")))
-        return self._relative(oldest.file_path)
+        return self._relative(min(self.files, key=is_column_file).file_path)
 
     @property
     def size(self) -> int:
@@ -103,13 +103,24 @@ class Snapshot:
         splits = self.splits.values()
         paths = [file.external_path for s in splits for file in s.files if file.external_path]
         paths += [vector.dv_index_path for split in splits for vector in split.deletions]
-        return set(map(posixpath.dirname, paths))
+        uris = arrays.from_hadoop(pa.array(paths, pa.string())).to_pylist()
+        places = set(map(posixpath.dirname, uris))
+        for place in places:
+            if _scheme(place) != _scheme(self.table.table_path):
+                raise Refusal(f"has files in {place}, which is not the kind of store that it is in")
+        return places
 
     def read(self, split: Split | None, columns: Sequence[str]) -> pa.RecordBatchReader:
         """These columns, and then PAIMON_ROW_ID if the table has that. No split has no rows."""
         names = [*columns, PAIMON_ROW_ID] if self.has_row_ids else list(columns)
         read = self.table.new_read_builder().with_projection(names).new_read()
-        return read.to_arrow_batch_reader([split.planned] if split else [])
+        return read.to_arrow_batch_reader(
+            [with_current_names(self.table, split.planned)] if split else []
+        )
+
+
+def _scheme(uri: str) -> str:
+    return "file" if uri.startswith("/") else uri.partition(":")[0]
 
 
 def _selection(table: Any, as_of: str) -> dict[str, str]:
