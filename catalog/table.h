@@ -3,6 +3,9 @@
 
 #include "catalog/catalog.h"
 
+/* SQLite allows 2000, and the catalog needs some. A column with files is stored as three. */
+#define MAX_COLUMNS 1900
+
 /* The numbers are stored in catalogs. */
 typedef enum {
     COLUMN_ANY, /* ordinary values of no one type, kept as they come */

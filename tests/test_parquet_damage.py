@@ -1,4 +1,4 @@
-"""Parquet files that are damaged, encrypted, past a limit, or as only old writers make them."""
+"""Parquet files that are damaged, encrypted, or as only old writers make them."""
 
 import random
 import struct

@@ -165,11 +165,45 @@ static void choose_main(ColumnSet *columns)
     }
 }
 
-bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, guint *places,
-                      GError **error)
+static size_t stored_width(const Column *column)
+{
+    return column_has_files(column) ? 3 : 1;
+}
+
+/* It comes before any is added, since each takes longer than the one before. */
+static bool check_width(ColumnSet *columns, const Column *wanted, size_t count, GError **error)
+{
+    size_t width = 0;
+    for (guint i = 0; i < columns->all->len; i++)
+        width += stored_width(&column_set_at(columns, i)->column);
+    for (size_t i = 0; i < count && width <= MAX_COLUMNS; i++) {
+        guint place = find_given(columns, &wanted[i]);
+        size_t had = 0;
+        if (place < columns->all->len) {
+            column_set_at(columns, place)->taken = true;
+            had = stored_width(&column_set_at(columns, place)->column);
+        }
+        width += MAX(stored_width(&wanted[i]), had) - had;
+    }
+    return width <= MAX_COLUMNS ||
+           fail(error, ERROR_UNSUPPORTED,
+                "%s would have more than %d columns, where each with files counts as three",
+                columns->table_name, MAX_COLUMNS);
+}
+
+static void release_all(ColumnSet *columns)
 {
     for (guint i = 0; i < columns->all->len; i++)
         column_set_at(columns, i)->taken = false;
+}
+
+bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, guint *places,
+                      GError **error)
+{
+    release_all(columns);
+    if (!check_width(columns, wanted, count, error))
+        return false;
+    release_all(columns);
     for (size_t i = 0; i < count; i++) {
         places[i] = find_given(columns, &wanted[i]);
         if (places[i] == columns->all->len && !add(columns, &wanted[i], error))

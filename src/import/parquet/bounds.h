@@ -1,4 +1,4 @@
-/* bounds.h - what a Parquet file may ask of the reader. docs/parquet.md states these. */
+/* bounds.h - what a Parquet file may ask of the reader. docs/limits.md states these. */
 #pragma once
 
 #include "base/units.h"
@@ -8,8 +8,9 @@
 #define MAX_NAME_SIZE KIB
 #define MAX_FIELDS 32768
 #define MAX_NESTING 64
-#define MAX_COLUMNS 1900 /* SQLite allows 2000, and the catalog needs some */
 #define MAX_CHUNKS (4 << 20)
+#define MAX_GROUP_ROWS (1 << 30)
+#define MAX_GROUP_VALUES (UINT64_C(1) << 33)
 #define MAX_DICTIONARY_VALUES (16 << 20)
 #define MAX_DECIMAL_SIZE 64
 #define MAX_DECIMAL_SCALE 160

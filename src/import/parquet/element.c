@@ -147,7 +147,7 @@ Element element_read(Thrift *value)
     if (element.has_type && element.child_count == 0)
         set_physical(value->tape, &element.type, physical, length);
     if (!element.name)
-        tape_fail(value->tape, "a column's name is missing or too long");
+        tape_fail(value->tape, "a column's name is missing, or passes the limit of 1 KiB");
     if (element.repetition > REPETITION_REPEATED)
         tape_fail(value->tape, "a column is neither required, optional nor repeated");
     return element;

@@ -80,6 +80,20 @@ static bool read_chunk(Thrift *value, Footer *footer, GError **error)
     return true;
 }
 
+/* A few bytes can stand for billions of values, which would fill the disk before any other limit
+ * was reached. The group's chunks are those from `first` on. */
+static bool check_group_size(const Footer *footer, size_t first, uint64_t row_count, GError **error)
+{
+    if (row_count > MAX_GROUP_ROWS)
+        return fail(error, ERROR_UNSUPPORTED, "a row group has more than %d rows", MAX_GROUP_ROWS);
+    uint64_t values = 0;
+    for (size_t i = first; i < footer->chunks->len && values <= MAX_GROUP_VALUES; i++)
+        values += g_array_index(footer->chunks, Chunk, i).slot_count;
+    return values <= MAX_GROUP_VALUES ||
+           fail(error, ERROR_UNSUPPORTED, "a row group has more than %" PRIu64 " values",
+                MAX_GROUP_VALUES);
+}
+
 static bool read_row_group(Thrift *value, Footer *footer, GError **error)
 {
     size_t first = footer->chunks->len;
@@ -101,18 +115,23 @@ static bool read_row_group(Thrift *value, Footer *footer, GError **error)
         tape_fail(value->tape, "a row group has rows but no columns");
     else if (chunk_count > 0)
         g_array_append_val(footer->row_counts, row_count);
-    return true;
+    return check_group_size(footer, first, row_count, error);
 }
 
-static void read_key_value(Thrift *value, Footer *footer)
+static bool read_key_value(Thrift *value, Footer *footer, GError **error)
 {
     g_autofree char *key = NULL;
     for (Thrift field = thrift_struct(value); thrift_next(&field);) {
         if (field.id == 1 && !key)
             key = thrift_string(&field, MAX_NAME_SIZE);
-        else if (field.id == 2 && !footer->huggingface && g_strcmp0(key, "huggingface") == 0)
-            footer->huggingface = thrift_string(&field, MAX_METADATA_SIZE);
+        else if (field.id == 2 && !footer->huggingface && g_strcmp0(key, "huggingface") == 0 &&
+                 !(footer->huggingface = thrift_string(&field, MAX_METADATA_SIZE)))
+            return tape_check(field.tape, error) &&
+                   fail(error, ERROR_UNSUPPORTED,
+                        "its Hugging Face metadata passes the limit of %d MiB",
+                        (int)(MAX_METADATA_SIZE / MIB));
     }
+    return true;
 }
 
 static bool read_file_metadata(Tape *tape, Footer *footer, GError **error)
@@ -128,7 +147,8 @@ static bool read_file_metadata(Tape *tape, Footer *footer, GError **error)
                     return false;
         } else if (field.id == 5) {
             for (Thrift entry = thrift_list(&field); thrift_next(&entry);)
-                read_key_value(&entry, footer);
+                if (!read_key_value(&entry, footer, error))
+                    return false;
         } else if (field.id == 8) {
             return refuse_encrypted(error);
         }
