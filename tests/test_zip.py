@@ -200,13 +200,14 @@ def test_a_damaged_member_fails_and_spares_the_others(rowfs, tmp_path):
     path = handmade(
         tmp_path / "a.zip",
         member(b"crc", b"right", stored=zlib.compress(b"wrong", wbits=-15), method=8),
+        member(b"stored", b"right", stored=b"wrong"),
         member(b"short", b"longer", stored=zlib.compress(b"long", wbits=-15), method=8),
         member(b"noise", stored=b"\xff" * 9, method=8),
         (b"??" + local[2:], *rest),
         member(b"good"),
     )
     mount = rowfs.mount(path)
-    for name in ("crc", "short", "noise", "header"):
+    for name in ("crc", "stored", "short", "noise", "header"):
         assert_read_fails(mount / name)
     assert (mount / "good").read_bytes() == b"data"
 

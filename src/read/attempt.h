@@ -39,5 +39,5 @@ bool attempt_start(Reader *reader, Pool *pool, const Layout *layout, const Read 
 
 extern const Layout layout_snappy_slice;
 extern const Layout layout_sparse;
-extern const Layout layout_zip_member;
 extern const Layout layout_sqlite;
+const Layout *layout_zip_member(const Descriptor *member);

@@ -68,15 +68,15 @@ const char *reader_cache_directory(const Reader *reader)
     return reader->cache_directory;
 }
 
-static const Layout *layout_of(Codec codec)
+static const Layout *layout_of(const Descriptor *descriptor)
 {
-    switch (codec) {
+    switch (descriptor->codec) {
     case CODEC_SNAPPY_SLICE:
         return &layout_snappy_slice;
     case CODEC_SPARSE:
         return &layout_sparse;
     case CODEC_ZIP_MEMBER:
-        return &layout_zip_member;
+        return layout_zip_member(descriptor);
     case CODEC_SQLITE:
         return &layout_sqlite;
     default:
@@ -123,7 +123,7 @@ bool reader_start(Reader *reader, const Read *read, Done done)
 
     Read rest = {descriptor,  read->set, span.offset, span.length, read->out + from_head,
                  read->beyond};
-    const Layout *layout = layout_of(descriptor->codec);
+    const Layout *layout = layout_of(descriptor);
     if (layout)
         return attempt_start(reader, reader->attempts, layout, &rest, done);
     if (descriptor->codec != CODEC_NONE)
@@ -155,7 +155,7 @@ static Span stored_span(Reader *reader, const Descriptor *descriptor, Span span)
 {
     if (is_decoded_member(reader, descriptor, span))
         return (Span){0};
-    const Layout *layout = layout_of(descriptor->codec);
+    const Layout *layout = layout_of(descriptor);
     if (layout)
         return layout->locate(descriptor, span.offset, span.length);
     if (descriptor->codec == CODEC_NONE)

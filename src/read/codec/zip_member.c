@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <zlib.h>
 
 /* With the longest name and extra field. */
 #define MAX_HEADER (ZIP_LOCAL_HEADER_SIZE + 2 * (uint64_t)UINT16_MAX)
@@ -28,7 +29,7 @@ Descriptor zip_member_describe(Object *object, const ZipMember *member)
 
     descriptor.codec = CODEC_ZIP_MEMBER;
     descriptor.stored = MIN(member->end - member->offset, MAX_HEADER + member->stored);
-    if (member->codec != CODEC_NONE) {
+    if (member->codec != CODEC_NONE || descriptor.stored <= SMALL_MEMBER) {
         uint8_t detail[CRC_SIZE + 1 + VARINT_MAX_BYTES];
         uint32_t crc = GUINT32_TO_LE(member->crc);
         memcpy(detail, &crc, CRC_SIZE);
@@ -52,10 +53,11 @@ static bool describe_data(const Descriptor *member, Descriptor *data)
         data->decoded = member->length;
         data->detail = member->detail;
         const uint8_t *next = detail + CRC_SIZE + 1;
-        if (data->codec < CODEC_DEFLATE || data->codec > CODEC_ZSTD ||
-            !varint_get(&next, detail + size, &data->stored))
+        if (data->codec > CODEC_ZSTD || !varint_get(&next, detail + size, &data->stored))
             return false;
     }
+    if (data->codec == CODEC_NONE && data->stored != data->length)
+        return false;
     return data->length > 0 && data->stored > 0 && member->stored >= ZIP_LOCAL_HEADER_SIZE &&
            data->stored <= member->stored - ZIP_LOCAL_HEADER_SIZE;
 }
@@ -94,4 +96,29 @@ static bool unwrap(Attempt *attempt, const Descriptor *member, Descriptor *inner
     return header && zip_member_find_data(member, header, inner, error);
 }
 
-const Layout layout_zip_member = {.locate = locate, .unwrap = unwrap};
+/* The whole of a small member is fetched anyway, so any read of it can check it. */
+static bool read_checked(Attempt *attempt, const Descriptor *member, uint64_t offset, size_t length,
+                         uint8_t *out, GError **error)
+{
+    Descriptor data;
+    const uint8_t *header = attempt_bytes(attempt, member->offset, member->stored, error);
+    if (!header || !zip_member_find_data(member, header, &data, error))
+        return false;
+    const uint8_t *bytes = header + (data.offset - member->offset);
+    if (crc32_z(0, bytes, data.length) != zip_u32(g_bytes_get_data(member->detail, NULL)))
+        return fail(error, ERROR_INVALID,
+                    "damaged zip: the member at byte %" PRIu64 " has a wrong CRC-32",
+                    member->offset);
+    memcpy(out, bytes + offset, length);
+    return true;
+}
+
+const Layout *layout_zip_member(const Descriptor *member)
+{
+    static const Layout checked = {.locate = locate, .read = read_checked};
+    static const Layout wrapped = {.locate = locate, .unwrap = unwrap};
+    Descriptor data;
+    bool is_checked = member->stored <= SMALL_MEMBER && describe_data(member, &data) &&
+                      data.detail && data.codec == CODEC_NONE;
+    return is_checked ? &checked : &wrapped;
+}
