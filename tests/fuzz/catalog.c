@@ -1,5 +1,5 @@
 /* A catalog from anyone. The input is a series of edits to the sample: to its values, which SQLite
- * then stores soundly, or to the bytes of its file. All that readers do must work or fail. */
+ * then stores soundly, or to the bytes of its file. Reading and writing must work or fail. */
 #include "fuzz.h"
 
 #include "catalog/history.h"
@@ -10,6 +10,7 @@
 #include "catalog/tree.h"
 #include "catalog/upkeep.h"
 #include "catalog/user_sql.h"
+#include "sql/engine.h"
 
 #define MAX_EDITS 16
 
@@ -205,14 +206,12 @@ static void check_uri(void *data G_GNUC_UNUSED, const char *uri, uint64_t size G
     g_assert_nonnull(uri);
 }
 
-void fuzz_catalog(Bytes input)
+/* Whether it is found to be sound. */
+static bool read_all(const char *path)
 {
-    if (!fields)
-        load_sample();
-    g_autoptr(Object) file = write_edited(input);
-    g_autoptr(Catalog) catalog = catalog_open(file->uri, NULL);
+    g_autoptr(Catalog) catalog = catalog_open(path, NULL);
     if (!catalog)
-        return;
+        return false;
 
     list_all(catalog);
     walk(catalog, TREE_BY_ID);
@@ -222,13 +221,36 @@ void fuzz_catalog(Bytes input)
     run_query(catalog, "SELECT *, blob_target(seen), vector_distance(place, '[1, 2]') FROM notes");
     run_query(catalog, "SELECT * FROM zipped JOIN table_changes('notes', 1) USING (_rowid)");
     catalog_each_object(catalog, check_uri, NULL, NULL);
-
-    g_autoptr(GError) damage = NULL;
-    upkeep_check(catalog, &damage);
-    if (input.left == 0)
-        g_assert_no_error(damage);
+    bool is_sound = upkeep_check(catalog, NULL);
 
     int64_t newest = catalog_commit(catalog);
     catalog_pin(catalog, 2);
     tree_changes(catalog, newest, ignore_change, NULL, NULL);
+    return is_sound;
+}
+
+/* No statement stores bytes, which an edited table could send to a bucket. */
+static bool write_to(const char *path, unsigned choice)
+{
+    static const char *const scripts[] = {
+        "UPDATE pictures SET label = 2 - label; DELETE FROM pictures WHERE _rowid = 0",
+        "UPDATE zipped SET path = 'd/x/' || path; DELETE FROM remote WHERE _rowid = 1",
+        "INSERT INTO notes SELECT path, image, data, '[1, 2]' FROM pictures",
+        "BEGIN; ALTER TABLE notes ADD more BLOB; DROP TABLE live; CREATE TABLE t (n INT); COMMIT",
+    };
+    g_autoptr(Engine) engine =
+        engine_new(&(EngineOptions){.path = path, .lent_reader = sandbox_reader()});
+    return engine_run(engine, scripts[choice % G_N_ELEMENTS(scripts)], NULL);
+}
+
+void fuzz_catalog(Bytes input)
+{
+    if (!fields)
+        load_sample();
+    unsigned choice = take_number(&input, 1);
+    g_autoptr(Object) file = write_edited(input);
+    bool works = read_all(file->uri);
+    if (choice > 0)
+        works &= write_to(file->uri, choice) && read_all(file->uri);
+    g_assert_true(works || input.left > 0);
 }

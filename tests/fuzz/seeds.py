@@ -197,12 +197,12 @@ def control_seeds():
 def catalog_seeds():
     """See catalog.c. One edit of each kind for some fields, and none at all."""
     values = [b"", b"\xff", little(2**63 - 1, 8), b"\1", b"\4\0../x", b"\3\0\1\2\3", b""]
-    yield b""
+    yield from (bytes([script]) for script in range(5))
     for field in range(200):
         kind = field % len(values)
-        yield bytes([kind, field, field % 5 + field % 2 * 128]) + values[kind]
+        yield bytes([field % 5, kind, field, field % 5 + field % 2 * 128]) + values[kind]
     for offset in (16, 100, 1030, 9000):
-        yield b"\7" + little(offset, 3) + b"\2"
+        yield b"\0\7" + little(offset, 3) + b"\2"
 
 
 SEEDS = {
