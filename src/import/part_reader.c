@@ -210,7 +210,9 @@ static Object *take_object(PartReader *part, Cursor *cursor)
         return take_new_object(part, cursor);
     default:
         tag -= OBJECT_SLOT;
-        return expect(cursor, part->slots && tag < OBJECT_SLOTS) ? part->slots[tag] : NULL;
+        Object *known = part->slots && tag < OBJECT_SLOTS ? part->slots[tag] : NULL;
+        expect(cursor, known);
+        return known;
     }
 }
 

@@ -167,7 +167,7 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, of
 typedef struct {
     Filesystem *fs;
     PendingRead read;
-    int64_t blob, started;
+    int64_t blob;
     size_t length;
     uint8_t bytes[];
 } Answer;
