@@ -15,6 +15,8 @@
 /* Readers wait only while a writer switches the journal's mode, or makes the first commit. */
 #define READER_WAIT_MS 30000
 
+#define CHECKPOINT_WAIT_MS 1000
+
 /* The start of an SQLite file. */
 typedef struct {
     char magic[16];
@@ -137,6 +139,12 @@ Catalog *connection_open_to_change(const char *path, GError **error)
 {
     g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READWRITE, error);
     return catalog && connection_pin(catalog, error) ? g_steal_pointer(&catalog) : NULL;
+}
+
+void connection_checkpoint(Catalog *catalog)
+{
+    sqlite3_busy_timeout(catalog->db, CHECKPOINT_WAIT_MS);
+    sqlite3_wal_checkpoint_v2(catalog->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 }
 
 Catalog *catalog_open(const char *path, GError **error)

@@ -39,5 +39,8 @@ bool connection_pin(Catalog *catalog, GError **error);
 /* The same, for a connection that changes an existing file apart from any commit. */
 Catalog *connection_open_to_change(const char *path, GError **error);
 
+/* Empties the log after a commit, which stands even where a long query holds the log back. */
+void connection_checkpoint(Catalog *catalog);
+
 /* Absolute and free of symbolic links, also where the file does not exist yet. */
 char *connection_real_path(const char *path);

@@ -17,7 +17,6 @@
 #define RETRY_PAUSE (120 * MILLISECOND)
 
 #define COMMIT_WAIT_MS 30000
-#define CHECKPOINT_WAIT_MS 1000
 
 /* Makes draft_begin() try again. */
 static bool fail_raced(GError **error)
@@ -195,10 +194,7 @@ static bool commit(Draft *draft, GError **error)
         return false;
     }
     draft->created = false;
-
-    /* The commit stands whether or not this works: a long query can hold the log back. */
-    sqlite3_busy_timeout(catalog->db, CHECKPOINT_WAIT_MS);
-    sqlite3_wal_checkpoint_v2(catalog->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    connection_checkpoint(catalog);
     return true;
 }
 

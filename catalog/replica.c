@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-#define CHECKPOINT_WAIT_MS 1000
-
 const Object *replica_origin(const Catalog *catalog)
 {
     return catalog->origin;
@@ -166,10 +164,7 @@ static bool replace_content(Catalog *old, Catalog *next, GError **error)
     sqlite3_backup_step(backup, -1);
     if (sqlite3_backup_finish(backup) != SQLITE_OK)
         return fail_sqlite(old, error);
-
-    /* It stands whether or not this works: a long query can hold the log back. */
-    sqlite3_busy_timeout(old->db, CHECKPOINT_WAIT_MS);
-    sqlite3_wal_checkpoint_v2(old->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    connection_checkpoint(old);
     return true;
 }
 

@@ -109,12 +109,16 @@ def test_only_a_later_commit_replaces_what_is_there(rowfs, db, minio, uri, publi
     assert "not an earlier commit" in rowfs.fails("publish", "old.rowfs", uri)
 
 
-def test_of_two_publishers_one_loses(db, minio, front, publish):
+@pytest.mark.parametrize("size", [1, 9 << 20], ids=["whole", "in parts"])
+def test_of_two_publishers_one_loses(rowfs, db, minio, front, uri, publish, size):
     def overtake(request):
         if request.method == "PUT":
             minio.put("d ä/p.rowfs", b"the other's")
 
-    db.fill(b"x")
+    db(f"CREATE TABLE t (text); INSERT INTO t VALUES (hex(randomblob({size // 2})))")
+    publish()
+    query = "SELECT text FROM t"
+    assert rowfs.sql(uri, query) == db(query)
     front.before = overtake
     assert "someone else has written it meanwhile" in publish(status=1)
 
@@ -420,3 +424,10 @@ def test_python_opens_a_publication(db, uri, publish, package):
     assert len(os.listdir("/proc/self/fd")) == descriptors
     with pytest.raises(FileNotFoundError, match="not found"):
         package.open(f"{uri}.none")
+
+
+def test_a_local_catalog_that_claims_a_local_origin_is_refused(db):
+    db.fill(A)
+    with closing(sqlite3.connect(db.path)) as catalog, catalog:
+        catalog.execute("INSERT INTO rowfs_origin VALUES (?, NULL, 1, 1)", [str(db.path)])
+    assert "its origin is no URL" in db.run("refresh", status=1).stderr

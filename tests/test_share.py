@@ -1,10 +1,11 @@
 """Presigned URLs: `rowfs share`, presigned_url(), and what gc does with their objects."""
 
+import json
 import re
 import sqlite3
 import time
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
@@ -226,6 +227,30 @@ def test_the_endpoint_must_be_https(db, minio, to):
     assert "is not https" in message
     assert "Signature" not in message
     assert keys(minio) == []
+
+
+@pytest.mark.usefixtures("stored")
+def test_a_url_that_outlasts_its_keys_comes_with_a_warning(rowfs, db, front):
+    issued = {
+        "Version": 1,
+        "AccessKeyId": rowfs.env.pop("AWS_ACCESS_KEY_ID"),
+        "SecretAccessKey": rowfs.env.pop("AWS_SECRET_ACCESS_KEY"),
+        "Expiration": (datetime.now(UTC) + timedelta(hours=1)).isoformat(),
+    }
+    config = f"[default]\ncredential_process = cat {rowfs.directory}/keys"
+    write_files(
+        rowfs.directory, {"keys": json.dumps(issued).encode(), "home/.aws/config": config.encode()}
+    )
+    assert db.run("share", "t/0", "--expires=30m").stderr == ""
+    assert "the URL ends with them" in db.run("share", "t/0", "--expires=2h").stderr
+
+
+def test_the_ledger_is_no_file_of_a_source(rowfs, db, minio, front, share, to):
+    write_files(rowfs.directory, {"d/a": A})
+    db.path = rowfs.directory / "d/c.rowfs"
+    db.run("add", "t", "d")
+    share("t/a", to)
+    assert "already up to date" in db.run("refresh").stderr
 
 
 def test_without_storage_the_place_must_be_named(db, front):

@@ -100,19 +100,27 @@ static bool check_present(Job *job, Catalog *snapshot, GError **error)
                 job->catalog);
 }
 
-/* Tells gc what the publication is about to need or, given the time of that, that it needs no more.
- * Where this user cannot write the catalog, `time` stays 0. */
-static bool tell_gc(const Job *job, int64_t *time, GError **error)
+/* A user who cannot write the catalog may publish it all the same. Then `time` stays 0. */
+static bool note_needs(const Job *job, int64_t *time, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(job->catalog);
     if (access(job->catalog, W_OK) != 0 || access(directory, W_OK) != 0)
         return true;
     g_autoptr(Draft) draft = draft_begin(job->catalog, "publish", error);
-    if (!draft || !(*time ? publication_drop_needs(draft, job->uri, *time, error)
-                          : publication_note_needs(draft, job->uri, job->needs, error)))
+    if (!draft || !publication_note_needs(draft, job->uri, job->needs, error))
         return false;
     *time = draft->time;
     return draft_commit_unseen(draft, error);
+}
+
+/* The publication stands by now, so a failure only makes gc keep more until the next. */
+static void drop_earlier_needs(const Job *job, int64_t time)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Draft) draft = draft_begin(job->catalog, "publish", &error);
+    if (!draft || !publication_drop_needs(draft, job->uri, time, &error) ||
+        !draft_commit_unseen(draft, &error))
+        g_warning("gc will keep what earlier publications needed: %s", error->message);
 }
 
 /* The copies that the bucket has: Objects by their URIs. */
@@ -208,10 +216,14 @@ static bool publish_through(Job *job, Catalog *source, const char *scratch, GErr
     g_autoptr(Hold) hold = publication_hold(job->catalog);
     g_autoptr(Catalog) snapshot = publication_begin(source, scratch, error);
     int64_t noted = 0;
-    return snapshot && publication_each_need(snapshot, add_need, job, error) &&
-           check_present(job, snapshot, error) && tell_gc(job, &noted, error) &&
-           upload_missing(job, error) && point_to_copies(job, snapshot, error) &&
-           upload_catalog(job, snapshot, error) && tell_gc(job, &noted, error);
+    if (!snapshot || !publication_each_need(snapshot, add_need, job, error) ||
+        !check_present(job, snapshot, error) || !note_needs(job, &noted, error) ||
+        !upload_missing(job, error) || !point_to_copies(job, snapshot, error) ||
+        !upload_catalog(job, snapshot, error))
+        return false;
+    if (noted)
+        drop_earlier_needs(job, noted);
+    return true;
 }
 
 static char *choose_uri(Store *store, const char *catalog, const char *destination, GError **error)

@@ -143,7 +143,8 @@ static bool is_below(const char *path, const char *directory)
 /* A directory that holds the catalog or the cache would never be the same twice. */
 static bool is_foreign(void *data, const char *uri, const char *name G_GNUC_UNUSED)
 {
-    static const char *const companions[] = {"", "-wal", "-shm", "-journal", NULL};
+    static const char *const companions[] = {
+        "", "-wal", "-shm", "-journal", ".shares", ".shares-journal", NULL};
     const Lister *lister = data;
     if (g_str_has_prefix(uri, lister->catalog) &&
         g_strv_contains(companions, uri + strlen(lister->catalog)))

@@ -1,0 +1,11 @@
+/* download.h - copies a whole remote object to a file, past the cache.
+ * Threads: any but the network thread. */
+#pragma once
+
+#include "base/progress.h"
+#include "store/store.h"
+
+/* The file is its owner's alone, and is not synced. `progress` may be NULL.
+ * ERROR_UNSUPPORTED: it would take over half of the disk's free space. */
+bool download_object(Store *store, Object *object, const char *path, Progress *progress,
+                     GError **error);
