@@ -1,4 +1,4 @@
-"""Lets pypaimon reach a table just as rowfs does, and by the same URI."""
+"""Lets pypaimon reach a table just as rowfs does."""
 
 import re
 from typing import Any
@@ -12,7 +12,7 @@ from .. import S3, buckets
 
 
 class _BucketIO(PyArrowFileIO):  # type: ignore[misc]
-    """pypaimon's own options cannot ask for anonymous access, nor take rowfs's URIs."""
+    """pypaimon's own options cannot ask for anonymous access, and it ends a key at ? or #."""
 
     def __init__(self, s3: S3) -> None:
         self._s3 = s3
@@ -22,7 +22,7 @@ class _BucketIO(PyArrowFileIO):  # type: ignore[misc]
         return buckets.arrow_filesystem(self._s3)
 
     def to_filesystem_path(self, path: str) -> str:
-        return re.sub(r"^\w+://([^/@]*@)?", "", path)
+        return re.sub(r"^\w+://", "", path)
 
 
 def file_io(s3: S3 | None) -> Any:
