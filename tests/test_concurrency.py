@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from harness import daemon_of, disk_use
+from harness import daemon_of, disk_use, wait_until
 from shards import KIB, MIB, random_files
 from written import literal, shows
 
@@ -62,7 +62,8 @@ class Bustle:
             assert read_past_the_kernel(self.point / "t" / name) == self.data.files[name]
 
     def read_written(self, rng):
-        assert sorted(map(int, os.listdir(self.point / "w"))) == list(range(ROWS))
+        # A file that is replaced meanwhile may be listed twice.
+        assert set(map(int, os.listdir(self.point / "w"))) == set(range(ROWS))
         for row in rng.sample(range(ROWS), 4):
             version_of(read_past_the_kernel(self.point / f"w/{row}"), row)
 
@@ -109,6 +110,7 @@ class Bustle:
                 stop.set()
             list(results)
         shows(self.point / "w", {str(row): value(row, v) for row, v in enumerate(self.versions)})
+        wait_until(lambda: len(os.listdir(self.point / "w")) == ROWS)
         assert self.rowfs.stats(self.point)["errors"] == 0
         self.run("verify", "--deep")
 

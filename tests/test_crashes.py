@@ -17,6 +17,7 @@ from written import literal
 
 CATALOG = "data/c.rowfs"
 FAULTS = ["kill", "EIO", "ENOSPC"]
+NEVER = 10**6
 
 
 @dataclass
@@ -97,17 +98,24 @@ class Story:
             self.rowfs.run(*make().arguments, cwd=self.root)
 
 
+def verified_files(rowfs, catalog):
+    rowfs.run("verify", catalog, "--deep")
+    out = rowfs.directory / "out"
+    shutil.rmtree(out, ignore_errors=True)
+    rowfs.run("export", catalog, "/", out)
+    return files_below(out)
+
+
 def contents(rowfs, root):
-    """The files of the catalog in `root`, which must verify; none if it was never made."""
-    out = root / "out"
+    """The files of the catalog in `root`; none if it was never made."""
     if not (root / CATALOG).exists():
         return {}
-    verdict = rowfs.run("verify", root / CATALOG, "--deep", status=None)
-    if "not a rowfs catalog" in verdict.stderr:
+    try:
+        return verified_files(rowfs, root / CATALOG)
+    except AssertionError as failure:
+        if "not a rowfs catalog" not in str(failure):
+            raise
         return {}
-    assert verdict.returncode == 0, (verdict.stdout, verdict.stderr)
-    rowfs.run("export", root / CATALOG, "/", out)
-    return files_below(out)
 
 
 def power_losses(rng):
@@ -155,10 +163,12 @@ class Trials:
         self.rowfs, self.root, self.before = rowfs, story.root, dict(story.files)
         self.setting = setting
         self.step = getattr(story, command)()
-        self.start = shutil.copytree(self.root, rowfs.directory / "start")
+        self.start = rowfs.directory / "start"
 
     @contextmanager
     def disk(self):
+        if not self.start.exists():
+            shutil.copytree(self.root, self.start)
         shutil.rmtree(self.root)
         shutil.copytree(self.start, self.root)
         with closing(sqlite3.connect(self.root / CATALOG if self.setting == "read" else "")) as db:
@@ -188,6 +198,43 @@ def test_a_fault_at_any_call_leaves_all_or_nothing(rowfs, campaign, command, set
             status, messages = disk.run(step.arguments)
             assert status == 0, messages
             assert contents(rowfs, trials.root) == step.files
+
+
+def mirror(s3, source, target):
+    def keys(bucket):
+        return [found["Key"] for found in s3.list_objects_v2(Bucket=bucket).get("Contents", [])]
+
+    for key in keys(target):
+        s3.delete_object(Bucket=target, Key=key)
+    for key in keys(source):
+        s3.copy_object(Bucket=target, Key=key, CopySource={"Bucket": source, "Key": key})
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_at_any_call_leaves_the_old_publication_or_the_new(rowfs, minio, campaign, fault):
+    trials, rng = Trials(rowfs, "sql"), random.Random(fault)
+    uri, s3 = f"{minio.url}/p.rowfs", minio.client
+    step = Step(["publish", CATALOG, uri], trials.step.files)
+    for arguments in [step.arguments, trials.step.arguments, ["compact", CATALOG]]:
+        rowfs.run(*arguments, cwd=trials.root)
+    saved = f"{minio.name}-saved"
+    s3.create_bucket(Bucket=saved)
+    mirror(s3, minio.name, saved)
+
+    def trial(at):
+        mirror(s3, saved, minio.name)
+        with trials.disk() as disk:
+            done = strike(rowfs, disk, step, Fault(fault, at), campaign)
+            check_wreck(rowfs, disk, [step.files], rng, campaign)
+        rowfs.run("gc", CATALOG, "--keep=0", cwd=trials.root)
+        is_allowed = verified_files(rowfs, uri) in [step.files] + [trials.before] * (not done)
+        assert is_allowed
+        rowfs.run(*step.arguments, "--cache-dir=cache", cwd=trials.root)
+        assert verified_files(rowfs, uri) == step.files
+        return disk.calls
+
+    for at in points(trial(NEVER), rng, campaign):
+        trial(at)
 
 
 @pytest.mark.parametrize(("command", "setting"), [("add", "new"), ("add", "read"), ("sql", "read")])
@@ -290,5 +337,5 @@ def test_a_fault_at_any_call_of_a_mount_leaves_reads_right(rowfs, http_server, c
         campaign.count("power losses")
         return disk.calls
 
-    for at in points(trial(10**6), rng, campaign):
+    for at in points(trial(NEVER), rng, campaign):
         trial(at)
