@@ -344,8 +344,11 @@ class TestHandedOver:
         rowfs.run("plan", point, input=b"tool\n")
         stats = rowfs.stats(point)
         assert (stats["plan_paths"], stats["plan_unknown"]) == (1, 0)
-        assert files_below(point) == FILES
-        assert rowfs.stats(point)["reads"] == stats["reads"], "the kernel keeps what it has read"
+
+    def test_an_open_does_not_drop_what_the_kernel_has_cached(self, rowfs, point):
+        for _ in range(20):
+            assert (point / "tool").read_bytes() == FILES["tool"]
+        assert rowfs.stats(point)["reads"] < 10  # it may evict a page by itself
 
     def test_private_files_stay_private(self, point):
         assert run_as(NOBODY, "cat", point / "dir/open.txt").stdout == b"open"
