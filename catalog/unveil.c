@@ -62,7 +62,8 @@ static void note_aliases(Unveiler *unveiler)
     }
 }
 
-/* Those of the tables that the statement names. A list is JSON, and is left as that. */
+/* Those that may hold a handle, of the tables that the statement names. Where two have one name,
+ * that of blobs gives way, since fetching is right for both. */
 static bool load_columns(Unveiler *unveiler, GError **error)
 {
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -75,8 +76,8 @@ static bool load_columns(Unveiler *unveiler, GError **error)
         query_start(unveiler->catalog,
                     "SELECT lower(t.name), lower(c.name), type FROM rowfs_columns c JOIN "
                     "(SELECT id, name FROM rowfs_tables WHERE " LIVE ") t ON t.id = tab "
-                    "WHERE has_files AND type != ?2 ORDER BY type DESC",
-                    ARGS(arg_int(COLUMN_BLOB_LIST)));
+                    "WHERE has_files AND type IN (?2, ?3, ?4) ORDER BY type = ?2 DESC",
+                    ARGS(arg_int(COLUMN_BLOB), arg_int(COLUMN_TEXT), arg_int(COLUMN_ANY)));
     while (query_next(&query)) {
         g_autofree char *table = query_string(&query, 0);
         if (g_hash_table_contains(named, table))
