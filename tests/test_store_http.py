@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import select
+import socket
 import threading
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from archives import write_files
 from rowfs_bench.link import make_certificate
-from servers import NO_ANSWER, HttpServer, Response, file_response
+from servers import NO_ANSWER, Handler, HttpServer, Response, file_response
 from stores import DATA, add, exported, first_row, paths, stored_bytes, write_logins
 
 SECRET = "s3cr3t-value"
@@ -258,6 +260,29 @@ def test_a_proxy_is_used_unless_the_host_is_exempt(rowfs, http_server, other_ser
     rowfs.env["NO_PROXY"] = "127.0.0.1"
     assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
     assert {request.headers["Proxy-Authorization"] for request in http_server.log} == {None}
+
+
+class Tunnel(Handler):
+    """Takes each CONNECT to the server's `upstream`, whatever host it names."""
+
+    def do_CONNECT(self):
+        self.server.log.append(self.path)
+        self.close_connection = True
+        with socket.create_connection(self.server.upstream) as upstream:
+            self.wfile.write(b'HTTP/1.1 200 OK\r\nETag: "of the proxy"\r\n\r\n')
+            peers = {self.connection: upstream, upstream: self.connection}
+            while data := (ready := select.select(peers, [], [])[0][0]).recv(65536):
+                peers[ready].sendall(data)
+
+
+def test_https_is_tunnelled_through_a_proxy(rowfs, other_server, tmp_path, url):
+    make_certificate(pem := tmp_path / "server.pem")
+    with HttpServer(tmp_path / "served", pem) as server:
+        other_server.RequestHandlerClass, other_server.upstream = Tunnel, server.server_address
+        rowfs.env |= {"https_proxy": other_server.url, "SSL_CERT_FILE": str(pem)}
+        add(rowfs, f"{server.url}/a.bin")
+        assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
+        assert other_server.log == [f"127.0.0.1:{server.server_port}"] * server.connections
 
 
 def test_a_proxys_refusal_is_named_and_not_retried(rowfs, other_server, url):

@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import time
+from datetime import datetime
 from email.utils import formatdate
 from urllib.parse import parse_qs
 
@@ -114,6 +116,18 @@ def test_the_buckets_region_and_the_servers_time_are_learnt(rowfs, mock_s3):
     assert sum(request.status > 300 for request in mock_s3.log) == 2
 
 
+def test_a_url_is_signed_by_the_servers_clock_though_it_refused_nothing(rowfs, minio, front):
+    ahead = time.time() + 600
+    front.hook = lambda request, response: response.headers.update(
+        Date=formatdate(ahead, usegmt=True)
+    )
+    add(rowfs, minio.put("a.bin", DATA))
+    url = rowfs.run("share", "c.rowfs", "t/a.bin", "--to", f"{minio.url}/out/").stdout.decode()
+    [date] = parse_qs(url)["X-Amz-Date"]
+    assert datetime.fromisoformat(date).timestamp() == pytest.approx(ahead, abs=100)
+    assert 403 not in {request.status for request in front.log}
+
+
 def test_a_listing_is_read_to_its_last_page(rowfs, mock_s3):
     pages = {"": page(["d/b b"], "1+/="), "1+/=": page([], "2"), "2": page(["d/a+a"])}
     mock_s3.hook = lambda request, response: Response(
@@ -144,6 +158,7 @@ def test_a_page_that_broke_off_under_200_is_asked_for_again(rowfs, mock_s3):
     assert paths(rowfs) == ["a", "b"]
 
 
+@pytest.mark.once
 def test_55000_listed_objects_each_appear_once(rowfs, mock_s3):
     names = [f"{number:05}.bin" for number in range(55_000)]
 
