@@ -56,15 +56,17 @@ static void account_clear(void *data)
     g_free(account->ca_bundle);
 }
 
-/* Whether the AWS settings are meant for this provider: their keys must not go to another. */
+/* Whether the AWS settings are meant for this provider: no keys must go to another. */
 static bool is_set_up_for(const Profile *profile, const Provider *provider)
 {
-    if (profile->is_named && profile_own_endpoint(profile, "s3"))
-        return true;
     const char *text = profile_endpoint(profile, "s3");
+    if (text && profile->is_named && profile_own_endpoint(profile, "s3"))
+        return true;
     g_autoptr(Url) url = text ? url_parse(NULL, text) : NULL;
-    return url && !environment_get(provider->endpoint_variable) &&
-           (provider_of(NULL, url) == provider || host_is_loopback(url->host));
+    if (!url || environment_get(provider->endpoint_variable))
+        return false;
+    bool is_emulator = host_is_loopback(url->host) && !environment_get(provider->id_variable);
+    return is_emulator || provider_of(NULL, url) == provider;
 }
 
 static char *provider_endpoint(const Provider *provider, GError **error)
