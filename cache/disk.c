@@ -285,7 +285,8 @@ static bool append(Change *change, const Offer *offer, GError **error)
     const CacheRange *range = &offer->range;
     bool is_open = open_head(change);
     Bypass *bypass = range->set.is_bulk ? &disk->bypass : NULL;
-    uint64_t position = bypass ? round_up_to_page(change->head.size) : change->head.size;
+    uint64_t position =
+        range->set.is_bulk ? round_up_to_page(change->head.size) : change->head.size;
     if (!is_open ||
         !segment_write(change->head_fd, position, offer->bytes, range->length, bypass)) {
         fail_errno(error, "%s", home_path(change->home));
