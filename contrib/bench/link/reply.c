@@ -47,7 +47,9 @@ static bool parse_range(const char *range, uint64_t size, uint64_t *offset, uint
 static Reply item_reply(const Item *item, const char *request)
 {
     g_autofree char *wanted = header(request, "\nIf-Match:");
-    if (wanted && !g_str_equal(wanted, item->etag))
+    /* S3 also takes a tag without its quotes, which is how Hadoop sends it. */
+    g_autofree char *quoted = wanted ? g_strdup_printf("\"%s\"", wanted) : NULL;
+    if (wanted && !g_str_equal(wanted, item->etag) && !g_str_equal(quoted, item->etag))
         return refusal("412 Precondition Failed", "PreconditionFailed");
 
     Reply reply = {.item = item, .length = item->size};
