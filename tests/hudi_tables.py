@@ -3,7 +3,6 @@
 import random
 import uuid
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 from spark import s3_settings, spark_session
 
@@ -22,7 +21,10 @@ DEFAULTS = {
 }
 
 REFERENCE = "STRUCT<external_path: STRING, offset: BIGINT, length: BIGINT, managed: BOOLEAN>"
-HALF_NULL = "(image.reference.offset IS NULL) != (image.reference.length IS NULL)"
+
+# read_blob rejects half a range, and in Hudi 1.2.0 any file that is not local.
+UNREADABLE = """image.type = 'OUT_OF_LINE' AND (image.reference.external_path LIKE 's3%'
+    OR (image.reference.offset IS NULL) != (image.reference.length IS NULL))"""
 
 
 def noise(seed, size=2000):
@@ -50,6 +52,7 @@ class HudiTable:
     def __init__(self, spark, uri, columns, partitioned=False, **properties):
         self.spark, self.uri = spark, str(uri)
         self.name = f"t{uuid.uuid4().hex}"
+        self._files = {}
         # The metadata table doubles the time of each write.
         usual = {"primaryKey": "id", "hoodie.metadata.enable": "false"}
         listed = (f"'{name}' = '{value}'" for name, value in (usual | properties).items() if value)
@@ -81,30 +84,24 @@ class HudiTable:
     def instant(self):
         return self.sql("CALL show_commits(table => '{t}', limit => 1)")[0].commit_time
 
-    def images(self, as_of=None):
-        """What read_blob gives for column `image`, by id. It rejects half a range, so that is
-        cut from the whole file. Nulls are left out."""
-        reader = self.spark.read.format("hudi")
-        rows = (reader.option("as.of.instant", as_of) if as_of else reader).load(self.uri)
+    def images(self):
+        """What read_blob gives for column `image`, by id, or else Spark for the range that Hudi
+        names. Nulls are left out."""
+        # Pushed down into a merge, conditions on a BLOB's members make Hudi lose rows.
+        rows = self.spark.read.format("hudi").load(self.uri).localCheckpoint()
         rows = rows.where("image IS NOT NULL")
-        whole = rows.where(f"NOT ({HALF_NULL})").selectExpr("id", "read_blob(image)")
-        with self._as_default_filesystem():
-            found = {key: bytes(data) for key, data in whole.collect()}
-        for key, place in rows.where(HALF_NULL).select("id", "image.reference").collect():
-            file = self.spark.read.format("binaryFile").load(place.external_path).first()
-            found[key] = bytes(file.content)[place.offset :][: place.length]
+        readable = rows.where(f"NOT ({UNREADABLE})").selectExpr("id", "read_blob(image)")
+        found = {key: bytes(data) for key, data in readable.collect()}
+        for key, place in rows.where(UNREADABLE).select("id", "image.reference").collect():
+            found[key] = self._content(place.external_path)[place.offset :][: place.length]
         return found
 
-    @contextmanager
-    def _as_default_filesystem(self):
-        """read_blob opens files on no other."""
-        hadoop = self.spark._jsc.hadoopConfiguration()
-        if bucket := urlsplit(self.uri).netloc:
-            hadoop.set("fs.defaultFS", f"s3a://{bucket}")
-        try:
-            yield
-        finally:
-            hadoop.set("fs.defaultFS", "file:///")
+    def _content(self, path):
+        if path not in self._files:
+            self._files[path] = bytes(
+                self.spark.read.format("binaryFile").load(path).first().content
+            )
+        return self._files[path]
 
 
 @contextmanager

@@ -82,8 +82,8 @@ def in_base_files(rowfs):
 def test_a_mount_follows_a_table_through_its_life(rowfs, spark, tmp_path, request, store, kind):
     if store == "bucket":
         bucket = request.getfixturevalue("minio")
-        root = bucket.url
-        pack = spelled = bucket.put("a pack", PACK).replace("s3:", "s3a:")
+        root, pack = bucket.url, bucket.put("a pack", PACK)
+        spelled = pack.replace("s3:", "s3a:")
     else:
         root, pack = tmp_path, tmp_path / "a pack"
         pack.write_bytes(PACK)
@@ -257,6 +257,17 @@ def test_hudi_rs_merges_logs_without_blobs_as_spark_does(rowfs, spark, tmp_path)
         by_id(rowfs, "ts") == {row.id: row.ts for row in rows} == {"a": 5, "b": 6, "c": 7, "e": 5}
     )
     assert in_base_files(rowfs) == {"a", "e"}
+
+
+def test_rows_stay_in_place_after_a_long_run_of_deleted_ones(rowfs, spark, tmp_path):
+    table = HudiTable(spark, tmp_path / "table", "id INT, image BINARY", type="mor")
+    image = "CAST(lpad(id, 100, '.') AS BINARY)"
+    table.sql(f"INSERT INTO {{t}} SELECT CAST(id AS INT), {image} FROM range(10000, 60000)")
+    table.sql("DELETE FROM {t} WHERE id BETWEEN 11000 AND 39999")
+    assert "copied" not in add(rowfs, table)
+    right = "ltrim(CAST(read_blob(image) AS TEXT), '.') = CAST(id AS TEXT)"
+    query = f"SELECT count(*) AS count, sum({right}) AS placed FROM t"
+    assert rowfs.sql("c.rowfs", query) == [{"count": 21000, "placed": 21000}]
 
 
 def test_a_file_group_of_logs_alone_takes_spark(rowfs, spark, tmp_path):

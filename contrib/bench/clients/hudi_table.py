@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import hudi
 import lake_client
@@ -15,13 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-JARS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "rowfs-dev/jars")
+JARS = Path(sys.prefix).with_name("jars")  # beside the tools' Python
 TASKS = 64  # each reads one range at a time
 ROWS_A_QUERY = 2500
 
 SETTINGS = {
     "spark.master": f"local[{TASKS}]",
     "spark.driver.extraClassPath": f"{JARS}/*",
+    "spark.driver.extraJavaOptions": "-Djol.skipHotspotSAAttach=true -Djol.skipDynamicAttach=true",
     "spark.driver.memory": "4g",
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
     "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
@@ -79,9 +81,19 @@ def scan(uri: str) -> int:
 
 def read_blobs(uri: str, rows: list[int]) -> Iterator[tuple[int, bytes]]:
     """Sorts each query's rows, so that Hudi can merge the ranges that touch."""
-    # read_blob opens files on the default file system alone.
-    spark()._jsc.hadoopConfiguration().set("fs.defaultFS", uri.rsplit("/", 2)[0])
-    table = spark().read.format("hudi").load(uri).select("id", "image").cache()
+    table = spark().read.format("hudi").load(uri).select("id", "image")
+
+    # Hudi 1.2.0's read_blob opens only file:/// paths, so Hadoop shows the bucket among those.
+    bucket = urlsplit(uri).netloc
+    hadoop = spark()._jsc.hadoopConfiguration()
+    hadoop.set("fs.file.impl", "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme")
+    hadoop.set("fs.file.impl.disable.cache", "true")
+    hadoop.set("fs.viewfs.enable.inner.cache", "false")
+    hadoop.set(f"fs.viewfs.mounttable.default.link./{bucket}", f"s3://{bucket}/")
+    path = table["image.reference.external_path"].substr(len("s3://"), 1024)
+    image = table["image"].withField("reference.external_path", path)
+    table = table.select("id", image.alias("image", metadata={"hudi_type": "BLOB"})).cache()
+
     for start in range(0, len(rows), ROWS_A_QUERY):
         wanted = table.where(f"id IN ({','.join(map(str, rows[start : start + ROWS_A_QUERY]))})")
         tasks = wanted.repartitionByRange(TASKS, "id").sortWithinPartitions("id")

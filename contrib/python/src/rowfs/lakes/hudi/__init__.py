@@ -88,7 +88,6 @@ class Connector(Table):
         places = self._convert.places(base)
         parquet = self._parquet_blobs(group, base, places)
         leaves = [leaf for leaf in range(base.metadata.num_columns) if leaf not in places]
-
         unread = [column for column, leaf in places.values() if column == leaf]
 
         def finish(batch: pa.RecordBatch, start: int) -> pa.RecordBatch:
@@ -140,7 +139,7 @@ class Connector(Table):
                 why = self._why_spark or f"hudi-rs cannot merge the logs of file group {group.name}"
                 self._spark = Spark(self.request, self._snapshot, why)
             self._spark.plan()
-        file = self._spark.read(group.name)
+        file = self._spark.read(group)
         return file.schema_arrow, _batches(file, range(len(file.schema)))
 
     def _parquet_blobs(

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from .. import S3, Refusal, Request
-from .snapshot import Snapshot, parse_file
+from .snapshot import Group, Snapshot, parse_file
 
 _BUNDLE = "org.apache.hudi:hudi-spark3.5-bundle_2.12:1.2.0"
 _HOW = (
@@ -102,10 +102,13 @@ class Spark:
                 raise Refusal(f"Spark reads {path}, which is in no file group")
             self._tasks.setdefault(parsed.group, []).append(task.index())
 
-    def read(self, group: str) -> pq.ParquetFile:
-        """The group's rows, by way of a temporary file. A group that Spark lacks has none."""
+    def read(self, group: Group) -> pq.ParquetFile:
+        """The group's rows, by way of a temporary file."""
+        # Logs alone may turn out to hold nothing that is committed.
+        if group.base and group.name not in self._tasks:
+            raise Refusal(f"Spark does not find file group {group.name}")
         jvm = self._session._jvm
-        wanted = jvm.PythonUtils.toSeq(self._tasks.get(group, [])).toSet()
+        wanted = jvm.PythonUtils.toSeq(self._tasks.get(group.name, [])).toSet()
         rows = jvm.org.apache.spark.rdd.PartitionPruningRDD.create(self._rows, wanted)
         frame = self._session._jsparkSession.createDataFrame(rows, self._schema)
         out = Path(self._directory.name, uuid.uuid4().hex)
