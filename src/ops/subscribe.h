@@ -12,9 +12,9 @@ bool subscribe_takes(const char *name);
 /* The same for a source, which must end in ".rowfs" to be taken for a catalog. */
 bool subscribe_takes_source(const char *name);
 
-/* The path of a replica of what is at `uri` now. It stays in place while this process lives.
- * `progress` may be NULL. */
-char *subscribe(Reader *reader, const char *uri, Progress *progress, GError **error);
+/* The path of a replica of what is at the URI `name` now. It stays in place while this process
+ * lives. `progress` may be NULL. */
+char *subscribe(Reader *reader, const char *name, Progress *progress, GError **error);
 
 /* Brings the file of an open replica up to date, under its readers.
  * ERROR_CHANGED: another catalog has taken the origin's place. */
