@@ -25,14 +25,14 @@ PUBLISHED = f"published-{xxhash.xxh3_64_hexdigest((ROOT / 'catalog/schema.sql').
 
 def places(data: Data) -> dict[str, str]:
     """Where each file lies in the one tar, as its offset and length, by its name."""
-    with tarfile.open(*data.objects("tar")) as tar:
+    with tarfile.open(data.objects("tar")[0]) as tar:
         return {member.name: f"{member.offset_data} {member.size}" for member in tar}
 
 
 def make_published(data: Data, out: Path) -> None:
     """A catalog whose rows go round the files of the tar. The server reads no uploads back, so it
     lies there as a copy would, which is mounted in the same way."""
-    (out / "rows.tar").hardlink_to(*data.objects("tar"))
+    (out / "rows.tar").hardlink_to(data.objects("tar")[0])
     ranges = [place.replace(" ", ",") for place in places(data).values()]
     with (out / "rows.csv").open("w") as manifest:
         manifest.write("uri,offset,length,label\n")

@@ -113,7 +113,8 @@ class Table:
         self, column: str, row_id: int, seconds: int = 300, **options: "Unpack[Sharing]"
     ) -> str | None:
         """Gives None where the blob cannot be shared."""
-        return self.presigned_url(column, row_id, seconds, **{**options, "strict": False})
+        options["strict"] = False
+        return self.presigned_url(column, row_id, seconds, **options)
 
     def plan(self, column: str, row_ids: Any, *, name: str = "default") -> None:
         """Says which blobs this process will read next, in order, to have them fetched ahead."""
