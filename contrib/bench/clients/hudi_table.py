@@ -103,6 +103,9 @@ def read_blobs(uri: str, rows: list[int]) -> Iterator[tuple[int, bytes]]:
 
 
 if __name__ == "__main__":
+    # The JVM prints warnings on the standard output that it inherits.
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     if sys.argv[1:2] == ["read"]:
         spark().range(1).collect()  # starting Spark is not timed
     lake_client.main(write, scan, {"spark-read-blob": read_blobs})
