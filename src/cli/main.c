@@ -66,7 +66,7 @@ static GStrv hide_secrets(char **argv)
 static void report(const GError *error, char *const *given, char *const *hidden)
 {
     g_autoptr(GString) message = g_string_new(error->message);
-    for (; *given; given++, hidden++)
+    for (; *given && *hidden; given++, hidden++)
         if (!g_str_equal(*given, *hidden))
             g_string_replace(message, *given, *hidden, 0);
     g_message("%s", message->str);
