@@ -2,14 +2,18 @@
 #include "cache/home.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static char *directory;
 
 static Home *enter(void)
 {
     g_autoptr(GError) error = NULL;
-    Home *home = home_enter(g_get_user_cache_dir(), 0, &error);
+    Home *home = home_enter(directory, 0, &error);
     g_assert_no_error(error);
     return home;
 }
@@ -68,13 +72,22 @@ static void test_a_child_does_not_keep_its_parents_lock(void)
     waitpid(child, NULL, 0);
 }
 
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    directory = g_dir_make_tmp("rowfs-XXXXXX", NULL);
     g_test_add_func("/cache/leaving-one-keeps-the-lock-of-another",
                     test_leaving_one_cache_keeps_the_lock_of_another);
     g_test_add_func("/cache/a-child-opens-the-index-anew", test_a_child_opens_the_index_anew);
     g_test_add_func("/cache/a-child-does-not-keep-its-parents-lock",
                     test_a_child_does_not_keep_its_parents_lock);
-    return g_test_run();
+    int status = g_test_run();
+    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return status;
 }
