@@ -41,7 +41,7 @@ class Rowfs:
         return next(iter(re.findall(r"/\S*lib[at]san\S*", needed)), "")
 
     def run(self, *arguments, status=0, input=None, **options):
-        """Runs a command and checks its status, unless None. Its stdout is bytes, its stderr text."""
+        """Runs a command and checks its status, unless None. Stdout is bytes, and stderr text."""
         done = subprocess.run(
             [self.binary, *map(str, arguments)],
             **{"env": self.env, "cwd": self.directory, "timeout": 100} | options,
