@@ -160,6 +160,9 @@ static bool add_commit(Draft *draft, const char *operation, GError **error)
         draft->last_entry = query_int(&last, 1);
         draft->last_text = query_int(&last, 2);
     }
+    if (!is_counter(catalog->commit) || !is_counter(draft->last_entry) ||
+        !is_counter(draft->last_text))
+        return fail_damaged(catalog, error, "commit", catalog->commit);
     return query_ok(&last, error) &&
            query_insert(catalog,
                         "INSERT INTO rowfs_commits (time, operation, last_entry, last_text) "

@@ -11,6 +11,12 @@
 /* The blobs that templates make from text have the ids above this. */
 #define BLOB_TEXT_BASE ((int64_t)1 << 59)
 
+/* Whether a counter that a catalog states leaves room to count on from it. */
+static inline bool is_counter(int64_t number)
+{
+    return number >= 0 && number < INT64_MAX / 8;
+}
+
 /* The table's blob ids lie above this, and below it plus BLOB_RANGE. Wraps for a damaged id. */
 static inline int64_t blob_base(int64_t table)
 {

@@ -172,6 +172,33 @@ def test_a_damaged_catalog_is_refused(rowfs, pets, damage, cause):
     assert cause in rowfs.fails("export", pets.catalog, "t", "out")
 
 
+@pytest.mark.parametrize("number", [-1, 2**63 - 1])
+@pytest.mark.parametrize(
+    "counter",
+    [
+        "rowfs_commits SET last_entry",
+        "rowfs_commits SET last_text",
+        "rowfs_tables SET next_row",
+        "rowfs_tables SET last_blob",
+    ],
+)
+def test_a_damaged_counter_gives_out_no_ids(rowfs, pets, counter, number):
+    pets.add(THREE)
+    stock(pets.catalog, f"UPDATE {counter} = {number}")
+    assert "damaged" in rowfs.fails("sql", pets.catalog, "INSERT INTO t (data) VALUES (x'00')")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["UPDATE rowfs_blobs SET tab = 2", "UPDATE rowfs_entries SET name = 'a' WHERE parent = 0"],
+)
+def test_a_walk_does_not_go_round_in_a_damaged_tree(rowfs, pets, damage):
+    pets.add(THREE)
+    pets.folder("SELECT * FROM t", "{name}")
+    stock(pets.catalog, damage)
+    assert "damaged" in rowfs.fails("warm", rowfs.mount(pets.catalog))
+
+
 def test_a_catalogs_own_views_and_triggers_never_run(rowfs, pets):
     pets.add(THREE)
     stock(

@@ -50,6 +50,8 @@ static bool read_record(TableWriter *table, GError **error)
     query_next(&query);
     if (!query_ok(&query, error) || !(table->columns = column_set_read(catalog, stored, error)))
         return false;
+    if (!is_counter(query_int(&query, 0)) || !is_counter(query_int(&query, 1)))
+        return fail_damaged(catalog, error, "table", stored->id);
 
     table->id = stored->id;
     table->row_count = stored->row_count;
