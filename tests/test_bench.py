@@ -101,9 +101,9 @@ def test_benchmark_runs_at_a_tiny_scale_and_writes_its_page(tmp_path):
     assert results["base/ordered/rowfs"]["fetched"] >= results["base/ordered/rowfs"]["size"]
     assert results["base/epochs/rowfs"]["fetched"] == 0
 
-    (tmp_path / "performance.md").write_text(f"before\n{BEGIN}\nstale\n{END}\nafter\n")
+    (tmp_path / "results.md").write_text(f"before\n{BEGIN}\nstale\n{END}\nafter\n")
     bench("docs")
-    page = (tmp_path / "performance.md").read_text()
+    page = (tmp_path / "results.md").read_text()
     assert page.startswith("before\n")
     assert page.endswith("\nafter\n")
     assert "| parquet-scan | pyarrow |" in page

@@ -18,7 +18,7 @@ COMMANDS = {
     "measure": "run the contenders, then show",
     "show": "print the ratios from the results file",
     "prepare": "only make the data sets and the peers' indexes",
-    "docs": "write the tables and the chart of docs/performance.md",
+    "docs": "write docs/results.md and the chart",
 }
 
 
@@ -48,7 +48,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--repeat", type=int, default=1, metavar="N", help="keep the median of N runs")
     add("--scale", type=float, default=1, help="of the data; small values are for debugging")
     add("--directory", type=Path, default=TOOLS / "bench", help="for data, caches and results")
-    add("--docs", type=Path, default=ROOT / "docs", help="where performance.md is")
+    add("--docs", type=Path, default=ROOT / "docs", help="where results.md is")
     return parser
 
 
@@ -81,7 +81,7 @@ def main() -> int:
 
         if not results.measurements:
             parser.error(f"{results.path} has no results: measure first")
-        write_page(results, options.docs / "performance.md")
+        write_page(results, options.docs / "results.md")
         draw_chart(results, options.docs / "performance.svg")
     else:
         if options.command == "measure":

@@ -1,10 +1,10 @@
-"""Tables of the results, for a terminal and for docs/performance.md."""
+"""Tables of the results, for a terminal and for docs/results.md."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .results import Measurement, Results
-from .table import BASE, VARIANTS, Cell
+from .table import BASE, CONDITIONS, VARIANTS, Cell
 from .targets import MIB, Field, Verdict, best_peer, ratio
 
 BEGIN, END = "<!-- begin results -->", "<!-- end results -->"
@@ -102,7 +102,7 @@ def variant_section(results: Results, name: str) -> str:
     ]
     left_out = [row for row in BASE if row not in variant.rows]
     left_out += [] if variant.parquet else variant.without
-    if left_out and name != "sql":
+    if left_out and (name in CONDITIONS or variant.parquet):
         parts.append(f"Not part of this variant: {', '.join(left_out)}.")
     if details:
         parts += ["<details><summary>Every contender</summary>", table(DETAIL, details)]
