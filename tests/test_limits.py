@@ -226,3 +226,12 @@ def test_sql_past_a_limit_is_refused(rowfs, tmp_path, script, cause):
         file.truncate(10**9 + 1)
     rowfs.run("sql", "c.rowfs", "CREATE TABLE t (b BLOB)")
     assert cause in refusal(rowfs, "sql", "c.rowfs", input=script.encode())
+
+
+def test_a_plan_past_its_limits_leaves_the_mount_working(rowfs, tmp_path):
+    point = rowfs.mount(write_tar(tmp_path / "a.tar", {"a": b"1"}))
+    assert "over 255 bytes" in rowfs.fails("plan", point, "--name", "n" * 256, status=2)
+    done = run_capped(rowfs, "plan", point, input=b"a" * 15_000 + b"\n" + b"a" * 14_999 + b"\n")
+    assert "1 of the paths" in done.stderr
+    assert rowfs.stats(point)["plan_paths"] == 1
+    assert (point / "a").read_bytes() == b"1"

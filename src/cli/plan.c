@@ -103,7 +103,8 @@ static bool run(const Command *command, char **argv, GError **error)
     if (!control_plan_begin(control, sender.name, error) || !send_input(&sender, error))
         return false;
     if (sender.outside > 0)
-        g_message("%" G_GUINT64_FORMAT " of the paths are not below %s, and were left out",
+        g_message("%" G_GUINT64_FORMAT
+                  " of the paths are not below %s, or too long, and were left out",
                   sender.outside, point);
     return true;
 }
