@@ -9,6 +9,7 @@
 #include <snappy-c.h>
 
 #define MAX_DECODED (600 * KIB)
+#define MAX_LITERAL (128 * KIB)
 
 typedef struct {
     GByteArray *elements;
@@ -20,15 +21,21 @@ static void put_number(GByteArray *bytes, uint64_t number, size_t size)
     g_byte_array_append(bytes, (const uint8_t *)&(uint64_t){GUINT64_TO_LE(number)}, size);
 }
 
+static const uint8_t *noise(void)
+{
+    static uint8_t bytes[2 * MAX_LITERAL];
+    static size_t made;
+    for (; made < sizeof bytes; made++)
+        bytes[made] = (uint8_t)(made * made / 251);
+    return bytes;
+}
+
 static void put_literal(Spelling *spelling, size_t length)
 {
     GByteArray *elements = spelling->elements;
     size_t size = length <= 60 ? 0 : (g_bit_storage(length - 1) + 7) / 8;
     put_number(elements, (size ? 59 + size : length - 1) << 2 | (length - 1) << 8, 1 + size);
-    size_t start = elements->len;
-    g_byte_array_set_size(elements, start + length);
-    for (size_t i = start; i < elements->len; i++)
-        elements->data[i] = (uint8_t)(i * i / 251);
+    g_byte_array_append(elements, noise() + elements->len % MAX_LITERAL, length);
     spelling->decoded += length;
 }
 
@@ -54,7 +61,7 @@ static GByteArray *spell(Bytes input)
              repeats > 0 && spelling.decoded < MAX_DECODED && spelling.elements->len < MAX_DECODED;
              repeats--) {
             if (kind % 4 == 0 || spelling.decoded == 0)
-                put_literal(&spelling, number % (128 * KIB) + 1);
+                put_literal(&spelling, number % MAX_LITERAL + 1);
             else
                 put_copy(&spelling, kind / 4 + 1, number % spelling.decoded + 1);
         }
