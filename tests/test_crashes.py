@@ -240,16 +240,17 @@ def test_a_fault_at_any_call_leaves_the_old_publication_or_the_new(rowfs, minio,
 @pytest.mark.parametrize(("command", "setting"), [("add", "new"), ("add", "read"), ("sql", "read")])
 def test_a_commit_in_doubt_keeps_its_packs(rowfs, command, setting):
     trials = Trials(rowfs, command, setting)
+    fault = Fault("EIO", NEVER)
+    # The sync that ends the commit: of its journal's deletion, or of the log after its header.
+    synced, nth = ("data", 3) if setting == "new" else (f"{CATALOG}-wal", 2)
+
+    def aim(kind, path):
+        if disk.calls.count(("sync", trials.root / synced)) == nth:
+            fault.at = min(fault.at, len(disk.calls) - 1)
+
     with trials.disk() as disk:
-        disk.run(trials.step.arguments)
-    commit = "data" if setting == "new" else "c.rowfs-wal"
-    syncs = [
-        at for at, (kind, path) in enumerate(disk.calls) if kind == "sync" and path.name == commit
-    ]
-    with trials.disk() as disk:
-        status, messages = disk.run(
-            trials.step.arguments, Fault("EIO", syncs[-1 if setting == "new" else 1])
-        )
+        disk.hook = aim
+        status, messages = disk.run(trials.step.arguments, fault)
         assert (status, "may or may not" in messages) == (1, True)
         assert contents(rowfs, disk.copy(rowfs.directory / "copy")) == trials.step.files
 
