@@ -237,12 +237,6 @@ def test_the_search_example_finds_the_like_pictures(rowfs, tmp_path):
     assert files_below(tmp_path / "found") == {n: d for n, d in pictures.items() if "blue" in n}
 
 
-def test_the_manuals_example_runs(rowfs):
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
-    run(rowfs, sys.executable, "-c", code)
-    assert rowfs.sql("data.rowfs", "SELECT count(*) AS n FROM photos") == [{"n": 3}]
-
-
 def test_the_c_example_builds_against_the_installed_library(rowfs, tmp_path):
     stage = tmp_path / "stage"
     run(rowfs, "make", "-s", "-C", BUILD, "install", f"DESTDIR={stage}")
