@@ -28,15 +28,19 @@ rowfs_SOURCES = \
 	src/cli/info.c src/cli/info.h \
 	src/cli/info_catalog.c \
 	src/cli/info_file.c \
+	src/cli/journal.c src/cli/journal.h \
 	src/cli/log.c \
 	src/cli/main.c \
 	src/cli/mount.c \
 	src/cli/plan.c \
 	src/cli/printer.c \
 	src/cli/progress_bar.c \
+	src/cli/publish.c \
 	src/cli/query.c src/cli/query.h \
 	src/cli/refresh.c \
+	src/cli/scan.c \
 	src/cli/session.c src/cli/session.h \
+	src/cli/share.c \
 	src/cli/shell.c src/cli/shell.h \
 	src/cli/sql.c \
 	src/cli/stats.c \
@@ -49,8 +53,11 @@ rowfs_SOURCES = \
 	src/mount/filesystem.c src/mount/filesystem.h \
 	src/mount/listing.c src/mount/listing.h \
 	src/mount/mountpoint.c src/mount/mountpoint.h \
+	src/mount/options.c src/mount/options.h \
+	src/mount/pending.c src/mount/pending.h \
 	src/mount/place.c src/mount/place.h \
 	src/mount/protocol.h \
+	src/mount/read_only.c src/mount/read_only.h \
 	src/mount/refresher.c src/mount/refresher.h \
 	src/mount/serve.c src/mount/serve.h \
 	src/mount/snapshots.c src/mount/snapshots.h \
@@ -83,7 +90,8 @@ librowfs_so_0_SOURCES = \
 	src/api/handle.c src/api/handle.h \
 	src/api/process.c src/api/process.h \
 	src/api/result.c src/api/result.h \
-	src/api/rows.c
+	src/api/rows.c \
+	src/api/share.c
 
 install-data-hook:
 	ln -sf librowfs.so.0 "$(DESTDIR)$(libdir)/librowfs.so"
@@ -104,6 +112,7 @@ librowfs_core_a_SOURCES = \
 	src/sql/engine.c src/sql/engine.h \
 	src/sql/insertion.c src/sql/insertion.h \
 	src/sql/parameters.c src/sql/parameters.h \
+	src/sql/presigned.c src/sql/presigned.h \
 	src/sql/rows.c src/sql/rows.h \
 	src/sql/writable.c src/sql/writable.h \
 	src/ops/add.c src/ops/add.h \
@@ -111,15 +120,22 @@ librowfs_core_a_SOURCES = \
 	src/ops/compact.c \
 	src/ops/destination.c src/ops/destination.h \
 	src/ops/diff.c src/ops/diff.h \
+	src/ops/download.c src/ops/download.h \
 	src/ops/export.c src/ops/export.h \
 	src/ops/gc.c \
 	src/ops/ingest.c src/ops/ingest.h \
 	src/ops/mount_index.c \
+	src/ops/outgoing.c src/ops/outgoing.h \
 	src/ops/parallel.c src/ops/parallel.h \
+	src/ops/parcel.c src/ops/parcel.h \
+	src/ops/publish.c src/ops/publish.h \
 	src/ops/relay.c src/ops/relay.h \
 	src/ops/resume.c src/ops/resume.h \
+	src/ops/share.c src/ops/share.h \
 	src/ops/shelf.c src/ops/shelf.h \
 	src/ops/source.c src/ops/source.h \
+	src/ops/subscribe.c src/ops/subscribe.h \
+	src/ops/task.c src/ops/task.h \
 	src/ops/update.c src/ops/update.h \
 	src/ops/upkeep.h \
 	src/ops/verify.c \
@@ -153,6 +169,12 @@ librowfs_core_a_SOURCES = \
 	src/import/arrow/shape.c src/import/arrow/shape.h \
 	src/import/arrow/trail.c src/import/arrow/trail.h \
 	src/import/arrow/value.c \
+	src/import/lake/connector.c src/import/lake/connector.h \
+	src/import/lake/lake.c src/import/lake/lake.h \
+	src/import/lake/placed.c \
+	src/import/lake/recognise.c \
+	src/import/lake/unit.c src/import/lake/unit.h \
+	src/import/lake/wire.c src/import/lake/wire.h \
 	src/import/manifest/cell.c src/import/manifest/cell.h \
 	src/import/manifest/csv.c \
 	src/import/manifest/jsonl.c \
@@ -184,6 +206,7 @@ librowfs_core_a_SOURCES = \
 	src/write/blobs.c src/write/blobs.h \
 	src/write/cells.c src/write/cells.h \
 	src/write/columns.c src/write/columns.h \
+	src/write/condition.c src/write/condition.h \
 	src/write/edit.c src/write/edit.h \
 	src/write/objects.c src/write/objects.h \
 	src/write/pack.c src/write/pack.h \
@@ -191,6 +214,7 @@ librowfs_core_a_SOURCES = \
 	src/write/retired.c src/write/retired.h \
 	src/write/row.c src/write/row.h \
 	src/write/stored_row.c src/write/stored_row.h \
+	src/write/table_mark.c \
 	src/write/table_rows.c \
 	src/write/table_writer.c src/write/table_writer.h \
 	src/write/writer.c src/write/writer.h \
@@ -228,23 +252,40 @@ librowfs_core_a_SOURCES = \
 	src/read/codec/unit_decoder.c src/read/codec/unit_decoder.h \
 	src/read/codec/varint.h \
 	src/read/codec/zip_member.c src/read/codec/zip_member.h \
+	src/store/aws_keys.c src/store/aws_keys.h \
+	src/store/aws_machine.c src/store/aws_machine.h \
+	src/store/aws_process.c src/store/aws_process.h \
+	src/store/aws_profile.c src/store/aws_profile.h \
+	src/store/aws_roles.c src/store/aws_roles.h \
+	src/store/azure.c src/store/azure.h \
 	src/store/client.c src/store/client.h \
 	src/store/document.c src/store/document.h \
-	src/store/environment.h \
+	src/store/environment.c src/store/environment.h \
+	src/store/exchange.c src/store/exchange.h \
 	src/store/fetch.c src/store/fetch.h \
 	src/store/find.c src/store/find.h \
 	src/store/hub.c src/store/hub.h \
+	src/store/issuer.c src/store/issuer.h \
+	src/store/lease.c src/store/lease.h \
 	src/store/links.c src/store/links.h \
 	src/store/local.c src/store/local.h \
+	src/store/logins.c src/store/logins.h \
 	src/store/net.c src/store/net.h \
 	src/store/open_files.c src/store/open_files.h \
+	src/store/pages.c src/store/pages.h \
+	src/store/patience.c src/store/patience.h \
 	src/store/pattern.c src/store/pattern.h \
+	src/store/presign.c src/store/presign.h \
 	src/store/probe.c src/store/probe.h \
+	src/store/put.h \
 	src/store/request.c src/store/request.h \
 	src/store/response.c src/store/response.h \
 	src/store/route.c src/store/route.h \
 	src/store/s3.c src/store/s3.h \
+	src/store/s3_account.c src/store/s3_account.h \
+	src/store/s3_call.c src/store/s3_call.h \
 	src/store/s3_list.c src/store/s3_list.h \
+	src/store/s3_settings.h \
 	src/store/s3_write.c src/store/s3_write.h \
 	src/store/secrets.c src/store/secrets.h \
 	src/store/sigv4.c src/store/sigv4.h \
@@ -253,6 +294,7 @@ librowfs_core_a_SOURCES = \
 	src/store/uri.c src/store/uri.h \
 	src/store/versions.c src/store/versions.h \
 	src/store/web.c src/store/web.h \
+	src/store/xml.c src/store/xml.h \
 	catalog/blob.c catalog/blob.h \
 	catalog/catalog.c catalog/catalog.h \
 	catalog/changes.c catalog/changes.h \
@@ -268,13 +310,17 @@ librowfs_core_a_SOURCES = \
 	catalog/info.c catalog/info.h \
 	catalog/input.c catalog/input.h \
 	catalog/layout.c catalog/layout.h \
+	catalog/ledger.c catalog/ledger.h \
 	catalog/lock_holder.c catalog/lock_holder.h \
 	catalog/names.c catalog/names.h \
 	catalog/operand.c catalog/operand.h \
+	catalog/ownership.c catalog/ownership.h \
 	catalog/placer.c catalog/placer.h \
 	catalog/pool.c \
+	catalog/publication.c catalog/publication.h \
 	catalog/query.c catalog/query.h \
 	catalog/records.c catalog/records.h \
+	catalog/replica.c catalog/replica.h \
 	catalog/schema.c catalog/schema.h \
 	catalog/shape.c catalog/shape.h \
 	catalog/table.c catalog/table.h \
@@ -287,6 +333,7 @@ librowfs_core_a_SOURCES = \
 	catalog/tree_stored.c \
 	catalog/tree_top.c \
 	catalog/tree_walk.c \
+	catalog/unveil.c catalog/unveil.h \
 	catalog/upkeep.c catalog/upkeep.h \
 	catalog/user_sql.c catalog/user_sql.h \
 	catalog/vector.c catalog/vector.h \
@@ -295,6 +342,7 @@ librowfs_core_a_SOURCES = \
 	cache/ahead.c \
 	cache/cache.c cache/cache.h \
 	cache/disk.c cache/disk.h \
+	cache/environment.c cache/environment.h \
 	cache/home.c cache/home.h \
 	cache/index.c cache/index.h \
 	cache/memory.c cache/memory.h \
@@ -306,15 +354,17 @@ librowfs_core_a_SOURCES = \
 	src/base/async.c src/base/async.h \
 	src/base/error.c src/base/error.h \
 	src/base/io.c src/base/io.h \
+	src/base/json.h \
 	src/base/lock.c src/base/lock.h \
 	src/base/object.c src/base/object.h \
 	src/base/pool.c src/base/pool.h \
 	src/base/progress.h \
 	src/base/shared.c src/base/shared.h \
 	src/base/ticker.c src/base/ticker.h \
-	src/base/units.h
+	src/base/units.h \
+	src/base/uri_root.c src/base/uri_root.h
 
-BUILT_SOURCES = catalog/schema.sql.h catalog/scratch.sql.h
+BUILT_SOURCES = catalog/ledger.sql.h catalog/schema.sql.h catalog/scratch.sql.h
 
 # Each line becomes a C string.
 catalog/%.sql.h: catalog/%.sql
@@ -326,7 +376,8 @@ man_MANS = \
 	man/rowfs.1 man/rowfs-add.1 man/rowfs-cat.1 man/rowfs-export.1 man/rowfs-folder.1 \
 	man/rowfs-info.1 man/rowfs-mount.1 man/rowfs-plan.1 man/rowfs-refresh.1 man/rowfs-sql.1 \
 	man/rowfs-stats.1 man/rowfs-unmount.1 man/rowfs-warm.1 man/rowfs-log.1 man/rowfs-changes.1 \
-	man/rowfs-verify.1 man/rowfs-compact.1 man/rowfs-gc.1 man/librowfs.3
+	man/rowfs-verify.1 man/rowfs-compact.1 man/rowfs-gc.1 man/rowfs-publish.1 man/rowfs-share.1 \
+	man/rowfs-scan.1 man/librowfs.3
 man_parts = at-option format-option help-option reader-options source-options
 man_part_files = $(man_parts:%=$(srcdir)/man/parts/%.scd)
 
@@ -341,7 +392,7 @@ man/%: man/%.scd $(man_part_files)
 TESTS = $(check_PROGRAMS)
 check_PROGRAMS = \
 	tests/unit/test-catalog tests/unit/test-codec tests/unit/test-store-requests \
-	tests/unit/test-store-rules tests/unit/test-unit
+	tests/unit/test-store-rules tests/unit/test-unit tests/unit/test-cache tests/unit/test-presign
 
 ENCODER_LIBS = -lbrotlienc -llz4 -lsnappy
 tests_unit_test_codec_SOURCES = tests/unit/test-codec.c tests/unit/packed.c tests/unit/packed.h
@@ -360,11 +411,54 @@ bench_link_LDADD = $(LDADD) -lssl
 bench_read_SOURCES = \
 	contrib/bench/read/read.h contrib/bench/read/main.c contrib/bench/read/worker.c
 
-include mk/lake.am
-include mk/paimon.am
-include mk/hudi.am
-include mk/stores.am
-include mk/share.am
-include mk/cluster.am
-include mk/crash.am
-include mk/fuzz.am
+## What the crash tests preload. It replaces libc's functions, so it is built with no sanitizer.
+
+noinst_PROGRAMS += shim.so
+shim_so_SOURCES = tests/shim/shim.c
+shim_so_CFLAGS = -std=gnu11 -fPIC -Wall -Wextra
+shim_so_LDFLAGS = -shared
+shim_so_LDADD =
+
+## The fuzz targets. `replay` runs them in any build; `fuzzer` needs clang, and tests/fuzz/run.
+
+fuzz_sources = \
+	tests/fuzz/catalog.c tests/fuzz/control.c tests/fuzz/fuzz.h tests/fuzz/sandbox.c \
+	tests/fuzz/snappy.c tests/fuzz/source.c tests/fuzz/template.c src/mount/control_server.c
+fuzz_link_flags = -Wl,--wrap=store_fetch -Wl,--wrap=store_read_local -Wl,--wrap=store_stat \
+	-Wl,--wrap=curl_multi_add_handle
+
+EXTRA_PROGRAMS = tests/fuzz/fuzzer tests/fuzz/replay
+CLEANFILES += $(EXTRA_PROGRAMS)
+check_DATA = tests/fuzz/replay
+
+tests_fuzz_replay_SOURCES = tests/fuzz/replay.c $(fuzz_sources)
+tests_fuzz_replay_LDFLAGS = $(fuzz_link_flags)
+tests_fuzz_replay_LDADD = $(LDADD) -lsnappy
+
+tests_fuzz_fuzzer_SOURCES = tests/fuzz/fuzzer.c $(fuzz_sources)
+tests_fuzz_fuzzer_LDFLAGS = $(fuzz_link_flags) -fsanitize=fuzzer
+tests_fuzz_fuzzer_LDADD = $(tests_fuzz_replay_LDADD)
+
+## Packages
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+zshcompletiondir = $(datadir)/zsh/site-functions
+bashcompletion_DATA = contrib/completions/rowfs.bash
+fishcompletion_DATA = contrib/completions/rowfs.fish
+zshcompletion_DATA = contrib/completions/_rowfs
+
+systemdunitdir = $(prefix)/lib/systemd/system
+nodist_systemdunit_DATA = rowfs@.service
+EXTRA_DIST += contrib/systemd/rowfs@.service.in
+CLEANFILES += rowfs@.service
+
+rowfs@.service: contrib/systemd/rowfs@.service.in Makefile
+	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $< >$@
+
+EXTRA_DIST += CONTRIBUTING.md .ci .clang-format .clang-tidy docs pyproject.toml quickstart
+
+# EXTRA_DIST would also take what has been built in the directories of these names.
+dist-hook:
+	tar -cC $(srcdir) --mode=u+w --exclude=__pycache__ --exclude='.*_cache' contrib tests | \
+	    tar -xC $(distdir)
