@@ -15,7 +15,7 @@
 #include <xxhash.h>
 
 /* The number changes with the format of the index or the segments. */
-#define HOME_NAME "extents-1"
+#define HOME_NAME "extents-2"
 #define STATE_NAME "state"
 
 /* How long another process may hold a lock with nothing to show for it. */

@@ -38,13 +38,14 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
     Touch touch = {blob.id,      blob.column,  descriptor->length, read->entry,
                    read->offset, read->length, read->exact};
 
+    uint64_t beyond = (is_small && !read->exact) || read->goes_on ? SMALL_BLOB : 0;
     Read plain = {
         .descriptor = descriptor,
         .set = read_context_set(&blobs->context, &blob),
         .offset = read->offset,
         .length = read->length,
         .out = read->out,
-        .beyond = is_small && !read->exact ? descriptor->length - read->offset - read->length : 0,
+        .beyond = MIN(descriptor->length - read->offset - read->length, beyond),
     };
     touch.waited = !reader_start(blobs->context.reader, &plain, done);
 

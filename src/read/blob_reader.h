@@ -32,6 +32,7 @@ typedef struct {
     size_t length;
     uint8_t *out; /* must last until the read is done; the rest only for the call */
     bool exact;   /* the caller says what comes next, so nothing is to be guessed */
+    bool goes_on; /* as through a file with no readahead: a miss is to bring what follows too */
 } BlobRead;
 
 /* Gives all the bytes or an error. Returns true if that took no waiting. */

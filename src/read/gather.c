@@ -3,6 +3,7 @@
 #include "base/shared.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* A thread takes a share of the reads at a time. All threads' shares together fill a slow link,
  * and bound the memory that is on its way. */
@@ -65,8 +66,15 @@ static bool read_share(BlobReader *blobs, const BlobRead *share, size_t count, G
     if (count > 1)
         blob_reader_expect(blobs, share, count);
     Latch latch = LATCH_INIT;
+    bool is_at_hand = true;
     for (size_t i = 0; i < count; i++)
-        blob_reader_start(blobs, &share[i], latch_add(&latch));
+        is_at_hand &= blob_reader_start(blobs, &share[i], latch_add(&latch));
+
+    /* This thread has time for the page faults, and the network's thread has not. */
+    for (size_t i = 0; !is_at_hand && i < count; i++) {
+        size_t before = (uintptr_t)share[i].out % PAGE;
+        madvise(share[i].out - before, before + share[i].length, MADV_POPULATE_WRITE);
+    }
     return latch_wait(&latch, error);
 }
 

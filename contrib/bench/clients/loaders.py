@@ -2,7 +2,6 @@
 and prints images and seconds. `loaders.py make-litdata FILES OUT` converts a folder."""
 
 import io
-import os
 import sys
 import time
 from pathlib import Path
@@ -64,14 +63,11 @@ def webdataset(source: str, workers: int) -> Any:
 
 
 def litdata(source: str, workers: int) -> Any:
-    """It shuffles chunks and within them, not all rows."""
+    """It shuffles chunks and within them, not all rows. Given the cache limit, it hangs."""
     import litdata
 
     litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True  # it has no setting
-    limit = int(os.environ["ROWFS_CACHE_SIZE"])
-    dataset = litdata.StreamingDataset(
-        source, "cache", shuffle=True, max_cache_size=limit, transform=decode
-    )
+    dataset = litdata.StreamingDataset(source, "cache", shuffle=True, transform=decode)
     return litdata.StreamingDataLoader(dataset, batch_size=BATCH, num_workers=workers)
 
 

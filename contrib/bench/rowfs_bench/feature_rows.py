@@ -63,9 +63,11 @@ def fetch_rows(place: str, state: str) -> dict[str, Row]:
         names = ("rowfs", "pylance", "lancedb")
         works = {n: library.fetch_with(n, fetches, place == "disk", state == "warm") for n in names}
         target: Target = Faster(2)
-        if (place, state) == ("link", "cold") and fetches.call != "file":
+        if (place, state) == ("link", "cold"):
             works["ceiling"] = library.fetch_bare(fetches)
             target = Either(target, Faster(0.8, "ceiling"))
+        if (place, state) == ("disk", "cold") and fetches.call == "blobs":
+            works["ceiling"] = library.read_disk
         return Row(f"{title}; {place}, {state}", works, (target,), data=data, unit="reads/s")
 
     rows = {

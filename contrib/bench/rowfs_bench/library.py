@@ -20,6 +20,8 @@ from .reader import fetch
 from .trial import Command, Outcome, Trial, TrialError, Work
 
 WINDOW = 100 << 10
+SMALL_READ = 4096
+RUN = 64  # small reads
 
 Calls = list[list[tuple[int, int, int]]]  # of (row, offset, length)
 
@@ -50,8 +52,8 @@ def choose_small_reads(data: Data, chance: random.Random) -> Calls:
     """As a demuxer reads: in each of ten files, four runs of 64 reads of 4 KiB."""
 
     def run(row: int) -> list[tuple[int, int, int]]:
-        start = chance.randrange(data.files[row].size - 64 * 4096)
-        return [(row, start + 4096 * step, 4096) for step in range(64)]
+        start = chance.randrange(data.files[row].size - RUN * SMALL_READ)
+        return [(row, start + SMALL_READ * step, SMALL_READ) for step in range(RUN)]
 
     rows = chance.sample(range(len(data.files)), min(10, len(data.files)))
     return [[read for _ in range(4) for read in run(row)] for row in rows]
@@ -119,15 +121,30 @@ def fetch_with(library: str, fetches: Fetches, is_local: bool, is_warm: bool) ->
 
 
 def fetch_bare(fetches: Fetches) -> Work:
-    """One request a range, with as many under way as a call has ranges."""
+    """One request a range, with as many under way as a call has ranges. Through a file, one
+    request a run."""
 
     def work(trial: Trial) -> Outcome:
         calls = fetches.choose(trial.data, random.Random(1))
         files = trial.data.files
+        if fetches.call == "file":
+            runs = (
+                call[start : start + RUN] for call in calls for start in range(0, len(call), RUN)
+            )
+            calls = [[(*run[0][:2], RUN * SMALL_READ)] for run in runs]
         ranges = ((f"loose/{files[row].name}", at, n) for call in calls for row, at, n in call)
-        return fetch(trial, ranges, min(len(calls[0]), 256), 10)
+        outcome = fetch(trial, ranges, min(len(calls[0]), 256), 10)
+        return outcome._replace(amount=outcome.amount * (RUN if fetches.call == "file" else 1))
 
     return work
+
+
+def read_disk(trial: Trial) -> Outcome:
+    """The table's largest file in order and past the page cache, counted in rows."""
+    path = max(trial.data.objects("lance"), key=lambda each: each.stat().st_size)
+    seconds = trial.run(["dd", f"if={path}", "of=/dev/null", "bs=16M", "iflag=direct"]).seconds
+    size = path.stat().st_size
+    return Outcome(size * len(trial.data.files) / trial.data.size, seconds, size)
 
 
 def source_for(trial: Trial, library: str) -> str | Path:
