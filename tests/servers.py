@@ -58,27 +58,32 @@ NO_ANSWER = 0  # as a status: not even headers are sent
 
 
 @lru_cache(maxsize=4096)
-def content_tag(path, _version):
-    with open(path, "rb") as file:
+def content_tag(descriptor, _version):
+    with open(f"/proc/self/fd/{descriptor}", "rb") as file:
         return f'"{file_digest(file, "md5").hexdigest()}"'
 
 
 def file_response(request, path):
-    """What a well-behaved server answers for the file at `path`."""
+    """What a well-behaved server answers for the file at `path`. It opens that once, so that the
+    tag and the bytes agree even while the file is being replaced."""
     if not path.is_file():
         return Response(404)
-    stat = path.stat()
-    tag = content_tag(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+    with open(path, "rb") as file:
+        return open_file_response(request, file)
+
+
+def open_file_response(request, file):
+    stat = os.fstat(file.fileno())
+    tag = content_tag(file.fileno(), (file.name, stat.st_ino, stat.st_size, stat.st_ctime_ns))
     headers = {"ETag": tag, "Last-Modified": formatdate(stat.st_mtime, usegmt=True)}
     if request.headers.get("If-Match", tag) != tag:
         return Response(412)
     if not request.range:
-        return Response(200, headers, path.read_bytes())
+        return Response(200, headers, file.read())
     first, last = request.range[0], min(request.range[1], stat.st_size - 1)
     if first > last:
         return Response(416, headers | {"Content-Range": f"bytes */{stat.st_size}"})
-    with open(path, "rb") as file:
-        body = os.pread(file.fileno(), last + 1 - first, first)
+    body = os.pread(file.fileno(), last + 1 - first, first)
     return Response(206, headers | {"Content-Range": f"bytes {first}-{last}/{stat.st_size}"}, body)
 
 

@@ -12,7 +12,8 @@ static int print(RowfsBlobs *blobs, RowfsError *error)
     static char buffer[1 << 20];
     int64_t size = rowfs_blobs_size(blobs, 0);
     for (int64_t done = 0; done < size; done += sizeof buffer) {
-        size_t count = (size_t)(size - done) < sizeof buffer ? (size_t)(size - done) : sizeof buffer;
+        size_t count =
+            (size_t)(size - done) < sizeof buffer ? (size_t)(size - done) : sizeof buffer;
         if (rowfs_blobs_read(blobs, 0, done, count, buffer, error) != 0)
             return error->code;
         fwrite(buffer, 1, count, stdout);

@@ -10,6 +10,10 @@
 
 #define MAX_LOCAL_THREADS 8
 
+/* Objects this small cost a round trip each and little else, so all of the window is read at once.
+ */
+#define SMALL_BATCH MIB
+
 /* For all threads together. */
 #define COPY_WINDOW (64 * MIB)
 
@@ -98,15 +102,19 @@ static unsigned plan(Run *run)
 {
     size_t batches = 0;
     bool remote = false;
+    uint64_t largest = 0;
     WorkingSet *set = &run->context->set;
     set->id = pending_object(run->next)->key.high;
     for (const Pending *at = run->next; at < run->end; batches++) {
         Batch batch = batch_starting_at(at, run->end - at);
         set->bytes += batch.bytes;
+        largest = MAX(largest, batch.bytes);
         remote |= !uri_is_local(at->source->uri);
         at += batch.count;
     }
-    unsigned threads = remote ? REMOTE_THREADS : MIN(g_get_num_processors(), MAX_LOCAL_THREADS);
+    unsigned threads = MIN(g_get_num_processors(), MAX_LOCAL_THREADS);
+    if (remote)
+        threads = largest <= SMALL_BATCH ? WINDOW : REMOTE_THREADS;
     run->context->copy_window = COPY_WINDOW / MIN(threads, batches);
     return threads;
 }
