@@ -32,9 +32,9 @@ typedef struct {
 typedef struct {
     CacheRange range; /* at most CACHE_MAX_EXTENT */
     const uint8_t *bytes;
-    bool guessed;
     Place replaces; /* to be dropped if the range ends an object that is then all on disk */
-    bool taken;     /* set by disk_write() */
+    bool guessed;
+    bool taken; /* set by disk_write() */
 } Offer;
 
 /* Stores those that deserve the room, and records the reads since the last call. */

@@ -51,7 +51,7 @@ static size_t take_batch(Writeback *writeback, Extent **extents, Offer *offers)
     for (uint64_t bytes = 0; queue->head && bytes < BATCH_BYTES && count < BATCH_EXTENTS; count++) {
         Extent *extent = g_steal_pointer(&g_queue_pop_head_link(queue)->data);
         extents[count] = extent_ref(extent);
-        offers[count] = (Offer){extent->range, extent->bytes, extent->guessed, extent->replaces};
+        offers[count] = (Offer){extent->range, extent->bytes, extent->replaces, extent->guessed};
         bytes += extent->range.length;
     }
     if (!queue->head)

@@ -13,15 +13,15 @@ typedef struct {
     const char *key;
 } Target;
 
-static bool fail_no_blobs(const Table *table, const char *name, GError **error)
+static void report_no_blobs(const Table *table, const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < table->columns->len; i++)
         if (g_array_index(table->columns, Column, i).has_files)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                    g_array_index(table->columns, Column, i).name);
-    return fail(error, ERROR_USAGE, "%s: '%s' is not a blob column; it has %s", table->name, name,
-                names->len ? names->str : "none");
+    fail(error, ERROR_USAGE, "%s: '%s' is not a blob column; it has %s", table->name, name,
+         names->len ? names->str : "none");
 }
 
 static bool find_target(Look *look, const char *table_name, const char *name, Target *target,
@@ -44,7 +44,9 @@ static bool find_target(Look *look, const char *table_name, const char *name, Ta
         if (is_list && name[length] == '.' && (!target->key || name + length >= target->key))
             *target = (Target){table, column, name + length + 1};
     }
-    return table && (target->column || fail_no_blobs(table, name, error));
+    if (table && !target->column)
+        report_no_blobs(table, name, error);
+    return target->column != NULL;
 }
 
 static RowfsBlobs *blobs_new(Look *look, size_t count)
