@@ -199,12 +199,22 @@ def claim_memory(size: int) -> None:
     mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
+def bring_into_memory(paths: list[Path]) -> None:
+    """Else the first contender alone would wait for the server's disk."""
+    with open(os.devnull, "wb") as nowhere:
+        for path in paths:
+            with path.open("rb") as file:
+                while os.sendfile(nowhere.fileno(), file.fileno(), None, 1 << 30):
+                    pass
+
+
 def measure(case: Case, work: Work) -> Measurement:
     with (
         tempfile.TemporaryDirectory(dir=case.scratch) as scratch,
         serve(case.link, case.data.directory, Path(scratch)) as server,
     ):
         trial = Trial(case, Path(scratch), server)
+        bring_into_memory(case.data.objects("loose") + case.data.objects(case.form))
         claim_memory(case.data.size * 5 // 2)
         with trial.watching_cache():
             outcome = work(trial)
