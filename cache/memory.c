@@ -8,6 +8,11 @@
 #define OVERHEAD 256
 
 #define AWAITED_FOR (3 * SECOND)
+
+/* A guess that the disk keeps loses little with its place in memory, and soon gives that up: its
+ * reader may have gone elsewhere, and be waiting for the room. */
+#define KEPT_AWAITED_FOR (100 * MILLISECOND)
+
 #define FAILED_FOR (1 * SECOND)
 
 /* Guesses give way to a writer that is this little behind. One that is slower loses extents. */
@@ -187,7 +192,9 @@ void memory_serve(Memory *memory, Extent *extent, uint64_t count)
 
 bool memory_has_room_to_guess(Memory *memory, uint64_t bytes)
 {
-    for (Extent *stale; (stale = overdue(memory, EXTENT_AWAITED, AWAITED_FOR));)
+    for (Extent *stale;
+         (stale = oldest(memory, EXTENT_AWAITED)) &&
+         overdue(memory, EXTENT_AWAITED, stale->is_kept ? KEPT_AWAITED_FOR : AWAITED_FOR);)
         memory_move(memory, stale, EXTENT_IDLE);
     if (bytes_up_to(memory, EXTENT_AWAITED) + bytes > CLAIM_LIMIT)
         return false;

@@ -47,6 +47,7 @@ typedef struct {
 
     Place replaces;   /* as in an Offer */
     bool unwritten;   /* the writer has yet to deal with it */
+    bool is_kept;     /* on disk, where all its working set has room */
     GList write_link; /* its data is set while it is in Memory.unwritten */
     int64_t arrived;
 } Extent;

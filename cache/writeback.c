@@ -89,10 +89,13 @@ static void *write_batches(void *data)
 
         unlock(held);
         disk_write(writeback->disk, offers, count);
+        uint64_t capacity = count > 0 ? disk_capacity(writeback->disk) : 0;
         lock(held);
 
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
+            extents[i]->is_kept = offers[i].taken && offers[i].range.set.bytes <= capacity;
             end_write(memory, extents[i], offers[i].taken);
+        }
     }
     return NULL;
 }
