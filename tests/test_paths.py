@@ -16,7 +16,9 @@ def write_members(path, members):
     """Each member is a name, its bytes (None: a directory; text: a link), and other fields."""
     with tarfile.open(path, "w", format=tarfile.GNU_FORMAT) as archive:
         for name, content, *fields in members:
-            member = tarfile.TarInfo(name).replace(**dict(*fields))
+            member = tarfile.TarInfo(name)
+            for field, value in dict(*fields).items():
+                setattr(member, field, value)
             if isinstance(content, bytes):
                 member.size = len(content)
                 archive.addfile(member, io.BytesIO(content))

@@ -10,7 +10,7 @@ from pathlib import Path
 from .places import ROOT, TOOLS
 
 CONDA_PACKAGES = r"(rclone|ratarmount|squashfuse|s3fs-fuse|pytorch)-(\d[^-]*)-"
-LIBRARIES = ("pyarrow", "duckdb", "datasets")
+LIBRARIES = ("pyarrow", "duckdb", "datasets", "pylance", "lancedb", "hudi", "pyspark", "boto3")
 
 
 def output(*command: str | Path) -> str:
