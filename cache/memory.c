@@ -18,11 +18,6 @@
 /* Guesses give way to a writer that is this little behind. One that is slower loses extents. */
 #define WRITER_GRACE (250 * MILLISECOND)
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_extents(const void *left, const void *right)
 {
     const Extent *a = left;

@@ -2,7 +2,7 @@
 
 #include "catalog/query.h"
 
-static void column_clear(void *column)
+void column_clear(void *column)
 {
     g_free(((Column *)column)->name);
 }

@@ -37,6 +37,9 @@ typedef struct {
     bool is_required; /* NOT NULL */
 } Column;
 
+/* For an array of Column that owns the names. */
+void column_clear(void *column);
+
 typedef struct {
     int64_t id;
     char *name;

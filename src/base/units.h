@@ -15,6 +15,11 @@ static inline uint64_t round_up_to_page(uint64_t bytes)
     return (bytes + PAGE - 1) / PAGE * PAGE;
 }
 
+static inline int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 #define MILLISECOND ((int64_t)1000)
 #define SECOND ((int64_t)1000000)
 

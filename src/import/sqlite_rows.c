@@ -33,11 +33,6 @@ typedef struct {
     size_t bytes;
 } Rows;
 
-static void blob_value_clear(void *blob)
-{
-    descriptor_clear(&((BlobValue *)blob)->descriptor);
-}
-
 static void rows_clear(Rows *rows)
 {
     object_unref(rows->object);

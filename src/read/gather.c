@@ -24,11 +24,6 @@ typedef struct {
     GError *error;
 } Gathering;
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 /* Blob ids rise in stored order. */
 static int compare_reads(const void *first, const void *second)
 {

@@ -16,11 +16,6 @@ struct Assigner {
     GStringChunk *strings;
 };
 
-static void blob_value_clear(void *blob)
-{
-    descriptor_clear(&((BlobValue *)blob)->descriptor);
-}
-
 Assigner *assigner_new(Access *access, const Table *table)
 {
     Assigner *assigner = g_new(Assigner, 1);

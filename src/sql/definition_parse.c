@@ -6,11 +6,6 @@
 #define MAX_VECTOR 65536
 #define MAX_INLINE_LIMIT (1 * MIB)
 
-static void column_clear(void *column)
-{
-    g_free(((Column *)column)->name);
-}
-
 void definition_free(Definition *definition)
 {
     g_array_unref(definition->columns);

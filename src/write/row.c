@@ -1,5 +1,10 @@
 #include "write/row.h"
 
+void blob_value_clear(void *blob)
+{
+    descriptor_clear(&((BlobValue *)blob)->descriptor);
+}
+
 Value value_from_sql(sqlite3_value *value)
 {
     int type = sqlite3_value_type(value);

@@ -12,6 +12,9 @@ typedef struct {
     const char *key; /* its place in a COLUMN_BLOB_LIST: "0", a map's key, or "0.1" when nested */
 } BlobValue;
 
+/* For an array of BlobValue that owns the descriptors. */
+void blob_value_clear(void *blob);
+
 typedef enum {
     VALUE_NULL,
     VALUE_INTEGER,

@@ -20,7 +20,7 @@ typedef struct {
     GArray *owners;  /* of int64_t: the column of each */
 } Holder;
 
-static void blob_value_clear(void *data)
+static void stored_blob_clear(void *data)
 {
     BlobValue *blob = data;
     descriptor_clear(&blob->descriptor);
@@ -37,7 +37,7 @@ StoredRow *stored_row_new(ColumnSet *columns)
         .blobs = g_array_new(false, false, sizeof(BlobValue)),
         .owners = g_array_new(false, false, sizeof(int64_t)),
     };
-    g_array_set_clear_func(holder->blobs, blob_value_clear);
+    g_array_set_clear_func(holder->blobs, stored_blob_clear);
     return &holder->row;
 }
 

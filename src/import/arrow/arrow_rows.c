@@ -45,11 +45,6 @@ static void maker_clear(void *data)
     g_string_free(maker->text, true);
 }
 
-static void column_clear(void *column)
-{
-    g_free(((Column *)column)->name);
-}
-
 static void release_batch(ArrowRows *rows)
 {
     if (rows->batch.release)

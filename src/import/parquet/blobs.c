@@ -29,11 +29,6 @@ struct Blobs {
 /* Takes what a branch's lists and maps hold. */
 typedef bool (*Take)(Blobs *blobs, Branch *branch, GError **error);
 
-static void blob_value_clear(void *blob)
-{
-    descriptor_clear(&((BlobValue *)blob)->descriptor);
-}
-
 static void forget_object(void *object)
 {
     if (object)
