@@ -354,7 +354,7 @@ librowfs_core_a_SOURCES = \
 	src/base/async.c src/base/async.h \
 	src/base/error.c src/base/error.h \
 	src/base/io.c src/base/io.h \
-	src/base/json.h \
+	src/base/json.c src/base/json.h \
 	src/base/lock.c src/base/lock.h \
 	src/base/object.c src/base/object.h \
 	src/base/pool.c src/base/pool.h \

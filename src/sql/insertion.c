@@ -1,8 +1,8 @@
 #include "sql/insertion.h"
 
+#include "base/json.h"
 #include "catalog/operand.h"
 #include "catalog/query.h"
-#include "import/parquet/spell.h"
 #include "sql/definition.h"
 #include "sql/parameters.h"
 #include "sql/writable.h"
@@ -97,7 +97,7 @@ static char *lend_all(Catalog *catalog, const Value *value)
     for (size_t i = 0; i < value->blob_count; i++) {
         const BlobValue *blob = &value->blobs[i];
         g_autofree char *handle = lend(catalog, blob);
-        spell_string(g_string_append_c(json, i ? ',' : '{'), blob->key, strlen(blob->key));
+        append_json_string(g_string_append_c(json, i ? ',' : '{'), blob->key, strlen(blob->key));
         g_string_append_printf(json, ":\"%s\"", handle);
     }
     return g_string_free(g_string_append_c(json, '}'), false);

@@ -1,5 +1,6 @@
 #include "write/cells.h"
 
+#include "base/json.h"
 #include "catalog/blob.h"
 #include "catalog/echo.h"
 #include "catalog/operand.h"
@@ -237,19 +238,6 @@ bool cells_check_conditions(const Cells *cells, GError **error)
     return condition_check_columns(cells->condition, error);
 }
 
-/* Bytes that are not UTF-8 pass through, as they do in SQLite's own JSON. */
-static void append_json_string(GString *json, const char *text)
-{
-    g_string_append_c(json, '"');
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\' || (guchar)*text < ' ')
-            g_string_append_printf(json, "\\u%04x", *text);
-        else
-            g_string_append_c(json, *text);
-    }
-    g_string_append_c(json, '"');
-}
-
 static bool put_list(Cells *cells, BlobWriter *blobs, const FileColumn *file, const Value *value,
                      GError **error)
 {
@@ -263,7 +251,7 @@ static bool put_list(Cells *cells, BlobWriter *blobs, const FileColumn *file, co
         if (!blob_writer_put(blobs, column_set_at(cells->columns, file->place), blob, key, &id,
                              error))
             return false;
-        append_json_string(g_string_append_c(json, i ? ',' : '{'), key);
+        append_json_string(g_string_append_c(json, i ? ',' : '{'), key, strlen(key));
         g_string_append_printf(json, ":\"" BLOB_HANDLE_PREFIX "%" PRId64 "\"", id);
     }
     *arg_at(cells, ARG_VALUES + file->place) = arg_text(g_string_append_c(json, '}')->str);

@@ -1,6 +1,7 @@
 #include "import/arrow/trail.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
 #include "import/parquet/spell.h"
@@ -134,8 +135,8 @@ static void append_whole(const Trail *trail, const ArrowField *field, int64_t po
     g_string_append_c(json, '{');
     for (guint i = 0; i < field->children->len; i++) {
         const ArrowField *member = arrow_child(field, i);
-        spell_string(i > 0 ? g_string_append_c(json, ',') : json, member->name,
-                     strlen(member->name));
+        append_json_string(i > 0 ? g_string_append_c(json, ',') : json, member->name,
+                           strlen(member->name));
         append_whole(trail, member, arrow_locate(member, position), g_string_append_c(json, ':'));
     }
     g_string_append_c(json, '}');

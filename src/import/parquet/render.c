@@ -1,5 +1,6 @@
 #include "import/parquet/render.h"
 
+#include "base/json.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
 #include "import/parquet/spell.h"
@@ -66,7 +67,7 @@ static void append_json(Render *render, Branch *branch)
         if (i > 0)
             g_string_append_c(json, ',');
         if (kind == FIELD_STRUCT)
-            spell_string(json, child->field->name, strlen(child->field->name));
+            append_json_string(json, child->field->name, strlen(child->field->name));
         if (kind == FIELD_MAP)
             append_scalar(render, &branch->children[0], true);
         if (kind != FIELD_LIST)

@@ -1,28 +1,10 @@
 #include "import/parquet/spell.h"
 
+#include "base/json.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
 
 #include <math.h>
-
-/* Written here, and not by Jansson, which would allocate for each value and refuse what Parquet
- * allows: repeated keys, infinities, and text that is not UTF-8. */
-void spell_string(GString *json, const char *text, size_t size)
-{
-    g_string_append_c(json, '"');
-    for (size_t i = 0; i < size; i++) {
-        if ((uint8_t)text[i] < ' ' && text[i] != '\n') {
-            char escape[sizeof "\\u0000"];
-            g_snprintf(escape, sizeof escape, "\\u%04x", text[i]);
-            g_string_append(json, escape);
-            continue;
-        }
-        if (text[i] == '"' || text[i] == '\\' || text[i] == '\n')
-            g_string_append_c(json, '\\');
-        g_string_append_c(json, text[i] == '\n' ? 'n' : text[i]);
-    }
-    g_string_append_c(json, '"');
-}
 
 /* NaN and the infinities are as SQLite writes them. */
 static void append_real(GString *json, double real)
@@ -59,7 +41,7 @@ static void append_plain(GString *out, const Type *type, const Value *value)
 void spell_json(GString *json, const Type *type, const Value *value, bool quoted)
 {
     if (value->type == VALUE_TEXT && type->logical != LOGICAL_UNSIGNED) {
-        spell_string(json, value->bytes, value->size);
+        append_json_string(json, value->bytes, value->size);
         return;
     }
     if (quoted)

@@ -4,8 +4,6 @@
 #include "import/parquet/schema.h"
 #include "write/row.h"
 
-void spell_string(GString *json, const char *text, size_t size);
-
 /* `quoted` makes any value a string, as the key of a JSON object must be. */
 void spell_json(GString *json, const Type *type, const Value *value, bool quoted);
 
