@@ -1,10 +1,10 @@
 #include "sql/assign.h"
 
+#include "base/json.h"
 #include "catalog/operand.h"
 #include "catalog/vector.h"
 #include "import/ext.h"
 
-#include <jansson.h>
 #include <math.h>
 
 struct Assigner {
@@ -184,7 +184,7 @@ static bool take_element(Assigner *assigner, const Column *column, const char *k
 static bool take_list(Assigner *assigner, const Column *column, const char *text, GArray *blobs,
                       GError **error)
 {
-    json_auto_t *list = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+    g_autoptr(json_t) list = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
     if (!list)
         return fail(error, ERROR_INVALID,
                     "a BLOB_LIST takes json_array() or json_object() of blobs, each under a key of "

@@ -1,11 +1,11 @@
 #include "sql/rows.h"
 
+#include "base/json.h"
 #include "catalog/operand.h"
 #include "catalog/unveil.h"
 #include "catalog/user_sql.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
 struct Rows {
     sqlite3_stmt *statement;
@@ -93,7 +93,7 @@ static GBytes *show_one(const Rows *rows, const char *handle, GError **error)
 static GBytes *show_list(const Rows *rows, const char *text, GError **error)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    json_auto_t *list = json_loads(valid, 0, NULL);
+    g_autoptr(json_t) list = json_loads(valid, 0, NULL);
     for (void *each = json_object_iter(list); each; each = json_object_iter_next(list, each)) {
         const char *handle = json_string_value(json_object_iter_value(each));
         g_autoptr(GBytes) shown = show_one(rows, handle ? handle : "", error);

@@ -1,9 +1,9 @@
 /* jsonl.c - manifests in JSON Lines: one object a line, whose keys are the columns. */
+#include "base/json.h"
 #include "import/format.h"
 #include "import/manifest/lines.h"
 #include "import/manifest/manifest.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #define PARSE_FLAGS (JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL)
@@ -100,7 +100,7 @@ static Value *slot_for(Rows *rows, const char *key, GError **error)
 static bool put_line(Rows *rows, const Line *line, GError **error)
 {
     json_error_t problem;
-    json_auto_t *object = parse(rows, line, &problem);
+    g_autoptr(json_t) object = parse(rows, line, &problem);
     if (!json_is_object(object))
         return fail_at_line(error, line->number, "%s; each line must be one JSON object",
                             object ? "an array" : problem.text);

@@ -1,6 +1,7 @@
 #include "import/parquet/huggingface.h"
 
-#include <jansson.h>
+#include "base/json.h"
+
 #include <string.h>
 
 static const char *type_of(const json_t *feature)
@@ -47,7 +48,7 @@ static void name_classes(Field *field, const json_t *feature)
 
 bool huggingface_name_classes(Schema *schema, const char *metadata)
 {
-    json_auto_t *document = json_loads(metadata, 0, NULL);
+    g_autoptr(json_t) document = json_loads(metadata, 0, NULL);
     name_classes(schema->root, json_object_get(json_object_get(document, "info"), "features"));
     return document != NULL;
 }
