@@ -89,7 +89,7 @@ Commands that print rows take *--format*:
 	a profile of its own.
 
 *OSS_ACCESS_KEY_ID*, *GS_ACCESS_KEY_ID*, *R2_ACCESS_KEY_ID* and their kin
-	Configure *oss://*, *gs://* and *r2://*; see _docs/stores.md_.
+	Configure *oss://*, *gs://* and *r2://*; see _docs/s3.md_.
 
 *ROWFS_CREDENTIALS_FILE*
 	Logins, bearer tokens and Azure signatures for HTTP servers. The default is

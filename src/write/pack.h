@@ -1,4 +1,4 @@
-/* pack.h - writes a pack: a file of managed values, laid out as docs/indexing.md says.
+/* pack.h - writes a pack: a file of managed values, laid out as docs/format.md says.
  *
  * A pack is written under a staging name, and takes its own only just before the commit that
  * names it. So a staged file is never part of a catalog, and may always be deleted.
