@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from archives import write_tar
 
 FILES = {
@@ -21,3 +22,8 @@ def make_catalog(rowfs, members, server=None):
     if server:
         server.log.clear()
     return catalog
+
+
+@pytest.fixture
+def album(rowfs):
+    return make_catalog(rowfs, FILES)

@@ -10,6 +10,10 @@ import pyarrow.parquet as pq
 
 MTIME = 1_600_000_000
 
+# The first bytes, by which rowfs knows these types.
+JPEG = b"\xff\xd8\xff\xe0"
+PNG = b"\x89PNG\r\n\x1a\n"
+
 
 def write_file(path, data=b"x"):
     path.parent.mkdir(parents=True, exist_ok=True)

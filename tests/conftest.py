@@ -2,6 +2,7 @@ import pytest
 from harness import Rowfs
 
 pytest_plugins = [
+    "album",
     "campaigns",
     "library",
     "pets",

@@ -1,11 +1,14 @@
 """Runs the rowfs binary under test, apart from the user's cache, credentials and proxies."""
 
+import errno
 import json
 import os
 import re
 import subprocess
 import time
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("ROWFS_BUILD", ROOT / "build")).resolve()
@@ -64,6 +67,11 @@ class Rowfs:
     def sql(self, catalog, query, *options):
         return self.rows("sql", catalog, query, *options)
 
+    def column(self, expression):
+        """Its value for each row of table t in c.rowfs, in order."""
+        rows = self.sql("c.rowfs", f"SELECT {expression} AS value FROM t ORDER BY _rowid")
+        return [row["value"] for row in rows]
+
     def mount(self, *arguments, at=None):
         """Mounts until the test ends, and returns the mount point."""
         point = at or self.directory / f"mnt{len(self.mounts)}"
@@ -73,6 +81,13 @@ class Rowfs:
 
     def unmount(self, point):
         self.run("unmount", point)
+
+    def visit(self, *arguments):
+        """The files that a mount shows, which then ends."""
+        point = self.mount(*arguments)
+        files = files_below(point)
+        self.unmount(point)
+        return files
 
     def stats(self, point):
         return self.rows("stats", point)[0]
@@ -111,6 +126,11 @@ def wait_until(condition, seconds=20):
     while not condition():
         assert time.monotonic() < deadline, "it never came to pass"
         time.sleep(0.02)
+
+
+def fails_with_eio():
+    """For `with`, around a read."""
+    return pytest.raises(OSError, check=lambda error: error.errno == errno.EIO)
 
 
 def files_below(root):

@@ -3,10 +3,7 @@
 import os
 import sys
 
-from rowfs_bench import places
 from rowfs_bench.lake_formats import write_connector
-
-TOOLS = places.TOOLS
 
 
 def install_connector(rowfs, name, python=sys.executable):

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import importlib
 import os
+import subprocess
 
 import pytest
 from harness import BUILD, ROOT
@@ -18,6 +19,15 @@ def python_environment(rowfs):
         "PYTHONPATH": str(PACKAGE),
         "LD_LIBRARY_PATH": str(BUILD),
     }
+
+
+def run_program(rowfs, *command):
+    """The output of a program that must succeed, and may use the package or the command."""
+    done = subprocess.run(
+        command, env=python_environment(rowfs), cwd=rowfs.directory, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import spark
-from lakes import TOOLS
+from rowfs_bench.places import TOOLS
 
 PYTHON = TOOLS / "paimon/bin/python"
 

@@ -3,8 +3,7 @@
 import csv
 
 import pytest
-
-PNG = b"\x89PNG\r\n\x1a\n"
+from archives import PNG
 
 
 class Pets:

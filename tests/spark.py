@@ -1,12 +1,10 @@
 """Apache Spark on loopback. A process has one JVM, in which sessions follow each other."""
 
-import os
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
+from rowfs_bench.places import TOOLS
 
-TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "rowfs-dev")
 JARS = TOOLS / "jars"  # those of contrib/setup/jars.txt
 
 # What any process needs that starts Spark. Short jobs never repay the optimising compiler.

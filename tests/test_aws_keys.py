@@ -1,6 +1,5 @@
 """Where AWS keys come from, and their renewal: against a mock, and MinIO's own token service."""
 
-import errno
 import json
 import os
 import subprocess
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 from clouds import refusal
-from harness import wait_until
+from harness import fails_with_eio, wait_until
 from library import python_environment
 from servers import NO_ANSWER, Response
 from shards import KIB, random_files
@@ -299,7 +298,7 @@ def test_a_renewal_outlasts_a_hiccup_and_names_a_lasting_failure(rowfs, aws):
 
     aws.expire_all()
     aws.hook = lambda request, response: is_for_keys(request) and refusal(403, "AccessDenied")
-    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
+    with fails_with_eio():
         reading.read_one()
     assert f"the token service, asked for {ARN}pod" in rowfs.stats(reading.point)["last_error"]
     aws.hook = None
@@ -312,7 +311,7 @@ def test_a_renewal_never_changes_to_another_source(rowfs, aws):
     reading = Reading(rowfs, aws)
     aws.expire_all()
     write_aws_files(rowfs, credentials="")
-    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
+    with fails_with_eio():
         reading.read_one()
     assert "the credentials file no longer gives" in rowfs.stats(reading.point)["last_error"]
     assert aws.readers == {"me"}

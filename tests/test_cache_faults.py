@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from archives import write_file, write_tar, write_tgz
 from disks import Disk
-from harness import Rowfs, daemon_of, files_below, wait_until
+from harness import Rowfs, daemon_of, fails_with_eio, files_below, wait_until
 from shards import KIB, MIB, random_files
 
 
@@ -148,7 +148,7 @@ def test_a_replaced_object_is_never_mixed_with_its_cached_part(rowfs, http_serve
     path.write_bytes(new)
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
     for _ in range(2):
-        with pytest.raises(OSError, match="Input/output error"):
+        with fails_with_eio():
             (point / "t/a.bin").read_bytes()
         assert "changed" in rowfs.stats(point)["last_error"]
         rowfs.unmount(point)

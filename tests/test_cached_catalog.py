@@ -17,17 +17,9 @@ def catalogs(rowfs):
     return sorted(rowfs.cache.glob("catalogs/*/*/index.rowfs"))
 
 
-def visit(rowfs, *source):
-    """What a mount of the source shows."""
-    point = rowfs.mount(*source)
-    files = files_below(point)
-    rowfs.unmount(point)
-    return files
-
-
 def test_remount_reuses_the_catalog_and_reads_no_data(rowfs, http_server):
     write_tar(http_server.root / "a.tar", A)
-    visit(rowfs, http_server.url + "/a.tar")
+    rowfs.visit(http_server.url + "/a.tar")
     [catalog] = catalogs(rowfs)
     drop_cached_data(rowfs)
     http_server.log.clear()
@@ -43,25 +35,25 @@ def test_remount_reuses_the_catalog_and_reads_no_data(rowfs, http_server):
 
 def test_remount_follows_the_source(rowfs, tmp_path):
     write_tar(tmp_path / "data" / "a.tar", A)
-    assert visit(rowfs, "data") == A
+    assert rowfs.visit("data") == A
     (tmp_path / "data" / "a.tar").unlink()
     write_tar(tmp_path / "data" / "b.tar", B)
-    assert visit(rowfs, "data") == B
+    assert rowfs.visit("data") == B
     assert len(catalogs(rowfs)) == 1
 
 
 def test_remount_follows_a_source_that_has_become_another_kind(rowfs, tmp_path):
     shard = write_parquet(tmp_path / "data" / "x.parquet", {"p.jpg": b"old"})
-    assert list(visit(rowfs, "data").values()) == [b"old"]
+    assert list(rowfs.visit("data").values()) == [b"old"]
     shard.unlink()
     write_file(tmp_path / "data" / "cat.jpg", b"new")
-    assert visit(rowfs, "data") == {"cat.jpg": b"new"}
+    assert rowfs.visit("data") == {"cat.jpg": b"new"}
 
 
 def test_options_have_catalogs_of_their_own(rowfs, tmp_path):
     write_tar(tmp_path / "a.tar", A)
-    assert list(visit(rowfs, "a.tar", "--where", "path = 'a1.bin'")) == ["a1.bin"]
-    assert visit(rowfs, "a.tar") == A
+    assert list(rowfs.visit("a.tar", "--where", "path = 'a1.bin'")) == ["a1.bin"]
+    assert rowfs.visit("a.tar") == A
     assert len(catalogs(rowfs)) == 2
 
 
@@ -102,9 +94,9 @@ def change_version(catalog):
 )
 def test_damaged_catalog_is_rebuilt(rowfs, tmp_path, damage):
     write_tgz(tmp_path / "a.tgz", A)
-    visit(rowfs, "a.tgz")
+    rowfs.visit("a.tgz")
     damage(*catalogs(rowfs))
-    assert visit(rowfs, "a.tgz") == A
+    assert rowfs.visit("a.tgz") == A
     assert len(catalogs(rowfs)) == 1
 
 
@@ -120,13 +112,13 @@ def test_mounts_at_once_share_one_indexing(rowfs, tmp_path, http_server):
 def test_idle_catalogs_are_pruned_but_never_one_in_use(rowfs, tmp_path):
     for name in ["idle", "busy", "new"]:
         write_tar(tmp_path / f"{name}.tar", A)
-    visit(rowfs, "idle.tar")
+    rowfs.visit("idle.tar")
     [idle] = catalogs(rowfs)
     busy = rowfs.mount("busy.tar")
     assert idle.exists()
     for shelf in rowfs.cache.glob("catalogs/*"):
         os.utime(shelf, (0, 0))
-    visit(rowfs, "new.tar")
+    rowfs.visit("new.tar")
     assert not idle.exists()
     assert len(catalogs(rowfs)) == 2
     assert files_below(busy) == A
@@ -134,7 +126,7 @@ def test_idle_catalogs_are_pruned_but_never_one_in_use(rowfs, tmp_path):
 
 def test_unusable_cache_directory_does_not_fail_a_mount(rowfs, tmp_path):
     rowfs.env |= {"ROWFS_CACHE_DIR": str(write_file(tmp_path / "file")), "TMPDIR": str(tmp_path)}
-    assert visit(rowfs, write_tar(tmp_path / "a.tar", A)) == A
+    assert rowfs.visit(write_tar(tmp_path / "a.tar", A)) == A
 
 
 @pytest.mark.parametrize(

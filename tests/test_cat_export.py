@@ -13,8 +13,8 @@ from album import FILES, make_catalog
 from archives import MTIME
 from harness import files_below
 from servers import Response
+from shards import MIB
 
-MIB = 1 << 20
 TREE = {
     "bin": {"type": tarfile.DIRTYPE, "mode": 0o750, "mtime": MTIME + 1},
     "bin/run": {"data": b"#!/bin/sh\n", "mode": 0o755, "mtime": MTIME + 2},
@@ -26,11 +26,6 @@ TREE = {
     os.fsdecode(b"caf\xe9"): b"latin",
     "n" * 255: b"long",
 }
-
-
-@pytest.fixture
-def album(rowfs):
-    return make_catalog(rowfs, FILES)
 
 
 def many_files(count, size):

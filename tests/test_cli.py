@@ -21,11 +21,6 @@ COMMANDS = (
 ERASE_LINE = b"\r\x1b[K"
 
 
-@pytest.fixture
-def album(rowfs):
-    return make_catalog(rowfs, FILES)
-
-
 def man_page(name):
     return (BUILD / "man" / f"{name}.1").read_text().replace("\\-", "-")
 

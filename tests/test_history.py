@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from archives import write_tar
+from archives import PNG, write_tar
 from harness import files_below, wait_until
 from written import large, literal, shows
 
@@ -61,7 +61,7 @@ def test_every_reader_can_see_an_earlier_commit(db, rowfs):
 
 
 def test_a_live_mount_follows_every_name_and_open_files_keep_their_bytes(db, rowfs):
-    db.fill(b"\x89PNG\r\n\x1a\n" + large(1), b"gone")
+    db.fill(PNG + large(1), b"gone")
     db.run("folder", "f", "--query=SELECT * FROM t", "--path=d{_rowid}/x")
     point = rowfs.mount(db.path)
     aliases = [point / name for name in ["t/0", ".rowfs/rows/t/0", ".rowfs/rows/t/0.b"]]

@@ -1,12 +1,11 @@
 """Hudi tables that Spark writes and maintains, seen through a mount."""
 
-import errno
 import shutil
 import struct
 from pathlib import Path
 
 import pytest
-from harness import files_below, wait_until
+from harness import fails_with_eio, files_below, wait_until
 from hudi_tables import HudiTable, binary, hudi_session, inline, noise, out_of_line
 from lakes import install_connector
 from spark import ENV, JARS
@@ -44,10 +43,7 @@ def refresh(rowfs):
 
 
 def shown(rowfs, catalog="c.rowfs"):
-    point = rowfs.mount(catalog, "--only", "t")
-    files = files_below(point)
-    rowfs.unmount(point)
-    return files
+    return rowfs.visit(catalog, "--only", "t")
 
 
 def by_id(rowfs, expression):
@@ -154,7 +150,7 @@ def test_a_mount_refreshes_itself_when_a_base_file_is_cleaned_away(rowfs, spark,
     with open(point / "a", "rb") as old:
         table.sql(f"UPDATE {{t}} SET image = {inline(noise(3))} WHERE id = 'a'")
         table.clean()
-        with pytest.raises(OSError, check=lambda error: error.errno == errno.EIO):
+        with fails_with_eio():
             old.read()
     wait_until(lambda: by_id(rowfs, "_hoodie_commit_time")["a"] == table.instant(), 60)
     assert files_below(point) == table.images()

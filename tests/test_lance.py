@@ -1,6 +1,5 @@
 """Tables that pylance and lancedb write, compared through rowfs with what they themselves read."""
 
-import errno
 import os
 import random
 import shutil
@@ -13,10 +12,10 @@ import lance.arrow
 import lancedb
 import pyarrow as pa
 import pytest
-from harness import files_below
+from archives import JPEG
+from harness import fails_with_eio, files_below
 from lakes import install_connector
 
-JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00"
 INSTALL = "pip install './contrib/python[lance]'"
 SIZES = [20, 300, 5000, 0, None]  # inline, packed, dedicated, empty and null
 BLOB = lance.blob_field("b", inline_size_threshold=100, dedicated_size_threshold=1000)
@@ -415,11 +414,6 @@ def count_starts(rowfs):
     return lambda: starts.stat().st_size
 
 
-def fails_with_eio(read):
-    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
-        read()
-
-
 def test_a_mount_refreshes_once_when_files_have_been_cleaned_away(place):
     dataset = place.write(rows(range(15)), enable_stable_row_ids=True)
     if place.bucket:
@@ -431,10 +425,13 @@ def test_a_mount_refreshes_once_when_files_have_been_cleaned_away(place):
     with (point / "1").open("rb") as first, (point / "12").open("rb") as second:
         dataset.optimize.compact_files()
         clean_up(dataset)
-        fails_with_eio(first.read)
+        with fails_with_eio():
+            first.read()
         assert (point / "1").read_bytes() == lance_reads(dataset)["1"]
-        fails_with_eio(first.read)
-        fails_with_eio(second.read)
+        with fails_with_eio():
+            first.read()
+        with fails_with_eio():
+            second.read()
     assert files_below(point) == lance_reads(dataset)
     assert starts() == 1
 
@@ -448,7 +445,8 @@ def test_a_mount_does_not_refresh_again_and_again_in_vain(disk):
     for name in "ab":
         (disk.root / name).unlink()
     for name in "010":
-        fails_with_eio((point / name).read_bytes)
+        with fails_with_eio():
+            (point / name).read_bytes()
     assert ((point / "2").read_bytes(), starts()) == (b"outside", 1)
 
 

@@ -22,11 +22,10 @@ from handmade_parquet import (
     varint,
 )
 from handmade_zip import handmade, member
+from shards import MIB
 
 # The sanitizers reserve more memory than any cap allows.
 pytestmark = pytest.mark.once
-
-MIB = 1 << 20
 
 
 def run_capped(rowfs, *arguments, memory=256 * MIB, **options):

@@ -7,10 +7,10 @@ import os
 import random
 
 import pytest
+from archives import JPEG, PNG
 from harness import files_below
 
 PACK = random.Random(0).randbytes(5000)
-JPEG, PNG = b"\xff\xd8\xff\xe0jpeg", b"\x89PNG\r\n\x1a\n"
 
 PLAIN = "uri,offset,length,label\npack,1024,10,café\npack,,5,\n,,,none\n"
 PLAIN_ROWS = [
@@ -59,10 +59,6 @@ def select(rowfs, columns):
     return rowfs.sql("c.rowfs", f"SELECT {columns} FROM t ORDER BY _rowid")
 
 
-def column(rowfs, expression):
-    return [row["value"] for row in select(rowfs, f"{expression} AS value")]
-
-
 def write_manifest(path, rows):
     with open(path, "w", newline="") as file:
         if path.suffix == ".jsonl":
@@ -107,12 +103,12 @@ def test_characters_and_line_ends_may_straddle_the_chunks(rowfs, add):
     text = "\ufeffuri,note\r\n" + "".join(f",{note}\r\n" for note in notes)
     assert "line 30002: " in add((text + "gone,\r\n").encode("utf-16le"), status=1)
     add(text.encode("utf-16le"))
-    assert column(rowfs, "note") == notes
+    assert rowfs.column("note") == notes
 
 
 def test_bare_separators_are_a_null_where_there_are_no_other_columns(rowfs, add):
     add("uri,offset,length\npack,0,0\n,,\n\npack,5000,\npack\n")
-    assert column(rowfs, "blob_size(data)") == [0, None, 0, 5000]
+    assert rowfs.column("blob_size(data)") == [0, None, 0, 5000]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +128,7 @@ def test_bare_separators_are_a_null_where_there_are_no_other_columns(rowfs, add)
 )
 def test_column_is_numbers_only_if_that_loses_nothing(rowfs, add, cells, values):
     add("uri,x\n" + "".join(f"pack,{cell}\n" for cell in cells))
-    assert list(map(repr, column(rowfs, "x"))) == list(map(repr, values or cells))
+    assert list(map(repr, rowfs.column("x"))) == list(map(repr, values or cells))
 
 
 @pytest.mark.parametrize(
@@ -148,13 +144,13 @@ def test_column_is_numbers_only_if_that_loses_nothing(rowfs, add, cells, values)
 )
 def test_doubtful_numbers_stay_text_and_are_named(rowfs, add, separator, cells, values):
     said = add(f"uri{separator}x\n" + "".join(f"pack{separator}{cell}\n" for cell in cells))
-    assert column(rowfs, "x") == (values or cells)
+    assert rowfs.column("x") == (values or cells)
     assert (f"x is text, because line 2 has '{cells[0]}'" in said) == (values is None)
 
 
 def test_types_serve_conditions_and_templates(rowfs, add):
     add("uri,length,label,code\npack,1,9,007\npack,2,10,12\n")
-    assert column(rowfs, "label > 9") == [0, 1]
+    assert rowfs.column("label > 9") == [0, 1]
     point = rowfs.mount("m.csv", "--path", "{label:03}/{code}")
     assert files_below(point) == {"009/007": PACK[:1], "010/12": PACK[:2]}
 
@@ -162,12 +158,12 @@ def test_types_serve_conditions_and_templates(rowfs, add):
 def test_second_manifest_keeps_its_text_in_a_column_of_numbers(rowfs, add):
     add("uri,code\npack,12\n")
     add("uri,code\npack,007\n", name="n.csv")
-    assert column(rowfs, "code") == [12, "007"]
+    assert rowfs.column("code") == [12, "007"]
 
 
 def test_tsv_without_quoting_keeps_its_quotes(rowfs, add):
     add('uri\ttext\npack\t"Hi," she said\npack\t"open\npack\t\n', name="m.tsv")
-    assert column(rowfs, "text") == ['"Hi," she said', '"open', None]
+    assert rowfs.column("text") == ['"Hi," she said', '"open', None]
 
 
 def test_json_values_keep_their_types_and_digits(rowfs, add):
@@ -175,13 +171,13 @@ def test_json_values_keep_their_types_and_digits(rowfs, add):
     lines = [json.dumps({"URI": "pack", "offset": 2.0, "length": "3", "x": x}) for x in values]
     add('\ufeff{"uri": ""}\r\n\r\n' + "\r\n".join(lines), name="m.jsonl")
     nested = f'{{"a":["NaN",{2**62}]}}'
-    assert column(rowfs, "x") == [None, "007", 7, 0.5, 1, None, None, str(2**64 - 1), nested]
-    assert column(rowfs, "blob_size(data)") == [None] + [3] * len(values)
+    assert rowfs.column("x") == [None, "007", 7, 0.5, 1, None, None, str(2**64 - 1), nested]
+    assert rowfs.column("blob_size(data)") == [None] + [3] * len(values)
 
 
 def test_unnamed_and_clashing_columns_are_kept(rowfs, add):
     assert "data_2" in add(",uri,data,x,X\n0,pack,a,b,c\n")
-    assert column(rowfs, "column1 || data_2 || x || X_2") == ["0abc"]
+    assert rowfs.column("column1 || data_2 || x || X_2") == ["0abc"]
 
 
 def test_blob_names_the_uri_column_and_then_text_files(rowfs, add):
@@ -278,6 +274,6 @@ def test_password_in_a_uri_is_not_stored(tmp_path, add, http_server):
     ids=["whole object", "mime", "file name", "sample agrees", "sample differs"],
 )
 def test_ext_is_known(rowfs, tmp_path, add, text, names):
-    (tmp_path / "mixed.bin").write_bytes(JPEG + JPEG + PNG)
+    (tmp_path / "mixed.bin").write_bytes(JPEG.ljust(8) * 2 + PNG)
     add(text)
     assert sorted(os.listdir(rowfs.mount("c.rowfs", "--only", "t"))) == names

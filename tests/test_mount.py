@@ -1,6 +1,5 @@
 """A mount as a filesystem, and its life from `mount` to `unmount`."""
 
-import errno
 import os
 import re
 import shutil
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from archives import MTIME, write_tar
-from harness import daemon_of, files_below, is_mounted, wait_until
+from harness import daemon_of, fails_with_eio, files_below, is_mounted, wait_until
 from read_only import assert_read_only
 from servers import Response
 from shards import KIB, MIB, random_files
@@ -92,7 +91,7 @@ def test_a_changed_object_gives_eio_and_says_why(shard, http_server):
     data = shard(random_files(3, KIB))
     point = data.mount()
     data.tar.write_bytes(data.tar.read_bytes()[::-1])
-    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
+    with fails_with_eio():
         (point / next(iter(data.files))).read_bytes()
     assert data.tar.name in data.stats()["last_error"]
     assert len(http_server.log) == 1, "the kernel's second try must not be sent again"
@@ -103,7 +102,7 @@ def test_a_failed_read_works_once_the_server_does(shard, http_server):
     [(name, expected)] = data.files.items()
     path = data.mount() / name
     http_server.hook = lambda request, response: Response(403)
-    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
+    with fails_with_eio():
         path.read_bytes()
     http_server.hook = None
     wait_until(lambda: subprocess.run(["cat", path], capture_output=True).stdout == expected)

@@ -11,7 +11,8 @@ import paimon
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import files_below, wait_until
+from archives import PNG
+from harness import fails_with_eio, files_below, wait_until
 from lakes import install_connector
 
 pytestmark = pytest.mark.once
@@ -147,8 +148,7 @@ everywhere = pytest.mark.parametrize("warehouse", ["disk", "minio"], indirect=Tr
 
 def test_a_table_mounts_by_its_directory_and_is_only_read(rowfs, warehouse, owner):
     schema = pa.schema({"name": pa.string(), "picture": BLOB})
-    png = b"\x89PNG\r\n\x1a\n"
-    warehouse.create("t", schema, [{"name": name, "picture": png + payload()} for name in "abc"])
+    warehouse.create("t", schema, [{"name": name, "picture": PNG + payload()} for name in "abc"])
     before = files_below(warehouse.uri)
 
     mount = rowfs.mount(warehouse.table("t"), "--path", "{name}{ext}")
@@ -396,7 +396,7 @@ def test_a_mount_recovers_by_itself_when_expiry_takes_its_files(rowfs, warehouse
 
     with open(mount / "t/8", "rb", buffering=0) as old:
         inode = (mount / "t/8").stat().st_ino
-        with pytest.raises(OSError, match="Input/output error"):
+        with fails_with_eio():
             old.read()
         wait_until(lambda: (mount / "t/8").stat().st_ino != inode)
     assert (mount / "t/8").read_bytes() == owner.read("t")[8]["data"]

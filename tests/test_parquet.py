@@ -44,11 +44,6 @@ def add(rowfs, tmp_path):
     return write_and_add
 
 
-def select(rowfs, expression):
-    rows = rowfs.sql("c.rowfs", f"SELECT {expression} AS value FROM t ORDER BY _rowid")
-    return [row["value"] for row in rows]
-
-
 def mounted(rowfs):
     return files_below(rowfs.mount("c.rowfs") / "t")
 
@@ -125,17 +120,17 @@ def test_dataset_from_the_datasets_library_mounts_by_class(rowfs, tmp_path):
 
     rowfs.run("add", "c.rowfs", "t", "train-*.parquet")
     assert mounted(rowfs) == {"0.jpeg": jpeg, "1.png": png, "1.views.0.png": png, "2.png": png}
-    assert select(rowfs, '"image.path"') == ["a.jpeg", "b.png", None]
-    assert select(rowfs, '"views.path"') == ["[]", '["v.png"]', "[]"]
-    assert select(rowfs, "label_name") == ["cat", "dog", None]
-    assert select(rowfs, "tags_name") == ['["y","x"]', "[]", None]
+    assert rowfs.column('"image.path"') == ["a.jpeg", "b.png", None]
+    assert rowfs.column('"views.path"') == ["[]", '["v.png"]', "[]"]
+    assert rowfs.column("label_name") == ["cat", "dog", None]
+    assert rowfs.column("tags_name") == ['["y","x"]', "[]", None]
 
 
 def test_class_names_do_not_replace_a_column_of_the_file(rowfs, add):
     features = {"label": {"_type": "ClassLabel", "names": ["cat"]}}
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
     add(pa.table({"label": [0], "label_name": ["own"]}, metadata=metadata))
-    assert select(rowfs, "label_name") == ["own"]
+    assert rowfs.column("label_name") == ["own"]
 
 
 def test_each_value_gets_the_extension_of_its_own_first_bytes(rowfs, add):
@@ -188,7 +183,7 @@ def test_blob_option_makes_text_files_too(rowfs, add, tmp_path):
     expected = {f"{i}.txt": text.encode() for i, text in enumerate(texts) if text is not None}
     expected |= {"0.doc.pages.0.txt": b"one", "0.doc.pages.1.txt": b"two"}
     assert mounted(rowfs) == expected
-    assert select(rowfs, "text")[:4] == texts[:4]
+    assert rowfs.column("text")[:4] == texts[:4]
     long = rowfs.sql("c.rowfs", "SELECT CAST(read_blob(text) AS TEXT) AS v FROM t WHERE _rowid = 4")
     assert long == [{"v": texts[4]}]
     assert (tmp_path / "c.rowfs").stat().st_size < len(texts[4])
@@ -210,9 +205,9 @@ def test_float_lists_of_one_length_are_vectors_and_odd_rows_are_kept(rowfs, add)
     add(columns, row_group_size=3)
     vectors = [base64.b64encode(struct.pack("<2f", *pair)).decode() for pair in [(1, 0.5), (2, 3)]]
     assert column_types(rowfs, "c.rowfs", "t")["even"] == "vector(2)"
-    assert select(rowfs, "even") == [vectors[0], None, vectors[1], "[4.0,5.0,6.0]", "[7.0,null]"]
-    assert select(rowfs, "ragged")[:2] == ["[1.0]", "[2.0,3.0]"]
-    assert select(rowfs, "doubles")[0] == "[0.1,0.2]"
+    assert rowfs.column("even") == [vectors[0], None, vectors[1], "[4.0,5.0,6.0]", "[7.0,null]"]
+    assert rowfs.column("ragged")[:2] == ["[1.0]", "[2.0,3.0]"]
+    assert rowfs.column("doubles")[0] == "[0.1,0.2]"
 
 
 @pytest.mark.parametrize("encoding", ["PLAIN", "BYTE_STREAM_SPLIT"])
@@ -232,7 +227,7 @@ def test_shards_may_disagree_on_a_list_s_length(rowfs, tmp_path):
         pq.write_table(pa.table({"v": column}), tmp_path / f"{name}.parquet")
     rowfs.run("add", "c.rowfs", "t", "*.parquet")
     first, second = (base64.b64encode(struct.pack(f"<{n}f", *[1, 2][:n])).decode() for n in (1, 2))
-    assert select(rowfs, "v") == [first, second, "[1.0]", "[1.0,2.0]"]
+    assert rowfs.column("v") == [first, second, "[1.0]", "[1.0,2.0]"]
 
 
 def test_logical_types_keep_their_meaning(rowfs, tmp_path):
@@ -256,7 +251,7 @@ def test_logical_types_keep_their_meaning(rowfs, tmp_path):
 
 def test_file_with_no_rows_gives_its_columns(rowfs, add):
     add({"id": pa.array([], pa.int32()), "data": pa.array([], pa.binary())})
-    assert select(rowfs, "id") == []
+    assert rowfs.column("id") == []
     assert {"id", "data"} <= column_types(rowfs, "c.rowfs", "t").keys()
 
 
@@ -281,8 +276,8 @@ def test_row_group_and_page_larger_than_the_buffers(rowfs, add):
     encodings = {"v.list.element": "BYTE_STREAM_SPLIT"}
     options = {"use_dictionary": ["text"], "column_encoding": encodings, "data_page_size": 1 << 30}
     add({"text": texts, "v": floats}, **options)
-    assert select(rowfs, "text") == texts
-    assert select(rowfs, "hex(substr(v, -4))") == [
+    assert rowfs.column("text") == texts
+    assert rowfs.column("hex(substr(v, -4))") == [
         struct.pack("<f", i).hex().upper() for i in range(120)
     ]
 
@@ -291,7 +286,7 @@ def test_values_that_share_a_prefix_stay_in_place_unless_it_is_long(rowfs, add):
     start, *tails = noise(4, 5000)
     values = [start, start, start[:600] + tails[0], start[:600] + tails[0][:3000] + tails[1]]
     add({"data": values}, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
-    assert select(rowfs, "blob_kind(data)")[:3] == ["reference"] * 3
+    assert rowfs.column("blob_kind(data)")[:3] == ["reference"] * 3
     assert mounted(rowfs) == {str(i): value for i, value in enumerate(values)}
 
 

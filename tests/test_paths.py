@@ -8,8 +8,9 @@ import subprocess
 import tarfile
 
 import pytest
+from archives import PNG
 from harness import files_below
-from pets import PNG, THREE, picture
+from pets import THREE, picture
 
 
 def write_members(path, members):

@@ -10,7 +10,7 @@ import pytest
 from album import FILES, make_catalog
 from archives import write_files, write_tar
 from front import keys
-from harness import files_below, wait_until
+from harness import fails_with_eio, files_below, wait_until
 from servers import Response
 from written import large, literal, shows
 
@@ -367,7 +367,7 @@ def test_a_later_publication_is_held_to_the_same_rules(rowfs, db, minio, uri):
     minio.put("d ä/p.rowfs", db.path.read_bytes())
     rowfs.run("refresh", mount)
     wait_until((mount / "t/1").exists)
-    with pytest.raises(OSError, match="Input/output"):
+    with fails_with_eio():
         (mount / "t/1").read_bytes()
 
 

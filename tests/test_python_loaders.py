@@ -16,14 +16,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import BUILD, ROOT, files_below, is_mounted, wait_until
-from library import python_environment
+from library import python_environment, run_program
 from PIL import Image
+from rowfs_bench.places import TORCH
 from shards import KIB, random_files
 
 pytestmark = pytest.mark.once
 
 EXAMPLES = ROOT / "contrib/python/examples"
-TORCH = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "rowfs-dev/torch/bin/python")
 needs_torch = pytest.mark.skipif(not TORCH.exists(), reason="tests/run installs PyTorch")
 
 RANK = """
@@ -33,14 +33,6 @@ with rowfs.mount("loose") as root:
     sys.stdin.readline()
     print((root / "a").read_text())
 """
-
-
-def run(rowfs, *command):
-    done = subprocess.run(
-        command, env=python_environment(rowfs), cwd=rowfs.directory, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def picture(color, seed=0):
@@ -146,7 +138,7 @@ if __name__ == "__main__":
 def test_loaders_read_through_a_plan_and_with_no_mount(rowfs, shard_url, http_server, start):
     rowfs.run("add", "c.rowfs", "t", shard_url, "--path={label}/{_rowid}{ext}", "--cache-dir=other")
     (rowfs.directory / "loaders.py").write_text(LOADERS)
-    found = json.loads(run(rowfs, TORCH, "loaders.py", start))
+    found = json.loads(run_program(rowfs, TORCH, "loaders.py", start))
 
     assert found["planned"] == found["batches"] == found["plain"]
     assert len(set(found["planned"])) == 100
@@ -182,7 +174,7 @@ def test_four_nodes_that_plan_their_shares_fetch_the_data_once(
 ):
     data = shard(random_files(800, size, directories=4))
     http_server.delay = 0.01
-    found = json.loads(run(rowfs, TORCH, "-c", FOUR_NODES, cache))
+    found = json.loads(run_program(rowfs, TORCH, "-c", FOUR_NODES, cache))
     assert sorted(found) == sorted(map(zlib.crc32, data.files.values()))
     assert len(list(rowfs.directory.glob("node?"))) == 4
     print(f"fetched {http_server.bytes_sent / data.size:.3f} times the data")
@@ -194,7 +186,9 @@ def test_four_nodes_that_plan_their_shares_fetch_the_data_once(
 def test_the_training_examples_learn(rowfs, shard_url, example):
     rowfs.run("add", "c.rowfs", "t", shard_url, "--cache-dir=other")
     arguments = [shard_url] if "on_mount" in example else ["c.rowfs", "t"]
-    right = re.search(r"epoch 2: (\d+) of 300", run(rowfs, TORCH, EXAMPLES / example, *arguments))
+    right = re.search(
+        r"epoch 2: (\d+) of 300", run_program(rowfs, TORCH, EXAMPLES / example, *arguments)
+    )
     assert int(right[1]) > 250
 
 
@@ -215,7 +209,9 @@ def test_the_clip_example_cuts_the_right_frames_and_fetches_little(rowfs, http_s
         video.mux(stream.encode())
     insert = f"INSERT INTO t VALUES (NULL), (blob_ref('{http_server.url}/v.mp4'))"
     rowfs.run("sql", "c.rowfs", f"CREATE TABLE t (v BLOB); {insert}")
-    run(rowfs, sys.executable, EXAMPLES / "cut_clips.py", "c.rowfs", "t", "v", "20", "22", "clips")
+    run_program(
+        rowfs, sys.executable, EXAMPLES / "cut_clips.py", "c.rowfs", "t", "v", "20", "22", "clips"
+    )
     assert frames_of(rowfs.directory / "clips/1.mp4") == frames_of(path)[200:220]
     assert http_server.bytes_sent < path.stat().st_size / 2
 
@@ -226,7 +222,7 @@ def test_the_search_example_finds_the_like_pictures(rowfs, tmp_path):
     for name, data in pictures.items():
         (tmp_path / "pictures" / name).write_bytes(data)
     (tmp_path / "wanted.png").write_bytes(picture("blue", 9))
-    run(
+    run_program(
         rowfs,
         sys.executable,
         EXAMPLES / "search_and_retrieve.py",
@@ -239,10 +235,10 @@ def test_the_search_example_finds_the_like_pictures(rowfs, tmp_path):
 
 def test_the_c_example_builds_against_the_installed_library(rowfs, tmp_path):
     stage = tmp_path / "stage"
-    run(rowfs, "make", "-s", "-C", BUILD, "install", f"DESTDIR={stage}")
+    run_program(rowfs, "make", "-s", "-C", BUILD, "install", f"DESTDIR={stage}")
     (description,) = stage.rglob("rowfs.pc")
     libraries = description.parents[1]
-    flags = run(
+    flags = run_program(
         rowfs,
         "env",
         f"PKG_CONFIG_SYSROOT_DIR={stage}",
@@ -251,7 +247,7 @@ def test_the_c_example_builds_against_the_installed_library(rowfs, tmp_path):
         "--libs",
         description,
     )
-    run(
+    run_program(
         rowfs,
         "cc",
         "-std=c99",
@@ -265,8 +261,10 @@ def test_the_c_example_builds_against_the_installed_library(rowfs, tmp_path):
     (tmp_path / "text").write_text(text)
     rowfs.run("sql", "c.rowfs", "CREATE TABLE t (b BLOB); INSERT INTO t VALUES (readfile('text'))")
     command = ["env", f"LD_LIBRARY_PATH={libraries}", "./a.out", "c.rowfs", "t", "b", "0"]
-    assert run(rowfs, *command) == text
+    assert run_program(rowfs, *command) == text
 
     declared = re.findall(r"^\w.*?\b(rowfs_\w+)\(", next(stage.rglob("rowfs.h")).read_text(), re.M)
-    exported = re.findall(r" [TDB] (\w+)", run(rowfs, "nm", "-D", libraries / "librowfs.so"))
+    exported = re.findall(
+        r" [TDB] (\w+)", run_program(rowfs, "nm", "-D", libraries / "librowfs.so")
+    )
     assert sorted(exported) == sorted(declared)

@@ -1,7 +1,6 @@
 """A mount as a service: fstab, systemd, logs, owners, and what containers do with it."""
 
 import ctypes
-import errno
 import json
 import os
 import re
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import pytest
 from archives import write_tar
-from harness import BUILD, daemon_of, files_below, is_mounted, wait_until
+from harness import BUILD, daemon_of, fails_with_eio, files_below, is_mounted, wait_until
 from read_only import assert_read_only
 from servers import Response
 from shards import KIB, random_files
@@ -266,7 +265,7 @@ class TestLogs:
 
     def fail_reads(self, point, names):
         for name in names:
-            with pytest.raises(OSError, match=os.strerror(errno.EIO)):
+            with fails_with_eio():
                 (point / name).read_bytes()
 
     def test_a_flood_is_cut_short_and_counted(self, refused, tmp_path):

@@ -14,11 +14,6 @@ from album import FILES, make_catalog
 from terminal import run_on_terminal
 
 
-@pytest.fixture
-def album(rowfs):
-    return make_catalog(rowfs, FILES)
-
-
 def output(rowfs, catalog, query, format="table"):
     return rowfs.run("sql", catalog, "--format", format, input=query.encode()).stdout
 

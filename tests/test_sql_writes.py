@@ -6,11 +6,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from archives import write_tar
+from archives import PNG, write_tar
 from harness import files_below
 from pets import THREE, picture
 from shards import MIB, random_files
-from written import PNG, decoded, large, literal
+from written import decoded, large, literal
 
 
 def test_rows_are_inserted_updated_and_deleted(db):

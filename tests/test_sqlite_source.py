@@ -1,6 +1,5 @@
 """The BLOB columns of an ordinary SQLite database, read while its owner writes."""
 
-import errno
 import os
 import random
 import sqlite3
@@ -10,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from harness import files_below
+from harness import fails_with_eio, files_below
 from shards import KIB, MIB
 
 SIZES = [1, 100, 64 * KIB, 64 * KIB + 1, 300 * KIB]
@@ -51,11 +50,6 @@ def fill(owner, values, journal="delete"):
 def random_values(sizes):
     rng = random.Random(0)
     return [rng.randbytes(size) for size in sizes]
-
-
-def assert_unreadable(path):
-    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
-        path.read_bytes()
 
 
 @pytest.mark.parametrize("kind", SCHEMAS)
@@ -118,7 +112,8 @@ def test_changed_value_fails_and_the_others_go_on_reading(rowfs, owner, journal)
     owner.executescript("DELETE FROM t WHERE id = 4; ALTER TABLE t ADD COLUMN x; VACUUM")
     assert [(point / name).read_bytes() for name in "15"] == [values[1], values[5]]
     for name in "234":
-        assert_unreadable(point / name)
+        with fails_with_eio():
+            (point / name).read_bytes()
     assert "photos.db: a value of t.v has changed" in rowfs.fails("cat", "c.rowfs", "t/2")
 
     rowfs.run("refresh", "c.rowfs")

@@ -10,7 +10,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from archives import write_tar
+from archives import PNG, write_tar
 from harness import corpus_files, files_below
 from shards import KIB, MIB, random_files
 
@@ -306,7 +306,7 @@ def test_ext_comes_from_the_name_or_else_the_first_bytes(rowfs, tmp_path, source
     files = {
         "a.JPG": b"x",
         "b.nii.gz": b"x",
-        "c": b"\x89PNG\r\n\x1a\n" + bytes(999),
+        "c": PNG + bytes(999),
         "d.2024": b"RIFF1234WAVE",
         "e": b"\x1a\x45\xdf\xa3\x9f\x42\x82\x84webm",
         "f": b"BMW is no bitmap, whatever it starts with",

@@ -1,7 +1,6 @@
 """Zip archives through real mounts, against zipfile."""
 
 import calendar
-import errno
 import os
 import random
 import stat
@@ -14,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pytest
 from handmade_zip import DOS, extra_field, handmade, member
-from harness import corpus_files, files_below
+from harness import corpus_files, fails_with_eio, files_below
 
 METHODS = {
     "stored": zipfile.ZIP_STORED,
@@ -35,11 +34,6 @@ def write_zip(path, files, method=zipfile.ZIP_DEFLATED, comment=b""):
         for name, data in files.items():
             archive.writestr(name, data)
     return path
-
-
-def assert_read_fails(path):
-    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
-        path.read_bytes()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -208,7 +202,8 @@ def test_a_damaged_member_fails_and_spares_the_others(rowfs, tmp_path):
     )
     mount = rowfs.mount(path)
     for name in ("crc", "stored", "short", "noise", "header"):
-        assert_read_fails(mount / name)
+        with fails_with_eio():
+            (mount / name).read_bytes()
     assert (mount / "good").read_bytes() == b"data"
 
 

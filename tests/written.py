@@ -6,8 +6,6 @@ import random
 import pytest
 from harness import files_below, wait_until
 
-PNG = b"\x89PNG\r\n\x1a\n"
-
 
 def literal(data):
     return "NULL" if data is None else f"x'{data.hex()}'"
