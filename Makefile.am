@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
 	-I$(srcdir)/src -I$(srcdir) -I$(builddir) \
-	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(EDIT_CFLAGS))
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(EDIT_CFLAGS) $(CURL_CFLAGS))
 AM_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
 LDADD = librowfs-core.a $(DEPS_LIBS)
@@ -267,6 +267,7 @@ librowfs_core_a_SOURCES = \
 	src/store/hub.c src/store/hub.h \
 	src/store/issuer.c src/store/issuer.h \
 	src/store/lease.c src/store/lease.h \
+	src/store/libcurl.c src/store/libcurl.h \
 	src/store/links.c src/store/links.h \
 	src/store/local.c src/store/local.h \
 	src/store/logins.c src/store/logins.h \
@@ -408,6 +409,7 @@ bench_link_SOURCES = \
 	contrib/bench/link/link.h contrib/bench/link/main.c \
 	contrib/bench/link/bucket.c contrib/bench/link/reply.c
 bench_link_LDADD = $(LDADD) -lssl
+bench_read_LDADD = $(LDADD) $(CURL_LIBS)
 bench_read_SOURCES = \
 	contrib/bench/read/read.h contrib/bench/read/main.c contrib/bench/read/worker.c
 
@@ -425,7 +427,7 @@ fuzz_sources = \
 	tests/fuzz/catalog.c tests/fuzz/control.c tests/fuzz/fuzz.h tests/fuzz/sandbox.c \
 	tests/fuzz/snappy.c tests/fuzz/source.c tests/fuzz/template.c src/mount/control_server.c
 fuzz_link_flags = -Wl,--wrap=store_fetch -Wl,--wrap=store_read_local -Wl,--wrap=store_stat \
-	-Wl,--wrap=curl_multi_add_handle
+	-Wl,--wrap=net_submit
 
 EXTRA_PROGRAMS = tests/fuzz/fuzzer tests/fuzz/replay
 CLEANFILES += $(EXTRA_PROGRAMS)

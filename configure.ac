@@ -9,8 +9,9 @@ AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
 PKG_CHECK_MODULES([DEPS], [
-    glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb libcurl >= 7.88 libcrypto jansson expat libarchive
+    glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb libcrypto jansson expat libarchive
     libxxhash zlib libzstd libbrotlidec])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.88])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
 PKG_CHECK_MODULES([EDIT], [libedit])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])

@@ -7,6 +7,7 @@ import socket
 import threading
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from archives import write_files
@@ -22,6 +23,15 @@ def url(rowfs, http_server):
     rowfs.env["ROWFS_TIMEOUT"] = "2"
     (http_server.root / "a.bin").write_bytes(DATA)
     return f"{http_server.url}/a.bin"
+
+
+@pytest.fixture
+def tls_server(rowfs, http_server):
+    """Serves the files of `http_server`, and `rowfs` trusts it."""
+    make_certificate(pem := rowfs.directory / "server.pem")
+    rowfs.env["SSL_CERT_FILE"] = str(pem)
+    with HttpServer(http_server.root, pem) as server:
+        yield server
 
 
 @pytest.fixture
@@ -214,20 +224,40 @@ def test_an_object_with_no_version_is_new_to_each_refresh(rowfs, http_server, ur
     assert first_row(rowfs).stdout == DATA[::-1]
 
 
-def test_https_checks_the_certificate_and_never_falls_back(rowfs, tmp_path, url):
-    pem = tmp_path / "server.pem"
-    make_certificate(pem)
-    with HttpServer(tmp_path / "served", pem) as server:
-        secure = f"{server.url}/a.bin"
-        assert "certificate is not trusted" in add(rowfs, secure, status=1)
-        for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"]:
-            rowfs.env[name] = str(pem)
-            add(rowfs, secure)
-            rowfs.env[name] = "overruled-by-the-next"
-        rowfs.env[name] = str(pem)
-        assert first_row(rowfs).stdout == DATA
-        server.hook = redirect_to(url)
-        assert "not encrypted" in add(rowfs, secure, status=1)
+def test_https_checks_the_certificate_and_never_falls_back(rowfs, tls_server, url):
+    pem, secure = rowfs.env.pop("SSL_CERT_FILE"), f"{tls_server.url}/a.bin"
+    assert "certificate is not trusted" in add(rowfs, secure, status=1)
+    for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"]:
+        rowfs.env[name] = pem
+        add(rowfs, secure)
+        rowfs.env[name] = "overruled-by-the-next"
+    rowfs.env[name] = pem
+    assert first_row(rowfs).stdout == DATA
+    tls_server.hook = redirect_to(url)
+    assert "not encrypted" in add(rowfs, secure, status=1)
+
+
+def test_a_missing_file_of_authorities_is_named(rowfs, tls_server):
+    rowfs.env["SSL_CERT_FILE"] = "missing.pem"
+    message = add(rowfs, f"{tls_server.url}/a.bin", status=1)
+    assert f"{rowfs.directory}/missing.pem is not a readable file" in message
+
+
+def test_later_connections_resume_tls_and_read_no_authorities(rowfs, tls_server):
+    def remove_authorities(request, response):
+        Path(rowfs.env["SSL_CERT_FILE"]).unlink(missing_ok=True)
+
+    write_files(tls_server.root, {f"{i}": b"x" for i in range(9)})
+    tls_server.hook = remove_authorities
+    add(rowfs, tls_server.url + "/{0..8}", "--ext", ".bin")
+    assert tls_server.connections > 2
+    assert tls_server.socket.context.session_stats()["hits"] > 1
+
+
+def test_libcurl_is_loaded_for_a_server_only(rowfs, http_server, url):
+    rowfs.env["LD_DEBUG"] = "files"
+    assert "libcurl" not in add(rowfs, http_server.root / "a.bin")
+    assert "libcurl" in add(rowfs, url)
 
 
 def test_redirects_end_and_stay_on_http(rowfs, http_server, url):
@@ -275,14 +305,12 @@ class Tunnel(Handler):
                 peers[ready].sendall(data)
 
 
-def test_https_is_tunnelled_through_a_proxy(rowfs, other_server, tmp_path, url):
-    make_certificate(pem := tmp_path / "server.pem")
-    with HttpServer(tmp_path / "served", pem) as server:
-        other_server.RequestHandlerClass, other_server.upstream = Tunnel, server.server_address
-        rowfs.env |= {"https_proxy": other_server.url, "SSL_CERT_FILE": str(pem)}
-        add(rowfs, f"{server.url}/a.bin")
-        assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
-        assert other_server.log == [f"127.0.0.1:{server.server_port}"] * server.connections
+def test_https_is_tunnelled_through_a_proxy(rowfs, other_server, tls_server, url):
+    other_server.RequestHandlerClass, other_server.upstream = Tunnel, tls_server.server_address
+    rowfs.env["https_proxy"] = other_server.url
+    add(rowfs, f"{tls_server.url}/a.bin")
+    assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
+    assert other_server.log == [f"127.0.0.1:{tls_server.server_port}"] * tls_server.connections
 
 
 def test_a_proxys_refusal_is_named_and_not_retried(rowfs, other_server, url):

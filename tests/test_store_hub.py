@@ -136,3 +136,13 @@ def test_a_link_to_the_next_page_cannot_take_the_token_elsewhere(rowfs, hub):
     add(rowfs, REPOSITORY)
     assert not [request for request in hub.cdn.log if "/api/" in request.path]
     assert exported(rowfs) == FILES
+
+
+def test_pages_that_lead_in_a_circle_fail_the_listing(rowfs, hub):
+    def relink(request, response):
+        if "/tree/" in request.path:
+            response.headers["Link"] = f'<{request.path}?cursor={len(hub.log) % 2}>; rel="next"'
+
+    hub.commit(FILES)
+    hub.hook = relink
+    assert "the Hub sent a damaged answer" in add(rowfs, REPOSITORY, status=1)

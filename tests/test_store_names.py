@@ -17,6 +17,9 @@ NAMES = [
     "b/near.bin",
     "b/near.txt",
     "b2/other.bin",
+    "c*.txt",
+    "c1.txt",
+    "d*/e.txt",
 ]
 
 
@@ -48,6 +51,8 @@ def test_patterns_choose_and_order_objects(rowfs, root):
         "/a-{10..08}.bin": ["a-10.bin", "a-09.bin", "a-08.bin"],
         "/{b2,b/c}": ["b2/other.bin", "b/c/deep.bin"],
         "/a[1].bin": ["a[1].bin"],
+        "/c*.txt": ["c*.txt"],
+        "/d*": ["e.txt"],
     }
     found = {}
     for pattern in expected:

@@ -128,6 +128,21 @@ def test_a_url_is_signed_by_the_servers_clock_though_it_refused_nothing(rowfs, m
     assert 403 not in {request.status for request in front.log}
 
 
+def test_a_glob_takes_one_request(rowfs, mock_s3):
+    mock_s3.hook = lambda request, response: Response(200, body=page(["d/a.bin", "d/b.txt"]))
+    add(rowfs, "s3://bucket/d/*.bin")
+    assert paths(rowfs) == ["a.bin"]
+    assert len(mock_s3.log) == 1
+
+
+def test_a_name_with_a_star_is_read_without_leave_to_list(rowfs, mock_s3):
+    write_files(mock_s3.root, {"bucket/a*.bin": DATA})
+    mock_s3.hook = lambda request, response: request.query and refusal(403, "AccessDenied")
+    add(rowfs, "s3://bucket/a*.bin")
+    assert first_row(rowfs).stdout == DATA
+    assert "access denied" in add(rowfs, "s3://bucket/b*.bin", status=1)
+
+
 def test_a_listing_is_read_to_its_last_page(rowfs, mock_s3):
     pages = {"": page(["d/b b"], "1+/="), "1+/=": page([], "2"), "2": page(["d/a+a"])}
     mock_s3.hook = lambda request, response: Response(

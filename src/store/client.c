@@ -25,7 +25,7 @@ static char *find_ca_bundle(void)
     char *path = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(names) && !path; i++)
         path = environment_path(names[i], NULL);
-    return path ? path : g_strdup(curl_version_info(CURLVERSION_NOW)->cainfo);
+    return path;
 }
 
 /* The AWS tools read this one in capitals too, and curl does not. Under CGI a caller sets it. */

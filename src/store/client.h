@@ -12,7 +12,7 @@ typedef struct {
     Net *net;
     Trust *trust;
     Pool *loaders;    /* for leases */
-    char *ca_bundle;  /* a file */
+    char *ca_bundle;  /* a file. NULL: the system's */
     char *http_proxy; /* for http:// URLs. NULL: curl looks for one; empty: none */
     int64_t patience; /* how long a request may go without progress, retries included */
     int64_t born;     /* nanoseconds since 1970 */

@@ -255,6 +255,57 @@ void listing_free(Listing *listing)
     g_free(listing);
 }
 
+static Listing *find_name(Search *search, const char *source, GError **error)
+{
+    if (!add_name(search, source, error))
+        return NULL;
+    g_autofree char *directory = with_slash(source);
+    size_t fixed = search->is_directory
+                       ? strlen(directory)
+                       : fixed_length(source, uri_root_length(source), search->can_list ? "" : "?");
+    return listing_new(search->objects, fixed, search->is_directory);
+}
+
+static Listing *find_name_or_pattern(Search *search, const char *source, size_t fixed,
+                                     GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Listing *listing = find_name(search, source, &cause);
+    if (listing)
+        return listing;
+    bool exists = search->scheme == SCHEME_LOCAL && g_file_test(source, G_FILE_TEST_EXISTS);
+    if (exists || !may_be_absent(cause) ||
+        !strpbrk(source + fixed, search->can_list ? "{" GLOB_CHARACTERS : "{")) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    return add_pattern(search, source, fixed, error) ? listing_new(search->objects, fixed, false)
+                                                     : NULL;
+}
+
+static gboolean has_uri(const void *object, const void *uri)
+{
+    return g_str_equal(((const Object *)object)->uri, uri);
+}
+
+/* To learn that no object or prefix has a name takes three round trips. A glob with no brackets or
+ * braces matches its own text, so the listing that it needs anyway tells of such an object. */
+static Listing *find_glob_or_name(Search *search, const char *source, size_t fixed, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (add_pattern(search, source, fixed, &cause) &&
+        !g_ptr_array_find_with_equal_func(search->objects, source, has_uri, NULL))
+        return listing_new(search->objects, fixed, false);
+
+    g_ptr_array_set_size(search->objects, 0);
+    if (!cause)
+        return find_name(search, source, error);
+    Listing *listing = may_be_absent(cause) ? find_name(search, source, NULL) : NULL;
+    if (!listing)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return listing;
+}
+
 Listing *find_source(Service *const *services, const char *source, GError **error)
 {
     g_auto(Search) search = {services, uri_scheme(source), .objects = object_array_new(),
@@ -268,22 +319,10 @@ Listing *find_source(Service *const *services, const char *source, GError **erro
     }
 
     search.can_list = !service || !service->can_list || service->can_list(service, source);
-    size_t root = uri_root_length(source);
-    g_autoptr(GError) cause = NULL;
-    if (add_name(&search, source, &cause)) {
-        g_autofree char *directory = with_slash(source);
-        size_t fixed = search.is_directory ? strlen(directory)
-                                           : fixed_length(source, root, search.can_list ? "" : "?");
-        return listing_new(search.objects, fixed, search.is_directory);
-    }
-
-    size_t fixed = fixed_length(source, root, search.can_list ? "{" GLOB_CHARACTERS : "{?");
-    bool exists = search.scheme == SCHEME_LOCAL && g_file_test(source, G_FILE_TEST_EXISTS);
-    if (exists || !may_be_absent(cause) ||
-        !strpbrk(source + fixed, search.can_list ? "{" GLOB_CHARACTERS : "{")) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return NULL;
-    }
-    return add_pattern(&search, source, fixed, error) ? listing_new(search.objects, fixed, false)
-                                                      : NULL;
+    size_t fixed =
+        fixed_length(source, uri_root_length(source), search.can_list ? "{" GLOB_CHARACTERS : "{?");
+    bool lists_first =
+        service && search.can_list && strchr(source + fixed, '*') && !strpbrk(source + fixed, "[{");
+    return lists_first ? find_glob_or_name(&search, source, fixed, error)
+                       : find_name_or_pattern(&search, source, fixed, error);
 }

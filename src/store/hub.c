@@ -11,15 +11,15 @@
 
 typedef struct {
     Service service;
-    Url *endpoint; /* NULL if HF_ENDPOINT is no URL */
     char *token_path;
-    Lease *token;
+    Lease *account;
 } Hub;
 
 typedef struct {
     Grant grant;
-    char *header; /* Authorization; NULL if there is no token */
-} Token;
+    Url *endpoint;
+    char *authorization; /* NULL if there is no token */
+} Account;
 
 /* The parts of a URI. */
 typedef struct {
@@ -83,15 +83,12 @@ static bool parse_place(const Object *object, Place *place, GError **error)
 }
 
 /* `path` is an API's, or else a whole URL that a response gave. */
-static char *url_of(const Hub *hub, const char *path, GError **error)
+static char *url_of(const Request *request, const char *path, GError **error)
 {
-    if (!hub->endpoint) {
-        fail(error, ERROR_INVALID, "HF_ENDPOINT must start with http:// or https://");
-        return NULL;
-    }
+    const Url *endpoint = ((const Account *)request->grant)->endpoint;
     if (path[0] == '/')
-        return g_strconcat(hub->endpoint->origin, hub->endpoint->path,
-                           path + g_str_has_suffix(hub->endpoint->path, "/"), NULL);
+        return g_strconcat(endpoint->origin, endpoint->path,
+                           path + g_str_has_suffix(endpoint->path, "/"), NULL);
 
     /* A mirror passes on links that name the real Hub. The token goes to the endpoint only. */
     g_autoptr(Url) url = url_parse(NULL, path);
@@ -99,13 +96,13 @@ static char *url_of(const Hub *hub, const char *path, GError **error)
         fail(error, ERROR_INVALID, "the link to the next page is not a valid URL");
         return NULL;
     }
-    return g_strconcat(hub->endpoint->origin, url->path, "?", url->query, NULL);
+    return g_strconcat(endpoint->origin, url->path, "?", url->query, NULL);
 }
 
-static char *locate(Service *service, const Request *request, GError **error)
+static char *locate(Service *service G_GNUC_UNUSED, const Request *request, GError **error)
 {
     if (request->api)
-        return url_of((Hub *)service, request->api, error);
+        return url_of(request, request->api, error);
     g_auto(Place) place = {0};
     if (!parse_place(request->object, &place, error))
         return NULL;
@@ -118,39 +115,49 @@ static char *locate(Service *service, const Request *request, GError **error)
         g_string_append_printf(path, "/%s", place.kind);
     g_string_append_printf(path, "/%s/resolve/%s/", place.repository, place.revision);
     g_string_append_uri_escaped(path, place.path, "/", false);
-    return url_of((Hub *)service, path->str, error);
+    return url_of(request, path->str, error);
 }
 
-static void token_clear(void *token)
+static void account_clear(void *data)
 {
-    g_free(((Token *)token)->header);
+    Account *account = data;
+    url_free(account->endpoint);
+    g_free(account->authorization);
 }
 
-static Grant *load_token(void *path, const Grant *previous G_GNUC_UNUSED, GError **error)
+static Grant *load_account(void *token_path, const Grant *previous G_GNUC_UNUSED, GError **error)
 {
-    const char *given = environment_get("HF_TOKEN");
-    g_autofree char *text = given ? g_strstrip(g_strdup(given)) : read_settings_file(path, error);
-    if (!text)
+    g_autoptr(Url) endpoint =
+        url_parse(NULL, either(environment_get("HF_ENDPOINT"), "https://huggingface.co"));
+    if (!endpoint) {
+        fail(error, ERROR_INVALID, "HF_ENDPOINT must start with http:// or https://");
         return NULL;
-    Token *token = shared_new(sizeof *token);
-    token->grant.clear = token_clear;
-    token->grant.advice = *text ? "check the name, and that the token's account has access"
-                                : "check the name; a private or gated repository needs HF_TOKEN";
-    token->header = *text ? g_strconcat("Bearer ", text, NULL) : NULL;
-    return &token->grant;
+    }
+    const char *given = environment_get("HF_TOKEN");
+    g_autofree char *token =
+        given ? g_strstrip(g_strdup(given)) : read_settings_file(token_path, error);
+    if (!token)
+        return NULL;
+    Account *account = shared_new(sizeof *account);
+    account->grant.clear = account_clear;
+    account->grant.advice = *token ? "check the name, and that the token's account has access"
+                                   : "check the name; a private or gated repository needs HF_TOKEN";
+    account->endpoint = g_steal_pointer(&endpoint);
+    account->authorization = *token ? g_strconcat("Bearer ", token, NULL) : NULL;
+    return &account->grant;
 }
 
 static Lease *lease(Service *service, const Object *object G_GNUC_UNUSED,
                     GError **error G_GNUC_UNUSED)
 {
-    return ((Hub *)service)->token;
+    return ((Hub *)service)->account;
 }
 
 static void authorize(Service *service G_GNUC_UNUSED, Request *request)
 {
-    const Token *token = (Token *)request->grant;
-    if (token->header)
-        request_add_header(request, "Authorization", token->header);
+    const Account *account = (Account *)request->grant;
+    if (account->authorization)
+        request_add_header(request, "Authorization", account->authorization);
 }
 
 static bool adapt(Service *service G_GNUC_UNUSED, Request *request)
@@ -235,30 +242,31 @@ static bool list(Service *service, const Object *directory, const Glob *glob, GP
     }
     g_autofree char *folder = g_strndup(place.path, MAX(strlen(place.path), 1) - 1);
     g_autofree char *escaped = g_uri_escape_string(folder, NULL, false);
-    g_autofree char *api = g_strdup_printf("/api/%s/%s/tree/%s%s%s?recursive=%s", place.kind,
-                                           place.repository, place.revision, *escaped ? "/" : "",
-                                           escaped, !glob || glob_is_deep(glob) ? "true" : "false");
+    char *api = g_strdup_printf("/api/%s/%s/tree/%s%s%s?recursive=%s", place.kind, place.repository,
+                                place.revision, *escaped ? "/" : "", escaped,
+                                !glob || glob_is_deep(glob) ? "true" : "false");
 
+    g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     while (api) {
+        if (!g_hash_table_add(asked, api))
+            return damaged(directory, error);
         g_autofree char *links = NULL;
         g_autoptr(GString) text = document_get(service, directory, api, &links, error);
         if (!text)
             return false;
         g_autoptr(json_t) entries = json_loadb(text->str, text->len, 0, NULL);
-        g_autofree char *asked = api;
-        api = next_page(links);
-        if (!json_is_array(entries) || g_strcmp0(api, asked) == 0)
+        if (!json_is_array(entries))
             return damaged(directory, error);
         for (size_t i = 0; i < json_array_size(entries); i++)
             if (!add_entry(directory, &place, json_array_get(entries, i), objects))
                 return damaged(directory, error);
+        api = next_page(links);
     }
     return true;
 }
 
 Service *hub_new(Client *client)
 {
-    const char *endpoint = environment_get("HF_ENDPOINT");
     g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "huggingface", NULL);
     g_autofree char *home = environment_path("HF_HOME", cache);
     g_autofree char *token_path = g_build_filename(home, "token", NULL);
@@ -266,18 +274,16 @@ Service *hub_new(Client *client)
     *hub = (Hub){
         .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
                     .adapt = adapt, .list = list, .pin = pin},
-        .endpoint = url_parse(NULL, endpoint ? endpoint : "https://huggingface.co"),
         .token_path = environment_path("HF_TOKEN_PATH", token_path),
     };
-    hub->token = lease_new(client, load_token, hub->token_path);
+    hub->account = lease_new(client, load_account, hub->token_path);
     return &hub->service;
 }
 
 void hub_free(Service *service)
 {
     Hub *hub = (Hub *)service;
-    g_clear_pointer(&hub->endpoint, url_free);
     g_free(hub->token_path);
-    lease_free(hub->token);
+    lease_free(hub->account);
     g_free(hub);
 }

@@ -3,7 +3,8 @@
  * Threads: any thread may submit. A transfer's callbacks all run on the network thread. */
 #pragma once
 
-#include <curl/curl.h>
+#include "store/libcurl.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>

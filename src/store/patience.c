@@ -54,6 +54,15 @@ void patience_answered(Patience *patience)
         MAX(patience->trickle_since - patience->begun + 1, earlier - earlier / 64);
 }
 
+/* The time that sending takes is not counted, so an upload may be as slow as the link makes it. */
+int64_t patience_sent(Patience *patience)
+{
+    int64_t spent = g_get_monotonic_time() - patience->trickle_since;
+    patience->until += spent;
+    patience->deadline += spent;
+    return patience_heard(patience, 0);
+}
+
 /* S3 keeps the connection of a long write alive with white space. */
 int64_t patience_heard(Patience *patience, size_t count)
 {

@@ -25,7 +25,10 @@ bool patience_begin(Patience *patience, int64_t *expires);
 
 void patience_answered(Patience *patience);
 
-/* Bytes have passed. Returns when the try is now to be cut off. */
+/* More of a payload has gone out. Returns when the try is now to be cut off. */
+int64_t patience_sent(Patience *patience);
+
+/* Bytes have come. Returns when the try is now to be cut off. */
 int64_t patience_heard(Patience *patience, size_t count);
 
 /* Some of them will never have to be asked for again. */

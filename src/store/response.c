@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/units.h"
 #include "store/environment.h"
+#include "store/route.h"
 
 #include <string.h>
 
@@ -15,11 +16,11 @@
 /* curl's longer messages are left out: they can quote a proxy's URL with its password. */
 void response_explain_break(const Request *request, CURLcode result, GError **error)
 {
-    const char *cause = curl_easy_strerror(result);
+    const char *cause = libcurl()->easy_strerror(result);
     const char *url = request_url(request);
     ErrorCode code = ERROR_UNAVAILABLE;
     long tunnel = 0;
-    curl_easy_getinfo(request->transfer.easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    libcurl()->easy_getinfo(request->transfer.easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
     if (tunnel >= 300) {
         fail(error, tunnel < 500 ? ERROR_DENIED : ERROR_UNAVAILABLE,
              "the proxy refused to connect to %.*s (HTTP %ld)", (int)uri_root_length(url), url,
@@ -40,6 +41,10 @@ void response_explain_break(const Request *request, CURLcode result, GError **er
         code = ERROR_DENIED;
         break;
     case CURLE_SSL_CACERT_BADFILE:
+        fail(error, ERROR_FAILED,
+             "%s is not a readable file of certificate authorities in PEM format",
+             route_ca_bundle(request));
+        return;
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:
         code = ERROR_FAILED;
@@ -122,7 +127,7 @@ void response_explain_refusal(const Request *request, GError **error)
 int64_t response_asked_wait(const Request *request)
 {
     curl_off_t seconds = 0;
-    curl_easy_getinfo(request->transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
+    libcurl()->easy_getinfo(request->transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
     const char *limit = request->status == 429 ? request_header(request, "RateLimit") : NULL;
     const char *reset = limit ? strstr(limit, ";t=") : NULL;
     if (reset)
@@ -139,7 +144,7 @@ bool response_number(const Request *request, const char *header, uint64_t *numbe
 bool response_time(const Request *request, const char *header, int64_t *time)
 {
     const char *text = request_header(request, header);
-    time_t seconds = text ? curl_getdate(text, NULL) : -1;
+    time_t seconds = text ? libcurl()->getdate(text, NULL) : -1;
     if (seconds != -1)
         *time = timespec_to_nanos((struct timespec){.tv_sec = seconds});
     return seconds != -1;

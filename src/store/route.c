@@ -41,25 +41,35 @@ static int check_peer(void *data, char *address, char *local_address G_GNUC_UNUS
     return request->error ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
+const char *route_ca_bundle(const Request *request)
+{
+    const char *chosen = either(request->grant ? request->grant->ca_bundle : NULL,
+                                request->service->client->ca_bundle);
+    char *built_in = NULL;
+    if (!chosen)
+        libcurl()->easy_getinfo(request->transfer.easy, CURLINFO_CAINFO, &built_in);
+    return either(chosen, built_in);
+}
+
 static void set_proxy_and_authorities(const Request *request)
 {
     CURL *easy = request->transfer.easy;
     const Client *client = request->service->client;
-    const char *own_bundle = request->grant ? request->grant->ca_bundle : NULL;
+    const char *bundle = route_ca_bundle(request);
     bool is_plain = g_str_has_prefix(request_url(request), "http:");
-    curl_easy_setopt(easy, CURLOPT_PROXY, is_plain ? client->http_proxy : NULL);
-    curl_easy_setopt(easy, CURLOPT_CAINFO, either(own_bundle, client->ca_bundle));
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, either(own_bundle, client->ca_bundle));
+    libcurl()->easy_setopt(easy, CURLOPT_PROXY, is_plain ? client->http_proxy : NULL);
+    libcurl()->easy_setopt(easy, CURLOPT_CAINFO, bundle);
+    libcurl()->easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
 }
 
 bool route_guard(Request *request)
 {
     CURL *easy = request->transfer.easy;
     set_proxy_and_authorities(request);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, request);
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, check_peer);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, request);
+    libcurl()->easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    libcurl()->easy_setopt(easy, CURLOPT_OPENSOCKETDATA, request);
+    libcurl()->easy_setopt(easy, CURLOPT_PREREQFUNCTION, check_peer);
+    libcurl()->easy_setopt(easy, CURLOPT_PREREQDATA, request);
 
     const Object *object = request->object;
     bool public_only =
@@ -78,8 +88,8 @@ static bool is_private_hub(const Request *request)
 {
     char *peer = NULL;
     long port = 0;
-    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
-    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
+    libcurl()->easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
+    libcurl()->easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
     g_autoptr(Url) url = url_parse(NULL, request_url(request));
     return uri_scheme(request->object->uri) == SCHEME_HUB && request_is_home(request) &&
            port == url->port && host_is_private(peer);

@@ -9,5 +9,8 @@
  * when the name has been looked up. */
 bool route_guard(Request *request);
 
+/* The file of the certificate authorities that count for it. NULL if libcurl knows of none. */
+const char *route_ca_bundle(const Request *request);
+
 /* Where the response redirects to, or a Link with no URL. The caller frees the URL. */
 Link route_redirect(const Request *request, GError **error);

@@ -164,7 +164,7 @@ static struct curl_slist *with_header(struct curl_slist *headers, const char *na
                                       const char *value)
 {
     g_autofree char *line = g_strconcat(name, ": ", value, NULL);
-    return curl_slist_append(headers, line);
+    return libcurl()->slist_append(headers, line);
 }
 
 struct curl_slist *signer_sign(Signer *signer, const Signing *signing, const char *payload_hash,

@@ -1,7 +1,8 @@
 /* sigv4.h - AWS Signature Version 4. Threads: any thread may call. */
 #pragma once
 
-#include <curl/curl.h>
+#include "store/libcurl.h"
+
 #include <glib.h>
 #include <stdint.h>
 

@@ -5,8 +5,8 @@
 #include "base/io.h"
 #include "base/pool.h"
 #include "base/units.h"
+#include "store/net.h"
 
-#include <curl/curl.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -59,7 +59,7 @@ static void send_zeros(void *data)
 typeof(store_fetch) __wrap_store_fetch;
 typeof(store_read_local) __wrap_store_read_local, __real_store_read_local;
 typeof(store_stat) __wrap_store_stat;
-typeof(curl_multi_add_handle) __wrap_curl_multi_add_handle;
+typeof(net_submit) __wrap_net_submit;
 
 void __wrap_store_fetch(Store *store G_GNUC_UNUSED, Object *object, uint64_t offset,
                         uint64_t length, Sink sink)
@@ -85,7 +85,7 @@ GPtrArray *__wrap_store_stat(Store *store G_GNUC_UNUSED, const char *referrer G_
 }
 
 /* Should the store gain another way, no request leaves all the same. */
-CURLMcode __wrap_curl_multi_add_handle(CURLM *multi G_GNUC_UNUSED, CURL *easy G_GNUC_UNUSED)
+void __wrap_net_submit(Net *net G_GNUC_UNUSED, Transfer *transfer G_GNUC_UNUSED)
 {
     g_error("a fuzz target tried to send a request");
 }

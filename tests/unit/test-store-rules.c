@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "store/aws_machine.h"
+#include "store/patience.h"
 #include "store/pattern.h"
 #include "store/s3.h"
 #include "store/secrets.h"
@@ -175,13 +176,13 @@ static char *authorization(Signer *signer, const Signing *signing, const char *c
 {
     struct curl_slist *headers = NULL;
     for (; lines && *lines; lines++)
-        headers = curl_slist_append(headers, *lines);
+        headers = libcurl()->slist_append(headers, *lines);
     headers = signer_sign(signer, signing, SIGV4_EMPTY_HASH, headers);
     const struct curl_slist *last = headers;
     while (last->next)
         last = last->next;
     char *line = g_strdup(last->data);
-    curl_slist_free_all(headers);
+    libcurl()->slist_free_all(headers);
     return line;
 }
 
@@ -323,6 +324,21 @@ static void test_a_sas_serves_its_container_or_directory_only(void)
     }
 }
 
+static void test_an_upload_that_moves_outlasts_the_deadline(void)
+{
+    Client client = {.patience = 10 * MILLISECOND};
+    Patience patience = {0};
+    int64_t expires;
+    patience_start(&patience, &client, true);
+    patience_begin(&patience, &expires);
+    int64_t deadline = patience.deadline;
+    while (expires <= deadline && g_get_monotonic_time() < deadline + 10 * SECOND) {
+        g_usleep(MILLISECOND);
+        expires = patience_sent(&patience);
+    }
+    g_assert_cmpint(expires, >, deadline);
+}
+
 static void forget_aws_settings(void)
 {
     g_auto(GStrv) names = g_listenv();
@@ -349,5 +365,6 @@ int main(int argc, char **argv)
     g_test_add_func("/s3/urls", test_a_bucket_has_the_url_that_its_provider_expects);
     g_test_add_func("/s3/container", test_a_containers_token_goes_to_its_agent_or_over_tls);
     g_test_add_func("/azure/sas", test_a_sas_serves_its_container_or_directory_only);
+    g_test_add_func("/patience/upload", test_an_upload_that_moves_outlasts_the_deadline);
     return g_test_run();
 }
