@@ -3,12 +3,17 @@
 #include "ops/export.h"
 
 #include "base/error.h"
+#include "base/units.h"
+#include "catalog/query.h"
 #include "ops/destination.h"
 #include "ops/relay.h"
 
 #include <sys/stat.h>
 
+/* Entries are looked up this many at a time; fewer if they are large, as they may be inline. */
 #define LIST_BATCH 256
+#define LIST_BATCH_BYTES (16 * MIB)
+
 #define MAX_DEPTH (PATH_MAX / 2) /* no path could name anything deeper */
 
 typedef enum {
@@ -22,7 +27,8 @@ typedef struct {
     StepKind kind;
     Entry entry;
     char *name;
-    char *target; /* of a link */
+    Blob blob;    /* of a file, once it is looked up */
+    char *target; /* of a link, likewise */
 } Step;
 
 static Step *step_new(StepKind kind, const char *name, const Entry *entry)
@@ -36,6 +42,7 @@ static void step_free(void *data)
 {
     Step *step = data;
     g_free(step->name);
+    blob_clear(&step->blob);
     g_free(step->target);
     g_free(step);
 }
@@ -45,20 +52,46 @@ typedef struct Export Export;
 struct Export {
     const Exporter *exporter;
     Destination *destination;
-    Relay *relay;
+    Relay *relay;                                              /* NULL while the tree is measured */
     bool (*visit)(Export *export, Step *step, GError **error); /* takes the step */
     unsigned depth;
     uint64_t total;
 };
 
+typedef struct {
+    GQueue *steps;
+    uint64_t bytes;
+    bool is_full;
+} Collector;
+
 static bool collect_step(void *data, const char *name, const Entry *entry)
 {
-    GQueue *steps = data;
+    Collector *collector = data;
     StepKind kind = S_ISDIR(entry->mode)   ? STEP_ENTER
                     : S_ISLNK(entry->mode) ? STEP_LINK
                                            : STEP_FILE;
-    g_queue_push_tail(steps, step_new(kind, name, entry));
-    return steps->length < LIST_BATCH;
+    g_queue_push_tail(collector->steps, step_new(kind, name, entry));
+    collector->bytes += entry->size;
+    collector->is_full =
+        collector->steps->length == LIST_BATCH || collector->bytes >= LIST_BATCH_BYTES;
+    return !collector->is_full;
+}
+
+static bool look_up(Catalog *catalog, Step *step, GError **error)
+{
+    if (step->kind == STEP_LINK)
+        return (step->target = tree_readlink(catalog, step->entry.id, error)) != NULL;
+    return step->kind != STEP_FILE || blob_get(catalog, step->entry.blob, &step->blob, error);
+}
+
+/* In one transaction: to start one takes more system calls than to write a file. */
+static bool look_up_all(Catalog *catalog, const GQueue *steps, GError **error)
+{
+    bool found = query_run(catalog, "BEGIN", NULL, error);
+    for (const GList *link = steps->head; found && link; link = link->next)
+        found = look_up(catalog, link->data, error);
+    query_run(catalog, "ROLLBACK", NULL, NULL);
+    return found;
 }
 
 static bool walk_contents(Export *export, uint64_t directory, GError **error);
@@ -82,12 +115,15 @@ static bool walk_step(Export *export, Step *step, GError **error)
 
 static bool walk_contents(Export *export, uint64_t directory, GError **error)
 {
+    Catalog *catalog = export->exporter->catalog;
     uint64_t after = 0;
     for (bool more = true; more;) {
         g_autoqueue(Step) steps = g_queue_new();
-        if (!tree_list(export->exporter->catalog, directory, after, collect_step, steps, error))
+        Collector collector = {steps};
+        if (!tree_list(catalog, directory, after, collect_step, &collector, error) ||
+            (export->relay && !look_up_all(catalog, steps, error)))
             return false;
-        more = steps->length == LIST_BATCH;
+        more = collector.is_full;
         for (Step *step; (step = g_queue_pop_head(steps));) {
             after = step->entry.id;
             if (!walk_step(export, step, error))
@@ -101,7 +137,9 @@ static bool walk(Export *export, const char *name, const Entry *top, GError **er
 {
     if (S_ISDIR(top->mode))
         return walk_contents(export, top->id, error);
-    return export->visit(export, step_new(STEP_FILE, name, top), error);
+    g_autoptr(Step) step = step_new(STEP_FILE, name, top);
+    return look_up(export->exporter->catalog, step, error) &&
+           export->visit(export, g_steal_pointer(&step), error);
 }
 
 static bool measure_step(Export *export, Step *step, GError **error G_GNUC_UNUSED)
@@ -112,21 +150,12 @@ static bool measure_step(Export *export, Step *step, GError **error G_GNUC_UNUSE
     return true;
 }
 
-static bool queue_step(Export *export, Step *taken, GError **error)
+static bool queue_step(Export *export, Step *step, GError **error)
 {
-    g_autoptr(Step) step = taken;
-    Catalog *catalog = export->exporter->catalog;
-    uint64_t id = step->entry.id;
-    g_auto(Blob) blob = {0};
-    if (step->kind == STEP_FILE && !blob_get(catalog, step->entry.blob, &blob, error))
-        return false;
-    if (step->kind == STEP_LINK) {
-        step->target = tree_readlink(catalog, id, error);
-        if (!step->target)
-            return false;
-    }
-    return relay_add(export->relay, g_steal_pointer(&step), &blob, id, 0, blob.descriptor.length,
-                     error);
+    /* The relay may free the step at once. */
+    g_auto(Blob) blob = step->blob;
+    step->blob = (Blob){0};
+    return relay_add(export->relay, step, &blob, step->entry.id, 0, blob.descriptor.length, error);
 }
 
 static bool write_part(Export *export, const RelayPart *part, GError **error)

@@ -10,8 +10,7 @@
 
 #define MAX_LOCAL_THREADS 8
 
-/* Objects this small cost a round trip each and little else, so all of the window is read at once.
- */
+/* Objects this small cost a round trip and little else, so the whole window is read at once. */
 #define SMALL_BATCH MIB
 
 /* For all threads together. */
@@ -135,8 +134,6 @@ static bool finish_copies(Copier *copier, Writer *writer, Harvest *harvest, GErr
 bool ingest(BatchContext *context, const GArray *pending, Writer *writer, TableWriter *table,
             Harvest *harvest, GError **error)
 {
-    if (pending->len == 0)
-        return true;
     Run run = {
         .context = context,
         .harvest = harvest,

@@ -12,7 +12,7 @@ typedef struct {
     bool scan_failed;
 } Harvest;
 
-/* Reads `pending`, an array of Pending whose sources are recorded, into `table`. The caller fills
+/* Reads `pending`, one or more Pending whose sources are recorded, into `table`. The caller fills
  * in `context` up to its `paths`. */
 bool ingest(BatchContext *context, const GArray *pending, Writer *writer, TableWriter *table,
             Harvest *harvest, GError **error);

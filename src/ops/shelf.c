@@ -229,12 +229,8 @@ static bool packs_are_untouched(Catalog *catalog)
 
 static bool passes_check(Catalog *catalog)
 {
-    sqlite3_stmt *check = NULL;
-    sqlite3_prepare_v2(catalog_db(catalog), "PRAGMA quick_check(1)", -1, &check, NULL);
-    bool passed = sqlite3_step(check) == SQLITE_ROW &&
-                  g_strcmp0((const char *)sqlite3_column_text(check, 0), "ok") == 0;
-    sqlite3_finalize(check);
-    return passed;
+    g_auto(Query) query = query_start(catalog, "PRAGMA quick_check(1)", NULL);
+    return query_next(&query) && g_strcmp0(query_text(&query, 0), "ok") == 0;
 }
 
 bool shelf_is_sound(const Shelf *shelf)

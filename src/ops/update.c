@@ -189,6 +189,8 @@ bool update_table(Update *update, const char *name, const SourceOptions *options
     for (size_t i = 0; i < diff.retired->len; i++)
         if (!table_writer_retire_input(table, g_array_index(diff.retired, int64_t, i), error))
             return false;
+    if (diff.pending->len == 0)
+        return true;
 
     g_autoptr(PathColumns) paths = learn_paths(sources);
     BatchContext context = {
