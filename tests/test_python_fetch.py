@@ -146,7 +146,7 @@ def test_a_file_behaves_as_one_in_memory(table, seed):
     (file,), model = table.fetch_blob_files("b", [row]), io.BytesIO(VALUES[row])
     for _ in range(1500):
         size = chance.choice([0, 1, 7, 4096, 16_000, 70_000])
-        action = chance.randrange(6)
+        action = chance.randrange(7)
         if action == 0:
             target = chance.randrange(len(VALUES[row]) + 9)
             whence = chance.randrange(3)
@@ -155,6 +155,8 @@ def test_a_file_behaves_as_one_in_memory(table, seed):
         elif action == 1:
             ours, theirs = bytearray(size), bytearray(size)
             assert (file.readinto(ours), ours) == (model.readinto(theirs), theirs)
+        elif action == 2:
+            assert file.readline() == model.readline()
         else:
             assert file.read(size) == model.read(size)
         assert file.tell() == model.tell()
@@ -288,6 +290,7 @@ def test_fsspec_opens_a_catalogs_paths(rowfs, remote, http_server):
 
     fs = fsspec.filesystem("rowfs", fo="c.rowfs")
     assert sorted(fs.ls("/", detail=False)) == ["f", "t"]
+    assert fs.ls("t/2") == [fs.info("t/2")] == [e for e in fs.ls("t") if e["size"] == 6]
     assert fs.du("f") == sum(map(len, VALUES[4:]))
     assert fs.cat("f/x/*") == {f"f/x/{n}.bin": VALUES[n] for n in range(4, len(VALUES))}
     assert len(http_server.log) <= 40

@@ -126,7 +126,9 @@ if __name__ == "__main__":
 
     table = rowfs.open("c.rowfs")["t"]
     rows = rowfs.torch.Dataset(table, where="label = ?", parameters=[1], transform=of_sample)
+    loaded = set(sys.modules)
     found["last"] = rows[-1][0]
+    found["imported"] = sorted(set(sys.modules) - loaded)
     table.catalog.sql("DELETE FROM t")
     found["rows"] = epoch(rows, batch_size=16, **workers)
     print(json.dumps(found))
@@ -146,6 +148,7 @@ def test_loaders_read_through_a_plan_and_with_no_mount(rowfs, shard_url, http_se
     images = pq.read_table(http_server.root / "train.parquet")["image"].to_pylist()
     assert found["rows"] == [zlib.crc32(image) for image in images[1::3]]
     assert found["last"] == found["rows"][-1]
+    assert found["imported"] == []  # each worker would pay for them
 
 
 FOUR_NODES = """

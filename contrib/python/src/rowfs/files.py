@@ -1,6 +1,7 @@
 """One blob as a file."""
 
 import ctypes
+import errno
 import io
 from typing import Any
 
@@ -9,6 +10,7 @@ from . import _library
 # Short reads that follow one another are served from a buffer, as a call costs microseconds.
 _SHORT_READ = 16 << 10
 _BUFFER = 128 << 10
+_PEEK = 1 << 10
 
 
 class BlobFile(io.RawIOBase):
@@ -51,7 +53,7 @@ class BlobFile(io.RawIOBase):
             raise ValueError(f"whence is 0, 1 or 2, not {whence}")
         position = offset.__index__() + (0, self._position, self._size)[whence]
         if position < 0:  # as on disk: zipfile counts on this error
-            raise OSError(22, f"cannot seek to {position}, before the start")
+            raise OSError(errno.EINVAL, f"cannot seek to {position}, before the start")
         self._position = position
         return position
 
@@ -82,6 +84,12 @@ class BlobFile(io.RawIOBase):
             data = self.read_range(position, size)
             self._buffer, self._buffer_start = b"", position + size
         self._position += size
+        return data
+
+    def peek(self, size: int = 0) -> bytes:
+        """Some bytes from the position, which stays. Without this, lines are read byte by byte."""
+        data = self.read(_PEEK)
+        self._position -= len(data)
         return data
 
     def readall(self) -> bytes:

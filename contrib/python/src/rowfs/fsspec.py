@@ -3,19 +3,31 @@
 import os
 import stat
 from array import array
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
+import pyarrow as pa
 from fsspec import AbstractFileSystem
 
 from . import _library, streams
 from .catalog import open as open_catalog
 from .files import BlobFile
 
+_KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "link"}
 
-def _details(entry: dict[str, Any], name: str) -> dict[str, Any]:
-    kind = {stat.S_IFREG: "file", stat.S_IFDIR: "directory"}.get(stat.S_IFMT(entry["mode"]), "link")
-    return entry | {"name": name, "type": kind, "mtime": entry["mtime"] / 1e9}
+
+def _details(names: list[str], entries: pa.Table) -> list[dict[str, Any]]:
+    facts = (entries[fact].to_pylist() for fact in ("mode", "size", "mtime"))
+    return [
+        {
+            "name": name,
+            "type": _KINDS.get(stat.S_IFMT(mode), "other"),
+            "mode": mode,
+            "size": size,
+            "mtime": mtime / 1e9,
+        }
+        for name, mode, size, mtime in zip(names, *facts, strict=True)
+    ]
 
 
 class RowfsFileSystem(AbstractFileSystem):
@@ -43,25 +55,24 @@ class RowfsFileSystem(AbstractFileSystem):
     def _strip_protocol(cls, path: Any) -> str:
         return str(super()._strip_protocol(path)).lstrip("/")
 
-    def _entries(self, call: Any, path: str) -> list[dict[str, Any]]:
-        return list(streams.receive(call, self.catalog._handle, _library.encode(path)).to_pylist())
+    def _entries(self, call: Any, path: str) -> pa.Table:
+        return streams.receive(call, self.catalog._handle, _library.encode(path))
 
     def info(self, path: str, **options: Any) -> dict[str, Any]:
         path = self._strip_protocol(path)
-        return _details(self._entries(_library.stat, path)[0], path)
+        return _details([path], self._entries(_library.stat, path))[0]
 
     def ls(self, path: str, detail: bool = True, **options: Any) -> list[Any]:
-        entries = [self.info(path)]
-        if entries[0]["type"] == "directory":
-            directory = entries[0]["name"]
-            entries = [
-                _details(entry, os.path.join(directory, os.fsdecode(entry["name"])))
-                for entry in self._entries(_library.list_directory, directory)
-            ]
-        return entries if detail else [entry["name"] for entry in entries]
+        own = self.info(path)
+        if own["type"] != "directory":
+            return [own if detail else own["name"]]
+        entries = self._entries(_library.list_directory, own["name"])
+        prefix = os.path.join(own["name"], "")
+        names = [prefix + os.fsdecode(name) for name in entries["name"].to_pylist()]
+        return _details(names, entries) if detail else names
 
     def modified(self, path: str) -> datetime:
-        return datetime.fromtimestamp(self.info(path)["mtime"], UTC)
+        return datetime.fromtimestamp(self.info(path)["mtime"], timezone.utc)
 
     def _find(self, paths: list[str]) -> _library.Handle:
         names = _library.encode_all([self._strip_protocol(path) for path in paths])

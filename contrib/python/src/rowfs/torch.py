@@ -1,5 +1,6 @@
 """For PyTorch: a sampler that tells a mount its order, and a data set that needs no mount."""
 
+import operator
 import os
 import subprocess
 import uuid
@@ -131,8 +132,11 @@ class Dataset(data.Dataset):
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
-        places = range(len(self))
-        values = self._rows.take([places[index] for index in indices]).to_pydict()
+        # Table.take() would have each worker import pyarrow.compute, and pandas if that is there.
+        values = {
+            name: [column[index].as_py() for index in map(operator.index, indices)]
+            for name, column in zip(self._rows.column_names, self._rows.columns, strict=True)
+        }
         for name in self._blob_columns:
             values[name] = self.table.fetch_blobs(name, values["_rowid"]).to_pylist()
         rows = zip(*(values[name] for name in self.columns), strict=True)
