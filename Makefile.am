@@ -360,6 +360,7 @@ librowfs_core_a_SOURCES = \
 	src/base/object.c src/base/object.h \
 	src/base/pool.c src/base/pool.h \
 	src/base/progress.h \
+	src/base/real.c src/base/real.h \
 	src/base/shared.c src/base/shared.h \
 	src/base/ticker.c src/base/ticker.h \
 	src/base/units.h \

@@ -270,6 +270,7 @@ def test_tables_are_found_by_name(catalog):
         ("(1), (2.5)", pa.float64(), [1, 2.5]),
         ("(9007199254740993), (2.5)", pa.large_string(), ["9007199254740993", "2.5"]),
         ("('a'), (NULL), (1), ('')", pa.large_string(), ["a", None, "1", ""]),
+        ("('a'), (0.1 + 0.2), (2.0)", pa.large_string(), ["a", repr(0.1 + 0.2), "2.0"]),
         ("('a'), (x'00ff')", pa.large_binary(), [b"a", b"\0\xff"]),
         ("(CAST(x'ff' AS TEXT))", pa.large_binary(), [b"\xff"]),
     ],
@@ -312,6 +313,45 @@ def test_wrong_sql_changes_nothing(catalog, sql, parameters, complaint):
     with pytest.raises(ValueError, match=complaint):
         catalog.sql(sql, parameters)
     assert catalog.commit == 1
+
+
+def test_queries_share_a_connection_that_sees_each_commit(rowfs, catalog, tmp_path):
+    catalog.create_table("t", ROWS)
+    assert len(catalog.sql("SELECT id FROM t WHERE id > ?", [1])) == 2
+    rowfs.run("sql", "c.rowfs", "DELETE FROM t WHERE id = 3")
+    assert len(catalog.sql("SELECT id FROM t WHERE id > ?", [0])) == 2
+    (tmp_path / "c.rowfs").rename(tmp_path / "moved")
+    assert len(catalog.sql("SELECT id FROM t")) == 2
+    assert catalog.sql("").num_columns == 0
+
+
+def test_a_pragma_or_an_open_transaction_ends_with_its_call(catalog):
+    catalog.create_table("t", ROWS)
+    catalog.sql("PRAGMA case_sensitive_like = ON")
+    assert catalog.sql("SELECT 'a' LIKE 'A'")[0].to_pylist() == [1]
+    with pytest.raises(ValueError, match="BEGIN has no COMMIT"):
+        catalog.sql("BEGIN; DELETE FROM t")
+    assert len(catalog.sql("SELECT id FROM t")) == 3
+
+
+def test_an_old_query_does_not_keep_packs_from_gc(rowfs, catalog, tmp_path):
+    table = catalog.create_table("t", [{"image": bytes(100_000)}])
+    catalog.sql("SELECT * FROM t")
+    rowfs.run("sql", "c.rowfs", "DELETE FROM t")
+    assert len(table) == 0
+    rowfs.run("gc", "c.rowfs", "--keep=0")
+    assert not list(tmp_path.glob("c.rowfs.packs/*"))
+
+
+def test_row_ids_of_a_replacing_catalog_never_reach_the_old_one(package, rowfs, catalog, tmp_path):
+    table = catalog.create_table("t", [{"image": b"old"}])
+    assert blobs(table, "image") == [b"old"]
+    package.open("new.rowfs").create_table("t", [{"image": b"new"}])
+    (tmp_path / "new.rowfs").rename(tmp_path / "c.rowfs")
+    for call in lambda: catalog.sql("SELECT 1"), lambda: len(table), lambda: table.add(ROWS):
+        with pytest.raises(OSError, match="replaced by another catalog"):
+            call()
+    assert blobs(package.open("c.rowfs")["t"], "image") == [b"new"]
 
 
 def test_a_query_result_can_be_added_again(catalog):

@@ -13,3 +13,6 @@ struct RowfsBlobs {
     size_t count;
     Blob blobs[]; /* a null one has no id */
 };
+
+/* "photos.image row 42" or "file 3", for messages. */
+char *blobs_name(const RowfsBlobs *blobs, size_t index);

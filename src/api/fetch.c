@@ -22,9 +22,7 @@ static bool check_range(const RowfsBlobs *blobs, size_t index, RowfsRange range,
     uint64_t size = blobs->blobs[index].descriptor.length;
     if (range.offset <= size && range.length <= size - range.offset)
         return true;
-    g_autofree char *name =
-        blobs->rows ? g_strdup_printf("%s row %" PRId64, blobs->column, blobs->rows[index])
-                    : g_strdup_printf("file %zu", index);
+    g_autofree char *name = blobs_name(blobs, index);
     return fail(error, ERROR_USAGE,
                 "%s: offset %" PRId64 " and length %" PRId64 " do not lie within its %" PRIu64
                 " bytes",

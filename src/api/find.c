@@ -58,6 +58,12 @@ static RowfsBlobs *blobs_new(Look *look, size_t count)
     return blobs;
 }
 
+char *blobs_name(const RowfsBlobs *blobs, size_t index)
+{
+    return blobs->rows ? g_strdup_printf("%s row %" PRId64, blobs->column, blobs->rows[index])
+                       : g_strdup_printf("file %zu", index);
+}
+
 void rowfs_blobs_free(RowfsBlobs *blobs)
 {
     if (!blobs)

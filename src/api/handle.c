@@ -8,6 +8,7 @@
 #include "read/options.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 int report(const GError *error, RowfsError *out)
 {
@@ -34,6 +35,7 @@ const char *rowfs_version(void)
 static void close_session(void *data)
 {
     RowfsCatalog *handle = data;
+    g_clear_pointer(&handle->querier, querier_free);
     g_clear_pointer(&handle->session, session_free);
     g_ptr_array_set_size(handle->tables, 0);
 }
@@ -56,11 +58,24 @@ void rowfs_close(RowfsCatalog *catalog)
         shared_unref(catalog, handle_clear);
 }
 
+bool handle_check_file(RowfsCatalog *handle, GError **error)
+{
+    struct stat status;
+    if (handle->at || handle->is_replica || stat(handle->path, &status) != 0)
+        return true;
+    if (!handle->inode)
+        handle->inode = status.st_ino;
+    return handle->inode == status.st_ino ||
+           fail(error, ERROR_CHANGED, "%s: replaced by another catalog while in use; open it again",
+                handle->path);
+}
+
 /* Needs the mutex. */
 static bool attach(RowfsCatalog *handle, GError **error)
 {
     if (handle->session)
         return true;
+    g_clear_pointer(&handle->querier, querier_free); /* it may hold an older commit */
     g_autoptr(Session) session = session_new_on(member_reader(handle->member));
     if (!session_attach(session, handle->path, handle->at, error))
         return false;
@@ -81,6 +96,7 @@ static bool catch_up(RowfsCatalog *handle, GError **error)
     if (newest == catalog_commit(session->catalog))
         return true;
 
+    g_clear_pointer(&handle->querier, querier_free); /* it would keep its commit from gc */
     if (!query_run(session->catalog, "ROLLBACK", NULL, error) ||
         !catalog_pool_advance(session->pool, error))
         return false;
@@ -92,22 +108,21 @@ static bool catch_up(RowfsCatalog *handle, GError **error)
 
 Look *look_begin(RowfsCatalog *handle, GError **error)
 {
-    Call *call = call_begin(error);
-    if (!call)
+    if (!call_begin(error))
         return NULL;
     g_autoptr(Look) look = handle;
     lock(&handle->mutex);
-    handle->call = call;
-    return attach(handle, error) && catch_up(handle, error) ? g_steal_pointer(&look) : NULL;
+    return handle_check_file(handle, error) && attach(handle, error) && catch_up(handle, error)
+               ? g_steal_pointer(&look)
+               : NULL;
 }
 
 void look_end(Look *look)
 {
-    Call *call = look->call;
     if (look->session)
         query_run(look->session->catalog, "ROLLBACK", NULL, NULL);
     unlock(&look->mutex);
-    call_end(call);
+    call_end();
 }
 
 const Table *look_table(Look *look, const char *name, GError **error)
@@ -138,13 +153,13 @@ static bool join(RowfsCatalog *handle, const RowfsOptions *given, GError **error
         return false;
     handle->member = process_join(&options, close_session, handle, error);
     g_free((char *)options.cache.directory);
-    if (handle->member && subscribe_takes(handle->path)) {
+    if (handle->member && handle->is_replica) {
         g_autofree char *uri = handle->path;
         handle->path = subscribe(member_reader(handle->member), uri, NULL, error);
     }
     return handle->member && handle->path &&
            ((!given->at && !g_file_test(handle->path, G_FILE_TEST_EXISTS)) ||
-            attach(handle, error));
+            (handle_check_file(handle, error) && attach(handle, error)));
 }
 
 RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsError *error)
@@ -155,6 +170,7 @@ RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsErr
     *handle = (RowfsCatalog){
         .path = subscribe_takes(path) ? g_strdup(path) : g_canonicalize_filename(path, NULL),
         .at = g_strdup(options->at),
+        .is_replica = subscribe_takes(path),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),
     };

@@ -19,8 +19,6 @@ struct Member {
     void *data;
 };
 
-#define GATE_INIT ((pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP)
-
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static atomic_uint unguarded;
 static bool is_spoilt;
@@ -44,20 +42,15 @@ static void before_fork(void)
         site_close(((Member *)link->data)->site);
 }
 
-static void in_parent(void)
-{
-    pthread_rwlock_unlock(&gate);
-}
-
 static void in_child(void)
 {
-    gate = GATE_INIT;
+    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     is_spoilt |= unguarded > 0;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(before_fork, in_parent, in_child);
+    pthread_atfork(before_fork, call_end, in_child);
 }
 
 Call *call_begin(GError **error)
@@ -72,9 +65,9 @@ Call *call_begin(GError **error)
     return &gate;
 }
 
-void call_end(Call *call)
+void call_end(void)
 {
-    pthread_rwlock_unlock(call);
+    pthread_rwlock_unlock(&gate);
 }
 
 void process_begin_unguarded(void)

@@ -16,8 +16,13 @@ typedef pthread_rwlock_t Call;
 /* NULL in a child that cannot use the library; see process_begin_unguarded(). */
 Call *call_begin(GError **error);
 
-void call_end(Call *call);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_end)
+void call_end(void);
+
+static inline void call_cleanup(Call *call G_GNUC_UNUSED)
+{
+    call_end();
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_cleanup)
 
 /* For writing from a stream, which does call the program's code, and so cannot make fork() wait.
  * A child that is forked between these two would have SQLite count on its parent's locks. */

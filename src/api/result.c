@@ -1,5 +1,9 @@
 #include "api/result.h"
 
+#include "base/real.h"
+
+#include <inttypes.h>
+
 #define HAS(type) (1U << (type))
 
 typedef union {
@@ -152,16 +156,6 @@ static void *take_numbers(Series *series, size_t rows)
     return slots;
 }
 
-static void append_number(GString *heap, ValueType type, Slot slot)
-{
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    if (type == VALUE_INTEGER)
-        g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, slot.integer);
-    else
-        sqlite3_snprintf(sizeof digits, digits, "%!.15g", slot.real);
-    g_string_append(heap, digits);
-}
-
 /* Spells out the numbers, and gives each null vector its room, which Arrow asks for. */
 static void fill_heap(Series *series, size_t rows)
 {
@@ -175,8 +169,10 @@ static void fill_heap(Series *series, size_t rows)
         if (type >= VALUE_TEXT) {
             g_string_append_len(heap, next, (gssize)slots[i].size);
             next += slots[i].size;
-        } else if (type != VALUE_NULL) {
-            append_number(heap, type, slots[i]);
+        } else if (type == VALUE_INTEGER) {
+            g_string_append_printf(heap, "%" PRId64, slots[i].integer);
+        } else if (type == VALUE_REAL) {
+            append_real(heap, slots[i].real);
         } else {
             size_t room = series->width * sizeof(float);
             memset(g_string_set_size(heap, start + room)->str + start, 0, room);

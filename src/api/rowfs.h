@@ -22,8 +22,9 @@ struct ArrowArrayStream;
 
 typedef struct {
     /* EINVAL: a wrong call or bad input, such as an unknown row. ENOTSUP: past a limit.
-     * ENOENT, EACCES: of an object or path. ESTALE: an object has changed since it was indexed.
-     * ETIMEDOUT: a server or a lock did not answer. EIO: anything else. */
+     * ENOENT, EACCES: of an object or path. ESTALE: an object has changed since it was indexed,
+     * or the catalog was replaced. ETIMEDOUT: a server or a lock did not answer. EIO: anything
+     * else. */
     int code;
     char message[2044]; /* names the object and the cause */
 } RowfsError;

@@ -3,45 +3,84 @@
 #include "api/result.h"
 #include "sql/engine.h"
 
+#include <string.h>
+
 G_STATIC_ASSERT((int)ROWFS_INTEGER == VALUE_INTEGER && (int)ROWFS_REAL == VALUE_REAL &&
                 (int)ROWFS_TEXT == VALUE_TEXT && (int)ROWFS_BYTES == VALUE_BYTES);
 
+struct Querier {
+    Engine *engine;
+    Result *result; /* of the script's last query */
+};
+
+void querier_free(Querier *querier)
+{
+    engine_free(querier->engine);
+    g_clear_pointer(&querier->result, result_free);
+    g_free(querier);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Querier, querier_free)
+
 static bool gather_rows(void *data, Rows *rows, GError **error)
 {
-    Result **result = data;
-    g_clear_pointer(result, result_free);
-    *result = result_new(rows_columns(rows), rows_column_count(rows));
+    Querier *querier = data;
+    g_clear_pointer(&querier->result, result_free);
+    querier->result = result_new(rows_columns(rows), rows_column_count(rows));
     for (size_t i = 0; i < rows_column_count(rows); i++)
-        result_set_width(*result, i, rows_vector_width(rows, i));
+        result_set_width(querier->result, i, rows_vector_width(rows, i));
     const Value *row;
     while (rows_next(rows, &row, error)) {
         if (!row)
             return true;
-        result_add_row(*result, row);
+        result_add_row(querier->result, row);
     }
     return false;
 }
 
-static bool run_sql(RowfsCatalog *handle, const char *sql, Parameters parameters, Result **result,
-                    GError **error)
+/* To open and verify the catalog takes far longer than a small query. */
+static Querier *take_querier(RowfsCatalog *handle, GError **error)
 {
-    g_autoptr(Call) call = call_begin(error);
-    if (!call)
-        return false;
-    g_autoptr(Engine) engine = engine_new(&(EngineOptions){
+    g_autoptr(Lock) held = lock(&handle->mutex);
+    if (!handle_check_file(handle, error))
+        return NULL;
+    if (handle->querier)
+        return g_steal_pointer(&handle->querier);
+    Querier *querier = g_new0(Querier, 1);
+    querier->engine = engine_new(&(EngineOptions){
         .path = handle->path,
         .at = handle->at,
         .lent_reader = member_reader(handle->member),
-        .parameters = parameters,
         .display = SHOW_HANDLE,
         .show = gather_rows,
-        .data = (void *)result,
+        .data = querier,
     });
-    if (engine_run(engine, sql, error))
-        return engine_finish(engine, error);
-    if (g_file_test(handle->path, G_FILE_TEST_EXISTS))
-        error_blame_caller(error);
-    return false;
+    return querier;
+}
+
+static void keep_querier(RowfsCatalog *handle, Querier **querier)
+{
+    g_autoptr(Lock) held = lock(&handle->mutex);
+    if (!handle->querier)
+        handle->querier = g_steal_pointer(querier);
+}
+
+static Result *run_sql(RowfsCatalog *handle, const char *sql, Parameters parameters, GError **error)
+{
+    g_autoptr(Call) call = call_begin(error);
+    g_autoptr(Querier) querier = call ? take_querier(handle, error) : NULL;
+    if (!querier)
+        return NULL;
+    engine_set_parameters(querier->engine, parameters);
+    if (!engine_run(querier->engine, sql, error) || !engine_finish(querier->engine, error)) {
+        if (g_file_test(handle->path, G_FILE_TEST_EXISTS))
+            error_blame_caller(error);
+        return NULL;
+    }
+    Result *result = querier->result ? g_steal_pointer(&querier->result) : result_new(NULL, 0);
+    /* What a pragma sets must not reach later calls. */
+    if (!strcasestr(sql, "pragma"))
+        keep_querier(handle, &querier);
+    return result;
 }
 
 int rowfs_sql(RowfsCatalog *catalog, const char *sql, const RowfsParameter *parameters,
@@ -57,10 +96,18 @@ int rowfs_sql(RowfsCatalog *catalog, const char *sql, const RowfsParameter *para
                                {(ValueType)one->type, one->integer, one->real,
                                 one->size ? one->bytes : "", one->size}};
     }
-    g_autoptr(Result) result = result_new(NULL, 0);
-    if (!failure && run_sql(catalog, sql, (Parameters){given, count}, &result, &failure) && out)
+    g_autoptr(Result) result =
+        failure ? NULL : run_sql(catalog, sql, (Parameters){given, count}, &failure);
+    if (result && out)
         result_export(g_steal_pointer(&result), out);
     return report(failure, error);
+}
+
+static bool can_write(RowfsCatalog *handle, GError **error)
+{
+    g_autoptr(Call) call = call_begin(error);
+    g_autoptr(Lock) held = call ? lock(&handle->mutex) : NULL;
+    return held && handle_check_file(handle, error);
 }
 
 /* The stream runs the program's code, which may itself call the library or fork. So this is no
@@ -68,10 +115,8 @@ int rowfs_sql(RowfsCatalog *catalog, const char *sql, const RowfsParameter *para
 static bool write_rows(RowfsCatalog *handle, Insertion insertion, struct ArrowArrayStream *stream,
                        GError **error)
 {
-    Call *call = call_begin(error);
-    if (!call)
+    if (!can_write(handle, error))
         return false;
-    call_end(call);
 
     /* A loader that forks its workers does so for the first batch, which this takes. */
     g_autoptr(Reader) reader = reader_new(member_options(handle->member));

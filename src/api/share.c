@@ -4,8 +4,6 @@
 #include "api/blobs.h"
 #include "api/result.h"
 
-#include <inttypes.h>
-
 static GArray *list_shares(const RowfsBlobs *blobs, GStringChunk *labels)
 {
     GArray *shares = share_array_new();
@@ -13,8 +11,7 @@ static GArray *list_shares(const RowfsBlobs *blobs, GStringChunk *labels)
         const Blob *blob = &blobs->blobs[i];
         if (!blob->id)
             continue;
-        g_autofree char *label =
-            blobs->rows ? g_strdup_printf("%s row %" PRId64, blobs->column, blobs->rows[i]) : NULL;
+        g_autofree char *label = blobs->rows ? blobs_name(blobs, i) : NULL;
         Share share = {label ? g_string_chunk_insert(labels, label) : NULL,
                        {blob->id, blob->column, descriptor_copy(&blob->descriptor)}};
         g_array_append_val(shares, share);

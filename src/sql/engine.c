@@ -10,8 +10,9 @@
 struct Engine {
     EngineOptions options;
     Access access;
-    bool in_transaction; /* after BEGIN; the writer starts with the first write */
-    bool is_marked;      /* the current statement can be undone on its own */
+    Parameters parameters; /* those not yet bound */
+    bool in_transaction;   /* after BEGIN; the writer starts with the first write */
+    bool is_marked;        /* the current statement can be undone on its own */
     Writer *writer;
     sqlite3 *writable; /* NULL until a row is written */
 };
@@ -39,6 +40,11 @@ void engine_free(Engine *engine)
     end_writing(engine);
     session_free(engine->access.session);
     g_free(engine);
+}
+
+void engine_set_parameters(Engine *engine, Parameters parameters)
+{
+    engine->parameters = parameters;
 }
 
 bool engine_is_in_transaction(const Engine *engine)
@@ -173,7 +179,7 @@ static sqlite3_stmt *prepare(Engine *engine, sqlite3 *db, Tokens *tokens, GError
     *tokens = tokens_start(tail);
     while (tokens_take(tokens, ";"))
         continue;
-    return parameters_bind(&engine->options.parameters, statement, tokens->type == TOKEN_END, error)
+    return parameters_bind(&engine->parameters, statement, tokens->type == TOKEN_END, error)
                ? g_steal_pointer(&statement)
                : NULL;
 }

@@ -14,7 +14,6 @@ typedef struct {
     const char *at; /* a commit or time to read, which rules out writing; or NULL */
     const ReaderOptions *reader;
     Reader *lent_reader; /* in place of the options for one */
-    Parameters parameters;
     BlobDisplay display;
     bool is_interactive; /* a transaction goes on after a failed statement; else that may end it */
 
@@ -29,6 +28,9 @@ Engine *engine_new(const EngineOptions *options);
 /* Undoes an open transaction. */
 void engine_free(Engine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
+
+/* For the next script, which borrows them. */
+void engine_set_parameters(Engine *engine, Parameters parameters);
 
 /* Runs the statements in order, up to the first that fails. */
 bool engine_run(Engine *engine, const char *script, GError **error);
