@@ -53,6 +53,7 @@ def test_patterns_choose_and_order_objects(rowfs, root):
         "/a[1].bin": ["a[1].bin"],
         "/c*.txt": ["c*.txt"],
         "/d*": ["e.txt"],
+        "/d*/": ["e.txt"],
     }
     found = {}
     for pattern in expected:

@@ -237,7 +237,8 @@ def test_the_aws_authorities_count_for_buckets_only(rowfs, tmp_path):
         write_aws_files(rowfs, config="[default]\nca_bundle = overruled\n")
         rowfs.env["AWS_CA_BUNDLE"] = pem.name
         assert (rowfs.mount("c.rowfs") / "t/a.bin").read_bytes() == DATA
-        assert "certificate is not trusted" in add(rowfs, f"{server.url}/bucket/a.bin", status=1)
+        url = f"{server.url}/bucket/a.bin"
+        assert f"{url}: the server's certificate" in add(rowfs, "s3://bucket", url, status=1)
 
 
 @pytest.mark.parametrize(
