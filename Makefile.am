@@ -250,6 +250,7 @@ librowfs_core_a_SOURCES = \
 	src/read/codec/unit.c src/read/codec/unit.h \
 	src/read/codec/unit_budget.c src/read/codec/unit_budget.h \
 	src/read/codec/unit_decoder.c src/read/codec/unit_decoder.h \
+	src/read/codec/unit_pass.c src/read/codec/unit_pass.h \
 	src/read/codec/varint.h \
 	src/read/codec/zip_member.c src/read/codec/zip_member.h \
 	src/store/aws_keys.c src/store/aws_keys.h \

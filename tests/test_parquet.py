@@ -308,6 +308,18 @@ def test_random_row_costs_about_a_row(rowfs, http_server, codec, factor, use_dic
     assert 0 < http_server.bytes_sent <= factor * sum(len(values[row]) for row in rows)
 
 
+@pytest.mark.parametrize("columns", [1, 900], ids=["short footer", "long footer"])
+def test_indexing_fetches_each_byte_once_though_the_cache_keeps_none(rowfs, http_server, columns):
+    # Snappy copies each value's end from far back in a literal that was passed over.
+    values = [value + value[-30_000:-29_000] for value in noise(400, 100_000)]
+    table = pa.table({"data": values} | {f"c{i}": range(400) for i in range(columns)})
+    path = http_server.root / "t.parquet"
+    pq.write_table(table, path, compression="snappy")
+    rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/t.parquet", "--cache-size", "1M")
+    assert http_server.bytes_sent < 1.03 * path.stat().st_size
+    assert mounted(rowfs) == {str(i): value for i, value in enumerate(values)}
+
+
 def test_cost_of_a_compressed_page_is_said_once_and_copy_avoids_it(rowfs, tmp_path):
     for count in (20, 30):
         table = pa.table({"data": noise(count, 10_000)})

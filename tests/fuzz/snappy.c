@@ -84,10 +84,11 @@ static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **erro
     return true;
 }
 
-static void rewind_feed(void *data)
+static void seek(void *data, uint64_t position)
 {
     Feed *feed = data;
     feed->rest = feed->stream;
+    take_bytes(&feed->rest, position);
 }
 
 typedef struct {
@@ -117,9 +118,8 @@ static void check_stream(Bytes stream, size_t size, Choice choice)
 
     Feed feed = {stream, stream, choice.step + 1};
     g_autoptr(Object) object = sandbox_write("input", stream);
-    g_autoptr(Decoder) decoder = decoder_new(CODEC_SNAPPY, stream.left, size, pull, &feed);
+    g_autoptr(Decoder) decoder = decoder_new(CODEC_SNAPPY, stream.left, size, pull, seek, &feed);
     g_autofree uint8_t *out = g_malloc(length);
-    decoder_allow_rewind(decoder, rewind_feed);
     bool is_read = decoder_skip(decoder, start, NULL);
     if (is_read)
         decoder_mark(decoder);

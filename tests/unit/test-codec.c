@@ -10,7 +10,7 @@
 typedef struct {
     const Packed *packed;
     size_t largest_part;
-    size_t at;
+    size_t at, pulled;
     uint8_t *part;
     unsigned rewinds;
     Decoder *decoder;
@@ -24,23 +24,25 @@ static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **erro
     g_free(feed->part);
     *bytes = feed->part = g_memdup2(feed->packed->stored->data + feed->at, *count);
     feed->at += *count;
+    feed->pulled += *count;
     return true;
 }
 
-static void rewind_feed(void *data)
+static void seek(void *data, uint64_t position)
 {
     Feed *feed = data;
-    feed->at = 0;
-    feed->rewinds++;
+    g_assert_cmpuint(position, <=, feed->packed->stored->len);
+    feed->at = position;
+    feed->rewinds += position == 0;
 }
 
 static Feed *feed_new(const Packed *packed, size_t largest_part)
 {
     Feed *feed = g_new(Feed, 1);
     const Descriptor *unit = &packed->unit;
-    *feed = (Feed){packed, largest_part,
-                   .decoder = decoder_new(unit->codec, unit->stored, unit->decoded, pull, feed)};
-    decoder_allow_rewind(feed->decoder, rewind_feed);
+    *feed =
+        (Feed){packed, largest_part,
+               .decoder = decoder_new(unit->codec, unit->stored, unit->decoded, pull, seek, feed)};
     return feed;
 }
 
@@ -306,6 +308,41 @@ static void test_copies_may_reach_to_the_start(void)
     g_assert_true(feed->rewinds >= 1 && feed->rewinds <= 3);
 }
 
+static void test_skipping_noise_reads_little_of_it(void)
+{
+    g_autoptr(Packed) packed = packed_new(CODEC_SNAPPY, make_plain(TEXTURE_NOISE, 3 * MIB), NULL);
+    g_autoptr(Feed) feed = feed_new(packed, 256);
+    g_assert_true(decoder_skip(feed->decoder, packed->plain->len, NULL));
+    g_assert_cmpuint(feed->pulled, <, packed->stored->len / 20);
+
+    packed->unit.stored--;
+    assert_refused(packed);
+}
+
+static void test_copies_find_what_was_skipped(void)
+{
+    for (unsigned round = 0; round < 8; round++) {
+        Handmade made = {g_byte_array_new(), g_byte_array_new()};
+        g_autoptr(GArray) copies = g_array_new(false, false, sizeof(size_t));
+        while (made.plain->len < 2 * MIB) {
+            for (size_t left = 1 + random_below(4); left > 0; left--)
+                add_literal(&made, 1 + random_below(40 * KIB));
+            g_array_append_vals(copies, &(size_t){made.plain->len}, 1);
+            add_copy(&made, 1 + random_below(MIN(made.plain->len, 64 * KIB)), 64);
+        }
+        g_autoptr(Packed) packed = finish_handmade(&made);
+        g_autoptr(Feed) feed = feed_new(packed, 256);
+        uint8_t out[64];
+        for (size_t i = 0, at = 0; i < copies->len; i++, at += sizeof out) {
+            g_assert_true(decoder_skip(feed->decoder, g_array_index(copies, size_t, i) - at, NULL));
+            at = g_array_index(copies, size_t, i);
+            g_assert_true(decoder_read(feed->decoder, sizeof out, out, NULL));
+            g_assert_cmpmem(out, sizeof out, packed->plain->data + at, sizeof out);
+        }
+        g_assert_cmpuint(feed->rewinds, ==, 0);
+    }
+}
+
 static void test_a_value_within_one_literal_is_a_plain_range(void)
 {
     Handmade made = {g_byte_array_new(), g_byte_array_new()};
@@ -372,6 +409,8 @@ int main(int argc, char **argv)
     g_test_add_func("/snappy/slice-costs-its-value", test_a_slice_costs_about_its_value);
     g_test_add_func("/snappy/seek-costs-a-block", test_a_seek_in_a_large_value_costs_about_a_block);
     g_test_add_func("/snappy/far-copies", test_copies_may_reach_to_the_start);
+    g_test_add_func("/snappy/skips-read-little", test_skipping_noise_reads_little_of_it);
+    g_test_add_func("/snappy/copies-from-skipped", test_copies_find_what_was_skipped);
     g_test_add_func("/snappy/one-literal", test_a_value_within_one_literal_is_a_plain_range);
     g_test_add_func("/snappy/countless-literals", test_countless_literals_still_give_tight_slices);
     g_test_add_func("/snappy/damaged-detail", test_a_damaged_slice_detail_stays_within_bounds);

@@ -1,5 +1,7 @@
 #include "import/parquet/encoding.h"
 
+#include "read/codec/varint.h"
+
 /* Writers use 4 or 8. */
 #define MAX_MINIBLOCKS 1024
 
@@ -41,12 +43,8 @@ Runs runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_fi
 static bool start_run(Runs *runs)
 {
     uint64_t header = 0;
-    for (unsigned shift = 0, byte = 0x80; byte & 0x80; shift += 7) {
-        if (runs->next == runs->end || shift > 28)
-            return false;
-        byte = *runs->next++;
-        header |= (uint64_t)(byte & 0x7f) << shift;
-    }
+    if (!varint_get(&runs->next, runs->end, &header) || header > UINT32_MAX)
+        return false;
 
     size_t available = runs->end - runs->next;
     if (header & 1) {

@@ -39,11 +39,3 @@ static inline void runs_skip(Runs *runs, uint64_t count)
 /* Decodes up to `limit` DELTA_BINARY_PACKED numbers into `out`, little-endian and `size` bytes
  * each, and leaves the tape just after them. */
 void deltas_decode(Tape *tape, uint64_t limit, size_t size, Scratch *out);
-
-/* The unsigned little-endian number in up to 8 bytes. */
-static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
-{
-    uint64_t number = 0;
-    memcpy(&number, bytes, size);
-    return GUINT64_FROM_LE(number);
-}

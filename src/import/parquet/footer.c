@@ -21,7 +21,7 @@ void footer_free(Footer *footer)
 static bool refuse_encrypted(GError **error)
 {
     return fail(error, ERROR_UNSUPPORTED,
-                "the file is encrypted, and rowfs does not read encrypted Parquet");
+                "the file is encrypted, which rowfs does not read; give it a decrypted copy");
 }
 
 static bool find_codec(int64_t number, Codec *codec, GError **error)
@@ -34,7 +34,8 @@ static bool find_codec(int64_t number, Codec *codec, GError **error)
         [5] = CODEC_LZ4_HADOOP, [6] = CODEC_ZSTD,   [7] = CODEC_LZ4,
     };
     if (number == LZO)
-        return fail(error, ERROR_UNSUPPORTED, "LZO compression is not supported");
+        return fail(error, ERROR_UNSUPPORTED,
+                    "LZO compression is not supported; rewrite the file with Snappy");
     if ((uint64_t)number >= G_N_ELEMENTS(codecs))
         return fail(error, ERROR_UNSUPPORTED, "compression codec %" PRId64 " is unknown", number);
     *codec = codecs[number];
@@ -158,14 +159,18 @@ static bool read_file_metadata(Tape *tape, Footer *footer, GError **error)
     return tape_check(tape, error);
 }
 
-/* Leaves the tape at the footer. */
-static bool find_footer(Tape *tape, Input *input, uint64_t size, GError **error)
+/* Leaves the tape at the footer, and the input expecting all that is still to be read. */
+static bool find_footer(Tape *tape, Input *input, GError **error)
 {
+    uint64_t size = input_object(input)->size;
     if (size < PARQUET_MAGIC_SIZE + TRAILER_SIZE)
         return fail(error, ERROR_INVALID, "too short for a Parquet file");
 
-    /* Reading the tail's first byte brings all of it into the tape's buffer. */
+    /* Every column is read, so the first pages can travel while the footer does. */
     uint64_t tail = size - MIN(size, TAIL_SIZE);
+    input_expect(input, 0, tail);
+
+    /* Reading the tail's first byte brings all of it into the tape's buffer. */
     tape_open(tape, tail, size - tail);
     tape_byte(tape);
 
@@ -188,15 +193,19 @@ static bool find_footer(Tape *tape, Input *input, uint64_t size, GError **error)
         return fail(error, ERROR_UNSUPPORTED, "the Parquet footer passes the limit of %d MiB",
                     (int)(MAX_FOOTER_SIZE / MIB));
 
-    if (end - length < tail)
-        input_expect(input, end - length, tail - (end - length));
-    tape_open(tape, end - length, length);
+    uint64_t start = end - length;
+    if (start < tail) {
+        input_expect_nothing(input);
+        input_expect(input, start, tail - start);
+        input_expect(input, 0, start);
+    }
+    tape_open(tape, start, length);
     return true;
 }
 
-Footer *footer_read(Tape *tape, Input *input, uint64_t size, GError **error)
+Footer *footer_read(Tape *tape, Input *input, GError **error)
 {
-    if (!find_footer(tape, input, size, error))
+    if (!find_footer(tape, input, error))
         return NULL;
 
     g_autoptr(Footer) footer = g_new0(Footer, 1);

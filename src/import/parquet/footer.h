@@ -22,8 +22,8 @@ typedef struct {
     uint64_t offset;    /* where the pages end and the footer starts */
 } Footer;
 
-/* `tape` reads `input`, an object of `size` bytes. ERROR_UNSUPPORTED: the file is encrypted. */
-Footer *footer_read(Tape *tape, Input *input, uint64_t size, GError **error);
+/* `tape` reads `input`, which is left expecting the pages. */
+Footer *footer_read(Tape *tape, Input *input, GError **error);
 
 void footer_free(Footer *footer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Footer, footer_free)

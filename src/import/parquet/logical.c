@@ -1,7 +1,7 @@
 #include "import/parquet/logical.h"
 
 #include "import/parquet/bounds.h"
-#include "import/parquet/encoding.h"
+#include "read/codec/varint.h"
 
 #include <math.h>
 #include <time.h>
@@ -30,9 +30,9 @@ bool logical_is_float(const Type *type)
 static float widen_half(uint16_t bits)
 {
     int exponent = bits >> 10 & 31;
-    float fraction = bits & 1023;
-    float magnitude =
-        exponent == 0 ? ldexpf(fraction, -24) : ldexpf(1024 + fraction, exponent - 25);
+    int fraction = bits & 1023;
+    int mantissa = exponent == 0 ? 2 * fraction : 1024 + fraction;
+    float magnitude = (float)mantissa * (float)(1U << exponent) * 0x1p-25F;
     if (exponent == 31)
         magnitude = fraction == 0 ? INFINITY : NAN;
     return bits >> 15 ? -magnitude : magnitude;

@@ -1,4 +1,5 @@
 /* parquet.c - reads a Parquet file once, from its first page to its last, a row group at a time. */
+#include "base/units.h"
 #include "import/format.h"
 #include "import/parquet/columns.h"
 #include "import/parquet/huggingface.h"
@@ -7,9 +8,7 @@
 
 static int compare_offsets(const void *a, const void *b)
 {
-    uint64_t first = (*(const Chunk *const *)a)->offset;
-    uint64_t second = (*(const Chunk *const *)b)->offset;
-    return (first > second) - (first < second);
+    return compare_numbers((*(const Chunk *const *)a)->offset, (*(const Chunk *const *)b)->offset);
 }
 
 /* Decodes a row group's chunks in the order in which they are stored, and fills `slots` by leaf. */
@@ -76,20 +75,15 @@ static bool put_groups(Scan *scan, Tape *tape, const Footer *footer, Columns *co
 static bool scan_parquet(Scan *scan, GError **error)
 {
     Input *input = scan_input(scan);
-    g_autoptr(Tape) tape = tape_new(input, scan_object(scan));
-    g_autoptr(Footer) footer = footer_read(tape, input, scan_object(scan)->size, error);
+    g_autoptr(Tape) tape = tape_new(input);
+    g_autoptr(Footer) footer = footer_read(tape, input, error);
     if (!footer)
         return false;
     if (footer->huggingface && !huggingface_name_classes(footer->schema, footer->huggingface))
         scan_note(scan, "a Parquet file's Hugging Face metadata is not JSON, so its class labels "
                         "have no names");
     g_autoptr(Columns) columns = columns_new(scan, footer->schema, error);
-    if (!columns)
-        return false;
-
-    /* Every column is read, so one span keeps the link busy across chunks and row groups. */
-    input_expect(input, 0, footer->offset);
-    return put_groups(scan, tape, footer, columns, error);
+    return columns && put_groups(scan, tape, footer, columns, error);
 }
 
 static bool recognise(const uint8_t *start, size_t count)

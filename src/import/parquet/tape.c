@@ -6,10 +6,13 @@
 #include <zlib.h>
 
 /* Between large values only a length and a signature are wanted, so a long skip makes the next
- * read small, and reads then double for as long as they are used up. */
+ * read small, and reads then double for as long as they are used up. A step back says that
+ * skipping did not pay. */
 #define MIN_READ 256
-#define MAX_READ (128 * KIB)
 #define LONG_SKIP (4 * KIB)
+
+/* Whole Snappy blocks could end each read just where no literal is left to skip. */
+#define MAX_READ (120 * KIB)
 
 struct Tape {
     Input *input;
@@ -30,10 +33,10 @@ struct Tape {
     uint8_t buffer[];
 };
 
-Tape *tape_new(Input *input, Object *object)
+Tape *tape_new(Input *input)
 {
     Tape *tape = g_malloc(sizeof *tape + MAX_READ);
-    *tape = (Tape){.input = input, .object = object, .next_read = MAX_READ};
+    *tape = (Tape){.input = input, .object = input_object(input), .next_read = MAX_READ};
     return tape;
 }
 
@@ -110,13 +113,22 @@ static bool take(Tape *tape, uint64_t limit, const uint8_t **bytes, size_t *coun
 static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **error)
 {
     Tape *tape = data;
-    return take(tape, tape->end - tape->offset, bytes, count, error);
+    return take(tape, MIN(tape->end - tape->offset, tape->next_read), bytes, count, error);
 }
 
-static void rewind_unit(void *data)
+static void go_to(Tape *tape, uint64_t offset)
+{
+    if (offset < tape->offset)
+        tape->next_read = MAX_READ;
+    else if (offset - tape->offset >= LONG_SKIP)
+        tape->next_read = MIN_READ;
+    tape->offset = offset;
+}
+
+static void seek(void *data, uint64_t position)
 {
     Tape *tape = data;
-    tape->offset = tape->unit;
+    go_to(tape, tape->unit + position);
 }
 
 void tape_decode(Tape *tape, Codec codec, uint64_t decoded)
@@ -124,8 +136,7 @@ void tape_decode(Tape *tape, Codec codec, uint64_t decoded)
     if (codec == CODEC_NONE)
         return;
     tape->unit = tape->offset;
-    tape->decoder = decoder_new(codec, tape->left, decoded, pull, tape);
-    decoder_allow_rewind(tape->decoder, rewind_unit);
+    tape->decoder = decoder_new(codec, tape->left, decoded, pull, seek, tape);
     tape->left = decoded;
 }
 
@@ -174,13 +185,10 @@ void tape_skip(Tape *tape, uint64_t count)
     if (count == 0 || !tape_require(tape, count))
         return;
     tape->left -= count;
-    if (tape->decoder) {
+    if (tape->decoder)
         decoder_skip(tape->decoder, count, &tape->error);
-        return;
-    }
-    tape->offset += count;
-    if (count >= LONG_SKIP)
-        tape->next_read = MIN_READ;
+    else
+        go_to(tape, tape->offset + count);
 }
 
 uint8_t tape_byte(Tape *tape)

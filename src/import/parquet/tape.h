@@ -9,8 +9,8 @@
 
 typedef struct Tape Tape;
 
-/* Borrows both arguments. */
-Tape *tape_new(Input *input, Object *object);
+/* Borrows `input`. */
+Tape *tape_new(Input *input);
 
 void tape_free(Tape *tape);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tape, tape_free)

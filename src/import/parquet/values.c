@@ -1,6 +1,7 @@
 #include "import/parquet/values.h"
 
 #include "import/parquet/bounds.h"
+#include "read/codec/varint.h"
 
 #define LENGTH_SIZE sizeof(uint32_t)
 
@@ -212,7 +213,8 @@ bool values_hold(Values *values, const Decoding *decoding, const PageHeader *hea
     *values = (Values){.decoding = decoding, .encoding = header->encoding};
     choose_decoder(values, type);
     if (!values->put)
-        return fail(error, ERROR_UNSUPPORTED, "encoding %u is not supported for this type",
+        return fail(error, ERROR_UNSUPPORTED,
+                    "encoding %u is not supported for this type; rewrite the column as PLAIN",
                     header->encoding);
 
     /* A page of nulls may end before either of these. */

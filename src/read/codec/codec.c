@@ -24,22 +24,18 @@ struct Decoder {
     const uint8_t *buffered;
 };
 
-Decoder *decoder_new(Codec codec, uint64_t stored, uint64_t decoded, CodecPull pull, void *data)
+Decoder *decoder_new(Codec codec, uint64_t stored, uint64_t decoded, CodecPull pull, CodecSeek seek,
+                     void *data)
 {
     Decoder *decoder = g_new(Decoder, 1);
     *decoder = (Decoder){
-        .source = {codec, stored, decoded, pull, .data = data, .next = (const uint8_t *)""},
+        .source = {codec, stored, decoded, pull, seek, data, .next = (const uint8_t *)""},
         .library = codec_library(codec),
     };
     if (codec == CODEC_SNAPPY)
         decoder->snappy = snappy_stream_new(&decoder->source);
     g_assert(decoder->snappy || decoder->library);
     return decoder;
-}
-
-void decoder_allow_rewind(Decoder *decoder, CodecRewind rewind)
-{
-    decoder->source.rewind = rewind;
 }
 
 uint64_t decoder_footprint(Codec codec, uint64_t decoded)

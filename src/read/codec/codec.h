@@ -7,18 +7,16 @@
 /* Gives the next part of the stored bytes, valid until the next call; a count of 0 at their end. */
 typedef bool (*CodecPull)(void *data, const uint8_t **bytes, size_t *count, GError **error);
 
-/* One unit being decoded from its start. Its memory does not grow with the unit.
- * Threads: one at a time. */
+/* Makes the next pull start at this one of the stored bytes. Only Snappy asks: to pass over long
+ * literals unread, and to go back for the source of a copy. */
+typedef void (*CodecSeek)(void *data, uint64_t position);
+
+/* One unit being decoded from its start. Its memory does not grow with the unit, unless Snappy
+ * copies from further back than the 64 KiB that most encoders keep to. Threads: one at a time. */
 typedef struct Decoder Decoder;
 
-Decoder *decoder_new(Codec codec, uint64_t stored, uint64_t decoded, CodecPull pull, void *data);
-
-/* Makes the next pull give the first stored bytes again. */
-typedef void (*CodecRewind)(void *data);
-
-/* Snappy keeps 64 KiB of history, which is all that most encoders use. At a copy from further back
- * it starts over and keeps more, or fails if it has no way to rewind. */
-void decoder_allow_rewind(Decoder *decoder, CodecRewind rewind);
+Decoder *decoder_new(Codec codec, uint64_t stored, uint64_t decoded, CodecPull pull, CodecSeek seek,
+                     void *data);
 
 /* About how much memory a decoder holds. */
 uint64_t decoder_footprint(Codec codec, uint64_t decoded);

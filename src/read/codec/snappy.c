@@ -1,6 +1,7 @@
 #include "read/codec/snappy.h"
 
 #include "read/codec/lz77.h"
+#include "read/codec/varint.h"
 
 enum {
     TAG_LITERAL,
@@ -110,14 +111,6 @@ size_t snappy_header_size(uint8_t tag)
     return tag >> 2 < LONG_LITERAL ? 1 : (tag >> 2) - LONG_LITERAL + 2;
 }
 
-static inline uint64_t little_endian(const uint8_t *bytes, size_t count)
-{
-    uint64_t number = 0;
-    for (size_t i = 0; i < count; i++)
-        number |= (uint64_t)bytes[i] << (8 * i);
-    return number;
-}
-
 /* Takes a header that is whole. False for a copy whose source is not at hand. */
 static inline bool begin_element(SnappyRun *run)
 {
@@ -149,11 +142,11 @@ static inline bool begin_element(SnappyRun *run)
         run->distance = little_endian(run->in, 4);
         run->in += 4;
     }
-    if (run->distance == 0 || run->distance > (uint64_t)(run->out - run->history))
+    if (run->distance == 0)
         return false;
-    if (run->restarts)
+    if (run->restarts && run->distance <= at)
         note_copy(run->restarts, at - run->distance);
-    return true;
+    return run->distance <= (uint64_t)(run->out - run->history);
 }
 
 static inline SnappyStop run_elements(SnappyRun *run)

@@ -52,7 +52,7 @@ typedef struct {
 typedef enum {
     SNAPPY_FULL,    /* `out` has reached its end */
     SNAPPY_STARVED, /* the input is used up, but perhaps for the start of a header */
-    SNAPPY_FAR,     /* a copy's `distance` is 0, or reaches before `history` */
+    SNAPPY_FAR,     /* a copy's `distance` is 0, or needs more `history` to go on */
 } SnappyStop;
 
 SnappyStop snappy_run(SnappyRun *run);

@@ -11,7 +11,8 @@ SnappyStream *snappy_stream_new(CodecSource *source);
 
 void snappy_stream_free(SnappyStream *stream);
 
-/* The next `count` bytes, which lie within the stated size. `out` may be NULL. */
+/* The next `count` bytes, which lie within the stated size. With a NULL `out` they are skipped,
+ * and long literals among them are not even read. */
 bool snappy_stream_read(SnappyStream *stream, uint64_t count, uint8_t *out, GError **error);
 
 void snappy_stream_mark(SnappyStream *stream);

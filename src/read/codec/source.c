@@ -31,6 +31,13 @@ bool codec_source_fill(CodecSource *source, GError **error)
     return true;
 }
 
+void codec_source_seek(CodecSource *source, uint64_t position)
+{
+    source->seek(source->data, position);
+    source->available = 0;
+    source->pulled = position;
+}
+
 bool codec_source_read(CodecSource *source, size_t count, void *out, GError **error)
 {
     for (size_t done = 0; done < count;) {

@@ -8,7 +8,7 @@ typedef struct {
     Codec codec;
     uint64_t stored, decoded;
     CodecPull pull;
-    CodecRewind rewind; /* may be NULL */
+    CodecSeek seek;
     void *data;
 
     const uint8_t *next; /* what was pulled and is not yet used */
@@ -30,6 +30,9 @@ static inline uint64_t codec_source_position(const CodecSource *source)
 {
     return source->pulled - source->available;
 }
+
+/* `position` lies within the stored bytes, or at their end. */
+void codec_source_seek(CodecSource *source, uint64_t position);
 
 /* Exactly the next `count` bytes. */
 bool codec_source_read(CodecSource *source, size_t count, void *out, GError **error);

@@ -58,10 +58,10 @@ void unit_decoder_pause(UnitDecoder *decoder)
     decoder->expected = decoder->pulled;
 }
 
-static void start_over(void *data)
+static void seek(void *data, uint64_t position)
 {
     UnitDecoder *decoder = data;
-    decoder->pulled = 0;
+    decoder->pulled = position;
     unit_decoder_pause(decoder);
 }
 
@@ -73,11 +73,10 @@ UnitDecoder *unit_decoder_new(Reader *reader, const Descriptor *unit, WorkingSet
         .whole = whole,
         .input = input_new(reader, unit->object, set, NULL),
         .chunk = g_malloc(MIN(CHUNK, unit->stored)),
-        .codec = decoder_new(unit->codec, unit->stored, unit->decoded, pull, decoder),
+        .codec = decoder_new(unit->codec, unit->stored, unit->decoded, pull, seek, decoder),
         .stated_crc =
             unit->detail ? g_bytes_get_region(unit->detail, sizeof(uint32_t), 0, 1) : NULL,
     };
-    decoder_allow_rewind(decoder->codec, start_over);
     return decoder;
 }
 

@@ -1,4 +1,4 @@
-/* unit_decoder.h - one unit decoded in order from its object, for unit.c. Calls block on the
+/* unit_decoder.h - one unit decoded in order from its object, for a pass. Calls block on the
  * network. Errors name the object. Threads: one at a time. */
 #pragma once
 

@@ -1,9 +1,10 @@
-/* varint.h - numbers in a descriptor's `detail`: seven bits a byte, the low ones first. */
+/* varint.h - numbers of any length, the low bits first. A varint has seven of them in a byte. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define VARINT_MAX_BYTES 10
 
@@ -29,4 +30,12 @@ static inline bool varint_get(const uint8_t **next, const uint8_t *end, uint64_t
         }
     }
     return false;
+}
+
+/* The unsigned little-endian number in up to 8 bytes. */
+static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
+{
+    uint64_t number = 0;
+    memcpy(&number, bytes, size);
+    return GUINT64_FROM_LE(number);
 }
