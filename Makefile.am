@@ -216,6 +216,7 @@ librowfs_core_a_SOURCES = \
 	src/write/stored_row.c src/write/stored_row.h \
 	src/write/table_mark.c \
 	src/write/table_rows.c \
+	src/write/table_tree.c \
 	src/write/table_writer.c src/write/table_writer.h \
 	src/write/writer.c src/write/writer.h \
 	src/read/attempt.c src/read/attempt.h \

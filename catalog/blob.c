@@ -50,24 +50,16 @@ bool blob_list(Catalog *catalog, int64_t column, int64_t after, size_t limit, GA
     return query_ok(&query, error);
 }
 
-/* `probe` is prepared on first use. */
-static bool check_row(Catalog *catalog, const Table *table, int64_t row, sqlite3_stmt **probe,
-                      GError **error)
+static bool check_row(Catalog *catalog, const Table *table, int64_t row, GError **error)
 {
-    if (!*probe &&
-        !(*probe = query_compile(
-              catalog, error, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2 AND " LIVE, table->id)))
-        return false;
-    g_auto(Query) query = query_start_prepared(catalog, *probe, ARGS(arg_int(row)));
-    return query_next(&query) ||
-           (query_ok(&query, error) &&
-            fail(error, ERROR_USAGE, "%s: there is no row %" PRId64, table->name, row));
+    bool exists;
+    return table_has_row(catalog, table->id, row, &exists, error) &&
+           (exists || fail(error, ERROR_USAGE, "%s: there is no row %" PRId64, table->name, row));
 }
 
 bool blob_find(Catalog *catalog, const Table *table, const Column *column, const char *key,
                const int64_t *rows, size_t count, Blob *blobs, GError **error)
 {
-    g_autoptr(sqlite3_stmt) probe = NULL;
     for (size_t i = 0; i < count; i++) {
         g_auto(Query) query = query_start(
             catalog,
@@ -76,7 +68,7 @@ bool blob_find(Catalog *catalog, const Table *table, const Column *column, const
             ARGS(arg_int(table->id), arg_int(rows[i]), arg_int(column->id), arg_text(key)));
         if (query_next(&query)
                 ? !blob_from_query(&query, &blobs[i], error)
-                : !query_ok(&query, error) || !check_row(catalog, table, rows[i], &probe, error))
+                : !query_ok(&query, error) || !check_row(catalog, table, rows[i], error))
             return false;
     }
     return true;

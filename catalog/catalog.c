@@ -49,6 +49,12 @@ char *connection_real_path(const char *path)
                           : g_canonicalize_filename(path, NULL);
 }
 
+char *catalog_pack_directory(const char *path)
+{
+    g_autofree char *real = connection_real_path(path);
+    return g_strconcat(real, ".packs", NULL);
+}
+
 bool catalog_is_at(const char *path)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -77,17 +83,12 @@ static bool harden(Catalog *catalog, GError **error)
     return query_execute(catalog, error, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0");
 }
 
-static void finalize(void *statement)
-{
-    sqlite3_finalize(statement);
-}
-
 Catalog *connection_open(const char *path, int flags, GError **error)
 {
     g_autoptr(Catalog) catalog = g_new0(Catalog, 1);
     catalog->path = connection_real_path(path);
     catalog->directory = g_strndup(catalog->path, strrchr(catalog->path, '/') + 1 - catalog->path);
-    catalog->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    catalog->statements = query_cache_new();
     catalog->loans = operand_array_new();
 
     struct stat status;

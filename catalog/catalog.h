@@ -12,6 +12,9 @@ typedef struct Catalog Catalog;
 /* Whether `path` is a local file that says it is a catalog. */
 bool catalog_is_at(const char *path);
 
+/* The directory in which the catalog at `path` keeps its packs. Objects there are "managed". */
+char *catalog_pack_directory(const char *path);
+
 /* Opens for reading at the newest commit, after verifying the format and schema. */
 Catalog *catalog_open(const char *path, GError **error);
 

@@ -12,7 +12,7 @@ struct Catalog {
     char *directory; /* where relative names lie; ends in a slash */
     Object *origin;  /* NULL unless it is a replica; see replica.h */
     int64_t commit;
-    GHashTable *statements; /* by the address of their SQL */
+    GHashTable *statements; /* see query_cache_new() */
     bool has_functions, has_views;
     GArray *loans; /* of Operand: see operand_lend() */
     bool leased;   /* its pool keeps a read transaction open */
@@ -29,6 +29,9 @@ struct Catalog {
         char *ext, *main_column;
     } naming;
 };
+
+/* Where query_start() and query_start_rows() keep their statements. */
+GHashTable *query_cache_new(void);
 
 /* A hardened connection to a file that has not been looked at. `flags` are SQLITE_OPEN_*. */
 Catalog *connection_open(const char *path, int flags, GError **error);

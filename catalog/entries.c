@@ -138,13 +138,13 @@ Query entries_query_uncovered(Catalog *catalog, const Shape *shape)
 }
 
 /* An entry's number is above its parent's, so from the highest down each is looked at once. */
-static bool prune(Catalog *catalog, GError **error)
+bool entries_prune(Catalog *catalog, int64_t first, GError **error)
 {
     while (true) {
         int64_t id;
         if (!query_one(catalog, "SELECT max(entry) FROM rowfs_vacated", NULL, &id, error))
             return false;
-        if (!id)
+        if (!id || id < first)
             return true;
         if (!query_run(catalog, "DELETE FROM rowfs_vacated WHERE entry = ?2", ARGS(arg_int(id)),
                        error) ||
@@ -167,7 +167,7 @@ static bool remove_by(Catalog *catalog, const Shape *shape, const char *const *s
         if (!query_run(catalog, *statements, ARGS(arg_int(shape->top), arg_int(shape->table)),
                        error))
             return false;
-    return prune(catalog, error);
+    return entries_prune(catalog, 0, error);
 }
 
 bool entries_remove_all(Catalog *catalog, const Shape *shape, GError **error)
@@ -221,10 +221,13 @@ bool entries_read_row(Catalog *catalog, const Shape *shape, Placement *file, GEr
 bool entries_remove_row(Catalog *catalog, const Shape *shape, int64_t row, GError **error)
 {
     const Arg *args = ARGS(arg_int(shape->top), arg_int(row));
-    return query_run(catalog, "DELETE FROM rowfs_hidden WHERE top = ?2 AND row = ?3", args,
+    return query_run(catalog,
+                     "INSERT OR IGNORE INTO rowfs_vacated "
+                     "SELECT parent FROM rowfs_hidden WHERE top = ?2 AND row = ?3",
+                     args, error) &&
+           query_run(catalog, "DELETE FROM rowfs_hidden WHERE top = ?2 AND row = ?3", args,
                      error) &&
            query_run(catalog,
                      "UPDATE rowfs_entries SET removed = ?1 WHERE " IN_TREE " AND row = ?3", args,
-                     error) &&
-           prune(catalog, error);
+                     error);
 }

@@ -44,12 +44,17 @@ bool entries_insert_hidden(Catalog *catalog, const Shape *shape, int64_t parent,
  * id, parent, name, mode, size, mtime, blob, row, origin, link. The tables may change under it. */
 Query entries_query_uncovered(Catalog *catalog, const Shape *shape);
 
-/* The mode and mtime of a row's named file, shown or hidden. Both stay as they are if it has none.
- */
+/* The mode and mtime of a row's named file, shown or hidden, if it has one. */
 bool entries_read_row(Catalog *catalog, const Shape *shape, Placement *file, GError **error);
 
 /* As their namesakes in placer.h. Directories that they leave empty go too. */
 bool entries_remove_all(Catalog *catalog, const Shape *shape, GError **error);
 bool entries_remove_changed(Catalog *catalog, const Shape *shape, GError **error);
 bool entries_remove_retiring(Catalog *catalog, const Shape *shape, GError **error);
+
+/* This leaves its directory for entries_prune(): to look for what is left there after each row
+ * would pass all those removed before it. */
 bool entries_remove_row(Catalog *catalog, const Shape *shape, int64_t row, GError **error);
+
+/* Removes the directories that have become empty, of those numbered from `first` on. */
+bool entries_prune(Catalog *catalog, int64_t first, GError **error);

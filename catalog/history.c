@@ -52,13 +52,13 @@ bool history_find(Catalog *catalog, const char *text, int64_t *commit, GError **
 
     guint64 number = newest;
     int64_t time;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &number, NULL))
-        return parse_time(text, &time)
-                   ? history_at_time(catalog, time, commit, error)
-                   : fail(
-                         error, ERROR_USAGE,
-                         "'%s' is neither a commit's number nor a time such as 2025-06-30T12:00:00",
-                         text);
+    if (text && !g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &number, NULL)) {
+        if (parse_time(text, &time))
+            return history_at_time(catalog, time, commit, error);
+        return fail(error, ERROR_USAGE,
+                    "'%s' is neither a commit's number nor a time such as 2025-06-30T12:00:00",
+                    text);
+    }
     *commit = (int64_t)number;
     return *commit <= newest ||
            fail(error, ERROR_NOT_FOUND, "%s: there is no commit %s; the newest is %" PRId64,

@@ -1,6 +1,5 @@
 #include "catalog/input.h"
 
-#include "catalog/connection.h"
 #include "catalog/records.h"
 
 static void source_clear(void *data)
@@ -59,10 +58,4 @@ GArray *table_sources(Catalog *catalog, int64_t table, GError **error)
         g_array_append_val(sources, source);
     }
     return query_ok(&query, error) ? g_steal_pointer(&sources) : NULL;
-}
-
-char *catalog_pack_directory(const char *path)
-{
-    g_autofree char *real = connection_real_path(path);
-    return g_strconcat(real, ".packs", NULL);
 }

@@ -25,6 +25,3 @@ typedef void (*InputVisit)(void *data, const TableInput *input);
 /* Visits a source's live inputs, oldest first. */
 bool source_visit_inputs(Catalog *catalog, int64_t source, InputVisit visit, void *data,
                          GError **error);
-
-/* The directory in which the catalog at `path` keeps its packs. Objects there are "managed". */
-char *catalog_pack_directory(const char *path);

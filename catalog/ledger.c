@@ -37,8 +37,7 @@ Ledger *ledger_open(const char *path, GError **error)
     g_mkdir_with_parents(directory, 0700); /* the opening reports a failure */
     g_autoptr(Catalog) file =
         connection_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
-    /* Only with EXTRA is the end of a transaction in this journal mode sure to outlast the power.
-     */
+    /* In this journal mode only EXTRA makes a commit outlast a power loss. */
     if (!file || !query_execute(file, error, "PRAGMA synchronous = EXTRA; %s", ledger_sql))
         return NULL;
     Ledger ledger = {g_steal_pointer(&file), g_array_new(false, false, sizeof(int64_t))};
@@ -104,8 +103,7 @@ bool ledger_reserve(Ledger *ledger, const GPtrArray *entries, GError **error)
     return end(ledger, worked, error);
 }
 
-/* Where gc came first, the object may have been made after it looked, and so needs another visit.
- */
+/* Where gc came first, the object may have been made after it looked, so it must look again. */
 static bool confirm(Ledger *ledger, LedgerEntry *entry, GError **error)
 {
     if (!query_run(ledger->file,

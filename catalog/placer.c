@@ -15,7 +15,7 @@ struct Placer {
     GHashTable *directories; /* clean path to entry number */
     GHashTable *last_files;  /* directory to its last file, where a folder is made again */
     GString *path, *name;
-    bool may_unhide;
+    bool has_removed; /* named files, which may have hidden others */
     uint64_t clashes;
     uint64_t renamed, replaced; /* for the user */
 };
@@ -62,7 +62,7 @@ bool placer_remove_changed(Placer *placer, GError **error)
 bool placer_remove_retiring(Placer *placer, GError **error)
 {
     placer_forget(placer);
-    placer->may_unhide = true;
+    placer->has_removed = true;
     return entries_remove_retiring(placer->draft->catalog, placer->shape, error);
 }
 
@@ -70,7 +70,7 @@ bool placer_remove_row(Placer *placer, Placement *file, GError **error)
 {
     Catalog *catalog = placer->draft->catalog;
     placer_forget(placer);
-    placer->may_unhide = true;
+    placer->has_removed = true;
     return entries_read_row(catalog, placer->shape, file, error) &&
            entries_remove_row(catalog, placer->shape, file->row, error);
 }
@@ -191,6 +191,17 @@ static void tag_name(Placer *placer, const char *wanted, int64_t row, bool again
     name_add_tag(g_string_assign(placer->name, wanted), tag);
 }
 
+/* A directory that has been emptied gives up its name. */
+static bool find_slot(Catalog *catalog, int64_t parent, const char *name, const char *link,
+                      Slot *slot, GError **error)
+{
+    if (!entries_find(catalog, parent, name, link, slot, error))
+        return false;
+    return !slot->live || !S_ISDIR(slot->mode) ||
+           (entries_prune(catalog, slot->id, error) &&
+            entries_find(catalog, parent, name, link, slot, error));
+}
+
 static bool put_in(Placer *placer, int64_t parent, const char *wanted, Placement file,
                    GError **error)
 {
@@ -198,7 +209,7 @@ static bool put_in(Placer *placer, int64_t parent, const char *wanted, Placement
     const char *name = wanted;
     Slot slot;
     while (true) {
-        if (!entries_find(catalog, parent, name, file.link, &slot, error))
+        if (!find_slot(catalog, parent, name, file.link, &slot, error))
             return false;
         if (!slot.live)
             break;
@@ -275,7 +286,8 @@ bool placer_finish(Placer *placer, GError **error)
     if (placer->replaced)
         g_message("%s: %" PRIu64 " %s replaced by a later one of the same name", name,
                   placer->replaced, placer->replaced == 1 ? "file was" : "files were");
-    if (placer->may_unhide && !unhide(placer, error))
+    if (placer->has_removed &&
+        (!entries_prune(placer->draft->catalog, 0, error) || !unhide(placer, error)))
         return false;
     names_report_changed(name, placer->renamed);
     return true;

@@ -48,5 +48,6 @@ bool placer_remove_row(Placer *placer, Placement *file, GError **error);
 
 bool placer_put(Placer *placer, const Placement *placement, GError **error);
 
-/* Shows again what was hidden by something now gone, and tells the user what was changed. */
+/* Drops emptied directories, shows again what was hidden by something now gone, and tells the user
+ * what was changed. */
 bool placer_finish(Placer *placer, GError **error);

@@ -67,10 +67,11 @@ Catalog *publication_begin(Catalog *source, const char *path, GError **error)
 
 static bool check_portable(Catalog *copy, GError **error)
 {
-    g_auto(Query) query = query_start(copy,
-                                      "SELECT uri FROM rowfs_blobs JOIN rowfs_objects o ON o.id = "
-                                      "object WHERE codec = ?2 AND removed IS NULL",
-                                      ARGS(arg_int(CODEC_SQLITE)));
+    g_auto(Query) query =
+        query_start(copy,
+                    "SELECT uri FROM rowfs_blobs "
+                    "JOIN rowfs_objects o ON o.id = object WHERE codec = ?2 AND removed IS NULL",
+                    ARGS(arg_int(CODEC_SQLITE)));
     if (query_next(&query))
         return fail(error, ERROR_UNSUPPORTED,
                     "%s: values in an SQLite database cannot be read from elsewhere; add it with "

@@ -11,8 +11,7 @@ char *publication_mark(Catalog *catalog, GError **error);
 /* Whether the commit of that mark, which may be any text or NULL, is one of this catalog's. */
 bool publication_has_mark(Catalog *catalog, const char *mark, bool *has, GError **error);
 
-/* While a publisher holds this, gc leaves the catalog at `path` and its publications as they are.
- */
+/* While a publisher holds this, gc leaves the catalog at `path` and its publications alone. */
 Hold *publication_hold(const char *path);
 bool publication_is_under_way(const char *path);
 

@@ -47,17 +47,53 @@ Query query_start_prepared(Catalog *catalog, sqlite3_stmt *statement, const Arg 
     return query;
 }
 
-Query query_start(Catalog *catalog, const char *sql, const Arg *args)
+typedef struct {
+    const char *sql; /* only its address counts */
+    int64_t table;
+} StatementKey;
+
+static guint hash_key(const void *data)
 {
-    sqlite3_stmt *statement = g_hash_table_lookup(catalog->statements, sql);
+    const StatementKey *key = data;
+    return g_direct_hash(key->sql) + (guint)key->table;
+}
+
+static gboolean keys_equal(const void *a, const void *b)
+{
+    const StatementKey *first = a, *second = b;
+    return first->sql == second->sql && first->table == second->table;
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+GHashTable *query_cache_new(void)
+{
+    return g_hash_table_new_full(hash_key, keys_equal, g_free, finalize);
+}
+
+Query query_start_rows(Catalog *catalog, const char *sql, int64_t table, const Arg *args)
+{
+    StatementKey key = {sql, table};
+    sqlite3_stmt *statement = g_hash_table_lookup(catalog->statements, &key);
     if (!statement) {
-        int status =
-            sqlite3_prepare_v3(catalog->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL);
+        g_autoptr(GString) text = g_string_new(NULL);
+        if (table)
+            append_sql(text, sql, table);
+        int status = sqlite3_prepare_v3(catalog->db, table ? text->str : sql, -1,
+                                        SQLITE_PREPARE_PERSISTENT, &statement, NULL);
         if (status != SQLITE_OK)
             return (Query){catalog, NULL, status};
-        g_hash_table_insert(catalog->statements, (void *)sql, statement);
+        g_hash_table_insert(catalog->statements, g_memdup2(&key, sizeof key), statement);
     }
     return query_start_prepared(catalog, statement, args);
+}
+
+Query query_start(Catalog *catalog, const char *sql, const Arg *args)
+{
+    return query_start_rows(catalog, sql, 0, args);
 }
 
 bool query_next(Query *query)

@@ -56,7 +56,10 @@ typedef struct {
 /* `sql` is a constant, prepared once a connection. One statement runs only once at a time. */
 Query query_start(Catalog *catalog, const char *sql, const Arg *args);
 
-/* The same for a statement from query_compile(). `args` may be NULL in both. */
+/* The same, where `sql` names a table's rows as rowfs_rows_%lld. */
+Query query_start_rows(Catalog *catalog, const char *sql, int64_t table, const Arg *args);
+
+/* The same for a statement from query_compile(). `args` may be NULL in all three. */
 Query query_start_prepared(Catalog *catalog, sqlite3_stmt *statement, const Arg *args);
 
 /* False at the end, or on failure. */

@@ -20,8 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shape, shape_free)
 /* An array of Shape. */
 GPtrArray *shape_list(Catalog *catalog, GError **error);
 
-/* The shape of that name, or a new one. Fails if the name is not allowed, or is the other kind's.
- */
+/* The shape of that name, or a new one. Fails for a bad name, or the other kind's. */
 Shape *shape_open(Catalog *catalog, const char *name, bool is_folder, GError **error);
 
 /* Each copies and checks its argument, and notes whether that is a change. */

@@ -111,6 +111,15 @@ Table *table_get(Catalog *catalog, const char *name, GError **error)
     return NULL;
 }
 
+bool table_has_row(Catalog *catalog, int64_t table, int64_t row, bool *has, GError **error)
+{
+    g_auto(Query) query =
+        query_start_rows(catalog, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2 AND " LIVE, table,
+                         ARGS(arg_int(row)));
+    *has = query_next(&query);
+    return query_ok(&query, error);
+}
+
 const Column *table_column(const Table *table, const char *name, GError **error)
 {
     for (guint i = 0; i < table->columns->len; i++)

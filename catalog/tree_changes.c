@@ -9,7 +9,8 @@ typedef struct {
     void *data;
 } Teller;
 
-#define SINCE(field) "(" field " > ?1 AND " field " <= ?2)"
+/* ?2 is the later commit. */
+#define JUST_REMOVED "removed > ?1 AND removed <= ?2"
 
 static bool tell_gone(const Teller *teller, uint64_t id, GError **error)
 {
@@ -43,7 +44,7 @@ static bool tell_of_blobs(const Teller *teller, GError **error)
     g_auto(Query) removed =
         query_start(teller->catalog,
                     "SELECT id, label IS NULL FROM rowfs_blobs INDEXED BY rowfs_blobs_by_removal "
-                    "WHERE " SINCE("removed") " AND added <= ?1 AND tab IS NOT NULL",
+                    "WHERE " JUST_REMOVED " AND added <= ?1 AND tab IS NOT NULL",
                     later);
     if (!tell_blobs_gone(teller, &removed, error))
         return false;
@@ -53,7 +54,7 @@ static bool tell_of_blobs(const Teller *teller, GError **error)
         query_start(teller->catalog,
                     "SELECT b.id, label IS NULL FROM rowfs_shapes s CROSS JOIN rowfs_blobs b "
                     "ON b.tab = s.tab AND b.added <= ?1 AND (b.removed IS NULL OR b.removed > ?2) "
-                    "WHERE s.added <= ?1 AND top IS NULL AND " SINCE("s.removed"),
+                    "WHERE s.added <= ?1 AND top IS NULL AND s.removed > ?1 AND s.removed <= ?2",
                     later);
     return tell_blobs_gone(teller, &renamed, error);
 }
@@ -63,7 +64,7 @@ static bool tell_of_entries(const Teller *teller, GError **error)
     g_auto(Query) removed =
         query_start(teller->catalog,
                     "SELECT id FROM rowfs_entries INDEXED BY rowfs_entries_by_removal "
-                    "WHERE " SINCE("removed") " AND added <= ?1",
+                    "WHERE " JUST_REMOVED " AND added <= ?1",
                     ARGS(arg_int(teller->later)));
     while (query_next(&removed))
         if (!tell_gone(teller, entry_id(query_int(&removed, 0), ROLE_STORED), error))
@@ -83,13 +84,11 @@ static bool tell_of_tables(const Teller *teller, GError **error)
 {
     g_auto(Query) tables = query_start(
         teller->catalog,
-        "SELECT id, removed <= ?2, EXISTS (SELECT 1 FROM rowfs_shapes "
-        "WHERE tab = t.id AND " SINCE(
-            "removed") ") FROM rowfs_tables t "
-                       "WHERE " LIVE " AND (removed <= ?2 OR EXISTS (SELECT 1 FROM rowfs_totals "
-                       "WHERE tab = t.id AND col = 0 AND added > ?1) OR EXISTS (SELECT 1 FROM "
-                       "rowfs_shapes "
-                       "WHERE tab = t.id AND added > ?1))",
+        "SELECT id, removed <= ?2, "
+        "EXISTS (SELECT 1 FROM rowfs_shapes WHERE tab = t.id AND " JUST_REMOVED ") "
+        "FROM rowfs_tables t WHERE " LIVE " AND (removed <= ?2 "
+        "OR EXISTS (SELECT 1 FROM rowfs_totals WHERE tab = t.id AND col = 0 AND added > ?1) "
+        "OR EXISTS (SELECT 1 FROM rowfs_shapes WHERE tab = t.id AND added > ?1))",
         ARGS(arg_int(teller->later)));
     while (query_next(&tables)) {
         int64_t table = query_int(&tables, 0);

@@ -156,8 +156,7 @@ static bool run_seek(Catalog *catalog, uint64_t directory, Run *run, int64_t fro
     return query_ok(&query, error);
 }
 
-/* Starts each run at the first row whose digits do not sort before those that `after` starts with.
- */
+/* Starts each run at the first row whose digits do not sort before the leading ones of `after`. */
 static bool start_runs(Catalog *catalog, uint64_t directory, const char *after, Run *runs,
                        GError **error)
 {

@@ -1,4 +1,5 @@
 /* The root, .rowfs and .rowfs/rows. They hold few entries, so each call reads them all. */
+#include "base/units.h"
 #include "catalog/names.h"
 #include "catalog/tree_kind.h"
 
@@ -52,9 +53,7 @@ static bool read_shapes(Catalog *catalog, uint64_t directory, GArray *entries, G
 
 static int compare_ids(const void *a, const void *b)
 {
-    uint64_t first = ((const NamedEntry *)a)->entry.id;
-    uint64_t second = ((const NamedEntry *)b)->entry.id;
-    return (first > second) - (first < second);
+    return compare_numbers(((const NamedEntry *)a)->entry.id, ((const NamedEntry *)b)->entry.id);
 }
 
 /* The listed ones, as NamedEntry by rising id. */

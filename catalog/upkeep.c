@@ -174,28 +174,35 @@ static bool find_none(Catalog *catalog, Query *query, GError **error)
     return query_ok(query, error);
 }
 
-static bool check_table(Catalog *catalog, const Table *table, GError **error)
+static bool check_column(Catalog *catalog, const Table *table, const Column *column, GError **error)
 {
-    g_autoptr(GString) sql = g_string_new(NULL);
-    append_sql(
-        sql,
-        "SELECT ?2 || ' has ' || count(*) || ' rows, not %llu' FROM rowfs_rows_%lld WHERE " LIVE
-        " HAVING count(*) != %llu",
-        table->row_count, table->id, table->row_count);
-    for (guint i = 0; i < table->columns->len; i++) {
-        const Column *column = &g_array_index(table->columns, Column, i);
-        if (column->has_files)
-            append_sql(sql,
-                       " UNION ALL SELECT ?2 || ' row ' || id || ' lacks a blob' FROM "
-                       "rowfs_rows_%lld WHERE " LIVE " AND b%lld NOT NULL AND NOT EXISTS (SELECT 1 "
-                       "FROM rowfs_blobs WHERE id = b%lld AND " LIVE ")",
-                       table->id, column->id, column->id);
-    }
-    g_autoptr(sqlite3_stmt) statement = query_compile(catalog, error, "%s", sql->str);
+    g_autoptr(sqlite3_stmt) statement =
+        query_compile(catalog, error,
+                      "SELECT ?2 || ' row ' || id || ' lacks a blob' FROM rowfs_rows_%lld "
+                      "WHERE " LIVE " AND b%lld NOT NULL "
+                      "AND NOT EXISTS (SELECT 1 FROM rowfs_blobs WHERE id = b%lld AND " LIVE ")",
+                      table->id, column->id, column->id);
     if (!statement)
         return false;
     g_auto(Query) query = query_start_prepared(catalog, statement, ARGS(arg_text(table->name)));
     return find_none(catalog, &query, error);
+}
+
+static bool check_table(Catalog *catalog, const Table *table, GError **error)
+{
+    g_auto(Query) count = query_start_rows(
+        catalog,
+        "SELECT ?2 || ' has ' || count(*) || ' rows, not ' || ?3 FROM rowfs_rows_%lld "
+        "WHERE " LIVE " HAVING count(*) != ?3",
+        table->id, ARGS(arg_text(table->name), arg_int(table->row_count)));
+    if (!find_none(catalog, &count, error))
+        return false;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = &g_array_index(table->columns, Column, i);
+        if (column->has_files && !check_column(catalog, table, column, error))
+            return false;
+    }
+    return true;
 }
 
 bool upkeep_check(Catalog *catalog, GError **error)
@@ -203,8 +210,8 @@ bool upkeep_check(Catalog *catalog, GError **error)
     static const char *const checks[] = {
         "SELECT * FROM pragma_integrity_check(1) WHERE integrity_check != 'ok'",
         ("SELECT 'the file ' || name || ' lacks its blob' FROM rowfs_entries e WHERE " LIVE
-         " AND blob NOT NULL AND NOT EXISTS (SELECT 1 FROM rowfs_blobs WHERE id = blob AND length "
-         "= e.size)"),
+         " AND blob NOT NULL "
+         "AND NOT EXISTS (SELECT 1 FROM rowfs_blobs WHERE id = blob AND length = e.size)"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
         g_auto(Query) query = query_start(catalog, checks[i], NULL);
@@ -223,10 +230,10 @@ bool upkeep_each_blob(Catalog *catalog, BlobVisit visit, void *data, GError **er
     g_auto(Query) query =
         query_start(catalog,
                     "SELECT " BLOB_FIELDS " FROM rowfs_blobs b WHERE object NOT NULL AND ((" LIVE
-                    ") OR (added < removed AND removed <= ?1 AND object IN (SELECT id FROM "
-                    "rowfs_objects WHERE managed) "
-                    "AND removed > (SELECT min(id) FROM rowfs_commits WHERE NOT expired))) ORDER "
-                    "BY object, offset",
+                    ") OR (added < removed AND removed <= ?1 "
+                    "AND object IN (SELECT id FROM rowfs_objects WHERE managed) "
+                    "AND removed > (SELECT min(id) FROM rowfs_commits WHERE NOT expired))) "
+                    "ORDER BY object, offset",
                     NULL);
     while (query_next(&query)) {
         g_auto(Blob) blob = {0};

@@ -18,17 +18,6 @@ bool view_forward(Catalog *catalog, ViewTarget *target, bool *is_view, GError **
     return query_ok(&query, error);
 }
 
-static bool row_exists(Catalog *catalog, int64_t table, int64_t row, bool *exists, GError **error)
-{
-    g_autoptr(sqlite3_stmt) statement = query_compile(
-        catalog, error, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2 AND " LIVE, table);
-    if (!statement)
-        return false;
-    g_auto(Query) query = query_start_prepared(catalog, statement, ARGS(arg_int(row)));
-    *exists = query_next(&query);
-    return query_ok(&query, error);
-}
-
 bool view_look(Catalog *catalog, ViewTarget target, TargetState *state, GError **error)
 {
     *state = (TargetState){0};
@@ -45,7 +34,7 @@ bool view_look(Catalog *catalog, ViewTarget target, TargetState *state, GError *
                     query_text(&column, 2));
     *state = (TargetState){true, query_int(&column, 3)};
     return state->blob ||
-           row_exists(catalog, query_int(&column, 0), target.row, &state->row_exists, error);
+           table_has_row(catalog, query_int(&column, 0), target.row, &state->row_exists, error);
 }
 
 bool view_find(Catalog *catalog, const char *table, const char *column, int64_t row,
@@ -85,8 +74,8 @@ bool view_set(Catalog *catalog, ViewTarget place, ViewTarget target, GError **er
     const Arg *args = ARGS(arg_int(place.column), arg_int(place.row), arg_int(target.column),
                            arg_int(target.row));
     return query_run(catalog,
-                     "UPDATE rowfs_views SET removed = ?1 WHERE col = ?2 AND row = ?3 AND removed "
-                     "IS NULL",
+                     "UPDATE rowfs_views SET removed = ?1 "
+                     "WHERE col = ?2 AND row = ?3 AND removed IS NULL",
                      args, error) &&
            (!target.column ||
             query_run(catalog, "INSERT INTO rowfs_views VALUES (?2, ?3, ?4, ?5, ?1, NULL)", args,
@@ -104,8 +93,8 @@ bool views_stir(Catalog *catalog, int64_t table, int64_t row, GError **error)
 bool views_drop_table(Catalog *catalog, int64_t table, GError **error)
 {
     return query_run(catalog,
-                     "UPDATE rowfs_views SET removed = ?1 WHERE removed IS NULL AND col "
-                     "IN " COLUMNS_OF_TABLE,
+                     "UPDATE rowfs_views SET removed = ?1 "
+                     "WHERE removed IS NULL AND col IN " COLUMNS_OF_TABLE,
                      ARGS(arg_int(table)), error) &&
            query_run(catalog,
                      "INSERT OR IGNORE INTO rowfs_stirred SELECT ?2, target_row FROM rowfs_views "

@@ -9,6 +9,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from archives import write_tar
 from harness import files_below, wait_until
 from pets import THREE, picture
 
@@ -219,3 +220,29 @@ def test_a_manifest_row_takes_at_most_110_bytes(rowfs, pets):
     (pets.directory / "m.csv").write_text("uri,offset,length,label\n" + "".join(lines))
     rowfs.run("add", pets.catalog, "t", "m.csv", "--ext=.jpg")
     assert pets.catalog.stat().st_size <= 110 * count
+
+
+def test_a_table_of_hundreds_of_blob_columns_verifies(rowfs, pets):
+    """SQLite joins no more than 500 queries into one."""
+    columns = ", ".join(f"b{i} BLOB" for i in range(501))
+    rowfs.run(
+        "sql", pets.catalog, f"CREATE TABLE t ({columns}); INSERT INTO t (b500) VALUES (x'00')"
+    )
+    rowfs.run("verify", pets.catalog)
+    stock(pets.catalog, "DELETE FROM rowfs_blobs")
+    assert "t row 0 lacks a blob" in rowfs.fails("verify", pets.catalog)
+
+
+def test_an_emptied_directory_goes_and_frees_its_name(rowfs, pets, tmp_path):
+    first = write_tar(tmp_path / "1.tar", {"a/b/c/f": b"f", "twice/x": b"old", "kept/y": b"y"})
+    second = write_tar(tmp_path / "2.tar", {"twice/x": b"new"})
+    rowfs.run("add", pets.catalog, "t", first, second)
+    rowfs.run(
+        "sql",
+        pets.catalog,
+        "BEGIN; DELETE FROM t WHERE _rowid = 3; UPDATE t SET path = 'a/b' WHERE path = 'a/b/c/f';"
+        "DELETE FROM t WHERE _rowid = 1; COMMIT",
+    )
+    point = pets.mount()
+    assert files_below(point) == {"a/b": b"f", "kept/y": b"y"}
+    assert sorted(os.listdir(point)) == ["a", "kept"]

@@ -8,39 +8,25 @@
 
 struct Batch {
     Catalog *catalog;
+    char *target;
     guint width, capacity;
-    sqlite3_stmt *one, *many;
-    GArray *values;      /* of Arg */
-    GStringChunk *bytes; /* that they point to */
+    sqlite3_stmt *one, *many; /* each compiled when first needed, which costs more than a row */
+    GArray *values;           /* of Arg */
+    GStringChunk *bytes;      /* that they point to */
     size_t byte_count;
 };
 
-/* OR FAIL spares SQLite the journal with which it would undo half a statement. */
-static sqlite3_stmt *compile(const Batch *batch, const char *target, guint records, GError **error)
-{
-    g_autoptr(GString) marks = g_string_new(NULL);
-    for (guint record = 0; record < records; record++) {
-        g_string_append(marks, record ? "), (?1" : "?1");
-        for (guint i = 0; i < batch->width; i++)
-            g_string_append(marks, ", ?");
-    }
-    return query_compile(batch->catalog, error, "INSERT OR FAIL INTO %s VALUES (%s)", target,
-                         marks->str);
-}
-
-Batch *batch_new(Catalog *catalog, const char *target, guint width, GError **error)
+Batch *batch_new(Catalog *catalog, const char *target, guint width)
 {
     Batch *batch = g_new(Batch, 1);
     *batch = (Batch){
         .catalog = catalog,
+        .target = g_strdup(target),
         .width = width,
         .capacity = CLAMP(MAX_VALUES / width, 1, MAX_RECORDS),
         .values = g_array_new(false, false, sizeof(Arg)),
         .bytes = g_string_chunk_new(16 * KIB),
     };
-    if (!(batch->one = compile(batch, target, 1, error)) ||
-        !(batch->many = compile(batch, target, batch->capacity, error)))
-        g_clear_pointer(&batch, batch_free);
     return batch;
 }
 
@@ -50,7 +36,21 @@ void batch_free(Batch *batch)
     sqlite3_finalize(batch->many);
     g_array_unref(batch->values);
     g_string_chunk_free(batch->bytes);
+    g_free(batch->target);
     g_free(batch);
+}
+
+/* OR FAIL spares SQLite the journal with which it would undo half a statement. */
+static sqlite3_stmt *compile(const Batch *batch, guint records)
+{
+    g_autoptr(GString) marks = g_string_new(NULL);
+    for (guint record = 0; record < records; record++) {
+        g_string_append(marks, record ? "), (?1" : "?1");
+        for (guint i = 0; i < batch->width; i++)
+            g_string_append(marks, ", ?");
+    }
+    return query_compile(batch->catalog, NULL, "INSERT OR FAIL INTO %s VALUES (%s)", batch->target,
+                         marks->str);
 }
 
 static bool is_full(const Batch *batch)
@@ -72,19 +72,22 @@ bool batch_add(Batch *batch, const Arg *values, GError **error)
     return (!is_full(batch) && batch->byte_count < MAX_BYTES) || batch_flush(batch, error);
 }
 
-static Query run(Batch *batch, sqlite3_stmt *statement, const Arg *values)
+/* Of one record, or a full batch. */
+static Query run(Batch *batch, guint records, const Arg *values)
 {
-    Query query = query_start_prepared(batch->catalog, statement, values);
+    sqlite3_stmt **statement = records == 1 ? &batch->one : &batch->many;
+    if (!*statement && !(*statement = compile(batch, records)))
+        return (Query){batch->catalog, NULL, SQLITE_ERROR};
+    Query query = query_start_prepared(batch->catalog, *statement, values);
     query_next(&query);
     return query;
 }
 
 bool batch_flush(Batch *batch, GError **error)
 {
-    bool full = is_full(batch);
-    for (guint i = 0; i < batch->values->len; i += full ? batch->values->len : batch->width) {
-        g_auto(Query) query =
-            run(batch, full ? batch->many : batch->one, &g_array_index(batch->values, Arg, i));
+    guint records = is_full(batch) ? batch->capacity : 1;
+    for (guint i = 0; i < batch->values->len; i += records * batch->width) {
+        g_auto(Query) query = run(batch, records, &g_array_index(batch->values, Arg, i));
         if (!query_ok(&query, error))
             return false;
     }
@@ -96,5 +99,5 @@ bool batch_flush(Batch *batch, GError **error)
 
 Query batch_insert_now(Batch *batch, const Arg *values)
 {
-    return run(batch, batch->one, values);
+    return run(batch, 1, values);
 }

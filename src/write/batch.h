@@ -7,7 +7,7 @@
 typedef struct Batch Batch;
 
 /* `target` is "table (added, ...)": `added` gets the commit, and `width` columns follow it. */
-Batch *batch_new(Catalog *catalog, const char *target, guint width, GError **error);
+Batch *batch_new(Catalog *catalog, const char *target, guint width);
 
 /* Drops what was not flushed. */
 void batch_free(Batch *batch);

@@ -1,5 +1,6 @@
 #include "write/blobs.h"
 
+#include "base/json.h"
 #include "catalog/names.h"
 #include "catalog/records.h"
 #include "write/batch.h"
@@ -37,22 +38,17 @@ static void earlier_free(void *data)
     g_free(earlier);
 }
 
-BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last,
-                            GError **error)
+BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last)
 {
-    Batch *batch =
-        batch_new(draft->catalog,
-                  "rowfs_blobs (added, id, tab, row, col, key, label, ext, mtime, length, "
-                  "object, offset, stored, codec, decoded, skip, detail, head)",
-                  17, error);
-    if (!batch)
-        return NULL;
     BlobWriter *blobs = g_new(BlobWriter, 1);
     *blobs = (BlobWriter){
         .draft = draft,
         .objects = objects,
         .columns = columns,
-        .batch = batch,
+        .batch = batch_new(draft->catalog,
+                           "rowfs_blobs (added, id, tab, row, col, key, label, ext, mtime, length, "
+                           "object, offset, stored, codec, decoded, skip, detail, head)",
+                           17),
         .counts.last = last,
         .earlier = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, earlier_free),
         .taken = g_hash_table_new(g_str_hash, g_str_equal),
@@ -177,8 +173,9 @@ static bool is_unchanged(const Earlier *earlier, const Blob *blob, const char *k
            descriptor_equal(&earlier->blob.descriptor, &blob->descriptor);
 }
 
-bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const BlobValue *value,
-                     const char *key, int64_t *id, GError **error)
+/* `key` is NULL but in a list. */
+static bool put(BlobWriter *blobs, TableColumn *column, const BlobValue *value, const char *key,
+                int64_t *id, GError **error)
 {
     Blob blob = {.column = column->column.id, .descriptor = value->descriptor};
     Object *source = blob.descriptor.object;
@@ -208,6 +205,47 @@ bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const BlobValue *va
     column->column.blob_bytes += blob.descriptor.length;
     int64_t mtime = earlier ? draft_time_after(blobs->draft, earlier->mtime) : blobs->draft->time;
     return insert(blobs, &blob, key, ext, mtime == blobs->draft->time ? 0 : mtime, object, error);
+}
+
+static GBytes *bytes_of_value(const Value *value)
+{
+    if (value->type == VALUE_TEXT || value->type == VALUE_BYTES)
+        return g_bytes_new_static(value->bytes, value->size);
+    GString *text = g_string_new(NULL);
+    if (value->type == VALUE_INTEGER)
+        append_sql(text, "%lld", value->integer);
+    else
+        append_sql(text, "%!.15g", value->real);
+    return g_string_free_to_bytes(text);
+}
+
+bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const Value *value, StoredBlob *stored,
+                     GError **error)
+{
+    g_autoptr(GBytes) text = value->blob_count ? NULL : bytes_of_value(value);
+    BlobValue made = {
+        .descriptor = {.length = text ? g_bytes_get_size(text) : 0, .head = text},
+        .ext = value->type == VALUE_BYTES ? NULL : ".txt",
+    };
+    const BlobValue *blob = text ? &made : value->blobs;
+    stored->length = blob->descriptor.length;
+    return put(blobs, column, blob, NULL, &stored->id, error);
+}
+
+bool blob_writer_put_list(BlobWriter *blobs, TableColumn *column, const Value *value, GString *json,
+                          GError **error)
+{
+    g_string_assign(json, "{");
+    for (size_t i = 0; i < value->blob_count; i++) {
+        const char *key = value->blobs[i].key ? value->blobs[i].key : "";
+        int64_t id = 0;
+        if (!put(blobs, column, &value->blobs[i], key, &id, error))
+            return false;
+        append_json_string(i ? g_string_append_c(json, ',') : json, key, strlen(key));
+        g_string_append_printf(json, ":\"" BLOB_HANDLE_PREFIX "%" PRId64 "\"", id);
+    }
+    g_string_append_c(json, '}');
+    return true;
 }
 
 static bool remove_blob(BlobWriter *blobs, const Blob *blob, GError **error)

@@ -10,16 +10,25 @@
 typedef struct BlobWriter BlobWriter;
 
 /* Borrows the first three. `last` is how many blobs the table has ever had. */
-BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last,
-                            GError **error);
+BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *columns, int64_t last);
 void blob_writer_free(BlobWriter *blobs);
 
 /* Where the row `exists`, a blob that is put as it was keeps its id, and the others are removed. */
 bool blob_writer_begin_row(BlobWriter *blobs, int64_t row, bool exists, GError **error);
 
-/* `key` is NULL but in a list. The main column must come first. */
-bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const BlobValue *value,
-                     const char *key, int64_t *id, GError **error);
+typedef struct {
+    int64_t id;
+    uint64_t length;
+} StoredBlob;
+
+/* Stores the value's one blob, or if it has none, a file that holds the value itself. The main
+ * column must come first. */
+bool blob_writer_put(BlobWriter *blobs, TableColumn *column, const Value *value, StoredBlob *stored,
+                     GError **error);
+
+/* Stores the blobs of a list, and sets `json` to their handles by key. */
+bool blob_writer_put_list(BlobWriter *blobs, TableColumn *column, const Value *value, GString *json,
+                          GError **error);
 
 bool blob_writer_end_row(BlobWriter *blobs, GError **error);
 

@@ -1,7 +1,5 @@
 #include "write/cells.h"
 
-#include "base/json.h"
-#include "catalog/blob.h"
 #include "catalog/echo.h"
 #include "catalog/operand.h"
 #include "write/batch.h"
@@ -9,7 +7,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 /* The arguments that come before the values. */
 enum {
@@ -25,7 +22,7 @@ typedef struct {
     size_t index; /* in a Row */
     guint place;  /* in the table */
     bool is_list;
-    GString *text; /* a lent handle, a list's JSON, or a number as its file holds it */
+    GString *text; /* a lent handle, or a list's JSON */
 } FileColumn;
 
 typedef struct {
@@ -40,8 +37,7 @@ struct Cells {
     GArray *echoes; /* of EchoColumn */
     Condition *condition;
     const Row *row;
-    int64_t first_blob;
-    uint64_t first_length;
+    StoredBlob first_blob;
 
     /* These hold for one revision of the columns. */
     unsigned revision;
@@ -116,11 +112,10 @@ static bool prepare(Cells *cells, GError **error)
 
     g_autofree char *target =
         g_strdup_printf("rowfs_rows_%" PRId64 " (added, %s)", columns->table, names->str);
-    cells->batch = batch_new(columns->catalog, target, count, error);
-    if (cells->batch)
-        cells->select = query_compile(columns->catalog, error,
-                                      "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
-                                      names->str, columns->table);
+    cells->batch = batch_new(columns->catalog, target, count);
+    cells->select =
+        query_compile(columns->catalog, error, "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
+                      names->str, columns->table);
     return cells->select != NULL;
 }
 
@@ -162,7 +157,7 @@ void cells_load(Cells *cells, const Row *row)
 {
     g_assert(row->count <= cells->places->len);
     cells->row = row;
-    cells->first_blob = 0;
+    cells->first_blob = (StoredBlob){0};
     for (guint i = 0; i < cells->args->len; i++)
         arg_at(cells, i)->type = SQLITE_NULL;
     for (size_t i = 0; i < row->count; i++)
@@ -175,9 +170,8 @@ const Arg *cells_value(const Cells *cells, guint place)
     return arg_at(cells, ARG_VALUES + place);
 }
 
-int64_t cells_first_blob(const Cells *cells, uint64_t *length)
+StoredBlob cells_first_blob(const Cells *cells)
 {
-    *length = cells->first_length;
     return cells->first_blob;
 }
 
@@ -238,57 +232,23 @@ bool cells_check_conditions(const Cells *cells, GError **error)
     return condition_check_columns(cells->condition, error);
 }
 
-static bool put_list(Cells *cells, BlobWriter *blobs, const FileColumn *file, const Value *value,
-                     GError **error)
+static bool put_files(Cells *cells, BlobWriter *blobs, const FileColumn *file, const Value *value,
+                      GError **error)
 {
-    if (value->blob_count == 0)
+    TableColumn *column = column_set_at(cells->columns, file->place);
+    if (value->blob_count == 0 && (file->is_list || value->type == VALUE_NULL))
         return true;
-    GString *json = g_string_truncate(file->text, 0);
-    for (size_t i = 0; i < value->blob_count; i++) {
-        const BlobValue *blob = &value->blobs[i];
-        const char *key = blob->key ? blob->key : "";
-        int64_t id;
-        if (!blob_writer_put(blobs, column_set_at(cells->columns, file->place), blob, key, &id,
-                             error))
-            return false;
-        append_json_string(g_string_append_c(json, i ? ',' : '{'), key, strlen(key));
-        g_string_append_printf(json, ":\"" BLOB_HANDLE_PREFIX "%" PRId64 "\"", id);
+    if (file->is_list) {
+        bool stored = blob_writer_put_list(blobs, column, value, file->text, error);
+        *arg_at(cells, ARG_VALUES + file->place) = arg_text(file->text->str);
+        return stored;
     }
-    *arg_at(cells, ARG_VALUES + file->place) = arg_text(g_string_append_c(json, '}')->str);
-    return true;
-}
-
-static GBytes *bytes_of_value(const Value *value, GString *text)
-{
-    if (value->type == VALUE_TEXT || value->type == VALUE_BYTES)
-        return g_bytes_new_static(value->bytes, value->size);
-    g_string_truncate(text, 0);
-    if (value->type == VALUE_INTEGER)
-        append_sql(text, "%lld", value->integer);
-    else
-        append_sql(text, "%!.15g", value->real);
-    return g_bytes_new_static(text->str, text->len);
-}
-
-static bool put_single(Cells *cells, BlobWriter *blobs, const FileColumn *file, const Value *value,
-                       GError **error)
-{
-    if (value->blob_count == 0 && value->type == VALUE_NULL)
-        return true;
-    g_autoptr(GBytes) text = value->blob_count ? NULL : bytes_of_value(value, file->text);
-    BlobValue made = {
-        .descriptor = {.length = text ? g_bytes_get_size(text) : 0, .head = text},
-        .ext = value->type == VALUE_BYTES ? NULL : ".txt",
-    };
-    const BlobValue *blob = text ? &made : value->blobs;
-    int64_t id;
-    if (!blob_writer_put(blobs, column_set_at(cells->columns, file->place), blob, NULL, &id, error))
+    StoredBlob blob;
+    if (!blob_writer_put(blobs, column, value, &blob, error))
         return false;
-    *arg_at(cells, g_array_index(cells->blob_args, guint, file->place)) = arg_int(id);
-    if (!cells->first_blob) {
-        cells->first_blob = id;
-        cells->first_length = blob->descriptor.length;
-    }
+    *arg_at(cells, g_array_index(cells->blob_args, guint, file->place)) = arg_int(blob.id);
+    if (!cells->first_blob.id)
+        cells->first_blob = blob;
     return true;
 }
 
@@ -297,8 +257,7 @@ bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error)
     for (guint i = 0; i < cells->files->len; i++) {
         const FileColumn *file = &g_array_index(cells->files, FileColumn, i);
         if (file->index < cells->row->count &&
-            !(file->is_list ? put_list : put_single)(cells, blobs, file,
-                                                     &cells->row->values[file->index], error))
+            !put_files(cells, blobs, file, &cells->row->values[file->index], error))
             return false;
     }
     return true;

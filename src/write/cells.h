@@ -23,8 +23,8 @@ void cells_load(Cells *cells, const Row *row);
 /* By the column's index in the table. */
 const Arg *cells_value(const Cells *cells, guint place);
 
-/* The id of the row's first blob; 0 if it has none. */
-int64_t cells_first_blob(const Cells *cells, uint64_t *length);
+/* Its id is 0 if the row has none. */
+StoredBlob cells_first_blob(const Cells *cells);
 
 /* Whether the row meets an SQL condition. */
 bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source, bool *met,

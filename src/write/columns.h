@@ -14,9 +14,8 @@ typedef struct {
     Catalog *catalog;
     int64_t table;
     char *table_name;
-    GPtrArray *all; /* of TableColumn, in order */
-    TableColumn
-        *main; /* the blob column that paths mean unless they say; NULL while there is none */
+    GPtrArray *all;    /* of TableColumn, in order */
+    TableColumn *main; /* the one that paths mean unless they say; may be NULL */
     unsigned revision; /* rises with each change */
 } ColumnSet;
 

@@ -78,8 +78,8 @@ bool retired_take(Retired *retired, const Arg *identity, int64_t origin, bool ma
     retired->rows--;
     return query_run(
         retired->catalog,
-        "DELETE FROM rowfs_retired WHERE tab = ?2 AND identity = ?3 AND origin = ?4 AND version = "
-        "?5",
+        "DELETE FROM rowfs_retired "
+        "WHERE tab = ?2 AND identity = ?3 AND origin = ?4 AND version = ?5",
         ARGS(arg_int(retired->table), *identity, arg_int(row->origin), arg_int(row->version)),
         error);
 }

@@ -7,7 +7,7 @@
 typedef struct {
     Catalog *catalog;
     int64_t table;
-    bool any;     /* input has been retired */
+    bool any;     /* whether an input has been retired */
     bool pending; /* inputs wait for retired_collect() */
     uint64_t rows;
 } Retired;

@@ -1,8 +1,6 @@
-/* A table's rows, one at a time: who each is, whether it has changed, and its place in a tree of
- * named files. */
+/* A table's rows, one at a time: who each is, and whether it has changed. */
 #include "write/table_writer.h"
 
-#include "catalog/names.h"
 #include "catalog/views.h"
 
 #include <inttypes.h>
@@ -20,14 +18,6 @@ typedef struct {
     int64_t stored; /* for the next time, unless the table has a key */
     bool may_move;  /* to another object */
 } Identity;
-
-static bool prepare_once(TableWriter *table, sqlite3_stmt **statement, const char *format,
-                         GError **error)
-{
-    if (!*statement)
-        *statement = query_compile(table->draft->catalog, error, format, table->id);
-    return *statement != NULL;
-}
 
 static int64_t hash_of(const Arg *value)
 {
@@ -70,11 +60,11 @@ static bool is_id_free(TableWriter *table, int64_t id, bool *is_free, GError **e
     *is_free = id >= table->next_row;
     if (*is_free || id < table->first_new_row)
         return true;
-    if (!table_writer_flush(table, error) ||
-        !prepare_once(table, &table->find_id, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2", error))
+    if (!table_writer_flush(table, error))
         return false;
     g_auto(Query) query =
-        query_start_prepared(table->draft->catalog, table->find_id, ARGS(arg_int(id)));
+        query_start_rows(table->draft->catalog, "SELECT 1 FROM rowfs_rows_%lld WHERE id = ?2",
+                         table->id, ARGS(arg_int(id)));
     *is_free = !query_next(&query);
     return query_ok(&query, error);
 }
@@ -94,11 +84,9 @@ static bool remove_version(TableWriter *table, int64_t id, int64_t version, GErr
 {
     Catalog *catalog = table->draft->catalog;
     table->rows_changed = true;
-    if (!prepare_once(table, &table->remove_version,
-                      "UPDATE rowfs_rows_%lld SET removed = ?1 WHERE version = ?2", error))
-        return false;
     g_auto(Query) query =
-        query_start_prepared(catalog, table->remove_version, ARGS(arg_int(version)));
+        query_start_rows(catalog, "UPDATE rowfs_rows_%lld SET removed = ?1 WHERE version = ?2",
+                         table->id, ARGS(arg_int(version)));
     query_next(&query);
     return query_ok(&query, error) && views_stir(catalog, table->id, id, error) &&
            (!table->shape->paths ||
@@ -135,88 +123,6 @@ bool table_writer_delete_retired(TableWriter *table, GError **error)
         if (!table_writer_delete_version(table, query_int(&query, 0), query_int(&query, 1), error))
             return false;
     return query_ok(&query, error);
-}
-
-/* Gives rows that have no path, with ids from `first` to `last`, their numbered names in a tree of
- * named files. Retired rows are left out unless `has_retired` is false: they will come or go. */
-static bool place_numbered(TableWriter *table, int64_t first, int64_t last, bool has_retired,
-                           GError **error)
-{
-    if (!table_writer_flush(table, error) ||
-        !prepare_once(table, &table->list_files,
-                      "SELECT b.id, length, row, label, ext, origin FROM rowfs_rows_%lld r "
-                      "CROSS JOIN rowfs_blobs b ON tab = ?2 AND row = r.id AND b.removed IS NULL "
-                      "WHERE r.id BETWEEN ?3 AND ?4 AND r.removed IS NULL AND (NOT ?5 OR "
-                      "version NOT IN (SELECT version FROM rowfs_retired WHERE tab = ?2))",
-                      error))
-        return false;
-    g_auto(Query) query = query_start_prepared(
-        table->draft->catalog, table->list_files,
-        ARGS(arg_int(table->id), arg_int(first), arg_int(last), arg_int(has_retired)));
-    while (query_next(&query)) {
-        char name[NAME_MAX + 1] = "";
-        const char *label = query_text(&query, 3);
-        const char *ext = table->shape->ext;
-        Placement file = {
-            .path = name,
-            .mode = MODE_FILE,
-            .blob = query_int(&query, 0),
-            .size = (uint64_t)query_int(&query, 1),
-            .row = query_int(&query, 2),
-            .origin = query_int(&query, 5),
-            .mtime = table->draft->time,
-        };
-        name_for_row(file.row, label, ext ? ext : name_ext_after(label, query_text(&query, 4)),
-                     name);
-        if (!placer_put(table->named, &file, error))
-            return false;
-    }
-    return query_ok(&query, error);
-}
-
-/* With its first named file, a table that has no templates comes to show paths. */
-static bool show_paths(TableWriter *table, GError **error)
-{
-    if (table->shape->top)
-        return true;
-    if (!shape_make_top(table->shape, table->draft, error))
-        return false;
-    table->named = placer_new(table->draft, table->shape);
-    return place_numbered(table, 0, INT64_MAX, true, error);
-}
-
-static Placement placement_of(const TableWriter *table, const Node *node)
-{
-    return (Placement){
-        .path = node->path,
-        .mode = node->mode,
-        .origin = table->input.origin,
-        .mtime = node->mtime,
-    };
-}
-
-bool table_writer_put_node(TableWriter *table, const Node *node, GError **error)
-{
-    g_assert(S_ISDIR(node->mode) || S_ISLNK(node->mode));
-    Placement placement = placement_of(table, node);
-    if (S_ISLNK(node->mode)) {
-        placement.link = node->link ? node->link : "";
-        placement.size = strlen(placement.link);
-    }
-    return show_paths(table, error) &&
-           (!table->named || placer_put(table->named, &placement, error));
-}
-
-bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, GError **error)
-{
-    if (!table->named)
-        return true;
-    if (!file)
-        return place_numbered(table, id, id, false, error);
-    Placement whole = *file;
-    whole.row = id;
-    whole.blob = cells_first_blob(table->cells, &whole.size);
-    return !whole.blob || placer_put(table->named, &whole, error);
 }
 
 static bool fail_key(const TableWriter *table, const Arg *key, GError **error)
@@ -294,13 +200,13 @@ bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
     cells_load(table->cells, row);
     Identity identity;
     RetiredRow earlier;
-    if ((row->file && !show_paths(table, error)) || !identify(table, row, &identity, error) ||
+    if ((row->file && !table_writer_show_paths(table, error)) ||
+        !identify(table, row, &identity, error) ||
         !retired_take(&table->retired, &identity.wanted, table->input.origin, identity.may_move,
                       &earlier, error))
         return false;
 
-    /* A row that is left out uses up its id, so that the others have the same with any condition.
-     */
+    /* A row that is left out uses up its id, so that no condition changes the others'. */
     int64_t id = earlier.id;
     bool wanted = true;
     if ((!earlier.version && !allot_id(table, row, &id, error)) ||
@@ -321,6 +227,6 @@ bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
         return false;
     if (identity.wanted.type == SQLITE_NULL || repeated)
         return fail_key(table, &identity.wanted, error);
-    Placement file = row->file ? placement_of(table, row->file) : (Placement){0};
+    Placement file = row->file ? table_writer_placement(table, row->file) : (Placement){0};
     return table_writer_place(table, id, row->file ? &file : NULL, error);
 }

@@ -1,8 +1,6 @@
 /* A table as a whole: opening it, its sources and inputs, and what is stored at the end. */
 #include "write/table_writer.h"
 
-#include "catalog/folder.h"
-#include "catalog/names.h"
 #include "catalog/records.h"
 #include "catalog/schema.h"
 
@@ -10,10 +8,7 @@
 
 void table_writer_free(TableWriter *table)
 {
-    sqlite3_finalize(table->remove_version);
-    sqlite3_finalize(table->find_id);
     sqlite3_finalize(table->find_key);
-    sqlite3_finalize(table->list_files);
     g_clear_pointer(&table->stored, stored_row_free);
     g_clear_pointer(&table->named, placer_free);
     g_clear_pointer(&table->blobs, blob_writer_free);
@@ -60,19 +55,15 @@ static bool read_record(TableWriter *table, GError **error)
     table->cells = cells_new(table->columns);
     table->stored = stored_row_new(table->columns);
     table->blobs =
-        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 1), error);
+        blob_writer_new(table->draft, table->objects, table->columns, query_int(&query, 1));
     table->retired = (Retired){.catalog = catalog, .table = table->id};
-    return table->blobs != NULL;
+    return true;
 }
 
 static bool read_known_version(TableWriter *table, GError **error)
 {
-    Catalog *catalog = table->draft->catalog;
-    g_autoptr(sqlite3_stmt) statement =
-        query_compile(catalog, error, "SELECT max(version) FROM rowfs_rows_%lld", table->id);
-    if (!statement)
-        return false;
-    g_auto(Query) query = query_start_prepared(catalog, statement, NULL);
+    g_auto(Query) query = query_start_rows(
+        table->draft->catalog, "SELECT max(version) FROM rowfs_rows_%lld", table->id, NULL);
     if (query_next(&query))
         table->known_version = query_int(&query, 0);
     return query_ok(&query, error);
@@ -264,23 +255,6 @@ static bool store_record(TableWriter *table, GError **error)
                      error);
 }
 
-static bool finish_tree(TableWriter *table, const Table *stored, GError **error)
-{
-    const Shape *shape = table->shape;
-    if (table->named)
-        return placer_finish(table->named, error);
-    if (!shape->paths) {
-        BlobCounts counts = blob_writer_counts(table->blobs);
-        names_report_changed(shape->name, counts.renamed);
-        names_report_no_ext(shape->name, shape->ext ? 0 : counts.without_ext);
-        return true;
-    }
-    /* With no columns yet there is nothing to check the templates against, and nothing to show. */
-    if (stored->columns->len == 0 || !(shape->changed || table->rows_changed))
-        return true;
-    return folder_update_table(table->draft, shape, stored, table->known_version, error);
-}
-
 bool table_writer_settle(TableWriter *table, GError **error)
 {
     if (!table_writer_flush(table, error) || !table_writer_collect_retired(table, error))
@@ -302,5 +276,5 @@ bool table_writer_finish(TableWriter *table, GError **error)
 
     g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);
     return stored && (!needs_view || schema_store_view(catalog, stored, error)) &&
-           finish_tree(table, stored, error);
+           table_writer_finish_tree(table, stored, error);
 }

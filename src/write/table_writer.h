@@ -29,7 +29,7 @@ struct TableWriter {
     int64_t known_version; /* the highest before this commit */
     bool touched;          /* its record or totals have to be stored */
     bool rows_changed;
-    sqlite3_stmt *remove_version, *find_id, *find_key, *list_files;
+    sqlite3_stmt *find_key;
     StoredRow *stored;
     unsigned edited_revision; /* 1 above the columns', while all are declared for edits; else 0 */
 
@@ -66,8 +66,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableWriter, table_writer_free)
 /* Lets queries see the rows and blobs put so far. */
 bool table_writer_flush(TableWriter *table, GError **error);
 
-/* See writer_mark(). A mark is freed with g_free(). Returning fails where the columns have changed.
- */
+/* See writer_mark(). A mark is freed with g_free(). Returning fails if the columns changed. */
 typedef struct TableMark TableMark;
 TableMark *table_writer_mark(const TableWriter *table);
 bool table_writer_return_to(TableWriter *table, const TableMark *mark);
@@ -91,5 +90,14 @@ bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *ea
 
 bool table_writer_delete_version(TableWriter *table, int64_t id, int64_t version, GError **error);
 
+/* With its first named file, a table that has no templates comes to show paths. */
+bool table_writer_show_paths(TableWriter *table, GError **error);
+
+/* For a node of the current input. */
+Placement table_writer_placement(const TableWriter *table, const Node *node);
+
 /* Puts the row just stored into a tree of named files: as `file`, or by number if that is NULL. */
 bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, GError **error);
+
+/* Brings the tree up to date with `stored`, the table as it now is. */
+bool table_writer_finish_tree(TableWriter *table, const Table *stored, GError **error);

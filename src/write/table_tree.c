@@ -1,0 +1,105 @@
+/* A table's own tree, as its rows are written. */
+#include "write/table_writer.h"
+
+#include "catalog/folder.h"
+#include "catalog/names.h"
+
+#include <string.h>
+
+/* Gives rows that have no path, with ids from `first` to `last`, their numbered names in a tree of
+ * named files. Retired rows can be skipped, since each will be put again or deleted. */
+static bool place_numbered(TableWriter *table, int64_t first, int64_t last, bool skip_retired,
+                           GError **error)
+{
+    if (!table_writer_flush(table, error))
+        return false;
+    g_auto(Query) query = query_start_rows(
+        table->draft->catalog,
+        "SELECT b.id, length, row, label, ext, origin FROM rowfs_rows_%lld r "
+        "CROSS JOIN rowfs_blobs b ON tab = ?2 AND row = r.id AND b.removed IS NULL "
+        "WHERE r.id BETWEEN ?3 AND ?4 AND r.removed IS NULL AND (NOT ?5 OR "
+        "version NOT IN (SELECT version FROM rowfs_retired WHERE tab = ?2))",
+        table->id, ARGS(arg_int(table->id), arg_int(first), arg_int(last), arg_int(skip_retired)));
+    while (query_next(&query)) {
+        char name[NAME_MAX + 1] = "";
+        const char *label = query_text(&query, 3);
+        const char *ext = table->shape->ext;
+        Placement file = {
+            .path = name,
+            .mode = MODE_FILE,
+            .blob = query_int(&query, 0),
+            .size = (uint64_t)query_int(&query, 1),
+            .row = query_int(&query, 2),
+            .origin = query_int(&query, 5),
+            .mtime = table->draft->time,
+        };
+        name_for_row(file.row, label, ext ? ext : name_ext_after(label, query_text(&query, 4)),
+                     name);
+        if (!placer_put(table->named, &file, error))
+            return false;
+    }
+    return query_ok(&query, error);
+}
+
+bool table_writer_show_paths(TableWriter *table, GError **error)
+{
+    if (table->shape->top)
+        return true;
+    if (!shape_make_top(table->shape, table->draft, error))
+        return false;
+    table->named = placer_new(table->draft, table->shape);
+    return place_numbered(table, 0, INT64_MAX, true, error);
+}
+
+Placement table_writer_placement(const TableWriter *table, const Node *node)
+{
+    return (Placement){
+        .path = node->path,
+        .mode = node->mode,
+        .origin = table->input.origin,
+        .mtime = node->mtime,
+    };
+}
+
+bool table_writer_put_node(TableWriter *table, const Node *node, GError **error)
+{
+    g_assert(S_ISDIR(node->mode) || S_ISLNK(node->mode));
+    Placement placement = table_writer_placement(table, node);
+    if (S_ISLNK(node->mode)) {
+        placement.link = node->link ? node->link : "";
+        placement.size = strlen(placement.link);
+    }
+    return table_writer_show_paths(table, error) &&
+           (!table->named || placer_put(table->named, &placement, error));
+}
+
+bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, GError **error)
+{
+    if (!table->named)
+        return true;
+    if (!file)
+        return place_numbered(table, id, id, false, error);
+    StoredBlob blob = cells_first_blob(table->cells);
+    Placement whole = *file;
+    whole.row = id;
+    whole.blob = blob.id;
+    whole.size = blob.length;
+    return !whole.blob || placer_put(table->named, &whole, error);
+}
+
+bool table_writer_finish_tree(TableWriter *table, const Table *stored, GError **error)
+{
+    const Shape *shape = table->shape;
+    if (table->named)
+        return placer_finish(table->named, error);
+    if (!shape->paths) {
+        BlobCounts counts = blob_writer_counts(table->blobs);
+        names_report_changed(shape->name, counts.renamed);
+        names_report_no_ext(shape->name, shape->ext ? 0 : counts.without_ext);
+        return true;
+    }
+    /* With no columns yet there is nothing to check the templates against, and nothing to show. */
+    if (stored->columns->len == 0 || !(shape->changed || table->rows_changed))
+        return true;
+    return folder_update_table(table->draft, shape, stored, table->known_version, error);
+}
