@@ -325,6 +325,19 @@ def test_queries_share_a_connection_that_sees_each_commit(rowfs, catalog, tmp_pa
     assert catalog.sql("").num_columns == 0
 
 
+def test_a_repeated_query_takes_new_parameters_and_new_columns(catalog):
+    catalog.sql("CREATE TABLE t (v VECTOR(2)); INSERT INTO t VALUES ('[0, 0]')")
+    for n in [*range(40), 39, 0]:
+        for x in n, n + 1:
+            query = f"SELECT vector_distance(v, ?, 'l2'), {n} FROM t"
+            assert [c[0].as_py() for c in catalog.sql(query, [[x, 0]])] == [x, n]
+    with pytest.raises(ValueError, match="no value is given"):
+        catalog.sql(query)
+    before = catalog.sql("SELECT * FROM t").column_names
+    catalog.sql("ALTER TABLE t ADD COLUMN later INT")
+    assert {*catalog.sql("SELECT * FROM t").column_names} == {*before, "later"}
+
+
 def test_a_pragma_or_an_open_transaction_ends_with_its_call(catalog):
     catalog.create_table("t", ROWS)
     catalog.sql("PRAGMA case_sensitive_like = ON")

@@ -7,6 +7,10 @@
 #include "sql/presigned.h"
 #include "sql/writable.h"
 
+/* To prepare a small query takes longer than to run it, so this many short ones are kept. */
+#define MAX_KEPT_QUERIES 32
+#define MAX_KEPT_LENGTH 4096
+
 struct Engine {
     EngineOptions options;
     Access access;
@@ -15,13 +19,23 @@ struct Engine {
     bool is_marked;        /* the current statement can be undone on its own */
     Writer *writer;
     sqlite3 *writable; /* NULL until a row is written */
+    GHashTable *kept;  /* text -> Rows: scripts' last queries, on the session's connection */
 };
 
 Engine *engine_new(const EngineOptions *options)
 {
     Session *session =
         options->lent_reader ? session_new_on(options->lent_reader) : session_new(options->reader);
-    return g_memdup2(&(Engine){*options, {session}}, sizeof(Engine));
+    GHashTable *kept =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rows_free);
+    return g_memdup2(&(Engine){*options, {session}, .kept = kept}, sizeof(Engine));
+}
+
+static void end_reading(Engine *engine)
+{
+    g_hash_table_remove_all(engine->kept);
+    session_detach(engine->access.session);
+    engine->access.catalog = NULL;
 }
 
 /* Without a commit, this undoes the writes. */
@@ -29,9 +43,8 @@ static void end_writing(Engine *engine)
 {
     g_clear_pointer(&engine->writable, sqlite3_close);
     g_clear_pointer(&engine->access.packer, packer_free);
-    session_detach(engine->access.session);
+    end_reading(engine);
     g_clear_pointer(&engine->writer, writer_free);
-    engine->access.catalog = NULL;
     engine->in_transaction = engine->is_marked = false;
 }
 
@@ -39,6 +52,7 @@ void engine_free(Engine *engine)
 {
     end_writing(engine);
     session_free(engine->access.session);
+    g_hash_table_unref(engine->kept);
     g_free(engine);
 }
 
@@ -76,8 +90,7 @@ static bool begin_reading(Engine *engine, GError **error)
     if (session->catalog && history_find(session->catalog, NULL, &newest, NULL) &&
         newest == catalog_commit(session->catalog))
         return true;
-    session_detach(session);
-    engine->access.catalog = NULL;
+    end_reading(engine);
     if (!session_attach(session, engine->options.path, engine->options.at, error))
         return false;
     use_catalog(engine, session->catalog);
@@ -95,8 +108,7 @@ static bool begin_writing(Engine *engine, GError **error)
     Session *session = engine->access.session;
     int64_t read_at =
         engine->in_transaction && session->catalog ? catalog_commit(session->catalog) : 0;
-    session_detach(session);
-    engine->access.catalog = NULL;
+    end_reading(engine);
     engine->writer = writer_begin(engine->options.path, "sql", error);
     if (!engine->writer)
         return false;
@@ -226,19 +238,42 @@ bool engine_insert(Engine *engine, const Insertion *insertion, GError **error)
         error);
 }
 
+static bool show_rows(Engine *engine, Rows *rows, GError **error)
+{
+    bool shown = engine->options.show(engine->options.data, rows, error);
+    rows_rewind(rows);
+    return shown;
+}
+
 static bool run_query(Engine *engine, Tokens *tokens, GError **error)
 {
-    sqlite3_stmt *statement =
-        begin_reading(engine, error)
-            ? prepare(engine, catalog_db(engine->access.catalog), tokens, error)
-            : NULL;
+    if (!begin_reading(engine, error))
+        return false;
+    const char *text = tokens->start;
+    bool may_keep = !engine->writer && strnlen(text, MAX_KEPT_LENGTH) < MAX_KEPT_LENGTH;
+    Rows *known = may_keep ? g_hash_table_lookup(engine->kept, text) : NULL;
+    if (known) {
+        *tokens = tokens_start("");
+        return parameters_bind(&engine->parameters, rows_statement(known), true, error) &&
+               show_rows(engine, known, error);
+    }
+
+    sqlite3_stmt *statement = prepare(engine, catalog_db(engine->access.catalog), tokens, error);
     g_autoptr(Rows) rows =
         statement ? rows_new(statement, &engine->access, engine->options.display, error) : NULL;
-    return rows &&
-           (sqlite3_stmt_readonly(statement) ||
-            fail(error, ERROR_UNSUPPORTED,
-                 "this statement would change the catalog's own tables")) &&
-           engine->options.show(engine->options.data, rows, error);
+    if (!rows)
+        return false;
+    if (!sqlite3_stmt_readonly(statement))
+        return fail(error, ERROR_UNSUPPORTED,
+                    "this statement would change the catalog's own tables");
+    if (!show_rows(engine, rows, error))
+        return false;
+    if (may_keep && tokens->type == TOKEN_END) {
+        if (g_hash_table_size(engine->kept) == MAX_KEPT_QUERIES)
+            g_hash_table_remove_all(engine->kept);
+        g_hash_table_insert(engine->kept, g_strdup(text), g_steal_pointer(&rows));
+    }
+    return true;
 }
 
 static bool take_transaction_end(Tokens *tokens, GError **error)

@@ -48,6 +48,18 @@ void rows_free(Rows *rows)
     g_free(rows);
 }
 
+void rows_rewind(Rows *rows)
+{
+    sqlite3_reset(rows->statement);
+    sqlite3_clear_bindings(rows->statement);
+    g_ptr_array_set_size(rows->shown, 0);
+}
+
+sqlite3_stmt *rows_statement(Rows *rows)
+{
+    return rows->statement;
+}
+
 size_t rows_column_count(const Rows *rows)
 {
     return rows->count;

@@ -18,6 +18,10 @@ Rows *rows_new(sqlite3_stmt *statement, Access *access, BlobDisplay display, GEr
 void rows_free(Rows *rows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
 
+/* Ends the query and drops its parameters, so that it can be bound and run again. */
+void rows_rewind(Rows *rows);
+sqlite3_stmt *rows_statement(Rows *rows);
+
 size_t rows_column_count(const Rows *rows);
 const char *const *rows_columns(const Rows *rows);
 
