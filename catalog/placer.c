@@ -6,8 +6,10 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 #define MAX_CACHED_DIRECTORIES 16384
+#define SEEN_BYTES (128 * KIB)
 
 struct Placer {
     Draft *draft;
@@ -15,7 +17,9 @@ struct Placer {
     GHashTable *directories; /* clean path to entry number */
     GHashTable *last_files;  /* directory to its last file, where a folder is made again */
     GString *path, *name;
-    bool has_removed; /* named files, which may have hidden others */
+    int64_t first_own; /* the directories from this number on hold only what this placer put */
+    uint8_t *seen;     /* a bit for the hash of each name asked for in those */
+    bool has_removed;  /* named files, which may have hidden others */
     uint64_t clashes;
     uint64_t renamed, replaced; /* for the user */
 };
@@ -28,6 +32,8 @@ Placer *placer_new(Draft *draft, const Shape *shape)
     placer->directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     placer->path = g_string_new(NULL);
     placer->name = g_string_new(NULL);
+    placer->first_own = draft->last_entry; /* an entry's children come after it */
+    placer->seen = g_malloc0(SEEN_BYTES);
     return placer;
 }
 
@@ -37,6 +43,7 @@ void placer_free(Placer *placer)
     g_clear_pointer(&placer->last_files, g_hash_table_unref);
     g_string_free(placer->path, true);
     g_string_free(placer->name, true);
+    g_free(placer->seen);
     g_free(placer);
 }
 
@@ -75,6 +82,23 @@ bool placer_remove_row(Placer *placer, Placement *file, GError **error)
            entries_remove_row(catalog, placer->shape, file->row, error);
 }
 
+/* Every name is asked for before it is taken. So in a new tree, most need no query. */
+static bool find(Placer *placer, int64_t parent, const char *name, const char *link, Slot *slot,
+                 GError **error)
+{
+    if (parent >= placer->first_own) {
+        uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), (uint64_t)parent);
+        uint8_t *byte = &placer->seen[hash / CHAR_BIT % SEEN_BYTES];
+        uint8_t bit = 1U << hash % CHAR_BIT;
+        if (!(*byte & bit)) {
+            *byte |= bit;
+            *slot = (Slot){0};
+            return true;
+        }
+    }
+    return entries_find(placer->draft->catalog, parent, name, link, slot, error);
+}
+
 /* Finds or makes the directory `wanted`, or where a file has that name, `wanted~1` and so on. */
 static bool enter(Placer *placer, const char *wanted, int64_t *directory, GError **error)
 {
@@ -82,7 +106,7 @@ static bool enter(Placer *placer, const char *wanted, int64_t *directory, GError
     GString *name = g_string_assign(placer->name, wanted);
     unsigned attempt = 0;
     while (true) {
-        if (!entries_find(placer->draft->catalog, *directory, name->str, NULL, &slot, error))
+        if (!find(placer, *directory, name->str, NULL, &slot, error))
             return false;
         if (!slot.live || S_ISDIR(slot.mode))
             break;
@@ -192,14 +216,14 @@ static void tag_name(Placer *placer, const char *wanted, int64_t row, bool again
 }
 
 /* A directory that has been emptied gives up its name. */
-static bool find_slot(Catalog *catalog, int64_t parent, const char *name, const char *link,
-                      Slot *slot, GError **error)
+static bool find_for_file(Placer *placer, int64_t parent, const char *name, const char *link,
+                          Slot *slot, GError **error)
 {
-    if (!entries_find(catalog, parent, name, link, slot, error))
+    if (!find(placer, parent, name, link, slot, error))
         return false;
     return !slot->live || !S_ISDIR(slot->mode) ||
-           (entries_prune(catalog, slot->id, error) &&
-            entries_find(catalog, parent, name, link, slot, error));
+           (entries_prune(placer->draft->catalog, slot->id, error) &&
+            find(placer, parent, name, link, slot, error));
 }
 
 static bool put_in(Placer *placer, int64_t parent, const char *wanted, Placement file,
@@ -209,7 +233,7 @@ static bool put_in(Placer *placer, int64_t parent, const char *wanted, Placement
     const char *name = wanted;
     Slot slot;
     while (true) {
-        if (!find_slot(catalog, parent, name, file.link, &slot, error))
+        if (!find_for_file(placer, parent, name, file.link, &slot, error))
             return false;
         if (!slot.live)
             break;
