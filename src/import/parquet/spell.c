@@ -1,26 +1,9 @@
 #include "import/parquet/spell.h"
 
 #include "base/json.h"
+#include "base/real.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
-
-#include <math.h>
-
-/* NaN and the infinities are as SQLite writes them. */
-static void append_real(GString *json, double real)
-{
-    if (!isfinite(real)) {
-        g_string_append(json, isnan(real) ? "null" : real > 0 ? "9e999" : "-9e999");
-        return;
-    }
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    g_ascii_formatd(digits, sizeof digits, "%.15g", real);
-    if (g_ascii_strtod(digits, NULL) != real)
-        g_ascii_dtostr(digits, sizeof digits, real);
-    g_string_append(json, digits);
-    if (!strpbrk(digits, ".e"))
-        g_string_append(json, ".0");
-}
 
 /* As JSON, except that text is left bare. */
 static void append_plain(GString *out, const Type *type, const Value *value)
