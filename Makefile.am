@@ -141,6 +141,7 @@ librowfs_core_a_SOURCES = \
 	src/ops/verify.c \
 	src/import/copier.c src/import/copier.h \
 	src/import/ext.c src/import/ext.h \
+	src/import/ext_hints.c src/import/ext_hints.h \
 	src/import/feed.c src/import/feed.h \
 	src/import/files.c \
 	src/import/format.c src/import/format.h \
@@ -151,6 +152,7 @@ librowfs_core_a_SOURCES = \
 	src/import/part_writer.c \
 	src/import/path_columns.c src/import/path_columns.h \
 	src/import/places.c src/import/places.h \
+	src/import/preview.c src/import/preview.h \
 	src/import/scan.c src/import/scan.h \
 	src/import/scanner.h \
 	src/import/spool.c src/import/spool.h \

@@ -183,7 +183,7 @@ def test_unnamed_and_clashing_columns_are_kept(rowfs, add):
 def test_blob_names_the_uri_column_and_then_text_files(rowfs, add):
     text = "Image,length,caption\npack,2,a cat\n"
     assert "(found: Image,length,caption)" in add(text, status=1)
-    assert "no column is named capton" in add(text, "--blob=image", "--blob=capton", status=1)
+    assert "--blob: no column capton" in add(text, "--blob=image", "--blob=capton", status=1)
     point = rowfs.mount("m.csv", "--blob=image", "--blob=caption")
     assert sorted(files_below(point).values()) == sorted([PACK[:2], b"a cat"])
 

@@ -192,7 +192,16 @@ def test_blob_option_makes_text_files_too(rowfs, add, tmp_path):
 def test_blob_option_with_an_unknown_column_lists_the_columns(rowfs, tmp_path):
     pq.write_table(pa.table({"id": [1], "text": ["a"]}), tmp_path / "t.parquet")
     message = rowfs.fails("add", "c.rowfs", "t", "t.parquet", "--blob", "txet")
-    assert "no column txet; the file has id, text" in message
+    assert "no column txet; the table has id, text" in message
+
+
+def test_blob_option_takes_a_column_that_only_some_shards_have(rowfs, tmp_path):
+    for name, columns in {"a": {}, "b": {"text": ["two"]}, "c": {}}.items():
+        pq.write_table(pa.table({"id": [name], **columns}), tmp_path / f"{name}.parquet")
+    rowfs.run("add", "c.rowfs", "t", "a.parquet", "b.parquet", "--blob", "text")
+    rowfs.run("add", "c.rowfs", "t", "c.parquet", "--blob", "text")
+    assert rowfs.column("id") == ["a", "b", "c"]
+    assert mounted(rowfs) == {"1.txt": b"two"}
 
 
 def test_float_lists_of_one_length_are_vectors_and_odd_rows_are_kept(rowfs, add):

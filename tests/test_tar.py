@@ -188,6 +188,19 @@ def test_later_member_replaces_an_earlier_one_but_not_its_hard_links(rowfs, tmp_
     assert files_below(rowfs.mount(tar)) == {"a": b"newer", "b": b"old", "c": b"newer"}
 
 
+def test_rows_that_are_written_while_the_scan_goes_on_come_once_or_not_at_all(rowfs, tmp_path):
+    files = {f"{n}.txt": b"%d" % n for n in range(6000)}
+    last = {"link": hard_link("0.txt"), "pipe": {"type": tarfile.FIFOTYPE}}
+    whole = write_tar(tmp_path / "day=3" / "a.tar", files | last)
+    (tmp_path / "cut.tar").write_bytes(whole.read_bytes()[: 5000 * KIB + 100])
+    assert "truncated" in rowfs.fails("add", "c.rowfs", "t", "cut.tar")
+
+    assert rowfs.run("add", "c.rowfs", "t", whole).stderr.count("devices and pipes") == 1
+    rows = rowfs.sql("c.rowfs", "SELECT _rowid, path, day, CAST(read_blob(data) AS TEXT) FROM t")
+    expected = enumerate((files | {"link": b"0"}).items())
+    assert [[*row.values()] for row in rows] == [[n, p, 3, d.decode()] for n, (p, d) in expected]
+
+
 def test_hard_link_to_nothing_is_an_error(rowfs, tmp_path):
     tar = write_tar(tmp_path / "t.tar", {"b": hard_link("gone")})
     assert "member b: a hard link to gone" in rowfs.fails("add", "c.rowfs", "t", tar)

@@ -16,10 +16,11 @@ typedef struct {
     const char *etag;     /* a strong ETag with its quotes. NULL: pinned by size and mtime */
     const char *revision; /* a commit that holds this version, where the store has such; or NULL */
     uint64_t size;
-    int64_t mtime; /* nanoseconds since 1970 */
-    bool confined; /* a remote source named it, so it may lead to public addresses only */
-    bool managed;  /* a pack that the catalog wrote itself */
-    ObjectKey key; /* set by object_new() */
+    int64_t mtime;        /* nanoseconds since 1970 */
+    bool confined;        /* a remote source named it, so it may lead to public addresses only */
+    bool managed;         /* a pack that the catalog wrote itself */
+    uint16_t permissions; /* of a local file as it was just found; no part of its version */
+    ObjectKey key;        /* set by object_new() */
 } Object;
 
 /* Copies `fields` and its strings. */

@@ -124,14 +124,3 @@ const char *ext_from_bytes(const uint8_t *start, size_t count)
     }
     return NULL;
 }
-
-ExtFromText ext_reader_for_column(const char *name)
-{
-    static const char *const file_names[] = {"filename", "file_name", "file", "path", NULL};
-    static const char *const types[] = {"mime",         "mimetype",     "mime_type", "media_type",
-                                        "content_type", "content-type", NULL};
-
-    if (is_among(name, file_names))
-        return ext_from_name;
-    return is_among(name, types) ? ext_from_mime : NULL;
-}

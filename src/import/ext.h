@@ -13,9 +13,3 @@ const char *ext_from_name(const char *name);
 
 const char *ext_from_mime(const char *type);
 const char *ext_from_bytes(const uint8_t *start, size_t count);
-
-typedef const char *(*ExtFromText)(const char *text);
-
-/* For a column that by its name holds file names or MIME types, the function above that reads its
- * values. NULL for any other. */
-ExtFromText ext_reader_for_column(const char *name);

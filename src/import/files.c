@@ -1,5 +1,4 @@
 /* files.c - the format in which each object is one named file. */
-#include "base/error.h"
 #include "import/ext.h"
 #include "import/format.h"
 #include "import/named.h"
@@ -16,22 +15,12 @@ static bool needs_ext(const SourceOptions *options)
     return false;
 }
 
-/* A private file must stay private in an export. Object stores have no modes. */
-static bool read_mode(const Object *object, mode_t *mode, GError **error)
-{
-    struct stat status = {.st_mode = 0644};
-    if (uri_is_local(object->uri) && stat(object->uri, &status) != 0)
-        return fail_errno(error, "%s", object->uri);
-    *mode = S_IFREG | (status.st_mode & ACCESSPERMS);
-    return true;
-}
-
 static bool scan_file(Scan *scan, GError **error)
 {
     Object *object = scan_object(scan);
-    Node node = {.path = scan_name(scan), .mtime = object->mtime};
-    if (!read_mode(object, &node.mode, error))
-        return false;
+    /* A private file must stay private in an export. Object stores have no modes. */
+    mode_t permissions = uri_is_local(object->uri) ? object->permissions : 0644;
+    Node node = {.path = scan_name(scan), .mode = S_IFREG | permissions, .mtime = object->mtime};
 
     BlobValue blob = {descriptor_of_range(object, 0, object->size), ext_from_name(node.path)};
     if (!blob.ext && object->size > 0 && needs_ext(scan_options(scan))) {

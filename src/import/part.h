@@ -8,7 +8,7 @@
 #include "write/row.h"
 
 /* Must change with the layout in part_layout.h, or with what a format makes of an object. */
-#define PART_VERSION 2
+#define PART_VERSION 3
 
 typedef struct PartWriter PartWriter;
 
@@ -32,6 +32,10 @@ bool part_put_row(PartWriter *part, const Row *row, const Object *pack, GError *
 
 bool part_put_node(PartWriter *part, const Node *node, GError **error);
 void part_put_note(PartWriter *part, const char *note);
+void part_put_absent(PartWriter *part, const char *column);
+
+/* While the first object is being put: a part that holds it as far as it has come. */
+Spool *part_snapshot(PartWriter *part, GError **error);
 
 /* Whether any row points into an object other than its own and the pack. */
 bool part_has_references(const PartWriter *part);
@@ -44,6 +48,10 @@ typedef struct PartReader PartReader;
 /* Borrows `spool` and `pack`. */
 PartReader *part_reader_new(Spool *spool, Object *pack, GError **error);
 
+/* Moves from a snapshot to a later one, or to the whole part. The first object comes again, and its
+ * records go on from where they were. */
+bool part_reader_move(PartReader *part, Spool *spool, Object *pack, GError **error);
+
 void part_reader_free(PartReader *part);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PartReader, part_reader_free)
 
@@ -51,7 +59,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PartReader, part_reader_free)
 typedef struct {
     GArray *columns; /* of Column; the caller may append to it */
     const char *key;
-    GPtrArray *notes; /* of char * */
+    GPtrArray *notes;  /* of char * */
+    GPtrArray *absent; /* of char *: see scan_lack_column() */
 } PartObject;
 
 /* Moves on to the next object, which the caller knows and lends. */

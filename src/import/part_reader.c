@@ -88,6 +88,13 @@ static const char *take_required_string(Cursor *cursor)
     return expect(cursor, string) ? string : "";
 }
 
+static void take_strings(Cursor *cursor, GPtrArray *strings)
+{
+    g_ptr_array_set_size(strings, (int)take_count(cursor));
+    for (size_t i = 0; i < strings->len; i++)
+        strings->pdata[i] = (char *)take_required_string(cursor);
+}
+
 static GBytes *take_gbytes(PartReader *part, Cursor *cursor)
 {
     size_t size;
@@ -114,31 +121,37 @@ static bool read_u64(Spool *spool, uint64_t offset, uint64_t *number, GError **e
     return bytes != NULL;
 }
 
-PartReader *part_reader_new(Spool *spool, Object *pack, GError **error)
+bool part_reader_move(PartReader *part, Spool *spool, Object *pack, GError **error)
 {
     uint64_t end = spool_size(spool) - sizeof end;
     uint64_t start;
     if (!read_u64(spool, end, &start, error))
-        return NULL;
+        return false;
     const uint8_t *bytes = view(spool, start, end - start, error);
     if (!bytes)
-        return NULL;
+        return false;
 
-    uint8_t *summaries = g_memdup2(bytes, end - start);
-    PartReader *part = g_new(PartReader, 1);
+    part->spool = spool;
+    part->pack = pack;
+    g_free(part->summaries);
+    part->summaries = g_memdup2(bytes, end - start);
+    part->next_summary = (Cursor){part->summaries, part->summaries + (end - start)};
+    return true;
+}
+
+PartReader *part_reader_new(Spool *spool, Object *pack, GError **error)
+{
+    g_autoptr(PartReader) part = g_new(PartReader, 1);
     *part = (PartReader){
-        .spool = spool,
-        .pack = pack,
-        .summaries = summaries,
-        .next_summary = {summaries, summaries + (end - start)},
         .current.columns = g_array_new(false, false, sizeof(Column)),
         .current.notes = g_ptr_array_new(),
+        .current.absent = g_ptr_array_new(),
         .values = g_array_new(false, true, sizeof(Value)),
         .blobs = g_array_new(false, false, sizeof(BlobValue)),
         .held = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .displaced = object_array_new(),
     };
-    return part;
+    return part_reader_move(part, spool, pack, error) ? g_steal_pointer(&part) : NULL;
 }
 
 void part_reader_free(PartReader *part)
@@ -147,6 +160,7 @@ void part_reader_free(PartReader *part)
     g_free(part->summaries);
     g_array_unref(part->current.columns);
     g_ptr_array_unref(part->current.notes);
+    g_ptr_array_unref(part->current.absent);
     g_array_unref(part->values);
     g_array_unref(part->blobs);
     g_ptr_array_unref(part->held);
@@ -170,9 +184,8 @@ const PartObject *part_next_object(PartReader *part, Object *object, GError **er
         column->width = take_number(cursor);
         column->has_files = take_number(cursor);
     }
-    g_ptr_array_set_size(current->notes, (int)take_count(cursor));
-    for (size_t i = 0; i < current->notes->len; i++)
-        current->notes->pdata[i] = (char *)take_required_string(cursor);
+    take_strings(cursor, current->notes);
+    take_strings(cursor, current->absent);
     return !cursor->damaged || fail_damaged(error) ? current : NULL;
 }
 

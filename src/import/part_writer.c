@@ -12,7 +12,7 @@ struct PartWriter {
     char *key;
     GString *columns;
     size_t column_count;
-    GPtrArray *notes;
+    GPtrArray *notes, *absent;
 };
 
 static void put_number(GString *out, uint64_t number)
@@ -37,6 +37,13 @@ static void put_string(GString *out, const char *string)
         put_number(out, 0);
 }
 
+static void put_strings(GString *out, const GPtrArray *strings)
+{
+    put_number(out, strings->len);
+    for (size_t i = 0; i < strings->len; i++)
+        put_string(out, strings->pdata[i]);
+}
+
 static void put_gbytes(GString *out, GBytes *bytes)
 {
     if (bytes)
@@ -54,6 +61,7 @@ PartWriter *part_writer_new(Spool *spool)
         .summaries = g_string_new(NULL),
         .columns = g_string_new(NULL),
         .notes = g_ptr_array_new_with_free_func(g_free),
+        .absent = g_ptr_array_new_with_free_func(g_free),
     };
     return part;
 }
@@ -64,6 +72,7 @@ void part_writer_free(PartWriter *part)
     g_string_free(part->summaries, true);
     g_string_free(part->columns, true);
     g_ptr_array_unref(part->notes);
+    g_ptr_array_unref(part->absent);
     object_slots_free(part->slots);
     g_free(part->key);
     g_free(part);
@@ -76,18 +85,37 @@ void part_begin_object(PartWriter *part, const Object *object)
     g_string_truncate(part->columns, 0);
     part->column_count = 0;
     g_ptr_array_set_size(part->notes, 0);
+    g_ptr_array_set_size(part->absent, 0);
 }
 
-void part_end_object(PartWriter *part)
+static void put_summary(const PartWriter *part, GString *out)
 {
-    GString *out = part->summaries;
     put_number(out, spool_size(part->spool));
     put_string(out, part->key);
     put_number(out, part->column_count);
     g_string_append_len(out, part->columns->str, (gssize)part->columns->len);
-    put_number(out, part->notes->len);
-    for (size_t i = 0; i < part->notes->len; i++)
-        put_string(out, part->notes->pdata[i]);
+    put_strings(out, part->notes);
+    put_strings(out, part->absent);
+}
+
+static void end_summaries(const PartWriter *part, GString *out)
+{
+    uint64_t offset = spool_size(part->spool);
+    g_string_append_len(out, (const char *)&offset, sizeof offset);
+}
+
+void part_end_object(PartWriter *part)
+{
+    put_summary(part, part->summaries);
+}
+
+Spool *part_snapshot(PartWriter *part, GError **error)
+{
+    g_assert(part->summaries->len == 0);
+    g_autoptr(GString) summary = g_string_new(NULL);
+    put_summary(part, summary);
+    end_summaries(part, summary);
+    return spool_snapshot(part->spool, summary, error);
 }
 
 size_t part_add_column(PartWriter *part, const Column *column)
@@ -109,6 +137,11 @@ void part_put_note(PartWriter *part, const char *note)
 {
     if (!g_ptr_array_find_with_equal_func(part->notes, note, g_str_equal, NULL))
         g_ptr_array_add(part->notes, g_strdup(note));
+}
+
+void part_put_absent(PartWriter *part, const char *column)
+{
+    g_ptr_array_add(part->absent, g_strdup(column));
 }
 
 static void put_reference(PartWriter *part, Object *object)
@@ -223,8 +256,7 @@ bool part_has_references(const PartWriter *part)
 
 bool part_finish(PartWriter *part, GError **error)
 {
-    uint64_t offset = spool_size(part->spool);
-    g_string_append_len(part->summaries, (const char *)&offset, sizeof offset);
+    end_summaries(part, part->summaries);
     return spool_append(part->spool, part->summaries->str, part->summaries->len, error) &&
            spool_finish(part->spool, error);
 }

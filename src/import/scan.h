@@ -2,6 +2,7 @@
  * Threads: a scan belongs to one thread; those of different objects run side by side. */
 #pragma once
 
+#include "import/spool.h"
 #include "read/input.h"
 #include "store/store.h"
 #include "write/row.h"
@@ -37,11 +38,17 @@ Input *scan_input(Scan *scan);
 /* A file with no name on the catalog's disk, open for reading and writing; -1 on failure. */
 int scan_temporary_file(Scan *scan, GError **error);
 
-/* Declares the next column by its name, type, width and has_files, at any time before a row uses
- * it, and returns its index among a row's values. */
+/* One that spills to the same disk. */
+Spool *scan_new_spool(Scan *scan);
+
+/* Declares the next column by its name, type, width and has_files, and returns its index among a
+ * row's values. Unless the format `has_late_columns`, all come before the first row. */
 size_t scan_add_column(Scan *scan, const Column *column);
 
-/* Names the column that the source itself treats as its key. */
+/* The object lacks a column that --blob names. The job fails at its end if the table does too. */
+void scan_lack_column(Scan *scan, const char *column);
+
+/* Names the column that the source itself treats as its key, before the first row. */
 void scan_set_key(Scan *scan, const char *column);
 
 /* The blobs may be copied at once, for --copy. */

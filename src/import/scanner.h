@@ -4,7 +4,7 @@
 
 #include "import/copier.h"
 #include "import/format.h"
-#include "import/spool.h"
+#include "import/preview.h"
 
 /* Under --where, only the writer knows which rows are wanted, so their blobs are copied then. */
 static inline bool options_copy_early(const SourceOptions *options)
@@ -21,6 +21,9 @@ Scanner *scanner_new(Spool *part, const SourceOptions *options, const CopierOpti
 
 void scanner_free(Scanner *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scanner, scanner_free)
+
+/* For a part that is to have just one object. Borrows `preview`, and does not end it. */
+void scanner_set_preview(Scanner *scan, Preview *preview);
 
 /* Adds an object's rows to the part. */
 bool scanner_run(Scanner *scan, const Format *format, Object *object, const char *name,

@@ -11,17 +11,23 @@
 #define MEMORY_LIMIT (256 * KIB)
 
 struct Spool {
-    const char *directory;
+    char *directory;
     Fd fd; /* -1: all is in memory */
-    uint64_t size;
-    GString *window; /* the bytes from `window_offset` on; while writing, those not in the file */
+    uint64_t in_file;
+    GString *tail;   /* the bytes after those */
+    GString *window; /* those of the file from `window_offset` on that were read last */
     uint64_t window_offset;
 };
 
 Spool *spool_new(const char *directory)
 {
     Spool *spool = g_new(Spool, 1);
-    *spool = (Spool){.directory = directory, .fd = -1, .window = g_string_new(NULL)};
+    *spool = (Spool){
+        .directory = g_strdup(directory),
+        .fd = -1,
+        .tail = g_string_new(NULL),
+        .window = g_string_new(NULL),
+    };
     return spool;
 }
 
@@ -29,7 +35,9 @@ void spool_free(Spool *spool)
 {
     if (spool->fd >= 0)
         close(spool->fd);
+    g_string_free(spool->tail, true);
     g_string_free(spool->window, true);
+    g_free(spool->directory);
     g_free(spool);
 }
 
@@ -50,49 +58,67 @@ static bool spill(Spool *spool, GError **error)
         spool->fd = temporary_file(spool->directory, error);
     if (spool->fd < 0)
         return false;
-    if (!write_all(spool->fd, spool->window->str, spool->window->len))
+    if (!write_all(spool->fd, spool->tail->str, spool->tail->len))
         return fail_errno(error, "temporary file in %s", spool->directory);
-    spool->window_offset = spool->size;
-    g_string_truncate(spool->window, 0);
+    spool->in_file += spool->tail->len;
+    g_string_truncate(spool->tail, 0);
     return true;
 }
 
 bool spool_append(Spool *spool, const void *bytes, size_t count, GError **error)
 {
-    g_string_append_len(spool->window, bytes, (gssize)count);
-    spool->size += count;
-    return spool->window->len < MEMORY_LIMIT || spill(spool, error);
+    g_string_append_len(spool->tail, bytes, (gssize)count);
+    return spool->tail->len < MEMORY_LIMIT || spill(spool, error);
+}
+
+Spool *spool_snapshot(Spool *spool, const GString *tail, GError **error)
+{
+    if (!spill(spool, error))
+        return NULL;
+    g_autoptr(Spool) snapshot = spool_new(NULL);
+    snapshot->fd = fcntl(spool->fd, F_DUPFD_CLOEXEC, 0);
+    if (snapshot->fd < 0) {
+        fail_errno(error, "temporary file in %s", spool->directory);
+        return NULL;
+    }
+    snapshot->in_file = spool->in_file;
+    g_string_append_len(snapshot->tail, tail->str, (gssize)tail->len);
+    return g_steal_pointer(&snapshot);
 }
 
 /* Many spools wait their turn, and one that is in a file needs no memory meanwhile. */
-static void drop_window(Spool *spool)
+static void release(GString **buffer)
 {
-    if (spool->fd >= 0) {
-        g_string_free(spool->window, true);
-        spool->window = g_string_new(NULL);
-    }
+    g_string_free(*buffer, true);
+    *buffer = g_string_new(NULL);
 }
 
 bool spool_finish(Spool *spool, GError **error)
 {
-    if (spool->fd >= 0 && !spill(spool, error))
+    if (spool->fd < 0)
+        return true;
+    if (!spill(spool, error))
         return false;
-    drop_window(spool);
+    release(&spool->tail);
     return true;
 }
 
 uint64_t spool_size(const Spool *spool)
 {
-    return spool->size;
+    return spool->in_file + spool->tail->len;
 }
 
 const uint8_t *spool_view(Spool *spool, uint64_t offset, size_t count, GError **error)
 {
-    g_assert(offset <= spool->size && count <= spool->size - offset);
+    uint64_t end = offset < spool->in_file ? spool->in_file : spool_size(spool);
+    g_assert(offset <= end && count <= end - offset);
+    if (offset >= spool->in_file)
+        return (const uint8_t *)spool->tail->str + (offset - spool->in_file);
+
     GString *window = spool->window;
     if (offset < spool->window_offset || offset + count > spool->window_offset + window->len) {
         spool->window_offset = offset;
-        g_string_set_size(window, MIN(MAX(count, MEMORY_LIMIT), spool->size - offset));
+        g_string_set_size(window, MIN(MAX(count, MEMORY_LIMIT), end - offset));
         if (!read_at(spool->fd, offset, window->len, window->str)) {
             fail_errno(error, "reading rows back from a temporary file");
             g_string_truncate(window, 0);
@@ -105,14 +131,14 @@ const uint8_t *spool_view(Spool *spool, uint64_t offset, size_t count, GError **
 /* Turns `checksum` from a seed into that of all the bytes, and copies them unless `out` is -1. */
 static bool pass_over(Spool *spool, int out, uint64_t *checksum)
 {
-    for (uint64_t offset = 0; offset < spool->size; offset += MEMORY_LIMIT) {
-        size_t count = MIN(MEMORY_LIMIT, spool->size - offset);
+    for (uint64_t offset = 0; offset < spool_size(spool); offset += MEMORY_LIMIT) {
+        size_t count = MIN(MEMORY_LIMIT, spool_size(spool) - offset);
         const uint8_t *bytes = spool_view(spool, offset, count, NULL);
         if (!bytes || (out >= 0 && !write_all(out, bytes, count)))
             return false;
         *checksum = XXH3_64bits_withSeed(bytes, count, *checksum);
     }
-    drop_window(spool);
+    release(&spool->window);
     return true;
 }
 
@@ -138,9 +164,9 @@ Spool *spool_load(const char *path, uint64_t seed)
         status.st_size <= (off_t)sizeof expected)
         return NULL;
 
-    spool->size = (uint64_t)status.st_size - sizeof expected;
+    spool->in_file = (uint64_t)status.st_size - sizeof expected;
     uint64_t checksum = seed;
-    if (!read_at(spool->fd, spool->size, sizeof expected, &expected) ||
+    if (!read_at(spool->fd, spool->in_file, sizeof expected, &expected) ||
         !pass_over(spool, -1, &checksum) || checksum != expected)
         return NULL;
     return g_steal_pointer(&spool);

@@ -11,7 +11,7 @@ int temporary_file(const char *directory, GError **error);
 
 typedef struct Spool Spool;
 
-/* `directory`, which is borrowed, takes the file. */
+/* `directory` takes the file. */
 Spool *spool_new(const char *directory);
 
 /* Reads back what spool_save() wrote with the same `seed`. NULL if it is missing or damaged. */
@@ -21,6 +21,10 @@ void spool_free(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 
 bool spool_append(Spool *spool, const void *bytes, size_t count, GError **error);
+
+/* A finished spool, for any thread, of what has been appended so far and then `tail`. No view of it
+ * may span the two. */
+Spool *spool_snapshot(Spool *spool, const GString *tail, GError **error);
 
 /* Ends the writing. The calls below it need that. */
 bool spool_finish(Spool *spool, GError **error);

@@ -1,6 +1,7 @@
 #include "import/sqlite_rows.h"
 
 #include "import/ext.h"
+#include "import/ext_hints.h"
 #include "read/codec/sqlite_address.h"
 
 /* A batch is read in one transaction and put after it, since putting may block. */
@@ -19,8 +20,7 @@ typedef struct {
     const SqliteTable *table;
     Object *object;
     int first_value; /* among the query's results */
-    size_t blobs_a_row;
-    ExtFromText *ext_readers; /* for each column */
+    ExtHints *hints;
     GByteArray *detail;
     uint8_t *chunk;
     GPtrArray *cursor; /* of sqlite3_value: where the last batch ended */
@@ -38,7 +38,7 @@ static void rows_clear(Rows *rows)
     object_unref(rows->object);
     g_byte_array_unref(rows->detail);
     g_free(rows->chunk);
-    g_free(rows->ext_readers);
+    ext_hints_free(rows->hints);
     g_ptr_array_unref(rows->cursor);
     g_array_unref(rows->ids);
     g_array_unref(rows->values);
@@ -139,22 +139,9 @@ static Value read_value(Rows *rows, DatabaseQuery *query, int result)
     return value;
 }
 
-/* What the row's file name or MIME type says. With several blobs a row, it is unclear of which. */
-static const char *ext_from_row(const Rows *rows, DatabaseQuery *query)
-{
-    const char *ext = NULL;
-    for (size_t i = 0; i < rows->table->columns->len && rows->blobs_a_row == 1 && !ext; i++) {
-        ExtFromText read = rows->ext_readers[i];
-        int result = rows->first_value + (int)i;
-        if (read && sqlite3_column_type(query, result) == SQLITE_TEXT)
-            ext = read((const char *)sqlite3_column_text(query, result));
-    }
-    return ext ? g_string_chunk_insert(rows->texts, ext) : NULL;
-}
-
 static void hash_part(Rows *rows, const uint8_t *bytes, size_t size, BlobValue *blob)
 {
-    if (blob->descriptor.length == 0 && !blob->ext)
+    if (blob->descriptor.length == 0)
         blob->ext = ext_from_bytes(bytes, size);
     blob->descriptor.length += size;
     address_add_hashes(rows->detail, bytes, size);
@@ -197,7 +184,7 @@ static void add_keys(Rows *rows, DatabaseQuery *query)
 static bool read_blob(Rows *rows, DatabaseQuery *query, size_t index, bool is_large, GError **error)
 {
     const Column *column = column_at(rows->table, index);
-    BlobValue blob = {.ext = ext_from_row(rows, query)};
+    BlobValue blob = {0};
     size_t size;
     const uint8_t *bytes = database_bytes(query, rows->first_value + (int)index, &size);
     g_byte_array_set_size(rows->detail, 0);
@@ -217,9 +204,21 @@ static bool read_blob(Rows *rows, DatabaseQuery *query, size_t index, bool is_la
     return true;
 }
 
+/* Here the row's name or MIME type goes before what the bytes of its blob look like. */
+static void heed_hints(Rows *rows)
+{
+    size_t width = rows->table->columns->len;
+    const Value *values = &g_array_index(rows->values, Value, rows->values->len - width);
+    const char *ext = ext_hints_read(rows->hints, values, width);
+    if (ext)
+        g_array_index(rows->blobs, BlobValue, rows->blobs->len - 1).ext =
+            g_string_chunk_insert(rows->texts, ext);
+}
+
 static bool read_row(Rows *rows, DatabaseQuery *query, GError **error)
 {
     const SqliteTable *table = rows->table;
+    guint earlier_blobs = rows->blobs->len;
     int flag = rows->first_value + (int)table->columns->len;
     for (size_t i = 0; i < table->columns->len; i++) {
         int result = rows->first_value + (int)i;
@@ -234,6 +233,8 @@ static bool read_row(Rows *rows, DatabaseQuery *query, GError **error)
         }
         g_array_append_val(rows->values, value);
     }
+    if (rows->blobs->len > earlier_blobs)
+        heed_hints(rows);
     if (table->joint_key) {
         Value joint_key = read_value(rows, query, rows->first_value - 1);
         g_array_append_val(rows->values, joint_key);
@@ -290,9 +291,9 @@ static void declare_columns(Rows *rows)
 {
     const SqliteTable *table = rows->table;
     for (size_t i = 0; i < table->columns->len; i++) {
-        scan_add_column(rows->scan, column_at(table, i));
-        rows->blobs_a_row += column_at(table, i)->type == COLUMN_BLOB;
-        rows->ext_readers[i] = ext_reader_for_column(column_at(table, i)->name);
+        const Column *column = column_at(table, i);
+        scan_add_column(rows->scan, column);
+        ext_hints_add_column(rows->hints, column->name, column->type);
     }
     if (table->joint_key)
         scan_add_column(rows->scan, &(Column){.name = table->joint_key, .type = COLUMN_TEXT});
@@ -308,7 +309,7 @@ bool sqlite_put_rows(Scan *scan, Database *database, const SqliteTable *table, G
         /* With no version, so that a write to one row leaves the descriptors of the others. */
         .object = object_new(&(Object){.uri = scan_object(scan)->uri}),
         .first_value = RESULT_KEY + (int)table->key->len + (table->joint_key != NULL),
-        .ext_readers = g_new(ExtFromText, table->columns->len),
+        .hints = ext_hints_new(),
         .detail = g_byte_array_new(),
         .chunk = g_malloc(SQLITE_CHUNK),
         .cursor = g_ptr_array_new_with_free_func((GDestroyNotify)sqlite3_value_free),

@@ -11,10 +11,10 @@
 bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
 {
     g_autoptr(TarReader) reader = tar_reader_open(scan, error);
-    g_autoptr(TarLinks) links = reader ? tar_links_new(scan, error) : NULL;
-    if (!links)
+    if (!reader)
         return false;
 
+    g_autoptr(TarLinks) links = tar_links_new(scan);
     for (const TarEntry *entry; (entry = tar_reader_next(reader, error));) {
         if (!entry->node.path)
             return true;
@@ -27,7 +27,8 @@ bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
             scan_note(scan, "devices and pipes in a tar hold no data, and were left out");
         else if (!visit(data, &member, error))
             return false;
-        tar_links_remember(links, &member);
+        if (!tar_links_remember(links, &member, error))
+            return false;
     }
     return false;
 }

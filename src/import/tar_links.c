@@ -1,10 +1,8 @@
 #include "import/tar_links.h"
 
 #include "base/error.h"
-#include "base/io.h"
 #include "import/named.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* A member in one allocation. Only this process reads the log, so it may hold pointers. */
@@ -16,30 +14,22 @@ typedef struct {
 } Member;
 
 struct TarLinks {
-    FILE *log;
+    Spool *log;
     GHashTable *members; /* path to Member; NULL before the first link */
     GByteArray *record;
     Object *object;      /* that the data lies in: the archive, or the pack that it is copied to */
     Descriptor followed; /* lent to the last link */
 };
 
-TarLinks *tar_links_new(Scan *scan, GError **error)
+TarLinks *tar_links_new(Scan *scan)
 {
-    g_auto(Fd) fd = scan_temporary_file(scan, error);
-    if (fd < 0)
-        return NULL;
-    FILE *log = fdopen(fd, "w+");
-    if (!log) {
-        fail_errno(error, "cannot open a temporary file");
-        return NULL;
-    }
-    fd = -1;
-    return g_memdup2(&(TarLinks){.log = log, .record = g_byte_array_new()}, sizeof(TarLinks));
+    TarLinks links = {.log = scan_new_spool(scan), .record = g_byte_array_new()};
+    return g_memdup2(&links, sizeof links);
 }
 
 void tar_links_free(TarLinks *links)
 {
-    fclose(links->log);
+    spool_free(links->log);
     g_clear_pointer(&links->members, g_hash_table_unref);
     g_byte_array_unref(links->record);
     g_clear_pointer(&links->object, object_unref);
@@ -61,7 +51,13 @@ static size_t append_bytes(GByteArray *record, GBytes *bytes)
     return size;
 }
 
-void tar_links_remember(TarLinks *links, const TarEntry *member)
+static void keep(TarLinks *links, const void *record, size_t size)
+{
+    Member *member = g_memdup2(record, size);
+    g_hash_table_replace(links->members, member->tail, member);
+}
+
+bool tar_links_remember(TarLinks *links, const TarEntry *member, GError **error)
 {
     if (member->data.object && !links->object)
         links->object = object_ref(member->data.object);
@@ -75,29 +71,28 @@ void tar_links_remember(TarLinks *links, const TarEntry *member)
     fixed.size = record->len;
     memcpy(record->data, &fixed, sizeof fixed);
 
-    if (links->members) {
-        Member *kept = g_memdup2(record->data, record->len);
-        g_hash_table_replace(links->members, kept->tail, kept);
-    } else {
-        fwrite(record->data, record->len, 1, links->log); /* load() sees a failure */
-    }
+    if (!links->members)
+        return spool_append(links->log, record->data, record->len, error);
+    keep(links, record->data, record->len);
+    return true;
 }
 
 static bool load(TarLinks *links, GError **error)
 {
     links->members = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    if (fseek(links->log, 0, SEEK_SET) != 0 || ferror(links->log))
-        return fail_errno(error, "cannot write a temporary file");
-
-    for (Member fixed; fread(&fixed, sizeof fixed, 1, links->log) == 1;) {
-        Member *member = memcpy(g_malloc(fixed.size), &fixed, sizeof fixed);
-        if (fread(member->tail, fixed.size - sizeof fixed, 1, links->log) != 1) {
-            g_free(member);
-            break;
-        }
-        g_hash_table_replace(links->members, member->tail, member);
+    if (!spool_finish(links->log, error))
+        return false;
+    for (uint64_t offset = 0, size; offset < spool_size(links->log); offset += size) {
+        const uint8_t *record = spool_view(links->log, offset, sizeof size, error);
+        if (!record)
+            return false;
+        memcpy(&size, record, sizeof size);
+        record = spool_view(links->log, offset, size, error);
+        if (!record)
+            return false;
+        keep(links, record, size);
     }
-    return !ferror(links->log) || fail_errno(error, "cannot read a temporary file");
+    return true;
 }
 
 bool tar_links_follow(TarLinks *links, TarEntry *member, GError **error)

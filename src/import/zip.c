@@ -242,9 +242,7 @@ static bool visit_start(void *starts, const ZipEntry *entry, GError **error G_GN
 
 static int compare_offsets(const void *a, const void *b)
 {
-    uint64_t first = *(const uint64_t *)a;
-    uint64_t second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return compare_numbers(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 static bool scan_zip(Scan *scan, GError **error)

@@ -18,7 +18,7 @@ Batch batch_starting_at(const Pending *objects, size_t count)
 {
     const Source *source = objects[0].source;
     size_t most = MIN(count, source->format == &format_files ? MAX_FILES : 1);
-    Batch batch = {.objects = objects};
+    Batch batch = {.objects = objects, .preview = PREVIEW_INIT};
     while (batch.count < most && objects[batch.count].source == source &&
            (!source->options.copy || batch.bytes < MAX_COPIED_BYTES))
         batch.bytes += pending_object(&objects[batch.count++])->size;
@@ -84,6 +84,8 @@ static bool read_objects(Batch *batch, const BatchContext *context, GError **err
     batch->part = spool_new(context->directory);
     g_autoptr(Scanner) scanner =
         scanner_new(batch->part, &source->options, &copying, indexer->progress);
+    if (batch->count == 1)
+        scanner_set_preview(scanner, &batch->preview);
     for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++)
         if (!scanner_run(scanner, source->format, pending_object(at), pending_name(at), error))
             return false;
@@ -120,9 +122,16 @@ bool batch_scan(Batch *batch, const BatchContext *context, GError **error)
 typedef struct {
     const Replay *replay;
     PartReader *part;
-    Object *pack;       /* the part's */
-    PartRecord *record; /* being put */
+    Object *pack;         /* the part's */
+    PartRecord *record;   /* being put */
+    const Pending *begun; /* the writer's current input */
 } Player;
+
+static void player_clear(Player *player)
+{
+    g_clear_pointer(&player->part, part_reader_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Player, player_clear)
 
 static bool copy_accepted_row(void *data, GError **error)
 {
@@ -171,6 +180,8 @@ static bool play_object(Player *player, const Pending *pending, GError **error)
     for (size_t i = 0; i < scanned->notes->len; i++)
         if (g_hash_table_add(replay->notes, g_strdup(scanned->notes->pdata[i])))
             g_message("%s", (const char *)scanned->notes->pdata[i]);
+    for (size_t i = 0; i < scanned->absent->len; i++)
+        g_hash_table_add(replay->absent, g_strdup(scanned->absent->pdata[i]));
 
     const GArray *constants =
         path_columns_append(replay->context->paths, object, pending_name(pending),
@@ -186,22 +197,39 @@ static bool play_object(Player *player, const Pending *pending, GError **error)
         .accept = copies_late ? copy_accepted_row : NULL,
         .accept_data = player,
     };
-    return table_writer_begin_input(replay->table, &input, error) &&
-           play_records(player, constants, error);
+    if (player->begun != pending && !table_writer_begin_input(replay->table, &input, error))
+        return false;
+    player->begun = pending;
+    return play_records(player, constants, error);
 }
 
-bool batch_replay(const Batch *batch, const Replay *replay, GError **error)
+/* Plays what `part` holds beyond the preview before it. */
+static bool play_part(Player *player, const Batch *batch, Spool *part, GError **error)
 {
-    Object *pack = batch->pack ? pack_object(batch->pack) : NULL;
-    g_autoptr(PartReader) part = part_reader_new(batch->part, pack, error);
-    if (!part)
+    if (player->part ? !part_reader_move(player->part, part, player->pack, error)
+                     : !(player->part = part_reader_new(part, player->pack, error)))
         return false;
-    Player player = {replay, part, pack};
     for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++) {
-        if (!play_object(&player, at, error)) {
+        if (!play_object(player, at, error)) {
             error_name_object(error, pending_object(at));
             return false;
         }
     }
     return true;
+}
+
+bool batch_replay(Batch *batch, const Replay *replay, GError **error)
+{
+    g_auto(Player) player = {replay};
+    for (;;) {
+        g_autoptr(Spool) so_far = preview_take(&batch->preview);
+        if (!so_far)
+            break;
+        if (!play_part(&player, batch, so_far, error))
+            return false;
+    }
+    if (replay->context->stop)
+        return fail(error, ERROR_FAILED, "stopped");
+    player.pack = batch->pack ? pack_object(batch->pack) : NULL;
+    return play_part(&player, batch, batch->part, error);
 }

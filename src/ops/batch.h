@@ -4,7 +4,7 @@
 
 #include "import/copier.h"
 #include "import/path_columns.h"
-#include "import/spool.h"
+#include "import/preview.h"
 #include "ops/diff.h"
 #include "write/pack.h"
 
@@ -27,6 +27,8 @@ typedef struct {
     size_t count;
     uint64_t bytes;
 
+    Preview preview; /* whoever runs the scan ends it */
+
     /* Set by the scan. */
     char *key;
     Spool *part;
@@ -46,8 +48,10 @@ bool batch_scan(Batch *batch, const BatchContext *context, GError **error);
 typedef struct {
     const BatchContext *context;
     TableWriter *table;
-    Copier *copier;    /* for --copy, of the rows that meet --where */
-    GHashTable *notes; /* a set of strings: what the user has been told */
+    Copier *copier;     /* for --copy, of the rows that meet --where */
+    GHashTable *notes;  /* a set of strings: what the user has been told */
+    GHashTable *absent; /* another: the columns that --blob names and some object lacks */
 } Replay;
 
-bool batch_replay(const Batch *batch, const Replay *replay, GError **error);
+/* May start while the scan is still under way, and may fail before that has ended. */
+bool batch_replay(Batch *batch, const Replay *replay, GError **error);

@@ -1,5 +1,6 @@
 #include "ops/ingest.h"
 
+#include "base/error.h"
 #include "base/pool.h"
 #include "base/units.h"
 #include "ops/parallel.h"
@@ -21,8 +22,6 @@ typedef struct Run Run;
 typedef struct {
     Run *run;
     Batch batch;
-    Latch scanned;
-    Done done;
 } Slot;
 
 struct Run {
@@ -58,15 +57,14 @@ static void scan_slot(void *data)
         /* The other scans may be waiting for a slow server. */
         reader_stop(run->context->indexer->reader);
     }
-    done_call(slot->done, NULL);
+    preview_end(&slot->batch.preview);
 }
 
 static void start_batches(Run *run)
 {
     while (run->next < run->end && run->started - run->written < WINDOW) {
         Slot *slot = &run->slots[run->started++ % WINDOW];
-        *slot = (Slot){run, batch_starting_at(run->next, run->end - run->next), LATCH_INIT};
-        slot->done = latch_add(&slot->scanned);
+        *slot = (Slot){run, batch_starting_at(run->next, run->end - run->next)};
         run->next += slot->batch.count;
         pool_push(run->pool, scan_slot, slot);
     }
@@ -86,10 +84,10 @@ static void write_batches(Run *run, const Replay *replay)
 {
     for (start_batches(run); run->written < run->started;) {
         Slot *slot = &run->slots[run->written++ % WINDOW];
-        latch_wait(&slot->scanned, NULL);
         GError *error = NULL;
         if (!run->context->stop && !batch_replay(&slot->batch, replay, &error))
             stop(run, error);
+        preview_wait_for_end(&slot->batch.preview);
         reap(run->harvest, &slot->batch);
         if (!run->context->stop)
             start_batches(run);
@@ -131,6 +129,32 @@ static bool finish_copies(Copier *copier, Writer *writer, Harvest *harvest, GErr
     return writer_repin(writer, stand_in, pack_object(pack), error);
 }
 
+/* A struct stands for its members. */
+static bool check_has_column(const Table *table, const char *name, GError **error)
+{
+    size_t length = strlen(name);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < table->columns->len; i++) {
+        const char *own = g_array_index(table->columns, Column, i).name;
+        if (g_ascii_strncasecmp(own, name, length) == 0 && (!own[length] || own[length] == '.'))
+            return true;
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", own);
+    }
+    return fail(error, ERROR_NOT_FOUND, "--blob: no column %s; the table has %s", name, names->str);
+}
+
+/* A column that some objects lack is null there. One that all lack is a mistake. */
+static bool check_absent(Catalog *catalog, const char *table_name, GHashTable *absent,
+                         GError **error)
+{
+    g_autoptr(Table) table = table_get(catalog, table_name, error);
+    g_autoptr(GList) names = g_hash_table_get_keys(absent);
+    for (const GList *name = names; table && name; name = name->next)
+        if (!check_has_column(table, name->data, error))
+            return false;
+    return table != NULL;
+}
+
 bool ingest(BatchContext *context, const GArray *pending, Writer *writer, TableWriter *table,
             Harvest *harvest, GError **error)
 {
@@ -148,9 +172,11 @@ bool ingest(BatchContext *context, const GArray *pending, Writer *writer, TableW
     CopierOptions copying = batch_copier_options(context, stage);
     copying.window = COPY_WINDOW;
     g_autoptr(Copier) copier = copier_new(&copying);
-    write_batches(&run, &(Replay){context, table, copier, harvest->notes});
+    g_autoptr(GHashTable) absent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    write_batches(&run, &(Replay){context, table, copier, harvest->notes, absent});
     pool_free(run.pool);
     if (run.error)
         g_propagate_error(error, run.error);
-    return !run.error && finish_copies(copier, writer, harvest, error);
+    return !run.error && check_absent(writer_catalog(writer), context->table, absent, error) &&
+           finish_copies(copier, writer, harvest, error);
 }

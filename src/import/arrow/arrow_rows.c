@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "import/arrow/blob_column.h"
-#include "import/ext.h"
+#include "import/ext_hints.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
 
@@ -16,7 +16,6 @@ typedef struct {
     Trail trail;
     BlobColumn *blobs; /* NULL in an ordinary column */
     GString *text;
-    ExtFromText ext_reader; /* if its values are file names or MIME types */
 } Maker;
 
 struct ArrowRows {
@@ -25,7 +24,7 @@ struct ArrowRows {
     ArrowField *root;
     const ArrowField *id; /* `_rowid`; may be NULL */
     GArray *columns, *makers;
-    unsigned blob_columns;
+    ExtHints *hints;
 
     struct ArrowArray batch;
     bool has_ended;
@@ -58,6 +57,7 @@ void arrow_rows_free(ArrowRows *rows)
     g_array_unref(rows->makers);
     g_array_unref(rows->columns);
     g_array_unref(rows->blobs);
+    ext_hints_free(rows->hints);
     g_clear_pointer(&rows->root, arrow_field_free);
     release_batch(rows);
     g_free(rows->values);
@@ -124,13 +124,13 @@ static void add_column(ArrowRows *rows, const GPtrArray *way, const char *name,
     if (shape) {
         maker.blobs = blob_column_new(shape, &rows->source);
         column.type = maker.trail.repeats ? COLUMN_BLOB_LIST : COLUMN_BLOB;
-        rows->blob_columns++;
     } else if (field->kind == ARROW_SCALAR && !maker.trail.repeats) {
         column.type = logical_column_type(&field->type);
-        maker.ext_reader = arrow_is_text(field) ? ext_reader_for_column(name) : NULL;
     } else if ((column.width = vector_width(rows, &maker.trail)) > 0) {
         column.type = COLUMN_VECTOR;
     }
+    bool is_plain_text = arrow_is_text(field) && !maker.trail.repeats;
+    ext_hints_add_column(rows->hints, is_plain_text ? name : "", column.type);
     g_array_append_val(rows->columns, column);
     g_array_append_val(rows->makers, maker);
 }
@@ -198,6 +198,7 @@ ArrowRows *arrow_rows_new(struct ArrowArrayStream *stream, const ArrowSource *so
         .source = *source,
         .columns = g_array_new(false, false, sizeof(Column)),
         .makers = g_array_new(false, false, sizeof(Maker)),
+        .hints = ext_hints_new(),
         .blobs = g_array_new(false, false, sizeof(BlobValue)),
     };
     g_array_set_clear_func(rows->columns, column_clear);
@@ -224,19 +225,16 @@ static bool blame(const ArrowRows *rows, guint index, uint64_t number, GError **
     return false;
 }
 
-/* With several blob columns there is no telling which one a name or a MIME type is for. */
-static const char *ext_from_row(const ArrowRows *rows, int64_t row)
+/* Blobs are gathered before their rows are made, so this looks ahead at the values that it needs.
+ */
+static const char *hinted_ext(ArrowRows *rows, int64_t row)
 {
-    const char *ext = NULL;
-    for (guint i = 0; rows->blob_columns == 1 && !ext && i < rows->makers->len; i++) {
-        Maker *maker = maker_at(rows, i);
-        if (!maker->ext_reader)
-            continue;
-        Value text = arrow_scalar(trail_end(&maker->trail), trail_locate(&maker->trail, row), NULL);
-        g_string_append_len(g_string_truncate(maker->text, 0), text.bytes, (gssize)text.size);
-        ext = maker->ext_reader(maker->text->str);
+    for (guint i = 0; i < rows->makers->len; i++) {
+        const Trail *trail = &maker_at(rows, i)->trail;
+        if (ext_hints_need(rows->hints, i))
+            rows->values[i] = arrow_scalar(trail_end(trail), trail_locate(trail, row), NULL);
     }
-    return ext;
+    return ext_hints_read(rows->hints, rows->values, rows->makers->len);
 }
 
 static bool gather_run(ArrowRows *rows, guint index, GError **error)
@@ -246,7 +244,7 @@ static bool gather_run(ArrowRows *rows, guint index, GError **error)
     uint64_t number = rows->number;
     for (int64_t row = rows->next; row < rows->run_end; row++, number++)
         if (!blob_column_gather(maker->blobs, &maker->trail, row, number,
-                                maker->trail.repeats ? NULL : ext_from_row(rows, row), error))
+                                maker->trail.repeats ? NULL : hinted_ext(rows, row), error))
             return blame(rows, index, number, error);
     if (blob_column_resolve(maker->blobs, error))
         return true;

@@ -31,10 +31,11 @@ static void place_clear(void *data)
 
 BlobColumn *blob_column_new(const BlobShape *shape, const ArrowSource *source)
 {
+    ResolverOptions resolving = {source->store, source->referrer, "row", !source->has_ext};
     BlobColumn *column = g_new(BlobColumn, 1);
     *column = (BlobColumn){
         .shape = *shape,
-        .resolver = resolver_new(&(ResolverOptions){source->store, source->referrer, "row", true}),
+        .resolver = resolver_new(&resolving),
         .key = g_string_new(NULL),
         .places = g_array_new(false, false, sizeof(Place)),
         .strings = g_string_chunk_new(4 * KIB),

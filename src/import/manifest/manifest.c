@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "import/ext.h"
+#include "import/ext_hints.h"
 #include "import/manifest/lines.h"
 #include "import/places.h"
 
@@ -20,12 +20,12 @@
 typedef struct {
     char *name; /* of its column */
     Role role;
-    ExtFromText ext_from; /* NULL if it says nothing of the extension */
 } Field;
 
 struct Manifest {
     Scan *scan;
     Resolver *resolver;
+    ExtHints *hints;
     Field fields[MAX_FIELDS];
     size_t field_count;
     size_t uri_field;
@@ -45,11 +45,13 @@ Manifest *manifest_new(Scan *scan)
     manifest->scan = scan;
     manifest->resolver = resolver_new(&(ResolverOptions){scan_store(scan), scan_object(scan)->uri,
                                                          "line", !scan_options(scan)->ext});
+    manifest->hints = ext_hints_new();
     manifest->places = g_array_new(FALSE, FALSE, sizeof(Place));
     manifest->widths = g_array_new(FALSE, FALSE, sizeof(size_t));
     manifest->values = g_array_new(FALSE, TRUE, sizeof(Value));
     manifest->texts = g_string_chunk_new(64 * KIB);
     scan_add_column(scan, &(Column){.name = BLOB_COLUMN, .type = COLUMN_BLOB, .has_files = true});
+    ext_hints_add_column(manifest->hints, BLOB_COLUMN, COLUMN_BLOB);
     return manifest;
 }
 
@@ -58,6 +60,7 @@ void manifest_free(Manifest *manifest)
     for (size_t i = 0; i < manifest->field_count; i++)
         g_free(manifest->fields[i].name);
     resolver_free(manifest->resolver);
+    ext_hints_free(manifest->hints);
     g_array_unref(manifest->places);
     g_array_unref(manifest->widths);
     g_array_unref(manifest->values);
@@ -129,8 +132,9 @@ bool manifest_add_field(Manifest *manifest, const char *name, ColumnType type, G
         column.has_files |= g_ascii_strcasecmp(*file, name) == 0;
 
     column.name = unused_name(manifest, name);
-    manifest->fields[manifest->field_count++] =
-        (Field){column.name, role, role == ROLE_OTHER ? ext_reader_for_column(name) : NULL};
+    manifest->fields[manifest->field_count++] = (Field){column.name, role};
+    /* The URI column may be called `path` too, but names the object and not a range of it. */
+    ext_hints_add_column(manifest->hints, role == ROLE_OTHER ? name : "", column.type);
     scan_add_column(manifest->scan, &column);
     return true;
 }
@@ -174,15 +178,10 @@ static bool read_count(const Field *field, const char *text, Value *value, Place
     return true;
 }
 
-/* Checks a value that is not null, and notes in `place` what it says. */
+/* Checks a value that has a role and is not null, and notes in `place` what it says. */
 static bool read_field(const Field *field, Value *value, Place *place, GError **error)
 {
     const char *text = value->type == VALUE_TEXT ? value->bytes : NULL;
-    if (field->role == ROLE_OTHER) {
-        if (text && field->ext_from && !place->blob.ext)
-            place->blob.ext = field->ext_from(text);
-        return true;
-    }
     if (text && strspn(text, " \t") == value->size) {
         *value = (Value){0};
         return true;
@@ -237,9 +236,13 @@ bool manifest_put(Manifest *manifest, uint64_t line, const Value *values, size_t
         if (value->type == VALUE_TEXT)
             value->bytes = g_string_chunk_insert_len(manifest->texts, value->bytes, value->size);
         manifest->batch_bytes += sizeof *value + value->size;
-        if (value->type != VALUE_NULL && !read_field(&manifest->fields[i], value, &place, error))
+        const Field *field = &manifest->fields[i];
+        if (field->role != ROLE_OTHER && value->type != VALUE_NULL &&
+            !read_field(field, value, &place, error))
             return false;
     }
+    const char *ext = ext_hints_read(manifest->hints, kept, width);
+    place.blob.ext = ext ? g_string_chunk_insert(manifest->texts, ext) : NULL;
     g_array_append_val(manifest->places, place);
     g_array_append_val(manifest->widths, width);
     return (manifest->places->len < BATCH_ROWS && manifest->batch_bytes < BATCH_BYTES) ||
@@ -266,8 +269,7 @@ bool manifest_finish(Manifest *manifest, GError **error)
         return manifest_fail_no_uri(options, names->str, error);
     for (char *const *file = text_files(options); *file; file++)
         if (!has_column(manifest, *file))
-            return fail(error, ERROR_NOT_FOUND, "no column is named %s (found: %s)", *file,
-                        names->str);
+            scan_lack_column(manifest->scan, *file);
     if (manifest->has_role[ROLE_OFFSET] && !manifest->has_role[ROLE_LENGTH])
         scan_note(manifest->scan, "the manifest has an offset column but none named length, so "
                                   "each value runs to the end of its object");

@@ -1,6 +1,6 @@
 #include "import/parquet/columns.h"
 
-#include "import/ext.h"
+#include "import/ext_hints.h"
 #include "import/parquet/blobs.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/huggingface.h"
@@ -15,14 +15,13 @@ typedef struct {
     Blobs *blobs;
     Branch *branch;
     Render render;
-    ExtFromText ext_reader; /* if its values are file names or MIME types */
 } Output;
 
 struct Columns {
     Scan *scan;
     GArray *outputs;  /* of Output */
-    size_t only_blob; /* the index of the blob column; SIZE_MAX unless there is just one */
-    GString *ext_source;
+    size_t last_blob; /* the index of the last blob column; SIZE_MAX if there is none */
+    ExtHints *hints;
     bool is_declared;
     uint64_t rows; /* put so far */
 };
@@ -41,7 +40,7 @@ static void output_clear(void *data)
 void columns_free(Columns *columns)
 {
     g_array_unref(columns->outputs);
-    g_string_free(columns->ext_source, true);
+    ext_hints_free(columns->hints);
     g_free(columns);
 }
 
@@ -105,7 +104,6 @@ static void add_ordinary(Columns *columns, const Field *field, char *name, bool 
     if (output.branch->field->kind == FIELD_LEAF && !names_classes)
         output.column.type = logical_column_type(&field->type);
     output.column.has_files = field->is_files && !names_classes;
-    output.ext_reader = is_text(output.branch->field) ? ext_reader_for_column(name) : NULL;
     render_init(&output.render, names_classes);
     g_array_append_val(columns->outputs, output);
 }
@@ -149,47 +147,30 @@ static void add_members(Columns *columns, const Field *parent, const Field *exce
             add_member(columns, field_child(parent, i));
 }
 
-static bool no_such_column(const Columns *columns, const char *name, GError **error)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < columns->outputs->len; i++)
-        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "",
-                               output_at(columns, i)->column.name);
-    return fail(error, ERROR_NOT_FOUND, "--blob: no column %s; the file has %s", name, names->str);
-}
-
-static size_t find_only_blob(const Columns *columns)
-{
-    size_t found = SIZE_MAX;
-    for (size_t i = 0; i < columns->outputs->len; i++) {
-        if (output_at(columns, i)->column.type != COLUMN_BLOB)
-            continue;
-        if (found != SIZE_MAX)
-            return SIZE_MAX;
-        found = i;
-    }
-    return found;
-}
-
 static bool plan_columns(Columns *columns, Field *root, GError **error)
 {
-    const char *unknown = NULL;
     for (GStrv name = scan_options(columns->scan)->blobs; name && *name; name++)
         if (!mark_files(root, *name))
-            unknown = *name;
+            scan_lack_column(columns->scan, *name);
 
     add_members(columns, root, NULL);
     if (columns->outputs->len > MAX_COLUMNS)
         return fail(error, ERROR_UNSUPPORTED, "more than %d columns", MAX_COLUMNS);
-    columns->only_blob = find_only_blob(columns);
-    return !unknown || no_such_column(columns, unknown, error);
+    for (size_t i = 0; i < columns->outputs->len; i++) {
+        const Column *column = &output_at(columns, i)->column;
+        ext_hints_add_column(columns->hints, column->name, column->type);
+        if (column->type == COLUMN_BLOB)
+            columns->last_blob = i;
+    }
+    return true;
 }
 
 Columns *columns_new(Scan *scan, Schema *schema, GError **error)
 {
     g_autoptr(Columns) columns = g_new0(Columns, 1);
     columns->scan = scan;
-    columns->ext_source = g_string_new(NULL);
+    columns->last_blob = SIZE_MAX;
+    columns->hints = ext_hints_new();
     columns->outputs = g_array_new(false, false, sizeof(Output));
     g_array_set_clear_func(columns->outputs, output_clear);
     return plan_columns(columns, schema->root, error) ? g_steal_pointer(&columns) : NULL;
@@ -227,28 +208,15 @@ static bool take_value(Output *output, uint64_t row, Value *value, GError **erro
 
 /* A name in the row may be that of what the blob was made from, so it counts only where the blob's
  * own bytes do not tell. */
-static const char *ext_from_row(Columns *columns, const Value *values)
-{
-    const char *ext = NULL;
-    for (size_t i = 0; i < columns->outputs->len && !ext; i++) {
-        ExtFromText read = output_at(columns, i)->ext_reader;
-        if (!read || values[i].type != VALUE_TEXT)
-            continue;
-        GString *text = g_string_truncate(columns->ext_source, 0);
-        ext = read(g_string_append_len(text, values[i].bytes, (gssize)values[i].size)->str);
-    }
-    return ext;
-}
-
 static bool put_row(Columns *columns, Value *values, GError **error)
 {
     Row row = {.values = values, .count = columns->outputs->len};
-    Value *value = columns->only_blob < row.count ? &values[columns->only_blob] : NULL;
+    Value *value = columns->last_blob < row.count ? &values[columns->last_blob] : NULL;
     if (!value || value->blob_count == 0 || value->blobs->ext)
         return scan_put_row(columns->scan, &row, error);
 
     BlobValue blob = *value->blobs;
-    blob.ext = ext_from_row(columns, values);
+    blob.ext = ext_hints_read(columns->hints, values, row.count);
     value->blobs = &blob;
     bool is_put = scan_put_row(columns->scan, &row, error);
     value->blobs = NULL;
