@@ -73,7 +73,8 @@ with a message that names the object and the cause.
 	A catalog, path or object is missing, or refused.
 
 *ESTALE*
-	An object has changed since it was indexed.
+	An object has changed since it was indexed, or another catalog has
+	replaced the one that is open.
 
 *ETIMEDOUT*
 	A server or a lock did not answer in time.
