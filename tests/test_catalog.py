@@ -246,3 +246,11 @@ def test_an_emptied_directory_goes_and_frees_its_name(rowfs, pets, tmp_path):
     point = pets.mount()
     assert files_below(point) == {"a/b": b"f", "kept/y": b"y"}
     assert sorted(os.listdir(point)) == ["a", "kept"]
+
+
+def test_a_source_with_no_blob_column_says_why_it_has_no_files(rowfs, tmp_path):
+    stock(tmp_path / "app.db", "CREATE TABLE users (name TEXT); INSERT INTO users VALUES ('a')")
+    source = ["app.db", "--table=users"]
+    assert "t: has no blob column" in rowfs.run("add", "a.rowfs", "t", *source).stderr
+    assert "no blob" not in rowfs.run("add", "b.rowfs", "t", *source, "--blob=name").stderr
+    assert rowfs.run("cat", "b.rowfs", "t/1").stdout == b"a"

@@ -96,6 +96,11 @@ bool table_writer_finish_tree(TableWriter *table, const Table *stored, GError **
         BlobCounts counts = blob_writer_counts(table->blobs);
         names_report_changed(shape->name, counts.renamed);
         names_report_no_ext(shape->name, shape->ext ? 0 : counts.without_ext);
+        bool has_first_import = table->input.origin && table->first_new_row == 0;
+        if (has_first_import && table->row_count > 0 && !table->columns->main)
+            g_message("%s: has no blob column, so it shows no files; "
+                      "--blob COLUMN makes files of a text column",
+                      shape->name);
         return true;
     }
     /* With no columns yet there is nothing to check the templates against, and nothing to show. */
