@@ -70,7 +70,8 @@ static bool bind_rule(Rule *rule, GArray *fields, Field *main, GError **error)
     }
     if (!template->column && !main)
         return fail(error, ERROR_NOT_FOUND,
-                    "there is no blob column; write COLUMN=TEMPLATE to say which holds the files");
+                    "there is no blob column; select one, or write COLUMN=TEMPLATE to say which "
+                    "column holds the files");
     rule->file = use_field(fields, template->column ? template->column : main->name, error);
     return rule->file != NULL;
 }

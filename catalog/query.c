@@ -232,6 +232,8 @@ bool fail_sqlite(Catalog *catalog, GError **error)
         return fail(error, ERROR_INVALID,
                     "%s: not a rowfs catalog yet: the command that was making it did not finish",
                     catalog->path);
+    if (sqlite3_errcode(catalog->db) == SQLITE_NOTADB)
+        return fail(error, ERROR_INVALID, "%s: not a rowfs catalog", catalog->path);
     return fail(error, code_of_sqlite(sqlite3_errcode(catalog->db)), "%s: %s", catalog->path,
                 sqlite3_errmsg(catalog->db));
 }

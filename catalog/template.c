@@ -71,6 +71,8 @@ static bool check_names(const char *path, GError **error)
         return fail(error, ERROR_USAGE, "the path must end in a file's name");
     if (!names[0][0] || g_strv_contains((const char *const *)names, ".."))
         return fail(error, ERROR_USAGE, "the path must stay within its folder");
+    if (strstr(path, ".{ext}"))
+        return fail(error, ERROR_USAGE, "{ext} brings its own dot, as in {_rowid}{ext}");
     return true;
 }
 

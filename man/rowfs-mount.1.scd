@@ -101,9 +101,9 @@ been unmounted.
 # EXAMPLES
 
 ```
-rowfs mount 's3://bucket/shard-{000..127}.tar' mnt
-rowfs mount 'train-*.parquet' mnt --path '{label}/{_rowid}{ext}'
-rowfs mount data.rowfs mnt --only photos
+rowfs mount 's3://bucket/shard-{000..127}.tar' shards
+rowfs mount 'train-*.parquet' train --path '{label}/{_rowid}{ext}'
+rowfs mount data.rowfs photos --only photos
 ```
 
 # SEE ALSO

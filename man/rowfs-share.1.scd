@@ -56,6 +56,8 @@ _CATALOG_*.shares*
 
 # EXAMPLES
 
+The first is for a table that has a storage prefix:
+
 ```
 rowfs share data.rowfs photos/42.jpg --expires 1h
 rowfs share data.rowfs photos/{1..99}.jpg --to s3://bucket/out --type image/jpeg

@@ -65,6 +65,8 @@ def test_help_has_an_example_and_agrees_with_the_man_page(rowfs, command):
         ("cat c p --zzz", "--zzz: no such option; see 'rowfs cat --help'"),
         ("cat c p --offset", "--offset"),
         ("add c t", "too few arguments; usage: rowfs add CATALOG TABLE SOURCE..."),
+        ("add c a.parquet b.parquet", "a table's name must come before the sources"),
+        ("add c s3://bucket/a s3://bucket/b", "a table's name must come before the sources"),
         ("refresh c t u", "too many arguments"),
         ("folder c f --path x", "--query is missing"),
         ("folder c f --query x", "--path is missing"),
@@ -84,6 +86,16 @@ def test_a_wrong_call_exits_with_2_and_says_what_is_wrong(rowfs, call, message):
     assert re.fullmatch(r"rowfs: .*\n", done.stderr)
     assert message in done.stderr
     assert done.stdout == b""
+
+
+def test_a_newcomers_slips_are_named_and_make_no_catalog(rowfs, tmp_path):
+    for name in ["a.jpg", "b.jpg"]:
+        (tmp_path / name).write_bytes(bytes(range(200)))
+    assert "a table's name must come" in rowfs.fails("add", "c.rowfs", "a.jpg", "b.jpg", status=2)
+    assert "a.jpg: not a rowfs catalog" in rowfs.fails("add", "a.jpg", "t", "b.jpg")
+    doubled = rowfs.fails("add", "c.rowfs", "t", "a.jpg", "--path={_rowid}.{ext}", status=2)
+    assert "{ext} brings its own dot" in doubled
+    assert not list(tmp_path.glob("c.rowfs*"))
 
 
 def test_cache_size_comes_from_the_environment_unless_given(rowfs, album):

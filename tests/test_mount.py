@@ -1,7 +1,6 @@
 """A mount as a filesystem, and its life from `mount` to `unmount`."""
 
 import os
-import re
 import shutil
 import signal
 import stat
@@ -162,7 +161,7 @@ def test_bad_mount_points_are_refused_by_name(rowfs, tar, tmp_path):
     (tmp_path / "full").mkdir()
     (tmp_path / "full/file").touch()
     assert "full: is not empty" in rowfs.fails("mount", tar, "full")
-    assert re.search("full/file.*Not a directory", rowfs.fails("mount", tar, "full/file"))
+    assert "full/file: is not a directory" in rowfs.fails("mount", tar, "full/file")
     assert f"at or above {tar}" in rowfs.fails("mount", tar, tmp_path)
     assert "at or above" in rowfs.fails("mount", tar, "new", "--cache-dir", "new/cache")
 

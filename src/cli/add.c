@@ -1,8 +1,10 @@
 #include "cli/indexing.h"
+#include "import/format.h"
 #include "ops/parcel.h"
 #include "ops/task.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static bool print_tasks(const Indexing *job, const char *table, char *const *sources,
                         const SourceOptions *options, GError **error)
@@ -36,6 +38,13 @@ static bool add(const Indexing *job, const char *table, char *const *sources,
     return true;
 }
 
+/* With TABLE left out, the first of several sources would name the table, and lose its rows. */
+static bool looks_like_source(const char *table)
+{
+    return format_by_suffix(table) || strstr(table, "://") ||
+           (strchr(table, '.') && g_file_test(table, G_FILE_TEST_IS_REGULAR));
+}
+
 static bool run(const Command *command, char **argv, GError **error)
 {
     gboolean list_tasks = false;
@@ -53,6 +62,10 @@ static bool run(const Command *command, char **argv, GError **error)
     char **arguments = cli_parse(cli, argv, error);
     if (!arguments)
         return false;
+    if (looks_like_source(arguments[1]))
+        return fail(error, ERROR_USAGE,
+                    "a table's name must come before the sources; usage: rowfs add %s",
+                    command->arguments);
     if (list_tasks && parts)
         return fail(error, ERROR_USAGE, "--list-tasks: comes before --parts, not with it");
 

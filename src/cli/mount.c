@@ -227,7 +227,7 @@ const Command command_mount = {
     .min_arguments = 2,
     .max_arguments = -1,
     .run = run,
-    .example = "rowfs mount 's3://bucket/shard-{000..127}.tar' mnt\n"
-               "rowfs mount 'train-*.parquet' mnt --path '{label}/{_rowid}{ext}'\n"
-               "rowfs mount data.rowfs mnt --only photos",
+    .example = "rowfs mount 's3://bucket/shard-{000..127}.tar' shards\n"
+               "rowfs mount 'train-*.parquet' train --path '{label}/{_rowid}{ext}'\n"
+               "rowfs mount data.rowfs photos --only photos",
 };

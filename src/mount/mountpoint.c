@@ -126,6 +126,9 @@ bool mountpoint_prepare(const char *point, GError **error)
 
     if (!g_file_test(point, G_FILE_TEST_EXISTS))
         return true;
+    if (!g_file_test(point, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_FAILED,
+                    "%s: is not a directory; the mount point comes last, after the sources", point);
     g_autoptr(GDir) directory = g_dir_open(point, 0, error);
     if (!directory)
         return false;
