@@ -33,8 +33,8 @@ rowfs_SOURCES = \
 	src/cli/main.c \
 	src/cli/mount.c \
 	src/cli/plan.c \
-	src/cli/printer.c \
-	src/cli/progress_bar.c \
+	src/cli/printer.c src/cli/printer.h \
+	src/cli/progress_bar.c src/cli/progress_bar.h \
 	src/cli/publish.c \
 	src/cli/query.c src/cli/query.h \
 	src/cli/refresh.c \
@@ -361,10 +361,10 @@ librowfs_core_a_SOURCES = \
 	src/base/io.c src/base/io.h \
 	src/base/json.c src/base/json.h \
 	src/base/lock.c src/base/lock.h \
+	src/base/number.c src/base/number.h \
 	src/base/object.c src/base/object.h \
 	src/base/pool.c src/base/pool.h \
 	src/base/progress.h \
-	src/base/real.c src/base/real.h \
 	src/base/shared.c src/base/shared.h \
 	src/base/ticker.c src/base/ticker.h \
 	src/base/units.h \

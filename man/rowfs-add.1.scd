@@ -15,8 +15,8 @@ table. It records where each value lies, and copies only what cannot be read in
 place. Adding an object twice adds no rows.
 
 A _SOURCE_ is a path, directory, glob or *{000..127}* range, or such a URI:
-*http://*, *https://*, *s3://*, *oss://*, *gs://* or *hf://*. A directory or
-prefix that holds shards of one format is read as those shards.
+*http://*, *https://*, *s3://*, *oss://*, *gs://*, *r2://* or *hf://*. A
+directory or prefix that holds shards of one format is read as those shards.
 
 The job is one commit. If it is interrupted, running it again does not read the
 finished objects again.

@@ -21,7 +21,7 @@ whose URLs have all expired. Given a published catalog, it does only the last.
 # OPTIONS
 
 *--keep* _DURATION_
-	Retain the commits of this long: *0s*, *12h*, *30d*. The default is *7d*.
+	Retain the commits that are this recent: *0s*, *12h*, *30d*. The default is *7d*.
 
 ; include reader-options
 

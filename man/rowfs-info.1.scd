@@ -2,7 +2,7 @@ rowfs-info(1)
 
 # NAME
 
-rowfs-info - describe a catalog, or one of its files
+rowfs-info - describe a catalog, or the row and bytes behind a file
 
 # SYNOPSIS
 

@@ -32,7 +32,7 @@ or a comparison.
 	Their number.
 
 *blob_kind*(_b_)
-	*inline*, *managed* or *reference*.
+	*inline*, *managed*, *reference* or *view*.
 
 *blob_uri*(_b_), *blob_offset*(_b_), *blob_length*(_b_), *blob_codec*(_b_)
 	The object and range in which the value is stored, and how it is encoded

@@ -13,9 +13,9 @@ rowfs - show the BLOBs of a table as plain files
 # DESCRIPTION
 
 rowfs indexes where each value of a table lies, in Parquet files, tar and zip
-archives, manifests, SQLite databases or directories, on disk or behind HTTP or
-S3. It copies nothing, and reads through a cache that fetches the next rows
-before they are asked for.
+archives, manifests, SQLite databases, directories, or Lance, Paimon and Hudi
+tables, on disk or behind HTTP or S3. It copies nothing, and reads through a
+cache that fetches the next rows before they are asked for.
 
 The index is a _catalog_: one SQLite file, _NAME.rowfs_ by habit. Wherever a
 command takes a catalog, a mount point stands for the one that it shows, and

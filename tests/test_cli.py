@@ -45,9 +45,10 @@ def test_help_has_an_example_and_agrees_with_the_man_page(rowfs, command):
     assert f"rowfs {command} " in text.partition("Example:")[2]
 
     page = man_page(f"rowfs-{command}")
-    in_help = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE)
-    in_page = re.findall(r"^(?:\\fB-\w\\fR, )?\\fB(--[\w-]+)\\fR.*\n\.RS", page, re.MULTILINE)
-    assert sorted(in_help) == sorted(in_page)
+    assert f"rowfs-{command} - {text.splitlines()[2]}".lower() in page.replace("\\&", "").lower()
+    in_help = re.findall(r"^  (?:(-\w), )?(--[\w-]+) ?(\w*)", text, re.MULTILINE)
+    option = r"^(?:\\fB(-\w)\\fR, )?\\fB(--[\w-]+)\\fR(?: .*\\fI(\w+)\\fR)?\n\.RS"
+    assert sorted(in_help) == sorted(re.findall(option, page, re.MULTILINE))
     assert ".SH EXIT STATUS" in page
     assert ".SH EXAMPLES" in page
 
@@ -127,6 +128,14 @@ def test_arguments_and_option_values_are_bytes_in_any_locale(rowfs, tmp_path, lo
     rowfs.run("add", latin, "t", tar, "--where", "path != 'x' AND path != 'é'", "--cache-dir", "é")
     rowfs.run("folder", latin, "f", "--query", "SELECT * FROM t", "--path", "é-{path}")
     assert rowfs.run("cat", latin, f"t/{latin}", "f/é-猫").stdout == b"latincat"
+
+
+def test_binary_cells_are_base64_and_no_formula(rowfs, album):
+    query = "SELECT x'' a, x'01' b, x'0102' c, x'f80203' d, 9e999 e"
+    assert rowfs.run("sql", album, query, "--format=csv").stdout.split()[1:] == [
+        b'"",AQ==,AQI=,\'+AID,inf'
+    ]
+    assert list(rowfs.sql(album, query)[0].values()) == ["", "AQ==", "AQI=", "+AID", float("inf")]
 
 
 def test_two_dashes_end_the_options(rowfs, album):

@@ -1,6 +1,6 @@
 #include "api/result.h"
 
-#include "base/real.h"
+#include "base/number.h"
 
 #include <inttypes.h>
 

@@ -15,14 +15,15 @@ static bool print_tasks(const Indexing *job, const char *table, char *const *sou
         return false;
     for (size_t i = 0; i < lines->len; i++)
         puts(lines->pdata[i]);
-    return (fflush(stdout) == 0 && !ferror(stdout)) || fail_errno(error, "standard output");
+    return flush_output(error);
 }
 
 static bool add(const Indexing *job, const char *table, char *const *sources,
                 const SourceOptions *options, const char *parts, GError **error)
 {
     if (parts && !g_file_test(parts, G_FILE_TEST_IS_DIR))
-        return fail(error, ERROR_NOT_FOUND, "--parts %s: is not a directory", parts);
+        return fail(error, ERROR_NOT_FOUND,
+                    "--parts %s: is not a directory; name the one that 'rowfs scan' filled", parts);
     Parcels parcels = {parts};
     Indexer indexer = job->indexer;
     indexer.parcels = parts ? &parcels : NULL;
@@ -52,8 +53,8 @@ static bool run(const Command *command, char **argv, GError **error)
     const GOptionEntry entries[] = {
         {"list-tasks", 0, 0, G_OPTION_ARG_NONE, &list_tasks,
          "Only print the shards to be read, for 'rowfs scan'", NULL},
-        {"parts", 0, 0, G_OPTION_ARG_STRING, &parts, "Take their rows from what that left here",
-         "DIRECTORY"},
+        {"parts", 0, 0, G_OPTION_ARG_STRING, &parts,
+         "Take the shards' rows from what 'rowfs scan' left here", "DIRECTORY"},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(Cli) cli = cli_new(command, entries);

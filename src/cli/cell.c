@@ -1,19 +1,11 @@
 #include "cli/cell.h"
 
-#include "cli/cli.h"
+#include "base/number.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 #define TABLE_BINARY_BYTES 16
 #define NOT_UTF8 ((gunichar)-1)
-
-/* Reals outside these limits have an exponent. */
-#define MIN_FIXED 1e-4
-#define MAX_FIXED 1e15
-
-typedef unsigned __int128 Wide;
 
 static bool is_plain(char c)
 {
@@ -69,67 +61,14 @@ void append_printable(GString *out, const char *text, size_t size)
 size_t cell_width(const char *cell)
 {
     size_t width = 0;
-    for (; *cell; cell = g_utf8_next_char(cell)) {
-        if (is_plain(*cell))
-            width++;
-        else if (!g_unichar_iszerowidth(g_utf8_get_char(cell)))
-            width += g_unichar_iswide(g_utf8_get_char(cell)) ? 2 : 1;
+    while (is_plain(cell[width]))
+        width++;
+    for (cell += width; *cell; cell = g_utf8_next_char(cell)) {
+        gunichar c = g_utf8_get_char(cell);
+        if (!g_unichar_iszerowidth(c))
+            width += g_unichar_iswide(c) ? 2 : 1;
     }
     return width;
-}
-
-/* `digits` with a point before the last `decimals`. printf would take most of a query's time. */
-static void append_decimal(GString *out, bool is_negative, uint64_t digits, int decimals)
-{
-    char text[32];
-    char *start = text + sizeof text;
-    for (int place = 0; digits > 0 || place <= decimals; place++, digits /= 10) {
-        if (place == decimals && place > 0)
-            *--start = '.';
-        *--start = (char)('0' + digits % 10);
-    }
-    if (is_negative)
-        *--start = '-';
-    g_string_append_len(out, start, text + sizeof text - start);
-}
-
-static void append_integer(GString *out, int64_t integer)
-{
-    append_decimal(out, integer < 0, integer < 0 ? -(uint64_t)integer : (uint64_t)integer, 0);
-}
-
-/* The real is exactly mantissa / 2^shift. Decimals are added until the nearest such number is
- * within half a unit of the mantissa, and so reads back the same. Between the limits 128 bits are
- * enough, and the powers of two, whose lower neighbour is closer, come out exact. */
-static void append_fixed(GString *out, double real)
-{
-    int exponent = 0;
-    Wide mantissa = (uint64_t)ldexp(frexp(fabs(real), &exponent), DBL_MANT_DIG);
-    int shift = DBL_MANT_DIG - exponent;
-    Wide unit = 10;
-    for (int decimals = 1;; decimals++, unit *= 10) {
-        Wide exact = mantissa * unit;
-        Wide digits = (exact + ((Wide)1 << (shift - 1))) >> shift;
-        Wide rounded = digits << shift;
-        if (2 * (MAX(rounded, exact) - MIN(rounded, exact)) < unit) {
-            append_decimal(out, signbit(real), (uint64_t)digits, decimals);
-            return;
-        }
-    }
-}
-
-/* Few digits, but enough to read back as the same number, which still looks like a real. */
-static void append_real(GString *out, double real)
-{
-    if (real == 0 || (fabs(real) >= MIN_FIXED && fabs(real) < MAX_FIXED)) {
-        append_fixed(out, real);
-        return;
-    }
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    snprintf(text, sizeof text, "%.*g", DBL_DIG, real);
-    if (strtod(text, NULL) != real)
-        snprintf(text, sizeof text, "%.*e", DBL_DECIMAL_DIG - 1, real);
-    g_string_append(out, text);
 }
 
 /* Anything but text, with binary as an SQL literal that is cut short. */
@@ -137,6 +76,8 @@ static void append_literal(GString *out, const Value *value)
 {
     if (value->type == VALUE_INTEGER) {
         append_integer(out, value->integer);
+    } else if (value->type == VALUE_REAL && isinf(value->real)) {
+        g_string_append(out, value->real > 0 ? "inf" : "-inf");
     } else if (value->type == VALUE_REAL) {
         append_real(out, value->real);
     } else if (value->type == VALUE_BYTES) {
@@ -184,12 +125,31 @@ static bool needs_quotes(const char *text, size_t size)
     return size == 0;
 }
 
+static void append_base64(GString *out, const Value *value)
+{
+    size_t end = out->len;
+    int state = 0;
+    int save = 0;
+    g_string_set_size(out, end + (value->size / 3 + 1) * 4 + 4);
+    end += g_base64_encode_step(value->bytes, value->size, false, out->str + end, &state, &save);
+    end += g_base64_encode_close(false, out->str + end, &state, &save);
+    g_string_truncate(out, end);
+}
+
+static void append_csv_bytes(GString *out, const Value *value)
+{
+    size_t start = out->len;
+    append_base64(out, value);
+    if (value->size == 0)
+        g_string_append(out, "\"\"");
+    else if (out->str[start] == '+')
+        g_string_insert_c(out, (gssize)start, '\'');
+}
+
 void append_csv_cell(GString *out, const Value *value)
 {
     if (value->type == VALUE_BYTES) {
-        g_autofree char *base64 = g_base64_encode(value->bytes, value->size);
-        Value encoded = value_text(base64, strlen(base64));
-        append_csv_cell(out, &encoded);
+        append_csv_bytes(out, value);
         return;
     }
     if (value->type != VALUE_TEXT) {
@@ -244,11 +204,10 @@ void append_json_cell(GString *out, const Value *value)
     if (value->type == VALUE_TEXT) {
         append_json_text(out, value->bytes, value->size);
     } else if (value->type == VALUE_BYTES) {
-        g_autofree char *base64 = g_base64_encode(value->bytes, value->size);
         g_string_append_c(out, '"');
-        g_string_append(out, base64);
+        append_base64(out, value);
         g_string_append_c(out, '"');
-    } else if (value->type == VALUE_NULL || (value->type == VALUE_REAL && isnan(value->real))) {
+    } else if (value->type == VALUE_NULL) {
         g_string_append(out, "null");
     } else if (value->type == VALUE_REAL && isinf(value->real)) {
         /* JSON has no word for infinity, but this number reads back as one. */

@@ -3,6 +3,9 @@
 
 #include "write/row.h"
 
+/* Appends text with its control characters, and bytes that are not UTF-8, written as C escapes. */
+void append_printable(GString *out, const char *text, size_t size);
+
 /* For people: fit for a terminal, with long binary values cut short. */
 void append_table_cell(GString *out, const Value *value);
 

@@ -101,7 +101,7 @@ const SourceOptions *cli_source_options(Cli *cli)
         {"ext", 0, 0, G_OPTION_ARG_STRING, &source->ext, "What {ext} stands for, such as .jpg",
          "EXT"},
         {"copy", 0, 0, G_OPTION_ARG_NONE, &source->copy,
-         "Copy the values into packs beside the catalog", NULL},
+         "Copy the values into the catalog's own packs", NULL},
         {0},
     };
     add_entries(cli, entries);
@@ -258,7 +258,7 @@ char **cli_parse(Cli *cli, char **argv, GError **error)
     }
     if (cli->help) {
         print_help(cli);
-        exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+        exit(flush_output(NULL) ? EXIT_SUCCESS : EXIT_FAILURE);
     }
 
     char **arguments = cli->argv + 1;

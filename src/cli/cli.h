@@ -1,7 +1,8 @@
-/* cli.h - what the commands share: parsing, the common options, and progress on a terminal. */
+/* cli.h - the commands, and the parsing of their options. Threads: the main one. */
 #pragma once
 
 #include "base/error.h"
+#include "cli/printer.h"
 #include "import/scan.h"
 #include "read/options.h"
 #include "read/reader.h"
@@ -32,13 +33,6 @@ Cli *cli_new(const Command *command, const GOptionEntry *entries);
 void cli_free(Cli *cli);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cli, cli_free)
 
-typedef enum {
-    OUTPUT_TABLE,
-    OUTPUT_CSV,
-    OUTPUT_JSON,
-    OUTPUT_PROMETHEUS, /* not for a Printer */
-} OutputFormat;
-
 /* Each adds a group of options, and gives the place that cli_parse() fills in. */
 const ReaderOptions *cli_reader_options(Cli *cli); /* --cache-dir, -size, --merge-gap, --allow */
 const SourceOptions *cli_source_options(Cli *cli);
@@ -52,32 +46,3 @@ char **cli_parse(Cli *cli, char **argv, GError **error);
 /* Reads "30s", "10m", "12h", "7d" or "2w". `origin` names the option in the error. */
 bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds,
                         GError **error);
-
-/* Appends text with its control characters, and bytes that are not UTF-8, written as C escapes. */
-void append_printable(GString *out, const char *text, size_t size);
-
-/* A bar on standard error while it exists, if that is a terminal and the work takes a while. */
-typedef struct ProgressBar ProgressBar;
-
-ProgressBar *progress_bar_new(const char *label);
-Progress *progress_bar_progress(ProgressBar *bar);
-void progress_bar_free(ProgressBar *bar);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProgressBar, progress_bar_free)
-
-/* What must precede a line on standard error, so that it replaces a bar that is showing. */
-const char *progress_bar_eraser(void);
-
-/* Prints rows of named values on standard output, in the chosen format. */
-typedef struct Printer Printer;
-
-Printer *printer_new(OutputFormat format, const char *const *columns, size_t count);
-
-/* False once standard output has failed, so that a long job may stop; printer_finish() says why. */
-bool printer_add_row(Printer *printer, const Value *values);
-
-/* Prints what is held back, and frees the printer. Fails if standard output did. */
-bool printer_finish(Printer *printer, GError **error);
-
-/* Prints a single row. As a table, that is a line for each value. */
-bool print_record(OutputFormat format, const char *const *columns, const Value *values,
-                  size_t count, GError **error);

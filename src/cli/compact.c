@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "cli/session.h"
 #include "ops/upkeep.h"
 

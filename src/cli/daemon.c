@@ -24,7 +24,7 @@ static int await_child(pid_t child, int ready)
     waitpid(child, &status, 0);
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
-    g_message("the daemon died: %s", g_strsignal(WTERMSIG(status)));
+    g_message("the daemon died before it had mounted: %s", g_strsignal(WTERMSIG(status)));
     return EXIT_FAILURE;
 }
 

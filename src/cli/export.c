@@ -1,6 +1,7 @@
 #include "ops/export.h"
 
 #include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "cli/session.h"
 
 static bool run(const Command *command, char **argv, GError **error)

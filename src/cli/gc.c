@@ -25,7 +25,7 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autofree char *keep_text = NULL;
     const GOptionEntry entries[] = {
         {"keep", 0, 0, G_OPTION_ARG_STRING, &keep_text,
-         "Retain the commits of this long (default: 7d)", "DURATION"},
+         "Retain the commits that are this recent (default: 7d)", "DURATION"},
         {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);

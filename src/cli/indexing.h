@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "ops/add.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "cli/info.h"
 
+#include "cli/cli.h"
 #include "cli/session.h"
 #include "mount/control_client.h"
 
@@ -14,7 +15,9 @@ static bool describe_mounted_file(Control *control, const char *path, OutputForm
     if (!catalog || !tree_get(catalog, control_entry(control), &file, error))
         return false;
     if (file.id == 0)
-        return fail(error, ERROR_NOT_FOUND, "%s: is not a file of the newest commit", path);
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s: is not a file of the newest commit, which is all that info describes",
+                    path);
     if (!S_ISREG(file.mode))
         return fail(error, ERROR_INVALID, "%s: is a directory; name a file, or the mount point",
                     path);

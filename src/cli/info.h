@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/tree.h"
-#include "cli/cli.h"
+#include "cli/printer.h"
 
 /* A row for each table, column and folder, and each host and directory that it refers to. */
 bool print_catalog_info(Catalog *catalog, OutputFormat format, GError **error);

@@ -1,3 +1,4 @@
+#include "base/uri_root.h"
 #include "catalog/info.h"
 #include "catalog/shape.h"
 #include "cli/info.h"
@@ -66,11 +67,7 @@ typedef struct {
 
 static char *place_of(const char *uri)
 {
-    if (uri_is_local(uri))
-        return g_path_get_dirname(uri);
-    const char *slashes = strstr(uri, "://");
-    const char *host = slashes ? slashes + strlen("://") : uri;
-    return g_strndup(uri, (size_t)(host - uri) + strcspn(host, "/?#"));
+    return uri_is_local(uri) ? g_path_get_dirname(uri) : g_strndup(uri, uri_root_length(uri));
 }
 
 static void count_object(void *places, const char *uri, uint64_t size)

@@ -1,9 +1,10 @@
 #include "cli/journal.h"
 
+#include "base/error.h"
 #include "base/io.h"
 #include "base/lock.h"
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/cell.h"
 
 #include <fcntl.h>
 #include <syslog.h>

@@ -2,7 +2,9 @@
  * It starts no thread and opens nothing, because `mount` forks. */
 #include "base/io.h"
 #include "base/units.h"
+#include "cli/cell.h"
 #include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "cli/suggest.h"
 #include "mount/options.h"
 #include "store/secrets.h"
@@ -136,7 +138,7 @@ static bool run(char **argv, GError **error)
         return run_command((char *[]){argv[1], "--help", NULL}, error);
     else
         print_overview(stdout);
-    return fflush(stdout) == 0 || fail_errno(error, "standard output");
+    return flush_output(error);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 #include "cli/daemon.h"
 #include "cli/journal.h"
+#include "cli/progress_bar.h"
 #include "cli/session.h"
 #include "mount/mountpoint.h"
 #include "mount/serve.h"
@@ -31,8 +32,9 @@ static bool check_outside(const char *point, const char *path, GError **error)
 {
     g_autofree char *real = real_path(path);
     return !path_is_within(real, point) ||
-           fail(error, ERROR_FAILED, "%s: a mount point cannot be at or above %s, which it uses",
-                point, path);
+           fail(error, ERROR_FAILED,
+                "%s: a mount point cannot be at or above %s, which it uses; choose another", point,
+                path);
 }
 
 /* Other objects that the catalog names cannot lie there, since the mount point must be empty. */
@@ -76,9 +78,11 @@ static bool check_options(const MountOptions *mount, const SourceOptions *source
                           const char *catalog, GError **error)
 {
     if (mount->lookahead < 0)
-        return fail(error, ERROR_USAGE, "--lookahead: cannot be negative");
+        return fail(error, ERROR_USAGE, "--lookahead: cannot be negative; 0 turns it off");
     if (!catalog && mount->only)
-        return fail(error, ERROR_USAGE, "--only: picks from a catalog, and this source is none");
+        return fail(
+            error, ERROR_USAGE,
+            "--only: picks from a catalog, and this source is none; see --table and --where");
     if (catalog && (source->format || source->table || source->as_of || source->blobs ||
                     source->key || source->where || source->paths || source->ext || source->copy))
         return fail(error, ERROR_USAGE,

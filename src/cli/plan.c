@@ -112,7 +112,7 @@ static bool run(const Command *command, char **argv, GError **error)
 const Command command_plan = {
     .name = "plan",
     .arguments = "MOUNTPOINT",
-    .summary = "Tell a mount, on standard input, which files will be read next",
+    .summary = "Tell a mount which files will be read next",
     .min_arguments = 1,
     .max_arguments = 1,
     .run = run,

@@ -1,10 +1,11 @@
-/* printer.c - lays rows out as a table, CSV or JSON Lines. cell.c writes the values. */
-#include "base/io.h"
+#include "cli/printer.h"
+
+#include "base/error.h"
 #include "base/units.h"
 #include "cli/cell.h"
-#include "cli/cli.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #define FLUSH_BYTES (64 * KIB)
 
@@ -34,12 +35,18 @@ struct Printer {
     GError *error;
 };
 
+bool flush_output(GError **error)
+{
+    return (!ferror(stdout) && fflush(stdout) == 0) || fail_errno(error, "standard output");
+}
+
 static void flush(Printer *printer)
 {
     GString *out = printer->out;
-    if (!printer->error &&
-        (fwrite(out->str, 1, out->len, stdout) != out->len || fflush(stdout) != 0))
-        fail_errno(&printer->error, "standard output");
+    if (!printer->error) {
+        fwrite(out->str, 1, out->len, stdout);
+        flush_output(&printer->error);
+    }
     g_string_truncate(out, 0);
 }
 

@@ -1,8 +1,8 @@
-/* progress_bar.c - draws a job's Progress on standard error, from a thread of its own. */
+#include "cli/progress_bar.h"
+
 #include "base/io.h"
-#include "base/lock.h"
+#include "base/ticker.h"
 #include "base/units.h"
-#include "cli/cli.h"
 
 #include <inttypes.h>
 #include <sys/ioctl.h>
@@ -14,15 +14,10 @@
 #define ERASE_LINE "\r\033[K"
 
 struct ProgressBar {
-    char *label;
+    const char *label;
     Progress progress;
     int64_t started;
-    bool has_thread;
-    pthread_t thread;
-
-    pthread_mutex_t mutex; /* guards `done`; innermost */
-    pthread_cond_t changed;
-    bool done;
+    Ticker *ticker; /* NULL if there is no terminal to draw on */
 };
 
 static atomic_bool showing;
@@ -66,8 +61,11 @@ static void describe(ProgressBar *bar, GString *line)
         g_string_append_printf(line, "  %" PRIu64 " rows", rows);
 }
 
-static void draw(ProgressBar *bar)
+static void draw(void *data)
 {
+    ProgressBar *bar = data;
+    if (g_get_monotonic_time() - bar->started < FIRST_DRAW)
+        return;
     g_autoptr(GString) line = g_string_new(NULL);
     describe(bar, line);
 
@@ -81,37 +79,12 @@ static void draw(ProgressBar *bar)
     write_all(STDERR_FILENO, line->str, line->len);
 }
 
-static bool ends_within(ProgressBar *bar, int64_t delay)
-{
-    int64_t deadline = g_get_monotonic_time() + delay;
-    g_autoptr(Lock) held = lock(&bar->mutex);
-    while (!bar->done)
-        if (!cond_wait_until(&bar->changed, &bar->mutex, deadline))
-            return false;
-    return true;
-}
-
-static void *keep_drawing(void *bar)
-{
-    for (int64_t delay = FIRST_DRAW; !ends_within(bar, delay); delay = REDRAW)
-        draw(bar);
-    if (atomic_exchange(&showing, false))
-        write_all(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE));
-    return NULL;
-}
-
 ProgressBar *progress_bar_new(const char *label)
 {
     ProgressBar *bar = g_new(ProgressBar, 1);
-    *bar = (ProgressBar){
-        .label = g_strdup(label),
-        .started = g_get_monotonic_time(),
-        .has_thread = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
-    };
-    if (bar->has_thread)
-        bar->thread = thread_start("progress", keep_drawing, bar);
+    *bar = (ProgressBar){.label = label, .started = g_get_monotonic_time()};
+    if (isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
+        bar->ticker = ticker_start("progress", REDRAW, draw, bar);
     return bar;
 }
 
@@ -122,13 +95,8 @@ Progress *progress_bar_progress(ProgressBar *bar)
 
 void progress_bar_free(ProgressBar *bar)
 {
-    lock(&bar->mutex);
-    bar->done = true;
-    pthread_cond_signal(&bar->changed);
-    unlock(&bar->mutex);
-
-    if (bar->has_thread)
-        pthread_join(bar->thread, NULL);
-    g_free(bar->label);
+    g_clear_pointer(&bar->ticker, ticker_stop);
+    if (atomic_exchange(&showing, false))
+        write_all(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE));
     g_free(bar);
 }

@@ -1,6 +1,7 @@
 #include "ops/publish.h"
 
 #include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "cli/session.h"
 
 #include <inttypes.h>

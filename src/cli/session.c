@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "catalog/replica.h"
-#include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "mount/control_client.h"
 #include "ops/subscribe.h"
 #include "store/uri.h"
@@ -28,7 +28,8 @@ char *locate_catalog(const char *argument, uint64_t *root, GError **error)
         return NULL;
     }
     if (!control || control_entry(control) != control_root(control)) {
-        fail(error, ERROR_INVALID, "%s: a directory, not a catalog or a rowfs mount point",
+        fail(error, ERROR_INVALID,
+             "%s: a directory, not a catalog or a rowfs mount point; 'rowfs add' makes a catalog",
              argument);
         return NULL;
     }

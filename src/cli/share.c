@@ -29,7 +29,7 @@ static bool print_urls(Session *session, char **paths, const ShareOptions *optio
         return false;
     for (guint i = 0; i < shares->len; i++)
         puts(g_array_index(shares, Share, i).url);
-    return fflush(stdout) == 0 || fail_errno(error, "standard output");
+    return flush_output(error);
 }
 
 static bool run(const Command *command, char **argv, GError **error)

@@ -12,7 +12,8 @@ static bool run_piped(Engine *engine, GError **error)
     if (ferror(stdin))
         return fail_errno(error, "standard input");
     if (size > 0 && script[size - 1] == '\0')
-        return fail(error, ERROR_INVALID, "standard input: not SQL, for it holds a NUL byte");
+        return fail(error, ERROR_INVALID,
+                    "standard input: not SQL, for it holds a NUL byte; save it as UTF-8");
     return size <= 0 || engine_run(engine, script, error);
 }
 

@@ -84,7 +84,7 @@ static bool print_for_prometheus(const GArray *metrics, const char *point, GErro
         printf("# HELP %s %s.\n# TYPE %s %s\n%s{mount=\"%s\"} %s\n", name, metric->meaning, name,
                metric->is_counter ? "counter" : "gauge", name, label, number);
     }
-    return fflush(stdout) == 0 || fail_errno(error, "standard output");
+    return flush_output(error);
 }
 
 static bool print_as_record(const GArray *metrics, OutputFormat format, GError **error)

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "cli/session.h"
 #include "ops/upkeep.h"
 
@@ -44,7 +45,9 @@ static bool run(const Command *command, char **argv, GError **error)
     if ((report.printer && !printer_finish(report.printer, checked ? error : NULL)) || !checked)
         return false;
     if (report.faults > 0)
-        return fail(error, ERROR_INVALID, "%s: %" PRIu64 " of its values cannot be read",
+        return fail(error, ERROR_INVALID,
+                    "%s: %" PRIu64 " of its values cannot be read; restore the listed objects, or "
+                                   "run 'rowfs refresh' if they have changed",
                     arguments[0], report.faults);
     g_message("%s: no faults found", arguments[0]);
     return true;
@@ -53,7 +56,7 @@ static bool run(const Command *command, char **argv, GError **error)
 const Command command_verify = {
     .name = "verify",
     .arguments = "CATALOG",
-    .summary = "Check a catalog and its objects, and list the rows that are affected",
+    .summary = "Check a catalog and its objects",
     .min_arguments = 1,
     .max_arguments = 1,
     .run = run,

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "mount/control_client.h"
 
 /* Warms the first path, and with it those that follow in the same mount. Returns how many. */

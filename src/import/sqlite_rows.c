@@ -1,5 +1,6 @@
 #include "import/sqlite_rows.h"
 
+#include "catalog/query.h"
 #include "import/ext.h"
 #include "import/ext_hints.h"
 #include "read/codec/sqlite_address.h"
@@ -60,8 +61,8 @@ static const KeyColumn *key_at(const SqliteTable *table, size_t index)
 static void append_is_large(GString *sql, const SqliteTable *table, const Column *column)
 {
     if (table->can_seek)
-        database_append(sql, "typeof(\"%w\") = 'blob' AND length(\"%w\") > %d", column->name,
-                        column->name, (int)SQLITE_CHUNK);
+        append_sql(sql, "typeof(\"%w\") = 'blob' AND length(\"%w\") > %d", column->name,
+                   column->name, (int)SQLITE_CHUNK);
     else
         g_string_append(sql, "0");
 }
@@ -70,22 +71,21 @@ static void append_results(GString *sql, const SqliteTable *table)
 {
     g_string_append(sql, table->rowid ? table->rowid : "NULL");
     for (size_t i = 0; i < table->key->len; i++)
-        database_append(sql, ", \"%w\"", key_at(table, i)->name);
+        append_sql(sql, ", \"%w\"", key_at(table, i)->name);
     for (size_t i = 0; i < table->key->len && table->joint_key; i++)
-        database_append(sql, "%squote(\"%w\")", i > 0 ? " || ',' || " : ", ",
-                        key_at(table, i)->name);
+        append_sql(sql, "%squote(\"%w\")", i > 0 ? " || ',' || " : ", ", key_at(table, i)->name);
 
     g_autoptr(GString) flags = g_string_new(NULL);
     for (size_t i = 0; i < table->columns->len; i++) {
         const Column *column = column_at(table, i);
         if (column->type != COLUMN_BLOB) {
-            database_append(sql, ", \"%w\"", column->name);
+            append_sql(sql, ", \"%w\"", column->name);
             continue;
         }
         size_t start = g_string_append(flags, ", ")->len;
         append_is_large(flags, table, column);
-        database_append(sql, ", CASE WHEN %s THEN NULL ELSE \"%w\" END", flags->str + start,
-                        column->name);
+        append_sql(sql, ", CASE WHEN %s THEN NULL ELSE \"%w\" END", flags->str + start,
+                   column->name);
     }
     g_string_append(sql, flags->str);
 }
@@ -100,17 +100,17 @@ static DatabaseQuery *prepare(Database *database, const SqliteTable *table, bool
     for (size_t i = 0; i < table->key->len && !table->rowid; i++) {
         const KeyColumn *key = key_at(table, i);
         const char *comma = i > 0 ? ", " : "";
-        database_append(names, "%s\"%w\"", comma, key->name);
-        database_append(order, "%s\"%w\" COLLATE \"%w\"", comma, key->name, key->collation);
-        database_append(bounds, "%s? COLLATE \"%w\"", comma, key->collation);
+        append_sql(names, "%s\"%w\"", comma, key->name);
+        append_sql(order, "%s\"%w\" COLLATE \"%w\"", comma, key->name, key->collation);
+        append_sql(bounds, "%s? COLLATE \"%w\"", comma, key->collation);
     }
 
     g_autoptr(GString) sql = g_string_new("SELECT ");
     append_results(sql, table);
-    database_append(sql, " FROM \"%w\"", table->name);
+    append_sql(sql, " FROM \"%w\"", table->name);
     if (after_cursor)
-        database_append(sql, " WHERE (%s) > (%s)", names->str, bounds->str);
-    database_append(sql, " ORDER BY %s", order->str);
+        append_sql(sql, " WHERE (%s) > (%s)", names->str, bounds->str);
+    append_sql(sql, " ORDER BY %s", order->str);
     return database_prepare(database, sql->str, error);
 }
 

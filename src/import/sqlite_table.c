@@ -1,6 +1,7 @@
 #include "import/sqlite_table.h"
 
 #include "base/error.h"
+#include "catalog/query.h"
 
 #include <string.h>
 
@@ -68,10 +69,10 @@ static bool sample_type(Database *database, const SqliteTable *table, Column *co
                         GError **error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
-    database_append(sql,
-                    "SELECT 1 FROM (SELECT typeof(\"%w\") AS type FROM \"%w\" LIMIT %d) "
-                    "WHERE type = 'blob' LIMIT 1",
-                    column->name, table->name, SAMPLE_ROWS);
+    append_sql(sql,
+               "SELECT 1 FROM (SELECT typeof(\"%w\") AS type FROM \"%w\" LIMIT %d) "
+               "WHERE type = 'blob' LIMIT 1",
+               column->name, table->name, SAMPLE_ROWS);
     g_autoptr(GPtrArray) found = ask(database, sql->str, NULL, error);
     if (found && found->len > 0)
         column->type = COLUMN_BLOB;

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/number.h"
 #include "import/parquet/bounds.h"
-#include "import/parquet/logical.h"
 #include "import/parquet/spell.h"
 
 Trail trail_new(const GPtrArray *fields)
@@ -70,7 +70,7 @@ static bool visit_from(const Visit *visit, size_t step, int64_t index, bool is_n
     for (int64_t i = 0; i < elements.count; i++) {
         g_string_truncate(visit->key, outer_key);
         if (list->kind == ARROW_LIST) {
-            logical_append_integer(visit->key, i);
+            append_integer(visit->key, i);
         } else {
             Value key = read_key(trail, list, elements.first + i);
             spell_key(visit->key, &key_field(list)->type, &key);

@@ -1,9 +1,9 @@
 #include "import/parquet/blobs.h"
 
+#include "base/number.h"
 #include "import/ext.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/huggingface.h"
-#include "import/parquet/logical.h"
 #include "import/parquet/render.h"
 
 /* How many rows' outside files are looked up side by side. */
@@ -85,7 +85,7 @@ static void append_key(Blobs *blobs, Branch *list, size_t index)
     if (list->field->repetition > 1)
         g_string_append_c(key, '.');
     if (list->field->kind == FIELD_LIST) {
-        logical_append_integer(key, (int64_t)index);
+        append_integer(key, (int64_t)index);
         return;
     }
     render_key(&blobs->render, &list->children[0], key);

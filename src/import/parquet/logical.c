@@ -85,11 +85,6 @@ static uint64_t magnitude_of(int64_t number)
     return number < 0 ? -(uint64_t)number : (uint64_t)number;
 }
 
-void logical_append_integer(GString *text, int64_t number)
-{
-    append_digits(text, number < 0 ? "-" : "", magnitude_of(number), 1);
-}
-
 /* Every time that the types can hold is within gmtime's range. */
 static struct tm append_date(GString *text, time_t seconds)
 {

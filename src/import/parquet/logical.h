@@ -9,9 +9,6 @@ ColumnType logical_column_type(const Type *type);
 /* Text borrows from `bytes` or from `buffer`, which is overwritten. */
 Value logical_value(const Type *type, const uint8_t *bytes, size_t size, GString *buffer);
 
-/* Appends a number in decimal, faster than printf does. */
-void logical_append_integer(GString *text, int64_t number);
-
 /* Whether a float32 holds each value of the type. */
 bool logical_is_float(const Type *type);
 

@@ -1,9 +1,8 @@
 #include "import/parquet/spell.h"
 
 #include "base/json.h"
-#include "base/real.h"
+#include "base/number.h"
 #include "import/parquet/bounds.h"
-#include "import/parquet/logical.h"
 
 /* As JSON, except that text is left bare. */
 static void append_plain(GString *out, const Type *type, const Value *value)
@@ -17,7 +16,7 @@ static void append_plain(GString *out, const Type *type, const Value *value)
     } else if (type->physical == PHYSICAL_BOOLEAN) {
         g_string_append(out, value->integer ? "true" : "false");
     } else {
-        logical_append_integer(out, value->integer);
+        append_integer(out, value->integer);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "read/codec/sqlite_address.h"
 
 #include "base/error.h"
+#include "catalog/query.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -134,12 +135,12 @@ bool address_parse(const Descriptor *descriptor, Address *address, GError **erro
 char *address_query(const Address *address)
 {
     GString *sql = g_string_new(NULL);
-    database_append(sql, "SELECT \"%w\" FROM \"%w\" WHERE true",
-                    *address->rowid ? address->rowid : address->column, address->table);
+    append_sql(sql, "SELECT \"%w\" FROM \"%w\" WHERE true",
+               *address->rowid ? address->rowid : address->column, address->table);
     Key key;
     for (const uint8_t *at = address->keys; take_key(&at, address->end, &key);)
-        database_append(sql, " AND \"%w\" = ? COLLATE \"%w\"", key.name,
-                        *key.collation ? key.collation : "BINARY");
+        append_sql(sql, " AND \"%w\" = ? COLLATE \"%w\"", key.name,
+                   *key.collation ? key.collation : "BINARY");
     return g_string_free(sql, FALSE);
 }
 

@@ -65,16 +65,6 @@ DatabaseQuery *database_prepare(Database *database, const char *sql, GError **er
     return query;
 }
 
-void database_append(GString *sql, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = sqlite3_vmprintf(format, arguments);
-    va_end(arguments);
-    g_string_append(sql, text);
-    sqlite3_free(text);
-}
-
 const void *database_bytes(DatabaseQuery *query, int column, size_t *size)
 {
     const void *bytes = sqlite3_column_type(query, column) == SQLITE_BLOB

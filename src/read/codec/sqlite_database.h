@@ -18,9 +18,6 @@ Database *database_open(const char *path, GError **error);
 
 DatabaseQuery *database_prepare(Database *database, const char *sql, GError **error);
 
-/* Appends to `sql` in the format of sqlite3_mprintf(), whose %w escapes a name in double quotes. */
-void database_append(GString *sql, const char *format, ...);
-
 /* A result column's bytes, as a file holds them: text and numbers in UTF-8. */
 const void *database_bytes(DatabaseQuery *query, int column, size_t *size);
 
