@@ -318,6 +318,8 @@ librowfs_core_a_SOURCES = \
 	catalog/ledger.c catalog/ledger.h \
 	catalog/lock_holder.c catalog/lock_holder.h \
 	catalog/names.c catalog/names.h \
+	catalog/narrow.c catalog/narrow.h \
+	catalog/nearest.c catalog/nearest.h \
 	catalog/operand.c catalog/operand.h \
 	catalog/ownership.c catalog/ownership.h \
 	catalog/placer.c catalog/placer.h \
@@ -328,6 +330,7 @@ librowfs_core_a_SOURCES = \
 	catalog/replica.c catalog/replica.h \
 	catalog/schema.c catalog/schema.h \
 	catalog/shape.c catalog/shape.h \
+	catalog/sketch.c catalog/sketch.h \
 	catalog/table.c catalog/table.h \
 	catalog/template.c catalog/template.h \
 	catalog/tokens.c catalog/tokens.h \

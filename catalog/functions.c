@@ -1,6 +1,7 @@
 #include "catalog/functions.h"
 
 #include "catalog/changes.h"
+#include "catalog/nearest.h"
 #include "catalog/operand.h"
 #include "catalog/unveil.h"
 #include "catalog/vector.h"
@@ -84,5 +85,6 @@ void functions_register(Catalog *catalog, sqlite3 *db)
     }
     unveil_register(catalog, db);
     vector_register(db);
+    nearest_register(catalog, db);
     changes_register(catalog, db);
 }

@@ -108,12 +108,13 @@ static bool graft_table(const Graft *graft, const char *table, const char *key, 
                          graft->oldest);
 }
 
-/* The rows of a table that was dropped need their SQL table again, which was verified in `old`. */
+/* The rows of a table that was dropped need their SQL table again, which was verified in `old`.
+ * Rows that come back are missing from the sketches, so searches must do without those. */
 static bool graft_rows(const Graft *graft, Catalog *old, GError **error)
 {
     g_auto(Query) tables =
         query_start(old,
-                    "SELECT s.name, sql FROM rowfs_tables t JOIN sqlite_schema s "
+                    "SELECT s.name, sql, t.id FROM rowfs_tables t JOIN sqlite_schema s "
                     "ON s.name = 'rowfs_rows_' || t.id AND type = 'table' "
                     "WHERE coalesce(removed > ?2, 1)",
                     ARGS(arg_int(graft->held)));
@@ -121,7 +122,12 @@ static bool graft_rows(const Graft *graft, Catalog *old, GError **error)
         const char *definition = strchr(query_text(&tables, 1), '(');
         if (!query_execute(graft->next, error, "CREATE TABLE IF NOT EXISTS main.%s %s",
                            query_text(&tables, 0), definition) ||
-            !graft_table(graft, query_text(&tables, 0), "version", error))
+            !graft_table(graft, query_text(&tables, 0), "version", error) ||
+            (sqlite3_changes(graft->next->db) > 0 &&
+             !query_run(graft->next,
+                        "DELETE FROM main.rowfs_sketches "
+                        "WHERE col IN (SELECT id FROM main.rowfs_columns WHERE tab = ?2)",
+                        ARGS(arg_int(query_int(&tables, 2))), error)))
             return false;
     }
     return query_ok(&tables, error);

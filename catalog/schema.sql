@@ -129,6 +129,14 @@ CREATE TABLE rowfs_views (
 CREATE INDEX rowfs_views_by_row ON rowfs_views (col, row);
 CREATE INDEX rowfs_views_by_target ON rowfs_views (target_col, target_row) WHERE removed IS NULL;
 
+-- The vectors of a block of row versions, rounded; see sketch.h.
+CREATE TABLE rowfs_sketches (
+    col INTEGER NOT NULL,
+    block INTEGER NOT NULL,
+    sketches BLOB NOT NULL
+);
+CREATE UNIQUE INDEX rowfs_sketches_by_block ON rowfs_sketches (col, block);
+
 -- The directories in the root: a table's own, or a folder with its query.
 CREATE TABLE rowfs_shapes (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -55,6 +55,16 @@ void tokens_advance(Tokens *tokens)
     *tokens = tokens_start(tokens->end);
 }
 
+bool tokens_is_name(Tokens token)
+{
+    return token.type == TOKEN_WORD || token.type == TOKEN_NAME;
+}
+
+bool tokens_is_symbol(Tokens token, const char *symbols)
+{
+    return token.type == TOKEN_SYMBOL && strchr(symbols, *token.start);
+}
+
 bool tokens_take(Tokens *tokens, const char *phrase)
 {
     Tokens ahead = *tokens;

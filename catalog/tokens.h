@@ -21,6 +21,9 @@ typedef struct {
 Tokens tokens_start(const char *sql);
 void tokens_advance(Tokens *tokens);
 
+bool tokens_is_name(Tokens token); /* bare or quoted */
+bool tokens_is_symbol(Tokens token, const char *symbols);
+
 /* Moves on if what comes is these words or symbols, given with spaces between; case is ignored. */
 bool tokens_take(Tokens *tokens, const char *phrase);
 

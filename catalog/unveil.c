@@ -28,19 +28,9 @@ typedef struct {
     bool in_target;   /* before the equals sign of one */
 } Unveiler;
 
-static bool is_name(Tokens token)
-{
-    return token.type == TOKEN_WORD || token.type == TOKEN_NAME;
-}
-
-static bool is_symbol(Tokens token, const char *symbols)
-{
-    return token.type == TOKEN_SYMBOL && strchr(symbols, *token.start);
-}
-
 static bool ends_statement(Tokens token)
 {
-    return token.type == TOKEN_END || is_symbol(token, ";");
+    return token.type == TOKEN_END || tokens_is_symbol(token, ";");
 }
 
 static char *lower_name(Tokens token)
@@ -53,7 +43,7 @@ static void note_aliases(Unveiler *unveiler)
 {
     for (Tokens at = tokens_start(unveiler->sql); !ends_statement(at); tokens_advance(&at)) {
         Tokens alias = tokens_start(at.end);
-        if (!is_name(at) || !tokens_take(&alias, "AS") || !is_name(alias))
+        if (!tokens_is_name(at) || !tokens_take(&alias, "AS") || !tokens_is_name(alias))
             continue;
         g_autofree char *name = lower_name(at);
         void *type;
@@ -68,7 +58,7 @@ static bool load_columns(Unveiler *unveiler, GError **error)
 {
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (Tokens at = tokens_start(unveiler->sql); !ends_statement(at); tokens_advance(&at))
-        if (is_name(at))
+        if (tokens_is_name(at))
             g_hash_table_add(named, lower_name(at));
 
     unveiler->columns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -91,7 +81,7 @@ static bool load_columns(Unveiler *unveiler, GError **error)
 /* For a parenthesis that follows `word`. */
 static Use use_within(Tokens word, Use outer)
 {
-    if (!is_name(word) || TOKENS_START_WITH(word, "coalesce", "ifnull", "iif", "min", "max"))
+    if (!tokens_is_name(word) || TOKENS_START_WITH(word, "coalesce", "ifnull", "iif", "min", "max"))
         return outer;
     if (TOKENS_START_WITH(word, "length", "octet_length", "typeof"))
         return USE_SIZE;
@@ -110,10 +100,10 @@ static void pass_token(Unveiler *unveiler, Tokens token)
 {
     GByteArray *uses = unveiler->uses;
     uint8_t *use = &uses->data[uses->len - 1];
-    bool assigns = unveiler->in_target && is_symbol(token, "=");
-    if (is_symbol(token, "("))
+    bool assigns = unveiler->in_target && tokens_is_symbol(token, "=");
+    if (tokens_is_symbol(token, "("))
         g_byte_array_append(uses, &(uint8_t){use_within(unveiler->previous, *use)}, 1);
-    else if (is_symbol(token, ")") && uses->len > 1)
+    else if (tokens_is_symbol(token, ")") && uses->len > 1)
         g_byte_array_set_size(uses, uses->len - 1);
     else if (TOKENS_START_WITH(token, "GROUP"))
         *use = USE_BYTES;
@@ -121,14 +111,14 @@ static void pass_token(Unveiler *unveiler, Tokens token)
         *use = USE_HANDLE;
     else if (uses->len == 1 && TOKENS_START_WITH(token, "SET", "FROM", "WHERE"))
         unveiler->in_set = unveiler->in_target = TOKENS_START_WITH(token, "SET");
-    else if (uses->len == 1 && unveiler->in_set && (assigns || is_symbol(token, ",")))
+    else if (uses->len == 1 && unveiler->in_set && (assigns || tokens_is_symbol(token, ",")))
         unveiler->in_target = !assigns;
     unveiler->previous = assigns ? (Tokens){0} : token;
 }
 
 static bool is_operator(Tokens token)
 {
-    return is_symbol(token, "=<>!|") ||
+    return tokens_is_symbol(token, "=<>!|") ||
            TOKENS_START_WITH(token, "->", "LIKE", "GLOB", "REGEXP", "BETWEEN", "IN", "IS");
 }
 
@@ -136,7 +126,7 @@ static bool is_operator(Tokens token)
 static Use use_of_name(const Unveiler *unveiler, Tokens next)
 {
     Tokens previous = unveiler->previous;
-    if (unveiler->in_target || is_symbol(next, "(.") || is_symbol(previous, ":@") ||
+    if (unveiler->in_target || tokens_is_symbol(next, "(.") || tokens_is_symbol(previous, ":@") ||
         next.type == TOKEN_STRING || TOKENS_START_WITH(previous, "AS", "FROM", "JOIN") ||
         TOKENS_START_WITH(next, "IS NULL", "IS NOT NULL", "ISNULL", "NOTNULL", "NOT NULL"))
         return USE_HANDLE;
@@ -151,7 +141,7 @@ static bool pass_name(Unveiler *unveiler, Tokens *at, GError **error)
 {
     const char *start = at->start;
     Tokens next = tokens_start(at->end);
-    for (Tokens part = next; tokens_take(&part, ".") && is_name(part); part = next) {
+    for (Tokens part = next; tokens_take(&part, ".") && tokens_is_name(part); part = next) {
         *at = part;
         next = tokens_start(part.end);
     }
@@ -183,7 +173,7 @@ bool unveil(Catalog *catalog, const char *sql, const char *function, char **unve
     Tokens at = tokens_start(sql);
     bool passed = true;
     for (; passed && !ends_statement(at); tokens_advance(&at)) {
-        passed = !is_name(at) || pass_name(&unveiler, &at, error);
+        passed = !tokens_is_name(at) || pass_name(&unveiler, &at, error);
         pass_token(&unveiler, at);
     }
     g_clear_pointer(&unveiler.columns, g_hash_table_unref);

@@ -1,6 +1,7 @@
 #include "catalog/upkeep.h"
 
 #include "catalog/records.h"
+#include "catalog/sketch.h"
 #include "catalog/table.h"
 
 #include <inttypes.h>
@@ -95,7 +96,8 @@ static bool purge_tables(Catalog *catalog, int64_t oldest, GError **error)
 {
     g_autoptr(GPtrArray) tables = table_list(catalog, error);
     for (guint i = 0; tables && i < tables->len; i++)
-        if (!purge_rows(catalog, tables->pdata[i], oldest, error))
+        if (!sketch_purge(catalog, tables->pdata[i], oldest, error) ||
+            !purge_rows(catalog, tables->pdata[i], oldest, error))
             return false;
 
     int64_t dropped = 0;
@@ -144,6 +146,8 @@ GPtrArray *upkeep_purge(Catalog *catalog, int64_t oldest, GError **error)
         "DELETE FROM rowfs_entries WHERE removed <= ?2",
         "DELETE FROM rowfs_views WHERE removed <= ?2",
         "DELETE FROM rowfs_shapes WHERE removed <= ?2",
+        ("DELETE FROM rowfs_sketches WHERE col IN (SELECT c.id FROM rowfs_columns c JOIN "
+         "rowfs_tables t ON t.id = tab WHERE removed IS NOT NULL OR width = 0 OR has_files)"),
         ("DELETE FROM rowfs_references "
          "WHERE input IN (SELECT id FROM rowfs_inputs WHERE removed <= ?2)"),
         ("DELETE FROM rowfs_totals AS t WHERE added < (SELECT max(added) FROM rowfs_totals "

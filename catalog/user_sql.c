@@ -2,6 +2,7 @@
 
 #include "catalog/changes.h"
 #include "catalog/connection.h"
+#include "catalog/narrow.h"
 #include "catalog/query.h"
 #include "catalog/table.h"
 #include "catalog/unveil.h"
@@ -32,6 +33,13 @@ static bool fail_to_prepare(Catalog *catalog, sqlite3 *db, const char *sql, GErr
     return fail(error, no_table || no_column ? ERROR_NOT_FOUND : ERROR_INVALID, "%s", message->str);
 }
 
+/* A mistake is reported of the text as it was written. */
+static bool prepare(sqlite3 *db, const char *narrowed, const char *sql, sqlite3_stmt **statement)
+{
+    return (narrowed && sqlite3_prepare_v2(db, narrowed, -1, statement, NULL) == SQLITE_OK) ||
+           sqlite3_prepare_v2(db, sql, -1, statement, NULL) == SQLITE_OK;
+}
+
 bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_stmt **statement,
                       const char **tail, GError **error)
 {
@@ -41,7 +49,8 @@ bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_st
         return false;
     if (tail)
         *tail = rest;
-    return sqlite3_prepare_v2(db, unveiled ? unveiled : sql, -1, statement, NULL) == SQLITE_OK ||
+    g_autofree char *narrowed = narrow(catalog, unveiled ? unveiled : sql);
+    return prepare(db, narrowed, unveiled ? unveiled : sql, statement) ||
            fail_to_prepare(catalog, db, sql, error);
 }
 
@@ -144,14 +153,14 @@ sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *t
     const char *tail;
     if (!unveil(catalog, sql, UNVEIL_REFUSING, &unveiled, &tail, error))
         return NULL;
+    g_autofree char *narrowed = narrow(catalog, unveiled ? unveiled : sql);
 
     Guard guard = {functions, tables, NULL};
     g_autoptr(sqlite3_stmt) first = NULL;
     g_autoptr(sqlite3_stmt) second = NULL;
     sqlite3_set_authorizer(db, authorize, &guard);
-    bool prepared =
-        sqlite3_prepare_v2(db, unveiled ? unveiled : sql, -1, &first, NULL) == SQLITE_OK &&
-        sqlite3_prepare_v2(db, tail, -1, &second, NULL) == SQLITE_OK;
+    bool prepared = prepare(db, narrowed, unveiled ? unveiled : sql, &first) &&
+                    sqlite3_prepare_v2(db, tail, -1, &second, NULL) == SQLITE_OK;
     sqlite3_set_authorizer(db, NULL, NULL);
 
     g_autofree char *refusal = guard.refusal;

@@ -94,21 +94,38 @@ static double total(Lanes lanes)
     return (double)lanes[0] + lanes[1] + lanes[2] + lanes[3];
 }
 
-static bool measure(Floats a, Floats b, const char *metric, double *distance, GError **error)
+double vector_length(const uint8_t *floats, size_t width)
 {
+    Floats vector = {floats, width * sizeof(float)};
+    return sqrt(total(sum_up(vector, vector, false).product));
+}
+
+bool vector_metric(const char *name, Metric *metric, GError **error)
+{
+    static const char *const names[] = {
+        [METRIC_COSINE] = "cosine", [METRIC_L2] = "l2", [METRIC_DOT] = "dot"};
+    for (*metric = 0; *metric < G_N_ELEMENTS(names); ++*metric)
+        if (!name || g_ascii_strcasecmp(name, names[*metric]) == 0)
+            return true;
+    return fail(error, ERROR_INVALID, "the metric '%s' is not cosine, l2 or dot", name);
+}
+
+static bool measure(Floats a, Floats b, const char *name, double *distance, GError **error)
+{
+    Metric metric;
+    if (!vector_metric(name, &metric, error))
+        return false;
     if (a.size != b.size)
         return fail(error, ERROR_INVALID, "one vector has %zu numbers, and the other %zu",
                     a.size / sizeof(float), b.size / sizeof(float));
-    if (g_ascii_strcasecmp(metric, "cosine") == 0) {
+    if (metric == METRIC_COSINE) {
         Sums sums = sum_up(a, b, false);
         double lengths = sqrt(total(sums.a_square) * total(sums.b_square));
         *distance = lengths == 0 ? 1 : 1 - total(sums.product) / lengths;
-    } else if (g_ascii_strcasecmp(metric, "l2") == 0) {
+    } else if (metric == METRIC_L2) {
         *distance = sqrt(total(sum_up(a, b, true).product));
-    } else if (g_ascii_strcasecmp(metric, "dot") == 0) {
-        *distance = -total(sum_up(a, b, false).product);
     } else {
-        return fail(error, ERROR_INVALID, "the metric '%s' is not cosine, l2 or dot", metric);
+        *distance = -total(sum_up(a, b, false).product);
     }
     return true;
 }
@@ -139,7 +156,7 @@ static void vector_distance(sqlite3_context *context, int count, sqlite3_value *
         sqlite3_value_type(arguments[1]) == SQLITE_NULL ||
         (view_argument(context, arguments, 0, &a, &parsed[0], &error) &&
          view_argument(context, arguments, 1, &b, &parsed[1], &error) &&
-         measure(a, b, metric ? metric : "cosine", &distance, &error)))
+         measure(a, b, metric, &distance, &error)))
         sqlite3_result_double(context, isnan(distance) ? INFINITY : distance);
     else
         function_fail(context, "vector_distance", error);

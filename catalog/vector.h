@@ -4,6 +4,20 @@
 
 #include <glib.h>
 #include <sqlite3.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    METRIC_COSINE,
+    METRIC_L2,
+    METRIC_DOT,
+} Metric;
+
+/* NULL names the default. */
+bool vector_metric(const char *name, Metric *metric, GError **error);
+
+/* `floats` need not be aligned. */
+double vector_length(const uint8_t *floats, size_t width);
 
 /* The float32 bytes of a value that is not null. */
 GBytes *vector_from_sql(sqlite3_value *value, GError **error);

@@ -3,6 +3,7 @@
 
 #include "catalog/records.h"
 #include "catalog/schema.h"
+#include "catalog/sketch.h"
 
 #include <string.h>
 
@@ -276,5 +277,6 @@ bool table_writer_finish(TableWriter *table, GError **error)
 
     g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);
     return stored && (!needs_view || schema_store_view(catalog, stored, error)) &&
+           sketch_extend(catalog, stored, table->known_version, error) &&
            table_writer_finish_tree(table, stored, error);
 }
