@@ -319,8 +319,8 @@ def test_random_row_costs_about_a_row(rowfs, http_server, codec, factor, use_dic
 
 @pytest.mark.parametrize("columns", [1, 900], ids=["short footer", "long footer"])
 def test_indexing_fetches_each_byte_once_though_the_cache_keeps_none(rowfs, http_server, columns):
-    # Snappy copies each value's end from far back in a literal that was passed over.
-    values = [value + value[-30_000:-29_000] for value in noise(400, 100_000)]
+    # Snappy copies each value's zeros from the end of a literal, which was passed over.
+    values = [value + bytes(3000) for value in noise(400, 100_000)]
     table = pa.table({"data": values} | {f"c{i}": range(400) for i in range(columns)})
     path = http_server.root / "t.parquet"
     pq.write_table(table, path, compression="snappy")

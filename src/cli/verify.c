@@ -47,7 +47,7 @@ static bool run(const Command *command, char **argv, GError **error)
     if (report.faults > 0)
         return fail(error, ERROR_INVALID,
                     "%s: %" PRIu64 " of its values cannot be read; restore the listed objects, or "
-                                   "run 'rowfs refresh' if they have changed",
+                    "run 'rowfs refresh' if they have changed",
                     arguments[0], report.faults);
     g_message("%s: no faults found", arguments[0]);
     return true;
