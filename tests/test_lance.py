@@ -221,6 +221,17 @@ def test_plain_binary_is_copied_with_a_note(place):
     assert files == {"0.jpg": values[0], "1.jpg": JPEG, "2": b""}
 
 
+@pytest.mark.once
+@pytest.mark.parametrize(("options", "sampled"), [([], True), (["--ext=.jpg"], False)])
+def test_references_are_read_only_to_learn_an_extension(disk, bucket, front, options, sampled):
+    disk.options = bucket.options
+    url = bucket.put("photo", JPEG + bytes(100))
+    disk.write(with_values([url]), allow_external_blob_outside_bases=True)
+    disk.add(*options)
+    assert any(request.sent > 1 for request in front.sent("GET")) == sampled
+    assert os.listdir(disk.rowfs.mount("c.rowfs") / "t") == ["0.jpg"]
+
+
 def test_other_columns_and_vectors_come_along(disk):
     vectors = [[1.0, 0.0], [0.5, 2.0]]
     halves = lance.arrow.bfloat16_array([value for vector in vectors for value in vector])

@@ -6,11 +6,15 @@ asks for the rows of the new and changed ones. A connector only reads metadata. 
 that a value merely refers to: the command pins those, under its rules of trust.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import pyarrow as pa
+if TYPE_CHECKING:  # serve.py has to come before pyarrow is loaded
+    import pyarrow as pa
 
 # Columns of a unit's rows that are for rowfs itself, and do not become columns of its table.
 

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import lance
-import lance.arrow
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -100,8 +99,8 @@ class Connector(Table):
         self, unit: Fragment, path: arrays.Path, values: pa.Array
     ) -> pa.Array | None:
         kind = values.type
-        if isinstance(kind, lance.arrow.BFloat16Type):
-            return _widen_bfloat16(values.storage)
+        if _extension_name(path[-1]) == "lance.bfloat16":
+            return _widen_bfloat16(getattr(values, "storage", values))
         if getattr(kind, "storage_type", kind) in (pa.binary(), pa.large_binary()):
             note = (
                 f"the column {path[0].name} holds plain binary values, which have no place of "
@@ -234,6 +233,12 @@ def _key_columns(parent: pa.RecordBatch | pa.StructArray, fields: list[Any]) -> 
             values = parent[field.name()] if is_batch else parent.field(field.name())
             columns += _key_columns(values, field.children()) if field.children() else [values]
     return columns
+
+
+def _extension_name(field: pa.Field) -> str:
+    """Lance's types need not be registered: the module that does so cannot load without pandas."""
+    unregistered = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    return getattr(field.type, "extension_name", unregistered)
 
 
 def _widen_bfloat16(values: pa.Array) -> pa.Array:
