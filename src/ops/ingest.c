@@ -112,7 +112,7 @@ static unsigned plan(Run *run)
     unsigned threads = MIN(g_get_num_processors(), MAX_LOCAL_THREADS);
     if (remote)
         threads = largest <= SMALL_BATCH ? WINDOW : REMOTE_THREADS;
-    run->context->copy_window = COPY_WINDOW / MIN(threads, batches);
+    run->context->copy_window = COPY_WINDOW / CLAMP(batches, 1, threads);
     return threads;
 }
 
