@@ -238,7 +238,7 @@ def _key_columns(parent: pa.RecordBatch | pa.StructArray, fields: list[Any]) -> 
 def _extension_name(field: pa.Field) -> str:
     """Lance's types need not be registered: the module that does so cannot load without pandas."""
     unregistered = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
-    return getattr(field.type, "extension_name", unregistered)
+    return str(getattr(field.type, "extension_name", unregistered))
 
 
 def _widen_bfloat16(values: pa.Array) -> pa.Array:
