@@ -8,6 +8,12 @@
 /* The comment tells it from the user's own parentheses. */
 #define CALL_END "/**/)"
 
+/* Those that give one of their arguments, and so leave its use to what is around the call. */
+#define CHOOSERS "coalesce (", "ifnull (", "iif (", "min (", "max ("
+
+/* SQLite refuses a deeper expression, so the ends of those need not be looked for. */
+#define MAX_DEPTH 1000
+
 /* What an expression makes of the values in it. */
 typedef enum {
     USE_HANDLE, /* or it passes them on */
@@ -24,6 +30,7 @@ typedef struct {
 
     Tokens previous;
     GByteArray *uses; /* of Use: the statement's own, and one for each open parenthesis */
+    Use of_choice;    /* of the last call of one of CHOOSERS */
     bool in_set;      /* among the assignments of an UPDATE */
     bool in_target;   /* before the equals sign of one */
 } Unveiler;
@@ -78,11 +85,14 @@ static bool load_columns(Unveiler *unveiler, GError **error)
     return query_ok(&query, error);
 }
 
-/* For a parenthesis that follows `word`. */
-static Use use_within(Tokens word, Use outer)
+/* For a parenthesis that opens now. */
+static Use use_within(const Unveiler *unveiler, Use outer)
 {
-    if (!tokens_is_name(word) || TOKENS_START_WITH(word, "coalesce", "ifnull", "iif", "min", "max"))
+    Tokens word = unveiler->previous;
+    if (!tokens_is_name(word))
         return outer;
+    if (TOKENS_START_WITH(word, CHOOSERS))
+        return unveiler->of_choice;
     if (TOKENS_START_WITH(word, "length", "octet_length", "typeof"))
         return USE_SIZE;
     return TOKENS_START_WITH(word, "IN", "CAST", "count(DISTINCT", "hex", "quote", "substr",
@@ -90,7 +100,7 @@ static Use use_within(Tokens word, Use outer)
                              "upper", "unicode", "printf", "format", "like", "glob", "concat",
                              "concat_ws", "group_concat", "string_agg", "json", "json_valid",
                              "json_type", "json_extract", "json_array_length", "json_each",
-                             "json_tree", "vector_distance")
+                             "json_tree", "nullif", "vector_distance")
                ? USE_BYTES
                : USE_HANDLE;
 }
@@ -102,7 +112,7 @@ static void pass_token(Unveiler *unveiler, Tokens token)
     uint8_t *use = &uses->data[uses->len - 1];
     bool assigns = unveiler->in_target && tokens_is_symbol(token, "=");
     if (tokens_is_symbol(token, "("))
-        g_byte_array_append(uses, &(uint8_t){use_within(unveiler->previous, *use)}, 1);
+        g_byte_array_append(uses, &(uint8_t){use_within(unveiler, *use)}, 1);
     else if (tokens_is_symbol(token, ")") && uses->len > 1)
         g_byte_array_set_size(uses, uses->len - 1);
     else if (TOKENS_START_WITH(token, "GROUP"))
@@ -122,7 +132,7 @@ static bool is_operator(Tokens token)
            TOKENS_START_WITH(token, "->", "LIKE", "GLOB", "REGEXP", "BETWEEN", "IN", "IS");
 }
 
-/* For a name that comes before `next`. */
+/* For a name or call that comes before `next`. */
 static Use use_of_name(const Unveiler *unveiler, Tokens next)
 {
     Tokens previous = unveiler->previous;
@@ -131,9 +141,22 @@ static Use use_of_name(const Unveiler *unveiler, Tokens next)
         TOKENS_START_WITH(next, "IS NULL", "IS NOT NULL", "ISNULL", "NOTNULL", "NOT NULL"))
         return USE_HANDLE;
     tokens_take(&next, "NOT");
-    return is_operator(previous) || is_operator(next)
+    bool is_matched =
+        TOKENS_START_WITH(previous, "CASE", "WHEN") && TOKENS_START_WITH(next, "WHEN", "THEN");
+    return is_matched || is_operator(previous) || is_operator(next)
                ? USE_BYTES
                : unveiler->uses->data[unveiler->uses->len - 1];
+}
+
+/* What follows the parentheses that open `at`. */
+static Tokens skip_group(Tokens at)
+{
+    int depth = 0;
+    do {
+        depth += tokens_is_symbol(at, "(") - tokens_is_symbol(at, ")");
+        tokens_advance(&at);
+    } while (depth > 0 && !ends_statement(at));
+    return at;
 }
 
 /* Moves `at` on to the last part of a dotted name. */
@@ -145,6 +168,8 @@ static bool pass_name(Unveiler *unveiler, Tokens *at, GError **error)
         *at = part;
         next = tokens_start(part.end);
     }
+    if (TOKENS_START_WITH(*at, CHOOSERS) && unveiler->uses->len < MAX_DEPTH)
+        unveiler->of_choice = use_of_name(unveiler, skip_group(next));
     Use use = use_of_name(unveiler, next);
     if (use == USE_HANDLE)
         return true;

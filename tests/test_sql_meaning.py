@@ -19,6 +19,8 @@ QUERIES = [
     "SELECT hex(x), quote(copy), substr(x, 2, 1), instr(x, x'63'), x'00' FROM t",
     "SELECT CAST(copy AS TEXT), copy || '!', upper(coalesce(copy, x'7a')) FROM t",
     "SELECT x = copy, x != x'616263', x'62' > x, x IS copy, x IS NULL, x NOT NULL FROM t",
+    "SELECT coalesce(copy, x) = x'616263', x'616263' = ifnull(iif(n, x, copy), x'00') FROM t",
+    "SELECT nullif(x, x'616263') IS NULL, CASE x WHEN x'616263' THEN 1 WHEN copy THEN 2 END FROM t",
     "SELECT n FROM t WHERE x NOT IN (SELECT copy FROM t WHERE copy IS NOT NULL)",
     "SELECT n FROM t WHERE x BETWEEN x'61' AND x'62' OR copy IN (x'00')",
     "SELECT count(DISTINCT x), count(x), max(length(x)) FROM t",

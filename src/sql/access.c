@@ -84,28 +84,35 @@ GBytes *access_read(Access *access, const char *handle, GError **error)
                : NULL;
 }
 
+/* Takes `bytes`. */
+static void give_bytes(sqlite3_context *context, GBytes *bytes, bool as_text)
+{
+    size_t size;
+    void *data = g_bytes_unref_to_data(bytes, &size);
+    if (!data)
+        sqlite3_result_zeroblob(context, 0);
+    else if (as_text)
+        sqlite3_result_text64(context, data, size, g_free, SQLITE_UTF8);
+    else
+        sqlite3_result_blob64(context, data, size, g_free);
+}
+
 static void read_blob(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     Access *access = sqlite3_user_data(context);
     g_auto(Operand) operand = {0};
     g_autoptr(GError) error = NULL;
     uint64_t offset, length;
-    GBytes *bytes = NULL;
+    GBytes *bytes;
     if (operand_from_sql(access->catalog, arguments[0], &operand, &error) && operand.has_value &&
-        get_range(count, arguments, &offset, &length, &error))
-        bytes = read_operand(access, &operand, offset, length, &error);
-
-    size_t size = 0;
-    void *data = bytes ? g_bytes_unref_to_data(bytes, &size) : NULL;
-    if (error)
+        get_range(count, arguments, &offset, &length, &error) &&
+        (bytes = read_operand(access, &operand, offset, length, &error)))
+        give_bytes(context, bytes, false);
+    else if (error)
         function_fail(context, "read_blob", error);
-    else if (data)
-        sqlite3_result_blob64(context, data, size, g_free);
-    else if (operand.has_value)
-        sqlite3_result_zeroblob(context, 0);
 }
 
-/* Text that was too long to stay in its row is text again. */
+/* Text that was too long to stay in its row is text again. A view of no value is null. */
 static void give_content(sqlite3_context *context, int count G_GNUC_UNUSED,
                          sqlite3_value **arguments)
 {
@@ -115,23 +122,15 @@ static void give_content(sqlite3_context *context, int count G_GNUC_UNUSED,
 
     g_auto(Operand) operand = {0};
     g_autoptr(GError) error = NULL;
-    int64_t type = COLUMN_BLOB;
-    GBytes *bytes = NULL;
-    if (operand_from_sql(access->catalog, arguments[0], &operand, &error) &&
+    int64_t type;
+    GBytes *bytes;
+    if (operand_from_sql(access->catalog, arguments[0], &operand, &error) && operand.has_value &&
         query_one(access->catalog, "SELECT type FROM rowfs_columns WHERE id = ?2",
-                  ARGS(arg_int(operand.blob.column)), &type, &error))
-        bytes = read_operand(access, &operand, 0, UINT64_MAX, &error);
-
-    size_t size = 0;
-    void *data = bytes ? g_bytes_unref_to_data(bytes, &size) : NULL;
-    if (error)
+                  ARGS(arg_int(operand.blob.column)), &type, &error) &&
+        (bytes = read_operand(access, &operand, 0, UINT64_MAX, &error)))
+        give_bytes(context, bytes, type == COLUMN_TEXT);
+    else if (error)
         sqlite3_result_error(context, error->message, -1);
-    else if (!data)
-        sqlite3_result_zeroblob(context, 0);
-    else if (type == COLUMN_TEXT)
-        sqlite3_result_text64(context, data, size, g_free, SQLITE_UTF8);
-    else
-        sqlite3_result_blob64(context, data, size, g_free);
 }
 
 void access_register_reading(sqlite3 *db, Access *access)
