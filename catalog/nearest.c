@@ -134,14 +134,18 @@ static void search_part(void *data)
         measure(part, search->blocks * sketch_block_size(search->column) + 1, INT64_MAX);
 }
 
-/* Another connection that sees the same, or NULL. None sees what a writer has not committed. */
-static Catalog *open_twin(Catalog *catalog)
+/* Another connection that sees the same, or NULL. None sees what a writer has not committed, and
+ * the file may have been replaced, or gc have taken the column's sketches, since the query began.
+ */
+static Catalog *open_twin(Catalog *catalog, const Search *search)
 {
     g_autoptr(Catalog) twin =
         sqlite3_db_readonly(catalog->db, "main") ? catalog_open(catalog->path, NULL) : NULL;
     int moved = 0;
     sqlite3_file_control(catalog->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (!twin || moved)
+    int64_t blocks;
+    if (!twin || moved || !query_execute(twin, NULL, "BEGIN") ||
+        !sketch_count_blocks(twin, search->column, &blocks, NULL) || blocks < search->blocks)
         return NULL;
     catalog_pin(twin, catalog->commit);
     vector_register(twin->db);
@@ -159,7 +163,7 @@ static GArray *search_all(Catalog *catalog, const Search *search, GError **error
     Part parts[MAX_THREADS] = {{.catalog = catalog}};
     int64_t most = MIN(search->blocks / BLOCKS_WORTH_A_THREAD, g_get_num_processors());
     int count = 1;
-    while (count < MIN(most, MAX_THREADS) && (parts[count].catalog = open_twin(catalog)))
+    while (count < MIN(most, MAX_THREADS) && (parts[count].catalog = open_twin(catalog, search)))
         count++;
 
     Pool *pool = pool_new("nearest", MAX_THREADS);
@@ -245,7 +249,7 @@ static void nearest(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_v
     g_autoptr(GBytes) vector = column && sqlite3_value_type(arguments[2]) != SQLITE_NULL
                                    ? vector_from_sql(arguments[2], &error)
                                    : NULL;
-    if (error) {
+    if (!column || error) {
         function_fail(context, "vector_distance", error);
         return;
     }
@@ -255,10 +259,10 @@ static void nearest(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_v
     Search search = {table, column, vector, (const char *)sqlite3_value_text(arguments[3]),
                      limit > 0 ? (uint64_t)limit + MAX(offset, 0) : UINT64_MAX};
     g_autoptr(GArray) hits = find(catalog, search, &error);
-    if (hits)
-        sqlite3_result_text(context, list_ids(hits), -1, g_free);
-    else
+    if (error)
         sqlite3_result_error(context, error->message, -1);
+    else if (hits)
+        sqlite3_result_text(context, list_ids(hits), -1, g_free);
 }
 
 void nearest_register(Catalog *catalog, sqlite3 *db)

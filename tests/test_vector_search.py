@@ -1,7 +1,9 @@
 """Searches that sketches narrow, against NumPy and against a scan of every vector."""
 
 import contextlib
+import shutil
 import sqlite3
+import subprocess
 
 import numpy as np
 import pyarrow as pa
@@ -120,6 +122,23 @@ def test_gc_leaves_no_sketch_of_what_was_deleted(rowfs):
         rowfs.run("gc", catalog, "--keep", "0s")
         size = alter(catalog, "SELECT total(length(sketches)) FROM rowfs_sketches")
         assert size == [(left * (12 + WIDTH),)]
+
+
+def test_a_reader_of_a_publication_finds_rows_that_the_publisher_has_purged(rowfs, http_server):
+    vectors = normal(2 * BLOCK)
+    catalog, url = make(rowfs, vectors), f"{http_server.url}/c.rowfs"
+    shutil.copy(catalog, http_server.root)
+    search = f"SELECT id FROM t ORDER BY vector_distance(v, {literal(vectors[5])}) LIMIT 1"
+    # The reader stops at its first row until the pipe is read.
+    script = f"BEGIN; SELECT hex(zeroblob(999999)); {search}; END"
+    command = [rowfs.binary, "sql", url, "--format=csv", script]
+    with subprocess.Popen(command, env=rowfs.env, stdout=subprocess.PIPE) as reader:
+        reader.stdout.read(1)
+        rowfs.sql(catalog, "DELETE FROM t WHERE id = 5")
+        rowfs.run("gc", catalog, "--keep", "0s")
+        shutil.copy(catalog, http_server.root)
+        assert rowfs.sql(url, search) != [{"id": 5}]
+        assert reader.stdout.read().split()[-1] == b"5"
 
 
 def test_an_added_column_is_sketched_as_it_is_filled(rowfs):
