@@ -1,6 +1,7 @@
 #include "link.h"
 
 #include "base/error.h"
+#include "base/lock.h"
 
 #include <fts.h>
 #include <inttypes.h>
@@ -10,24 +11,27 @@
 #define MAX_PAGE_KEYS 1000
 
 struct Bucket {
-    GArray *items; /* of Item, sorted by key */
+    pthread_mutex_t mutex; /* guards the array, and the sizes of uploads */
+    GPtrArray *items;      /* of Item, sorted by key */
 };
 
 static int compare_keys(const void *a, const void *b)
 {
-    return strcmp(((const Item *)a)->key, ((const Item *)b)->key);
+    return strcmp((*(Item *const *)a)->key, (*(Item *const *)b)->key);
 }
 
-static Item item_of(const char *directory, const char *path, const struct stat *status)
+static Item *item_new(const char *key, const char *path, const struct stat *status)
 {
     /* It has an MD5's form, for lack of which rclone would ask for each object's headers. */
     char *etag = g_strdup_printf("\"%016" PRIx64 "%016" PRIx64 "\"", (uint64_t)status->st_size,
                                  (uint64_t)status->st_mtime);
-    return (Item){.key = g_strdup(path + strlen(directory) + 1),
-                  .path = g_strdup(path),
-                  .etag = etag,
-                  .size = status->st_size,
-                  .modified = g_date_time_new_from_unix_utc(status->st_mtime)};
+    Item *item = g_new(Item, 1);
+    *item = (Item){.key = g_strdup(key),
+                   .path = g_strdup(path),
+                   .etag = etag,
+                   .size = status->st_size,
+                   .modified = g_date_time_new_from_unix_utc(status->st_mtime)};
+    return item;
 }
 
 Bucket *bucket_load(const char *directory, GError **error)
@@ -42,22 +46,22 @@ Bucket *bucket_load(const char *directory, GError **error)
     }
 
     Bucket *bucket = g_new(Bucket, 1);
-    bucket->items = g_array_new(false, false, sizeof(Item));
+    *bucket = (Bucket){PTHREAD_MUTEX_INITIALIZER, g_ptr_array_new()};
     for (FTSENT *entry; (entry = fts_read(walk));) {
         if (entry->fts_info == FTS_F) {
-            Item item = item_of(root, entry->fts_path, entry->fts_statp);
-            g_array_append_val(bucket->items, item);
+            const char *key = entry->fts_path + strlen(root) + 1;
+            g_ptr_array_add(bucket->items, item_new(key, entry->fts_path, entry->fts_statp));
         }
     }
     fts_close(walk);
-    g_array_sort(bucket->items, compare_keys);
+    g_ptr_array_sort(bucket->items, compare_keys);
     return bucket;
 }
 
 /* NULL past the end. */
-static const Item *item_at(const Bucket *bucket, size_t index)
+static Item *item_at(const Bucket *bucket, size_t index)
 {
-    return index < bucket->items->len ? &g_array_index(bucket->items, Item, index) : NULL;
+    return index < bucket->items->len ? bucket->items->pdata[index] : NULL;
 }
 
 static size_t first_at_least(const Bucket *bucket, const char *key)
@@ -73,10 +77,24 @@ static size_t first_at_least(const Bucket *bucket, const char *key)
     return low;
 }
 
-const Item *bucket_find(const Bucket *bucket, const char *key)
+const Item *bucket_find(Bucket *bucket, const char *key)
 {
+    g_autoptr(Lock) held = lock(&bucket->mutex);
     const Item *item = item_at(bucket, first_at_least(bucket, key));
-    return item && g_str_equal(item->key, key) ? item : NULL;
+    return item && item->path && g_str_equal(item->key, key) ? item : NULL;
+}
+
+void bucket_add_upload(Bucket *bucket, const char *key, uint64_t size, bool is_part)
+{
+    g_autoptr(Lock) held = lock(&bucket->mutex);
+    size_t index = first_at_least(bucket, key);
+    Item *item = item_at(bucket, index);
+    if (!item || !g_str_equal(item->key, key)) {
+        item = item_new(key, NULL, &(struct stat){0});
+        g_ptr_array_insert(bucket->items, (int)index, item);
+    }
+    if (!item->path)
+        item->size = size + (is_part ? item->size : 0);
 }
 
 static const char *parameter(GHashTable *query, const char *name, const char *otherwise)
@@ -108,7 +126,7 @@ static void append_folder(GString *xml, const char *name)
     g_string_append(xml, "</CommonPrefixes>");
 }
 
-GString *bucket_list(const Bucket *bucket, GHashTable *query)
+GString *bucket_list(Bucket *bucket, GHashTable *query)
 {
     const char *prefix = parameter(query, "prefix", "");
     const char *delimiter = parameter(query, "delimiter", "");
@@ -122,6 +140,7 @@ GString *bucket_list(const Bucket *bucket, GHashTable *query)
     g_autoptr(GString) last = g_string_new(after);
     size_t count = 0;
     bool truncated = false;
+    g_autoptr(Lock) held = lock(&bucket->mutex);
     size_t index = first_at_least(bucket, strcmp(after, prefix) > 0 ? after : prefix);
     for (const Item *item; (item = item_at(bucket, index)); index++) {
         if (!g_str_has_prefix(item->key, prefix))

@@ -1,17 +1,18 @@
 /* link.h - the parts of bench-link, a loopback server that stands for a distant S3 bucket.
- * Threads: one serves each connection. A Bucket never changes, so all may read it. */
+ * Threads: one serves each connection. All may use the Bucket. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A snapshot of the files below a directory. It lasts as long as the process. */
+/* A snapshot of the files below a directory, and the keys that were uploaded since, which are
+ * listed but cannot be read. It lasts as long as the process. */
 typedef struct Bucket Bucket;
 
 typedef struct {
     char *key;
-    char *path;
+    char *path; /* NULL for an upload */
     char *etag; /* with its quotes */
     uint64_t size;
     GDateTime *modified;
@@ -20,10 +21,12 @@ typedef struct {
 Bucket *bucket_load(const char *directory, GError **error);
 
 /* NULL if there is no such key. */
-const Item *bucket_find(const Bucket *bucket, const char *key);
+const Item *bucket_find(Bucket *bucket, const char *key);
+
+void bucket_add_upload(Bucket *bucket, const char *key, uint64_t size, bool is_part);
 
 /* The XML that ListObjects, version 1 or 2, answers to these query parameters. */
-GString *bucket_list(const Bucket *bucket, GHashTable *query);
+GString *bucket_list(Bucket *bucket, GHashTable *query);
 
 typedef struct {
     char *head;       /* status line and headers */
@@ -31,14 +34,14 @@ typedef struct {
     const Item *item; /* or a body that is a range of this, or NULL */
     uint64_t offset, length;
 
-    /* For a PUT: the SHA-1 of its path, under which its body is to be kept first. */
+    /* For a PUT or POST: the SHA-1 of its path, under which its body is to be kept first. */
     char *upload;
     uint64_t upload_length;
     bool awaits_continue;
 } Reply;
 
 /* `request` is a request line and its headers. Its signature is not checked. */
-Reply reply_to(const Bucket *bucket, const char *request);
+Reply reply_to(Bucket *bucket, const char *request);
 
 void reply_clear(Reply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)

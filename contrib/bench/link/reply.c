@@ -1,4 +1,4 @@
-/* Path-style S3. Any bucket name stands for the one bucket, which a PUT does not change. */
+/* Path-style S3. Any bucket name stands for the one bucket. */
 #include "link.h"
 
 #include <inttypes.h>
@@ -70,47 +70,69 @@ static Reply item_reply(const Item *item, const char *request)
     return reply;
 }
 
-static Reply get(const Bucket *bucket, const char *target, const char *request)
+/* Empty for the bucket itself. NULL if the target is malformed. */
+static char *key_of(const char *target)
 {
-    size_t path_length = strcspn(target, "?");
-    g_autofree char *path = g_uri_unescape_segment(target, target + path_length, NULL);
+    g_autofree char *path = g_uri_unescape_segment(target, strchr(target, '?'), NULL);
     if (!path || *path != '/')
-        return refusal("400 Bad Request", "InvalidURI");
-
+        return NULL;
     const char *slash = strchr(path + 1, '/');
-    if (slash && slash[1]) {
-        const Item *item = bucket_find(bucket, slash + 1);
+    return g_strdup(slash ? slash + 1 : "");
+}
+
+static Reply get(Bucket *bucket, const char *key, const char *target, const char *request)
+{
+    if (*key) {
+        const Item *item = bucket_find(bucket, key);
         return item ? item_reply(item, request) : refusal("404 Not Found", "NoSuchKey");
     }
 
-    const char *text = target[path_length] ? target + path_length + 1 : "";
+    const char *mark = strchr(target, '?');
+    const char *text = mark ? mark + 1 : "";
     g_autoptr(GHashTable) query = g_uri_parse_params(text, -1, "&", G_URI_PARAMS_WWW_FORM, NULL);
     return query ? xml_reply("200 OK", bucket_list(bucket, query))
                  : refusal("400 Bad Request", "InvalidArgument");
 }
 
-static Reply put(const char *target, const char *request)
+/* Starting and completing an upload in parts need no more of a reply than this. */
+static Reply multipart_reply(const char *target)
+{
+    const char *xml = strstr(target, "uploadId=")
+                          ? "<CompleteMultipartUploadResult><ETag>\"0\"</ETag>"
+                            "</CompleteMultipartUploadResult>"
+                          : "<InitiateMultipartUploadResult><UploadId>0</UploadId>"
+                            "</InitiateMultipartUploadResult>";
+    return xml_reply("200 OK", g_string_new(xml));
+}
+
+static Reply upload(const char *target, const char *request, bool is_post)
 {
     g_autofree char *length = header(request, "\nContent-Length:");
     g_autofree char *expectation = header(request, "\nExpect:");
-    return (Reply){
-        .head = g_strdup("HTTP/1.1 200 OK\r\nETag: \"0\"\r\nContent-Length: 0\r\n\r\n"),
-        .upload = g_compute_checksum_for_string(G_CHECKSUM_SHA1, target, -1),
-        .upload_length = length ? g_ascii_strtoull(length, NULL, 10) : 0,
-        .awaits_continue = expectation != NULL,
-    };
+    const char *stored = "HTTP/1.1 200 OK\r\nETag: \"0\"\r\nContent-Length: 0\r\n\r\n";
+    Reply reply = is_post ? multipart_reply(target) : (Reply){.head = g_strdup(stored)};
+    reply.upload = g_compute_checksum_for_string(G_CHECKSUM_SHA1, target, -1);
+    reply.upload_length = length ? g_ascii_strtoull(length, NULL, 10) : 0;
+    reply.awaits_continue = expectation != NULL;
+    return reply;
 }
 
-Reply reply_to(const Bucket *bucket, const char *request)
+Reply reply_to(Bucket *bucket, const char *request)
 {
     bool head_only = g_str_has_prefix(request, "HEAD ");
-    bool is_put = g_str_has_prefix(request, "PUT ");
-    if (!head_only && !is_put && !g_str_has_prefix(request, "GET "))
+    bool is_post = g_str_has_prefix(request, "POST ");
+    bool is_upload = is_post || g_str_has_prefix(request, "PUT ");
+    if (!head_only && !is_upload && !g_str_has_prefix(request, "GET "))
         return refusal("405 Method Not Allowed", "MethodNotAllowed");
 
     const char *start = strchr(request, ' ') + 1;
     g_autofree char *target = g_strndup(start, strcspn(start, " \r"));
-    Reply reply = is_put ? put(target, request) : get(bucket, target, request);
+    g_autofree char *key = key_of(target);
+    if (!key)
+        return refusal("400 Bad Request", "InvalidURI");
+    Reply reply = is_upload ? upload(target, request, is_post) : get(bucket, key, target, request);
+    if (is_upload && !is_post)
+        bucket_add_upload(bucket, key, reply.upload_length, strstr(target, "partNumber=") != NULL);
     if (head_only)
         reply.length = 0;
     return reply;

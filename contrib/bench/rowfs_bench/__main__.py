@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .machine import describe_machine
 from .places import ROOT, TOOLS
-from .report import terminal_summary, write_page
+from .report import terminal_summary, write_details, write_page
 from .results import Results
 from .runner import Runner
 from .table import ROWS, VARIANTS, Cell
@@ -18,7 +18,7 @@ COMMANDS = {
     "measure": "run the contenders, then show",
     "show": "print the ratios from the results file",
     "prepare": "only make the data sets and the peers' indexes",
-    "docs": "write docs/results.md and the chart",
+    "docs": "write docs/results.md, results.csv and the chart",
 }
 
 
@@ -82,6 +82,7 @@ def main() -> int:
         if not results.measurements:
             parser.error(f"{results.path} has no results: measure first")
         write_page(results, options.docs / "results.md")
+        write_details(results, options.docs / "results.csv")
         draw_chart(results, options.docs / "performance.svg")
     else:
         if options.command == "measure":

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from . import commands, lakes, library, merging, scale, sharing, unmounted, work, writing
+from . import lakes, library, merging, scale, sharing, unmounted, work, writing
 from .lake_formats import Lake
-from .row import BULK, FETCHED, LEAST_RATIO, MEMORY, Row, on
+from .row import BULK, FETCHED, MEMORY, Row, on
 from .targets import AtLeast, AtMost, Either, Faster, Target, Within
 from .trial import Work
 
@@ -134,24 +134,6 @@ SCALE_ROWS = {
         {"rowfs": scale.open_full_cache},
         (AtLeast(1),),
         unit="s",
-    ),
-}
-LEVEL = (Faster(LEAST_RATIO),)
-COMMAND_ROWS = {
-    "add": Row("indexing a local tar, beside `tar -t`", commands.INDEX, LEVEL),
-    "cat": Row("`rowfs cat` of one file", commands.CAT, LEVEL, unit="s"),
-    "export": Row("`rowfs export`, beside `tar -x`", commands.EXPORT, LEVEL),
-    "query": Row("`rowfs sql`, a grouped sum", commands.QUERY, LEVEL, unit="s"),
-    "verify": Row("`rowfs verify --deep` of packs", commands.VERIFY, LEVEL),
-    "warm": Row(
-        "`rowfs warm` over the link",
-        {"rowfs": commands.warm, "download": unmounted.download} | BULK,
-        LEVEL,
-    ),
-    "create-table": Row(
-        "Python's `create_table`, synced",
-        {name: commands.write_with(name) for name in ("rowfs", "pylance")},
-        LEVEL,
     ),
 }
 MERGE_ROWS = {

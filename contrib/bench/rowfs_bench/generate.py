@@ -6,16 +6,16 @@ import math
 import random
 import subprocess
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import xxhash
 from PIL import Image
 
-from .data import Data, Maker, shard_name
+from . import mixed
+from .data import Data, Maker, shard_name, write_files
 from .lake_formats import LAKES
 from .places import CLIENTS, PEERS, TORCH
 from .sharing import PUBLISHED, make_published
@@ -23,6 +23,9 @@ from .sharing import PUBLISHED, make_published
 SEED = 1
 SIGMA = 0.5  # of the logarithm of a file's size
 PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
+UNCOMPRESSED = ("-noI", "-noD", "-noF", "-noX", "-no-fragments", "-no-duplicates")
+SQUASHFS_OPTIONS = (*UNCOMPRESSED, "-quiet", "-no-progress")
+SIZES = {"small": 100, "usual": 5000, "large": 50_000}  # files of the mixed data sets
 
 
 def class_names(count: int) -> list[str]:
@@ -30,19 +33,6 @@ def class_names(count: int) -> list[str]:
     classes = math.isqrt(count)
     numbers = random.Random(SEED).sample(range(count), count)
     return [f"c{i * classes // count:03}/{number:06}.jpg" for i, number in enumerate(numbers)]
-
-
-def write_files(data: Data, out: Path, files: Iterable[tuple[str, Iterable[bytes]]]) -> None:
-    """Writes each name's pieces, and the list of sizes and hashes that reads are checked by."""
-    with data.list_path.open("w") as listing:
-        for name, pieces in files:
-            digest = xxhash.xxh3_64()
-            (out / name).parent.mkdir(exist_ok=True)
-            with (out / name).open("wb") as file:
-                for piece in pieces:
-                    file.write(piece)
-                    digest.update(piece)
-                print(file.tell(), digest.intdigest(), name, file=listing)
 
 
 def lognormal(count: int, mean: int) -> Maker:
@@ -122,8 +112,7 @@ def ratarmount_indexes(form: str) -> Maker:
 
 def squashfs(data: Data, out: Path) -> None:
     command: list[str | Path] = ["mksquashfs", data.directory / "loose", out / "files.squashfs"]
-    uncompressed = ["-noI", "-noD", "-noF", "-noX", "-no-fragments", "-no-duplicates"]
-    subprocess.run([*command, *uncompressed, "-quiet", "-no-progress"], check=True)
+    subprocess.run([*command, *SQUASHFS_OPTIONS], check=True)
 
 
 def litdata(data: Data, out: Path) -> None:
@@ -182,5 +171,17 @@ DATA_SETS: dict[str, dict[str, Maker]] = {
         "shards": tars(100),
         "lance": LAKES["lance"].make,
         "litdata": litdata,
+    },
+    **{
+        f"mixed-{name}": {
+            "loose": mixed.pairs(count),
+            "tar": tars(1),
+            "zip": mixed.deflated_zip,
+            "parquet": parquet("snappy", parts=4, group_rows=1000),
+            "sqlite": mixed.database,
+            "rows": mixed.many_rows,
+            "rows-catalog": mixed.catalog_of_rows,
+        }
+        for name, count in SIZES.items()
     },
 }

@@ -8,6 +8,7 @@ from .lake_formats import Lake
 from .mounts import LONG_BOX, TABLE
 from .places import ROWFS
 from .trial import Outcome, Trial, TrialError, Work
+from .unmounted import read_rows
 
 MANY_ROWS = 1_000_000
 APPENDED_ROWS = 1000
@@ -81,16 +82,8 @@ def refresh_after_append(lake: Lake) -> Work:
 
 def read_with_library(lake: Lake, reader: str, in_order: bool) -> Work:
     def work(trial: Trial) -> Outcome:
-        files = trial.data.files
-        wanted = files if in_order else shuffled(files, 1)
-        row_of = {file: row for row, file in enumerate(files)}
-        (trial.directory / "rows").write_text(" ".join(str(row_of[file]) for file in wanted))
+        wanted = trial.data.files if in_order else shuffled(trial.data.files, 1)
         command = lake.client("read", lake.uri, reader, "rows", str(LONG_BOX))
-        seconds, *lines = trial.run(command, role=reader).output.splitlines()
-        digests = {int(row): int(digest) for row, digest in map(str.split, lines)}
-        if any(files[row].digest != digest for row, digest in digests.items()):
-            raise TrialError("wrong bytes")
-        size = sum(files[row].size for row in digests)
-        return Outcome(len(digests), float(seconds), size, complete=len(digests) == len(files))
+        return read_rows(trial, command, reader, wanted)
 
     return work

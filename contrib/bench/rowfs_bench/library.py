@@ -65,7 +65,7 @@ SMALL_READS = Fetches("file", choose_small_reads)
 
 def with_package(trial: Trial, *command: str | Path) -> Command:
     settings = {
-        "PYTHONPATH": ROOT / "contrib/python/src",
+        "PYTHONPATH": f"{ROOT}/contrib/python/src:{ROOT}/contrib/bench",
         "LD_LIBRARY_PATH": BUILD,
         "ROWFS_CACHE_DIR": trial.cache,
         "ROWFS_CACHE_SIZE": trial.case.cache_limit,

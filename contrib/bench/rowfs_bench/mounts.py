@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from .data import File, shard_name
+from .data import File, is_stale, shard_name
 from .lake_formats import LAKES
 from .link import BUCKET, Link
 from .places import PEERS, ROWFS
@@ -65,7 +65,7 @@ def make_catalog(case: Case) -> None:
         shutil.move(catalog, kept)
         return Outcome(1, seconds, case.data.size)
 
-    if not kept.exists() or kept.stat().st_mtime < ROWFS.stat().st_mtime:
+    if not kept.exists() or is_stale(kept):
         measure(replace(case, link=Link(delay_ms=0, rate=0)), index)
 
 
@@ -84,8 +84,8 @@ def local(trial: Trial) -> Iterator[Tree]:
 
 
 @contextmanager
-def squashfuse(trial: Trial) -> Iterator[Tree]:
-    (image,) = trial.data.objects("squashfs")
+def squashfuse(trial: Trial, image: Path | None = None) -> Iterator[Tree]:
+    image = image or trial.data.objects("squashfs")[0]
     command: Command = [PEERS / "squashfuse_ll", "-f", "-o", "clone_fd,max_threads=16", image]
     with trial.mounted(command, "squashfuse") as root:
         yield Tree(root)

@@ -1,8 +1,12 @@
-"""Tables of the results, for a terminal and for docs/results.md."""
+"""Tables of the results, for a terminal, docs/results.md and docs/results.csv."""
 
+import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple, fields
 from pathlib import Path
 
+from .commands import COMMAND_ROWS
+from .generate import SIZES
 from .results import Measurement, Results
 from .table import BASE, CONDITIONS, VARIANTS, Cell
 from .targets import MIB, Field, Verdict, best_peer, ratio
@@ -77,8 +81,33 @@ def detail_line(cell: Cell, contender: str, m: Measurement) -> list[str]:
     ]
 
 
+def size_text(results: Results, cell: Cell) -> str:
+    """rowfs's time, its ratio to the best peer and its share of the ceiling; bold if it missed."""
+    field = field_of(results, cell)
+    if "rowfs" not in field:
+        return "**failed**" if "rowfs" in measured(results, cell) else ""
+    ours, best = field["rowfs"], best_peer(field)
+    parts = [f"{ours.seconds * 1e3:,.{1 if ours.seconds < 0.1 else 0}f} ms"]
+    parts[0] += "" if ours.complete else "†"
+    if best:
+        parts.append(f"{ratio(field, best):.2f}x {best}")
+    if "ceiling" in field:
+        parts.append(f"{ratio(field, 'ceiling'):.0%}")
+    parts += [f"no {name}" for name in cell.contenders if name not in field]
+    missed = any(verdict.met is False for verdict in verdicts(cell, field))
+    return f"**{', '.join(parts)}**" if missed else ", ".join(parts)
+
+
+def size_texts(results: Results, row: str, sizes: Iterable[str]) -> list[str]:
+    return [size_text(results, Cell(size, row)) for size in sizes]
+
+
 def table(head: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
-    rows = [head, ["---"] * len(head), *lines]
+    """Leaves out the columns that are empty."""
+    columns = [
+        (name, "---", *texts) for name, *texts in zip(head, *lines, strict=True) if any(texts)
+    ]
+    rows = zip(*columns, strict=True)
     return "\n".join(f"| {' | '.join(text.replace('|', '/') for text in row)} |" for row in rows)
 
 
@@ -87,15 +116,33 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def terminal_summary(results: Results, cells: Iterable[Cell]) -> str:
-    lines = [summary_line(results, c, f"{c.variant_name}/{c.row_name}") for c in cells]
-    return aligned([SUMMARY, *lines])
+def terminal_summary(results: Results, cells: Sequence[Cell]) -> str:
+    sized = [cell for cell in cells if cell.variant_name in SIZES]
+    sizes = list(dict.fromkeys(cell.variant_name for cell in sized))
+    rows = dict.fromkeys(cell.row_name for cell in sized)
+    by_size = [[row, *size_texts(results, row, sizes)] for row in rows]
+    others = [
+        summary_line(results, c, f"{c.variant_name}/{c.row_name}") for c in cells if c not in sized
+    ]
+    tables = [(SUMMARY, others), (("row", *sizes), by_size)]
+    return "\n\n".join(aligned([head, *lines]) for head, lines in tables if lines)
+
+
+def sizes_section(results: Results) -> str:
+    head = ["row", "work", *(f"{VARIANTS[size].title} (`{size}`)" for size in SIZES)]
+    lines = (
+        [name, row.title, *size_texts(results, name, SIZES)] for name, row in COMMAND_ROWS.items()
+    )
+    legend = (
+        "A cell has rowfs's time, its speed over that of the best peer, and its share of the limit."
+        " Bold misses the target: 0.95x, or 80% where there is no peer."
+    )
+    return "\n\n".join(["### Every command, at three sizes", legend, table(head, lines)])
 
 
 def variant_section(results: Results, name: str) -> str:
     variant = VARIANTS[name]
     cells = [Cell(name, row) for row in variant.rows]
-    details = [detail_line(c, *pair) for c in cells for pair in measured(results, c).items()]
     parts = [
         f"### {variant.title} (`{name}`)",
         table(SUMMARY, (summary_line(results, cell, title(cell)) for cell in cells)),
@@ -104,10 +151,21 @@ def variant_section(results: Results, name: str) -> str:
     left_out += [] if variant.parquet else variant.without
     if left_out and (name in CONDITIONS or variant.parquet):
         parts.append(f"Not part of this variant: {', '.join(left_out)}.")
-    if details:
-        parts += ["<details><summary>Every contender</summary>", table(DETAIL, details)]
-        parts += ["</details>"]
     return "\n\n".join(parts)
+
+
+def write_details(results: Results, path: Path) -> None:
+    """Each measurement once, under the variant and row that it was taken in."""
+    cells = (Cell(name, row) for name, variant in VARIANTS.items() for row in variant.rows)
+    lines = (
+        [cell.variant_name, cell.row_name, name, *astuple(m)]
+        for cell in cells
+        for name, m in measured(results, cell).items()
+        if cell.home(name) == cell
+    )
+    head = ["variant", "row", "contender", *(field.name for field in fields(Measurement))]
+    with path.open("w") as file:
+        csv.writer(file, lineterminator="\n").writerows([head, *lines])
 
 
 def write_page(results: Results, page: Path) -> None:
@@ -119,5 +177,6 @@ def write_page(results: Results, page: Path) -> None:
     runs = sorted({m.runs for m in results.measurements.values()})
     facts = results.machine | {"runs a figure": " or ".join(map(str, runs))}
     parts = [table(("measured on", ""), facts.items())]
-    parts += [variant_section(results, name) for name in VARIANTS]
+    parts += [variant_section(results, name) for name in VARIANTS if name not in SIZES]
+    parts.append(sizes_section(results))
     page.write_text("\n\n".join([before + BEGIN, *parts, END + after]))

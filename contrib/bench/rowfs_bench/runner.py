@@ -51,12 +51,14 @@ class Runner:
         case = Case(
             data=data,
             form=cell.form,
-            link=cell.variant.link,
+            link=cell.row.link or cell.variant.link,
             readers=cell.readers,
             cache_limit=max(int(data.size * share), LEAST_CACHE) if share else ROOMY_CACHE,
             scratch=scratch,
+            more_forms=cell.row.more_forms,
+            light=cell.row.light,
         )
-        if contender == "rowfs":
+        if contender == "rowfs" and not case.light:
             make_catalog(case)
         once = partial(measure_contender, cell, contender, case)
         if cell.variant.ordinary_user:

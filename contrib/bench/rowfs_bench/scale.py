@@ -9,7 +9,7 @@ from pathlib import Path
 
 import xxhash
 
-from .data import Data, File
+from .data import BY_ROWFS, Data, File
 from .link import BUCKET, Link, serve
 from .mounts import Tree
 from .places import ROWFS
@@ -146,10 +146,11 @@ def open_full_cache(trial: Trial) -> Outcome:
                 raise TrialError("the values were merged")
         (out / "holes").unlink()
 
-    data.make({"kept": make})
-    shutil.copytree(data.directory / "kept/cache", trial.cache)
+    kept = data.directory / f"cached{BY_ROWFS}"
+    data.make({kept.name: make})
+    shutil.copytree(kept / "cache", trial.cache)
     trial.memory.clear()
-    cat: Command = [ROWFS, "cat", data.directory / "kept/c.rowfs", f"t/{extents // 2}"]
+    cat: Command = [ROWFS, "cat", kept / "c.rowfs", f"t/{extents // 2}"]
     output, seconds, _ = trial.run([*cat, f"--cache-dir={trial.cache}"], role="rowfs")
     if output != "\0" * VALUE:
         raise TrialError("wrong bytes")

@@ -10,17 +10,15 @@ from urllib.parse import urlsplit
 
 import xxhash
 
-from .data import Data, File, shuffled
+from .data import BY_ROWFS, Data, File, shuffled
 from .link import BUCKET, UPLOADS
 from .mounts import LONG_BOX, TABLE, catalog_of, rowfs_cache
-from .places import CLIENTS, ROOT, ROWFS
+from .places import CLIENTS, ROWFS
 from .reader import BULK_CONNECTIONS, fetch
 from .trial import Command, Outcome, Trial, TrialError
 
 ROWS = 1_000_000
-BLOBS = 1000
-
-PUBLISHED = f"published-{xxhash.xxh3_64_hexdigest((ROOT / 'catalog/schema.sql').read_bytes())}"
+PUBLISHED = f"published{BY_ROWFS}"
 
 
 def places(data: Data) -> dict[str, str]:
@@ -67,14 +65,13 @@ def download_published(trial: Trial) -> Outcome:
     return Outcome(1, fetch(trial, ranges, BULK_CONNECTIONS, LONG_BOX, save).seconds, size)
 
 
-def chosen(trial: Trial) -> list[File]:
-    return shuffled(trial.data.files, 1)[: trial.data.scaled(BLOBS)]
+def chosen(trial: Trial, one_in: int) -> list[File]:
+    return shuffled(trial.data.files, 1)[: max(1, len(trial.data.files) // one_in)]
 
 
-def time_sharing(trial: Trial, command: Command, role: str) -> Outcome:
+def time_sharing(trial: Trial, files: list[File], command: Command, role: str) -> Outcome:
     """Checks what was uploaded to the place of each URL."""
     done = trial.run(command, role=role)
-    files = chosen(trial)
     for file, url in zip(files, done.output.split(), strict=True):
         upload = trial.directory / UPLOADS / hashlib.sha1(urlsplit(url).path.encode()).hexdigest()
         if xxhash.xxh3_64_intdigest(upload.read_bytes()) != file.digest:
@@ -82,16 +79,20 @@ def time_sharing(trial: Trial, command: Command, role: str) -> Outcome:
     return Outcome(len(files), done.seconds, sum(file.size for file in files))
 
 
-def share_with_rowfs(trial: Trial) -> Outcome:
+def share_with_rowfs(trial: Trial, one_in: int = 10) -> Outcome:
+    files = chosen(trial, one_in)
     catalog = trial.directory / "c.rowfs"
     catalog.write_bytes(catalog_of(trial.case).read_bytes())
-    paths = [f"{TABLE}/{file.name}" for file in chosen(trial)]
+    paths = [f"{TABLE}/{file.name}" for file in files]
     command: Command = [ROWFS, "share", catalog, f"--to=s3://{BUCKET}", *rowfs_cache(trial), *paths]
-    return time_sharing(trial, command, "rowfs")
+    return time_sharing(trial, files, command, "rowfs")
 
 
-def share_with_boto3(trial: Trial) -> Outcome:
+def share_with_boto3(trial: Trial, one_in: int = 10) -> Outcome:
+    files = chosen(trial, one_in)
     (tar,), known = trial.data.objects("tar"), places(trial.data)
     ranges = trial.directory / "ranges"
-    ranges.write_text("".join(f"tar/{tar.name} {known[file.name]}\n" for file in chosen(trial)))
-    return time_sharing(trial, [sys.executable, CLIENTS / "share.py", BUCKET, ranges], "boto3")
+    ranges.write_text("".join(f"tar/{tar.name} {known[file.name]}\n" for file in files))
+    return time_sharing(
+        trial, files, [sys.executable, CLIENTS / "share.py", BUCKET, ranges], "boto3"
+    )

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from .commands import COMMAND_ROWS
 from .feature_rows import (
-    COMMAND_ROWS,
     MERGE_ROWS,
     PYTHON_ROWS,
     SCALE_ROWS,
@@ -11,6 +11,7 @@ from .feature_rows import (
     SQL_ROWS,
     lake_rows,
 )
+from .generate import SIZES
 from .lake_formats import LAKES
 from .link import Link
 from .mount_rows import MOUNT_ROWS
@@ -71,7 +72,15 @@ VARIANTS = {
         "Publishing and sharing, over TLS", tuple(SHARING_ROWS), link=Link(tls=True), without=()
     ),
     "scale": Variant("10 million rows", tuple(SCALE_ROWS), without=()),
-    "commands": Variant("Commands, on the base table's files", tuple(COMMAND_ROWS), without=()),
+    "commands": Variant(
+        "Commands, on the base table's files",
+        ("add", "cat", "export", "query", "verify", "warm", "create-table"),
+        without=(),
+    ),
+    **{
+        name: Variant(f"{count:,} files", tuple(COMMAND_ROWS), data=f"mixed-{name}")
+        for name, count in SIZES.items()
+    },
     "sql": Variant("Writing and searching in SQL", tuple(SQL_ROWS), without=()),
     **{
         name: Variant(f"A {lake.title} table", tuple(lake_rows(lake)), form=name)

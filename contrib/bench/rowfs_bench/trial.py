@@ -36,6 +36,8 @@ class Case:
     readers: int
     cache_limit: int
     scratch: Path  # on the disk that caches and copies go to
+    more_forms: tuple[str, ...] = ()
+    light: bool = False  # as in Row
 
 
 class Outcome(NamedTuple):
@@ -73,6 +75,11 @@ class Trial:
     def cache(self) -> Path:
         return self.directory / "cache"
 
+    @property
+    def env(self) -> dict[str, str]:
+        env = self.server.env | {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"}
+        return env | dict.fromkeys(["HOME", "TMPDIR"], str(self.directory))
+
     def restart_counts(self) -> None:
         """Leaves the requests and bytes so far out of the measurement."""
         self.counted_from = self.server.counts()
@@ -81,15 +88,13 @@ class Trial:
     def process(self, command: Command, role: str | None) -> Iterator[subprocess.Popen[bytes]]:
         """Interrupts the process if it is still running at the end. With a `role`, its peak
         memory counts as the contender's."""
-        env = self.server.env | {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"}
-        env |= dict.fromkeys(["HOME", "TMPDIR"], str(self.directory))
         peak = self.directory / f"{role}.peak"
         # GNU time outlives SIGINT. Our own wait4() would report this Python's memory as a floor.
         timer: Command = ["time", "--quiet", "--format=%M", f"--output={peak}"] if role else []
         with (self.directory / "log").open("ab") as log:
             process = subprocess.Popen(
                 [*timer, *command],
-                env=env,
+                env=self.env,
                 cwd=self.directory,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -209,13 +214,15 @@ def bring_into_memory(paths: list[Path]) -> None:
 
 
 def measure(case: Case, work: Work) -> Measurement:
+    bucket = case.scratch if case.light else case.data.directory  # the server lists it as it starts
     with (
         tempfile.TemporaryDirectory(dir=case.scratch) as scratch,
-        serve(case.link, case.data.directory, Path(scratch)) as server,
+        serve(case.link, bucket, Path(scratch)) as server,
     ):
         trial = Trial(case, Path(scratch), server)
-        bring_into_memory(case.data.objects("loose") + case.data.objects(case.form))
-        claim_memory(case.data.size * 5 // 2)
+        for form in (case.form, *(case.more_forms if case.light else ["loose"])):
+            bring_into_memory(case.data.objects(form))
+        claim_memory(case.data.size // 2 if case.light else case.data.size * 5 // 2)
         with trial.watching_cache():
             outcome = work(trial)
         requests, fetched = server.counts()

@@ -64,24 +64,30 @@ def index_with_ratarmount(trial: Trial) -> Outcome:
     return time_ratarmount(trial, f"{trial.server.url}/{BUCKET}/{trial.case.form}")
 
 
+def index_local_with_ratarmount(trial: Trial) -> Outcome:
+    return time_ratarmount(trial, str(trial.data.directory / trial.case.form))
+
+
 def index_with_ratarmount_over_rclone(trial: Trial) -> Outcome:
     with tuned_rclone_on_tars(trial) as folder:
         return time_ratarmount(trial, str(folder))
 
 
 def run_client(trial: Trial, library: str, task: str, wanted: list[File], box: float) -> Outcome:
-    """Has a Parquet library read rows, and checks the hashes that it reports."""
-    files = trial.data.files
-    row_of = {file: row for row, file in enumerate(files)}
-    rows = trial.directory / "rows"
-    rows.write_text(" ".join(str(row_of[file]) for file in wanted))
     form = trial.case.form
     keys = [f"{BUCKET}/{form}/{path.name}" for path in trial.data.objects(form)]
-    options = [f"--rows={rows}", f"--threads={trial.case.readers}", f"--seconds={box}"]
+    options = ["--rows=rows", f"--threads={trial.case.readers}", f"--seconds={box}"]
     client = CLIENTS / "parquet_rows.py"
     command: Command = [sys.executable, client, *options, f"{library}-{task}", *keys]
+    return read_rows(trial, command, library, wanted)
 
-    seconds, *lines = trial.run(command, role=library).output.splitlines()
+
+def read_rows(trial: Trial, command: Command, role: str, wanted: list[File]) -> Outcome:
+    """Has a library's client read the rows that the file `rows` lists, and checks its hashes."""
+    files = trial.data.files
+    row_of = {file: row for row, file in enumerate(files)}
+    (trial.directory / "rows").write_text(" ".join(str(row_of[file]) for file in wanted))
+    seconds, *lines = trial.run(command, role=role).output.splitlines()
     digests = {int(row): int(digest) for row, digest in map(str.split, lines)}
     if any(files[row].digest != digest for row, digest in digests.items()):
         raise TrialError("wrong bytes")

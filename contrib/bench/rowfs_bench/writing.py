@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from .data import Data, Maker
-from .places import CLIENTS, ROOT, ROWFS
+from .data import BY_ROWFS, Data, Maker
+from .places import CLIENTS, ROWFS
 from .trial import Command, Outcome, Trial, TrialError, Work
 
 COMMITS = 15
@@ -53,8 +53,8 @@ def store_with_cat(trial: Trial) -> Outcome:
 def kept_catalog(
     trial: Trial, name: str, make_source: Callable[[Path], Path], *options: str
 ) -> Path:
-    """A catalog of one table `t`, made once for each schema."""
-    form = f"{name}-{xxhash.xxh3_64_hexdigest((ROOT / 'catalog/schema.sql').read_bytes())}"
+    """A catalog of one table `t`, made once for each build of rowfs."""
+    form = name + BY_ROWFS
 
     def make(_: Data, out: Path) -> None:
         trial.run([ROWFS, "add", out / "c.rowfs", "t", make_source(out), *options], box=900)
@@ -111,7 +111,8 @@ def search(library: str) -> Work:
             catalog = kept_catalog(trial, "vectors", lambda _: folder / "vectors.parquet")
             distance = f"vector_distance(vector, '{(folder / 'query').read_text()}')"
             query = f"SELECT id FROM t ORDER BY {distance} LIMIT 10"
-            found, seconds = min(sql(trial, catalog, query) for _ in range(3))
+            runs = [sql(trial, catalog, query) for _ in range(3)]
+            found, seconds = min(runs, key=lambda run: run[1])
         else:
             command: Command = [sys.executable, CLIENTS / "search.py", library, folder]
             best, *found = trial.run(command, role=library).output.split()
