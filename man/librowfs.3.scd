@@ -84,6 +84,9 @@ with a message that names the object and the cause.
 
 # EXAMPLE
 
+_rowfs.h_ only declares Arrow's structs. Include their definitions too, from
+Arrow's _abi.h_ or from nanoarrow.
+
 ```
 RowfsError error;
 struct ArrowArray images;

@@ -12,6 +12,7 @@ pytest_plugins = [
     "hub_server",
     "shards",
     "written",
+    "manual",
 ]
 
 

@@ -8,8 +8,10 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT
+from rowfs_bench.places import TORCH
 
 PACKAGE = ROOT / "contrib/python/src"
+needs_torch = pytest.mark.skipif(not TORCH.exists(), reason="tests/run installs PyTorch")
 
 
 def python_environment(rowfs):

@@ -8,6 +8,7 @@ import pytest
 from harness import fails_with_eio, files_below, wait_until
 from hudi_tables import HudiTable, binary, hudi_session, inline, noise, out_of_line
 from lakes import install_connector
+from manual import PICTURES, Example
 from spark import ENV, JARS
 
 pytestmark = [pytest.mark.once, pytest.mark.timeout(900)]
@@ -388,3 +389,13 @@ def test_other_base_files_are_refused_by_name(rowfs, spark, tmp_path):
         spark, tmp_path / "table", "id STRING", **{"hoodie.table.base.file.format": "ORC"}
     )
     assert f"{table.uri}: its base files are ORC" in add(rowfs, table, status=1)
+
+
+def test_the_manuals_examples(rowfs, spark, shell, tmp_path):
+    spark.sql(str(Example("docs/hudi.md", "CREATE TABLE")))
+    spark.sql(f"INSERT INTO photos VALUES ('a', 'cat', {inline(PICTURES[0])}, NULL)")
+    (commit,) = spark.sql("CALL show_commits(table => 'photos')").collect()
+    assert commit.commit_time in shell(Example("docs/hudi.md", "rowfs mount"))
+    assert files_below(tmp_path / "mnt") == {"cat/a.jpg": PICTURES[0]}
+    shell(Example("docs/hudi.md", "--as-of", {"20260131093000000": commit.commit_time}))
+    assert rowfs.visit("c.rowfs", "--only", "photos") == {"0.jpg": PICTURES[0]}

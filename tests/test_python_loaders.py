@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import BUILD, ROOT, files_below, is_mounted, wait_until
-from library import python_environment, run_program
+from library import needs_torch, python_environment, run_program
 from PIL import Image
 from rowfs_bench.places import TORCH
 from shards import KIB, random_files
@@ -24,7 +24,6 @@ from shards import KIB, random_files
 pytestmark = pytest.mark.once
 
 EXAMPLES = ROOT / "contrib/python/examples"
-needs_torch = pytest.mark.skipif(not TORCH.exists(), reason="tests/run installs PyTorch")
 
 RANK = """
 import sys, rowfs

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 from archives import write_tar, write_tgz
-from harness import Rowfs, wait_until
+from harness import Rowfs, files_below, wait_until
 from indexing import catalog_dump, contents, members
 from library import python_environment
+from manual import Example
 from servers import Response
 from spark import ENV, spark_session
 
@@ -143,3 +144,10 @@ def test_a_failure_names_its_cause_and_leaves_no_catalog(rowfs, job, cluster, sh
     with pytest.raises(ValueError, match="--wher: no such option"):
         job.add(cluster, "c.rowfs", "t", source, wher="1")
     assert not list(rowfs.directory.glob("c.rowfs*"))
+
+
+def test_the_manuals_example(rowfs, job, cluster, samples):
+    """The executors have no keys, so the shards are local."""
+    root = samples[0]
+    exec(str(Example("docs/spark.md", "SparkSession", {"s3://bucket/shards": root / "halves"})), {})
+    assert rowfs.visit("data.rowfs", "--only", "train") == files_below(root / "labels")
