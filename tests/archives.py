@@ -4,6 +4,7 @@ import gzip
 import io
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -43,12 +44,15 @@ def write_tgz(path, files):
     return write_file(path, gzip.compress(write_tar(path, files).read_bytes(), 1))
 
 
-def write_zip(path, files, method=zipfile.ZIP_STORED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
+def write_zip(target, files, method=zipfile.ZIP_STORED, comment=b""):
+    """To a path, or to an open file."""
+    if isinstance(target, Path):
+        write_file(target)
+    with zipfile.ZipFile(target, "w", method, compresslevel=1) as archive:
+        archive.comment = comment
         for name, data in files.items():
             archive.writestr(name, data)
-    return write_file(path, buffer.getvalue())
+    return target
 
 
 def write_parquet(path, files, compression="snappy", **columns):

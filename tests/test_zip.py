@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
+from archives import write_zip
 from handmade_zip import DOS, extra_field, handmade, member
 from harness import corpus_files, fails_with_eio, files_below
 
@@ -26,14 +27,6 @@ def sample_files(sizes=(0, 1, 100, 70_000, 300_000, 1_100_000)):
     """Partly compressible bytes by name."""
     rng = random.Random(1)
     return {f"d{n % 2}/{n}.bin": rng.randbytes(n // 2).ljust(n, b"x") for n in sizes}
-
-
-def write_zip(path, files, method=zipfile.ZIP_DEFLATED, comment=b""):
-    with zipfile.ZipFile(path, "w", method, compresslevel=1) as archive:
-        archive.comment = comment
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return path
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -76,14 +69,14 @@ def test_data_around_the_archive_is_ignored(rowfs, tmp_path, monkeypatch, zip64)
     if zip64:
         monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 50)
     files = sample_files((5, 100, 5000))
-    path = write_zip(tmp_path / "a.zip", files)
+    path = write_zip(tmp_path / "a.zip", files, zipfile.ZIP_DEFLATED)
     assert (b"PK\6\6" in path.read_bytes()) == zip64
     path.write_bytes(b"#!/bin/sh\n" * 99 + path.read_bytes() + bytes(512))
     assert files_below(rowfs.mount(path)) == files
 
 
 def test_an_archive_within_a_member_or_the_comment_is_not_taken_for_the_whole(rowfs, tmp_path):
-    inner = write_zip(tmp_path / "inner.zip", {"inner": b"1"}).read_bytes()
+    inner = write_zip(tmp_path / "inner.zip", {"inner": b"1"}, zipfile.ZIP_DEFLATED).read_bytes()
     files = {"inner.zip": inner}
     path = write_zip(tmp_path / "a.zip", files, zipfile.ZIP_STORED, comment=inner)
     assert files_below(rowfs.mount(path)) == files
@@ -95,7 +88,7 @@ def test_streamed_members_with_data_descriptors(rowfs, tmp_path):
         open(tmp_path / "a.zip", "wb") as file,
         subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=file) as pipe,
     ):
-        write_zip(pipe.stdin, files)
+        write_zip(pipe.stdin, files, zipfile.ZIP_DEFLATED)
     assert b"PK\7\x08" in (tmp_path / "a.zip").read_bytes()
     assert files_below(rowfs.mount(tmp_path / "a.zip")) == files
 
@@ -103,7 +96,7 @@ def test_streamed_members_with_data_descriptors(rowfs, tmp_path):
 def test_a_member_beyond_4_gib(rowfs, tmp_path):
     with open(tmp_path / "a.zip", "wb") as file:
         file.seek(5 << 30)
-        write_zip(file, {"far": b"away"})
+        write_zip(file, {"far": b"away"}, zipfile.ZIP_DEFLATED)
     assert files_below(rowfs.mount(tmp_path / "a.zip")) == {"far": b"away"}
 
 
@@ -210,7 +203,7 @@ def test_a_damaged_member_fails_and_spares_the_others(rowfs, tmp_path):
 def test_random_damage_gives_an_error_or_the_right_bytes(rowfs, tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 50)
     files = sample_files((20, 60, 200))
-    whole = write_zip(tmp_path / "a.zip", files).read_bytes()
+    whole = write_zip(tmp_path / "a.zip", files, zipfile.ZIP_DEFLATED).read_bytes()
     query = "SELECT hex(read_blob(data)) FROM t"
     right = {data.hex().upper().encode() for data in files.values()}
     rng = random.Random(2)
@@ -274,7 +267,7 @@ def test_a_large_deflated_member_is_fetched_as_it_is_read_and_once(rowfs, http_s
 
 def test_many_readers_with_a_cache_too_small_to_help(rowfs, http_server):
     files = {f"{n}.bin": random.Random(n).randbytes(1000) * 1500 for n in range(24)}
-    write_zip(http_server.root / "a.zip", files)
+    write_zip(http_server.root / "a.zip", files, zipfile.ZIP_DEFLATED)
     mount = rowfs.mount(f"{http_server.url}/a.zip", "--cache-size", "4M")
     with ThreadPoolExecutor(16) as pool:
         assert all(pool.map(lambda name: (mount / name).read_bytes() == files[name], files))
