@@ -356,6 +356,7 @@ librowfs_core_a_SOURCES = \
 	cache/memory.c cache/memory.h \
 	cache/private.h \
 	cache/queue.c cache/queue.h \
+	cache/room.c cache/room.h \
 	cache/segment.c cache/segment.h \
 	cache/writeback.c cache/writeback.h \
 	src/base/arrow.h \
