@@ -9,6 +9,7 @@ typedef struct {
     int64_t id;
     int64_t column; /* a Column's id; 0 for a file that a template made from text */
     Descriptor descriptor;
+    uint64_t entry; /* the file by which it was reached, or 0 */
 } Blob;
 
 void blob_clear(Blob *blob);

@@ -111,7 +111,7 @@ static bool fail_not_a(Catalog *catalog, uint64_t id, const char *what, GError *
                 id, what);
 }
 
-bool tree_blob(Catalog *catalog, uint64_t id, Blob *blob, GError **error)
+static bool get_blob(Catalog *catalog, uint64_t id, Blob *blob, GError **error)
 {
     if (!kind_within(id))
         return blob_get(catalog, entry_number(id), blob, error);
@@ -127,6 +127,26 @@ bool tree_blob(Catalog *catalog, uint64_t id, Blob *blob, GError **error)
     if (query_int(&query, BLOB_FIELD_COUNT) != query_int(&query, 2))
         return fail_damaged(catalog, error, "entry", entry_number(id));
     return blob_from_query(&query, blob, error);
+}
+
+bool tree_blob(Catalog *catalog, uint64_t id, Blob *blob, GError **error)
+{
+    if (!get_blob(catalog, id, blob, error))
+        return false;
+    blob->entry = id;
+    return true;
+}
+
+char *tree_path(Catalog *catalog, uint64_t root, uint64_t id)
+{
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (NamedEntry at; id != root; id = at.entry.parent) {
+        if (id == TREE_ROOT || path->len > PATH_MAX || !tree_get_named(catalog, id, &at, NULL) ||
+            !at.entry.id)
+            return NULL;
+        g_string_prepend(g_string_prepend(path, path->len > 0 ? "/" : ""), at.name);
+    }
+    return g_string_free(g_steal_pointer(&path), false);
 }
 
 char *tree_readlink(Catalog *catalog, uint64_t id, GError **error)

@@ -40,6 +40,9 @@ bool tree_resolve(Catalog *catalog, uint64_t root, const char *path, Entry *entr
 /* The blob of file `id`, in one step. */
 bool tree_blob(Catalog *catalog, uint64_t id, Blob *blob, GError **error);
 
+/* The path of an entry below the directory `root`, or NULL if it is not found there. */
+char *tree_path(Catalog *catalog, uint64_t root, uint64_t id);
+
 char *tree_readlink(Catalog *catalog, uint64_t id, GError **error);
 
 /* Returns false to end the listing. It must not use the catalog. */

@@ -6,19 +6,16 @@ typedef struct {
     Catalog *catalog;
     TreeOrder order;
     size_t limit;
-    GArray *blob_ids;
-    uint64_t last_file;
+    GArray *files; /* of Entry */
     NamedEntry stop; /* the subdirectory or last file at which a listing stopped; else all zeros */
 } Walk;
 
 static bool collect(void *data, const char *name, const Entry *entry)
 {
     Walk *walk = data;
-    if (S_ISREG(entry->mode)) {
-        g_array_append_val(walk->blob_ids, entry->blob);
-        walk->last_file = entry->id;
-    }
-    if (!S_ISDIR(entry->mode) && walk->blob_ids->len < walk->limit)
+    if (S_ISREG(entry->mode))
+        g_array_append_val(walk->files, *entry);
+    if (!S_ISDIR(entry->mode) && walk->files->len < walk->limit)
         return true;
     walk->stop.entry = *entry;
     g_strlcpy(walk->stop.name, name, sizeof walk->stop.name);
@@ -53,13 +50,13 @@ static bool find_files(Walk *walk, uint64_t root, uint64_t cursor, GError **erro
     if (cursor != root && !tree_get_named(walk->catalog, cursor, &at, error))
         return false;
 
-    while (at.entry.parent && walk->blob_ids->len < walk->limit) {
+    while (at.entry.parent && walk->files->len < walk->limit) {
         if (!collect_after(walk, &at, error))
             return false;
         uint64_t directory = at.entry.parent;
         if (S_ISDIR(walk->stop.entry.mode))
             at = start_of(walk->stop.entry.id);
-        else if (directory == root || directory == TREE_ROOT || walk->blob_ids->len == walk->limit)
+        else if (directory == root || directory == TREE_ROOT || walk->files->len == walk->limit)
             break;
         else if (!tree_get_named(walk->catalog, directory, &at, error))
             return false;
@@ -76,16 +73,17 @@ bool tree_walk(Catalog *catalog, uint64_t root, TreeOrder order, uint64_t *curso
     g_auto(Query) held = query_start(catalog, "SELECT id FROM rowfs_commits", NULL);
     query_next(&held);
 
-    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int64_t));
-    Walk walk = {catalog, order, limit, ids, *cursor};
+    g_autoptr(GArray) files = g_array_new(false, false, sizeof(Entry));
+    Walk walk = {catalog, order, limit, files};
     if (!query_ok(&held, error) || !find_files(&walk, root, *cursor, error))
         return false;
-    for (guint i = 0; i < ids->len; i++) {
+    for (guint i = 0; i < files->len; i++) {
+        const Entry *file = &g_array_index(files, Entry, i);
         Blob blob;
-        if (!blob_get(catalog, g_array_index(ids, int64_t, i), &blob, error))
+        if (!blob_get(catalog, file->blob, &blob, error))
             return false;
+        *cursor = blob.entry = file->id;
         g_array_append_val(blobs, blob);
     }
-    *cursor = walk.last_file;
     return true;
 }

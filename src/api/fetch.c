@@ -90,7 +90,7 @@ static bool read_range(RowfsBlobs *blobs, size_t index, RowfsRange range, void *
                     blobs->count);
     g_autoptr(Call) call = check_range(blobs, index, range, error) ? call_begin(error) : NULL;
     BlobReader *reader = call ? handle_blobs(blobs->handle, error) : NULL;
-    BlobRead read = {&blobs->blobs[index], 0, range.offset, range.length, out, .goes_on = true};
+    BlobRead read = {&blobs->blobs[index], range.offset, range.length, out, .goes_on = true};
     return reader && blob_reader_read(reader, &read, error);
 }
 

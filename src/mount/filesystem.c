@@ -6,6 +6,7 @@
 #include "mount/control_server.h"
 #include "mount/listing.h"
 #include "mount/place.h"
+#include "mount/primer.h"
 #include "mount/refresher.h"
 #include "mount/watcher.h"
 
@@ -211,7 +212,7 @@ static bool find_blob(Filesystem *fs, fuse_ino_t inode, Place *place, Blob *blob
 }
 
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t offset,
-                    struct fuse_file_info *file G_GNUC_UNUSED)
+                    struct fuse_file_info *file)
 {
     Filesystem *fs = fuse_req_userdata(request);
     Place place;
@@ -226,11 +227,13 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     size_t length = MIN(size, blob.descriptor.length - start);
     Answer *answer = g_malloc(sizeof *answer + length);
     *answer = (Answer){fs, .blob = blob.id, .length = length};
+    BlobRead read = {&blob, start, length, answer->bytes};
+    read.may_prime =
+        !place.snapshot && !(file->flags & O_DIRECT) && !primer_has_made(fs->primer, request) && !getenv("NOPRIME");
     pending_add(fs->pending, &answer->read, request);
 
     fs->reads++;
     fs->reads_under_way++;
-    BlobRead read = {&blob, place.entry, start, length, answer->bytes};
     fs->hits += blob_reader_start(fs->blobs, &read, (Done){answer_read, answer});
 }
 

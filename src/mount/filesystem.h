@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 typedef struct ControlServer ControlServer;
+typedef struct Primer Primer;
 typedef struct Refresher Refresher;
 typedef struct Watcher Watcher;
 
@@ -21,6 +22,7 @@ typedef struct {
     ControlServer *control;
     Snapshots *snapshots;
     Pending *pending;
+    Primer *primer;
     Watcher *watcher;     /* NULL if the mount keeps to one commit */
     Refresher *refresher; /* likewise */
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/units.h"
 #include "mount/control_client.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 #include <sys/vfs.h>
 
 #define FUSE_DEVICE makedev(10, 229)
+#define BUSY_PATIENCE SECOND
 
 char *real_path(const char *path)
 {
@@ -38,10 +40,10 @@ bool path_is_within(const char *path, const char *directory)
     return strncmp(path, directory, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
-dev_t device_at(const char *path)
+dev_t device_at(int directory, const char *path)
 {
     struct statx status;
-    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, 0, &status) == 0
+    return statx(directory, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0
                ? makedev(status.stx_dev_major, status.stx_dev_minor)
                : 0;
 }
@@ -81,20 +83,24 @@ static bool is_dead(const char *point)
     return statfs(point, &unused) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
 }
 
+/* The daemon itself may still be priming files for a reader that has just ended. */
 static bool detach(const char *point, bool lazily, GError **error)
 {
     const char *argv[] = {"fusermount3", lazily ? "-uz" : "-u", "--", point, NULL};
-    g_autofree char *said = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
-                      &status, error))
-        return false;
-    if (status == 0)
-        return true;
-    if (strstr(said, "busy"))
-        return fail(error, ERROR_FAILED,
-                    "%s: is busy; end the programs that use it, which 'fuser -vm' lists", point);
-    return fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(said));
+    for (int64_t pause = MILLISECOND; pause < BUSY_PATIENCE; pause *= 4) {
+        g_autofree char *said = NULL;
+        int status;
+        if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
+                          &status, error))
+            return false;
+        if (status == 0)
+            return true;
+        if (!strstr(said, "busy"))
+            return fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(said));
+        g_usleep(pause);
+    }
+    return fail(error, ERROR_FAILED,
+                "%s: is busy; end the programs that use it, which 'fuser -vm' lists", point);
 }
 
 bool mountpoint_is_handed_over(const char *point)

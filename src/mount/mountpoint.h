@@ -11,8 +11,9 @@ char *real_path(const char *path);
 /* Whether one real path is the other, or lies below it. */
 bool path_is_within(const char *path, const char *directory);
 
-/* The device of the filesystem at a path, or 0. It asks nothing of a mount point's daemon. */
-dev_t device_at(const char *path);
+/* The device of the filesystem at a path in `directory`, or 0. It asks nothing of a mount point's
+ * daemon. */
+dev_t device_at(int directory, const char *path);
 
 /* The mount point at or above a real path, or NULL if that is sure not to be rowfs's. A mount that
  * was handed over may say no more than that it is FUSE; `certain` tells. */

@@ -5,12 +5,14 @@
 #include "catalog/tree.h"
 #include "mount/control_server.h"
 #include "mount/mountpoint.h"
+#include "mount/primer.h"
 #include "mount/read_only.h"
 #include "mount/refresher.h"
 #include "mount/watcher.h"
 #include "mount/workers.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -132,13 +134,14 @@ static bool run_session(Filesystem *fs, const ServeOptions *options, GError **er
     g_autoptr(FuseSession) session = new_session(fs, options, error);
     if (!session || !attach(session, point, error))
         return false;
-    dev_t device = device_at(point);
+    dev_t device = device_at(AT_FDCWD, point);
+    primer_aim(fs->primer, fs->handed_over ? 0 : device);
 
     int status = answer_until(&signals, fs, session, options);
 
     /* libfuse unmounts by path, and after a lazy unmount that may have become another's. */
     bool kernel_has_ended = fuse_session_exited(session);
-    if (kernel_has_ended || device_at(point) == device)
+    if (kernel_has_ended || device_at(AT_FDCWD, point) == device)
         fuse_session_unmount(session);
     return status >= 0 || fail(error, ERROR_FAILED, "%s: %s", point, g_strerror(-status));
 }
@@ -156,8 +159,10 @@ bool serve(Reader *reader, const ServeOptions *options, GError **error)
     };
     if (!catalogs || !find_root(&fs, options->only, error))
         return false;
-    g_autoptr(BlobReader) blobs = fs.blobs =
-        blob_reader_new(reader, catalogs, options->guessing, error);
+    g_autoptr(Primer) primer = fs.primer = primer_new(&fs, options->point);
+    Guessing guessing = options->guessing;
+    guessing.prime = (Prime){primer_add, primer};
+    g_autoptr(BlobReader) blobs = fs.blobs = blob_reader_new(reader, catalogs, guessing, error);
     if (!blobs)
         return false;
 

@@ -15,6 +15,7 @@ BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Guessing gues
     g_autofree BlobReader *blobs = g_new(BlobReader, 1);
     if (!read_context_init(&blobs->context, reader, catalogs, error))
         return NULL;
+    blobs->context.prime = guessing.prime;
     blobs->within = within_new(&blobs->context);
     blobs->guide = guide_new(&blobs->context, guessing);
     return g_steal_pointer(&blobs);
@@ -35,8 +36,8 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
                          descriptor_copy(&read->blob->descriptor)};
     const Descriptor *descriptor = &blob.descriptor;
     bool is_small = descriptor->length <= SMALL_BLOB;
-    Touch touch = {blob.id,      blob.column,  descriptor->length, read->entry,
-                   read->offset, read->length, read->exact};
+    Touch touch = {blob.id,      blob.column,  descriptor->length, read->blob->entry,
+                   read->offset, read->length, read->exact, read->may_prime};
 
     uint64_t beyond = (is_small && !read->exact) || read->goes_on ? SMALL_BLOB : 0;
     Read plain = {

@@ -13,6 +13,7 @@ typedef struct BlobReader BlobReader;
 typedef struct {
     unsigned lookahead; /* rows fetched ahead of a reader at first; 0: follow no order */
     bool fill;          /* shuffled reads may fetch a whole table that fits the cache */
+    Prime prime;        /* for the reads that set `may_prime` */
 } Guessing;
 
 #define GUESSING_DEFAULT ((Guessing){.lookahead = 50, .fill = true})
@@ -27,12 +28,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobReader, blob_reader_free)
 /* A range that lies within a blob, and where to put it. */
 typedef struct {
     const Blob *blob;
-    uint64_t entry; /* the file by which it was reached, or 0: tells the order of a walk */
     uint64_t offset;
     size_t length;
     uint8_t *out; /* must last until the read is done; the rest only for the call */
     bool exact;   /* the caller says what comes next, so nothing is to be guessed */
     bool goes_on; /* as through a file with no readahead: a miss is to bring what follows too */
+    bool may_prime; /* its reader would gain if the files after this were read for it */
 } BlobRead;
 
 /* Gives all the bytes or an error. Returns true if that took no waiting. */

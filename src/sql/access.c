@@ -44,7 +44,7 @@ static bool fetch(Access *access, const Blob *blob, uint64_t offset, size_t leng
         return reader_read(session_reader(session),
                            &(Read){&blob->descriptor, {0}, offset, length, out}, error);
     BlobReader *blobs = session_blobs(session, GUESSING_DEFAULT, error);
-    return blobs && blob_reader_read(blobs, &(BlobRead){blob, 0, offset, length, out}, error);
+    return blobs && blob_reader_read(blobs, &(BlobRead){blob, offset, length, out}, error);
 }
 
 bool access_settle(Access *access, Blob *blob, GError **error)

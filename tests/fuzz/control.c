@@ -44,7 +44,7 @@ static void read_file(Filesystem *fs, uint64_t entry)
     if (tree_blob(catalog, entry, &blob, NULL))
         blob_reader_read(
             fs->blobs,
-            &(BlobRead){&blob, entry, 0, MIN(blob.descriptor.length, sizeof start), start}, NULL);
+            &(BlobRead){&blob, 0, MIN(blob.descriptor.length, sizeof start), start}, NULL);
 }
 
 /* The body starts with the part of a plan's name that matters, and goes on after the name. */

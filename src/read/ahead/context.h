@@ -5,13 +5,24 @@
 #include "catalog/blob.h"
 #include "read/reader.h"
 
+/* A blob up to this size is simply fetched to its end. */
+#define SMALL_BLOB (512 * KIB)
+
 /* A blob of this size is streamed or sought in, rather than taken at once. */
 #define BULK_BLOB (64 * MIB)
+
+/* Is told of small files that have been asked for, and that a reader will soon come to. Whoever
+ * reads them for that reader's sake must not set `may_prime`. */
+typedef struct {
+    void (*call)(void *data, const Blob *const *blobs, size_t count);
+    void *data;
+} Prime;
 
 typedef struct {
     Reader *reader;
     CatalogPool *catalogs;
     struct KnownColumns *columns;
+    Prime prime;
 } ReadContext;
 
 typedef struct {
@@ -42,5 +53,6 @@ typedef struct {
     uint64_t entry;
     uint64_t offset, length;
     bool exact; /* only plans are to heed it */
+    bool may_prime;
     bool waited;
 } Touch;

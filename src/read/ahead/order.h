@@ -4,9 +4,10 @@
 
 #include "read/ahead/context.h"
 
+/* Of two that fit equally well the first is taken, since a walk also tells the files to prime. */
 typedef enum {
-    ORDER_STORED,  /* by row */
     ORDER_LISTING, /* a walk of the tree as readdir gives it: cp -r, tar c, find */
+    ORDER_STORED,  /* by row */
     ORDER_NAME,    /* a walk sorted by name: sorted(glob()), rsync, ImageFolder */
     ORDERS
 } Order;

@@ -183,7 +183,7 @@ static bool look_up(Plan *plan, Catalog *catalog, const char *line)
     Entry entry;
     g_auto(Blob) blob = {0};
     if (!tree_resolve(catalog, plan->root, has_range ? path : line, &entry, NULL) ||
-        !S_ISREG(entry.mode) || !blob_get(catalog, entry.blob, &blob, NULL))
+        !S_ISREG(entry.mode) || !tree_blob(catalog, entry.id, &blob, NULL))
         return false;
 
     uint64_t end = blob.descriptor.length;

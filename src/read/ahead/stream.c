@@ -19,15 +19,20 @@
 
 #define WARY_ITEMS 2
 
+/* Files are primed this far ahead of a reader that has come as far itself. It says nothing as it
+ * passes those, so some are left for it to ask for. */
+#define PRIMED_ITEMS 64
+#define UNPRIMED_ONE_IN 16
+
 typedef struct Item Item;
 struct Item {
     Blob blob;
     uint64_t offset, length;
     uint64_t index;
-    uint64_t
-        unfetched; /* its own index until it is fetched, then one nearer to the next that is not */
+    uint64_t unfetched; /* `index` until it is fetched, then nearer to the next that is not */
     uint64_t read_at;
     uint64_t read_bytes;
+    bool is_primed;
     Item *same_blob; /* the next */
     Item *last_same; /* valid in the first of a blob */
 };
@@ -168,6 +173,29 @@ static bool follows_recent_read(const Stream *stream, const Item *item)
     return false;
 }
 
+static bool is_worth_priming(const Item *item)
+{
+    return !item->is_primed && item->read_bytes == 0 && item->unfetched != item->index &&
+           item->index % UNPRIMED_ONE_IN != 0 && item->length == item->blob.descriptor.length &&
+           item->length <= SMALL_BLOB;
+}
+
+static void prime_after(const Stream *stream, uint64_t index)
+{
+    const Blob *blobs[PRIMED_ITEMS];
+    size_t count = 0;
+    uint64_t end = MIN(index + PRIMED_ITEMS, end_of(stream));
+    for (uint64_t at = index + 1; at < end; at++) {
+        Item *item = item_at(stream, at);
+        if (is_worth_priming(item)) {
+            item->is_primed = true;
+            blobs[count++] = &item->blob;
+        }
+    }
+    if (count > 0)
+        stream->context->prime.call(stream->context->prime.data, blobs, count);
+}
+
 bool stream_notice(Stream *stream, const Touch *touch)
 {
     Item *item = first_of_blob(stream, touch->blob);
@@ -191,6 +219,8 @@ bool stream_notice(Stream *stream, const Touch *touch)
     stream->wary = stream->wary && is_in_first_object(stream, item);
     stream->focus = item->index + 1;
     stream->position = MAX(stream->position, stream->focus);
+    if (touch->may_prime && touch->entry == item->blob.entry && item->index >= PRIMED_ITEMS)
+        prime_after(stream, item->index);
     forget_old_items(stream);
     return true;
 }

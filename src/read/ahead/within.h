@@ -2,11 +2,7 @@
  * known by its blob and offset; a blob may have several. Threads: any thread may call. */
 #pragma once
 
-#include "base/units.h"
 #include "read/ahead/context.h"
-
-/* A blob up to this size is simply fetched to its end. */
-#define SMALL_BLOB (512 * KIB)
 
 typedef struct Within Within;
 

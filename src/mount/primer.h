@@ -1,0 +1,23 @@
+/* primer.h - has the kernel read files before their reader asks, by opening them through the mount.
+ * A reader that takes one file at a time then finds most of them in the kernel's cache, rather than
+ * waiting for two answers from rowfs for each.
+ * Threads: any thread may call. */
+#pragma once
+
+#include "mount/filesystem.h"
+
+/* `point` is where `fs` is to be mounted. */
+Primer *primer_new(Filesystem *fs, const char *point);
+
+/* Call it once that is done. Until then, and wherever another filesystem is found, nothing is
+ * primed. */
+void primer_aim(Primer *primer, dev_t device);
+
+/* Only after the connection has been closed, which ends any call that waits for an answer. */
+void primer_free(Primer *primer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Primer, primer_free)
+
+/* The `call` of a Prime. */
+void primer_add(void *data, const Blob *const *blobs, size_t count);
+
+bool primer_has_made(const Primer *primer, fuse_req_t request);
