@@ -56,6 +56,7 @@ rowfs_SOURCES = \
 	src/mount/options.c src/mount/options.h \
 	src/mount/pending.c src/mount/pending.h \
 	src/mount/place.c src/mount/place.h \
+	src/mount/primer.c src/mount/primer.h \
 	src/mount/protocol.h \
 	src/mount/read_only.c src/mount/read_only.h \
 	src/mount/refresher.c src/mount/refresher.h \

@@ -6,7 +6,7 @@ typedef struct {
     Catalog *catalog;
     TreeOrder order;
     size_t limit;
-    GArray *files; /* of Entry */
+    GArray *files;   /* of Entry */
     NamedEntry stop; /* the subdirectory or last file at which a listing stopped; else all zeros */
 } Walk;
 

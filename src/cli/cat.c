@@ -41,7 +41,7 @@ static bool print_files(Session *session, char **paths, uint64_t offset, uint64_
             return false;
         uint64_t start = MIN(offset, blob.descriptor.length);
         uint64_t count = MIN(length, blob.descriptor.length - start);
-        if (!relay_add(relay, paths[i], &blob, file->id, start, count, error))
+        if (!relay_add(relay, paths[i], &blob, start, count, error))
             return false;
     }
     return relay_finish(relay, error);

@@ -155,7 +155,7 @@ static bool queue_step(Export *export, Step *step, GError **error)
     /* The relay may free the step at once. */
     g_auto(Blob) blob = step->blob;
     step->blob = (Blob){0};
-    return relay_add(export->relay, step, &blob, step->entry.id, 0, blob.descriptor.length, error);
+    return relay_add(export->relay, step, &blob, 0, blob.descriptor.length, error);
 }
 
 static bool write_part(Export *export, const RelayPart *part, GError **error)

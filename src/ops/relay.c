@@ -131,8 +131,7 @@ static void start_batch(Relay *relay)
     relay->batch_bytes = 0;
 }
 
-static void add_part(Relay *relay, const RelayPart *part, const Blob *blob, uint64_t entry,
-                     uint64_t offset)
+static void add_part(Relay *relay, const RelayPart *part, const Blob *blob, uint64_t offset)
 {
     Slot *slot = g_malloc(sizeof *slot + part->count);
     *slot = (Slot){
@@ -140,7 +139,7 @@ static void add_part(Relay *relay, const RelayPart *part, const Blob *blob, uint
         .relay = relay,
         .part = *part,
         .blob = {blob->id, blob->column, descriptor_copy(&blob->descriptor)},
-        .read = {&slot->blob, entry, offset, part->count, slot->bytes, .exact = true},
+        .read = {&slot->blob, offset, part->count, slot->bytes, .exact = true},
         .has_arrived = part->count == 0,
     };
     slot->part.bytes = slot->bytes;
@@ -149,13 +148,13 @@ static void add_part(Relay *relay, const RelayPart *part, const Blob *blob, uint
     relay->unqueued_item = part->is_last ? NULL : part->item;
 }
 
-bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t entry, uint64_t offset,
-               uint64_t length, GError **error)
+bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t offset, uint64_t length,
+               GError **error)
 {
     for (RelayPart part = {item}; !part.is_last; offset += part.count, length -= part.count) {
         part.count = MIN(length, PART_BYTES);
         part.is_last = part.count == length;
-        add_part(relay, &part, blob, entry, offset);
+        add_part(relay, &part, blob, offset);
         if (relay->batch_bytes < BATCH_BYTES && relay->batch.length < BATCH_PARTS)
             continue;
         start_batch(relay);

@@ -25,8 +25,8 @@ Relay *relay_new(Reader *reader, BlobReader *blobs, RelayReceive receive, void *
 
 /* Queues a range that lies within a blob, and takes `item`. With a length of 0 `blob` may be
  * zeroed, to keep an item's place in the order. After a failure the relay can only be freed. */
-bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t entry, uint64_t offset,
-               uint64_t length, GError **error);
+bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t offset, uint64_t length,
+               GError **error);
 
 /* Returns when all that was queued has been received. */
 bool relay_finish(Relay *relay, GError **error);

@@ -37,7 +37,7 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
     const Descriptor *descriptor = &blob.descriptor;
     bool is_small = descriptor->length <= SMALL_BLOB;
     Touch touch = {blob.id,      blob.column,  descriptor->length, read->blob->entry,
-                   read->offset, read->length, read->exact, read->may_prime};
+                   read->offset, read->length, read->exact,        read->may_prime};
 
     uint64_t beyond = (is_small && !read->exact) || read->goes_on ? SMALL_BLOB : 0;
     Read plain = {

@@ -30,9 +30,9 @@ typedef struct {
     const Blob *blob;
     uint64_t offset;
     size_t length;
-    uint8_t *out; /* must last until the read is done; the rest only for the call */
-    bool exact;   /* the caller says what comes next, so nothing is to be guessed */
-    bool goes_on; /* as through a file with no readahead: a miss is to bring what follows too */
+    uint8_t *out;   /* must last until the read is done; the rest only for the call */
+    bool exact;     /* the caller says what comes next, so nothing is to be guessed */
+    bool goes_on;   /* as through a file with no readahead: a miss is to bring what follows too */
     bool may_prime; /* its reader would gain if the files after this were read for it */
 } BlobRead;
 

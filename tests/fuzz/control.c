@@ -42,9 +42,9 @@ static void read_file(Filesystem *fs, uint64_t entry)
     g_autoptr(PooledCatalog) catalog = catalog_pool_take(catalogs, NULL);
     uint8_t start[4096];
     if (tree_blob(catalog, entry, &blob, NULL))
-        blob_reader_read(
-            fs->blobs,
-            &(BlobRead){&blob, 0, MIN(blob.descriptor.length, sizeof start), start}, NULL);
+        blob_reader_read(fs->blobs,
+                         &(BlobRead){&blob, 0, MIN(blob.descriptor.length, sizeof start), start},
+                         NULL);
 }
 
 /* The body starts with the part of a plan's name that matters, and goes on after the name. */
