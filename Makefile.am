@@ -1,7 +1,8 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
 	-I$(srcdir)/src -I$(srcdir) -I$(builddir) \
-	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(EDIT_CFLAGS) $(CURL_CFLAGS))
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(EDIT_CFLAGS) \
+	$(LIBARCHIVE_CFLAGS) $(LIBCRYPTO_CFLAGS) $(LIBCURL_CFLAGS))
 AM_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
 LDADD = librowfs-core.a $(DEPS_LIBS)
@@ -272,7 +273,6 @@ librowfs_core_a_SOURCES = \
 	src/store/hub.c src/store/hub.h \
 	src/store/issuer.c src/store/issuer.h \
 	src/store/lease.c src/store/lease.h \
-	src/store/libcurl.c src/store/libcurl.h \
 	src/store/links.c src/store/links.h \
 	src/store/local.c src/store/local.h \
 	src/store/logins.c src/store/logins.h \
@@ -368,6 +368,7 @@ librowfs_core_a_SOURCES = \
 	src/base/lock.c src/base/lock.h \
 	src/base/number.c src/base/number.h \
 	src/base/object.c src/base/object.h \
+	src/base/on_demand.c src/base/on_demand.h \
 	src/base/pool.c src/base/pool.h \
 	src/base/progress.h \
 	src/base/shared.c src/base/shared.h \
@@ -418,8 +419,8 @@ noinst_PROGRAMS = bench-link bench-read
 bench_link_SOURCES = \
 	contrib/bench/link/link.h contrib/bench/link/main.c \
 	contrib/bench/link/bucket.c contrib/bench/link/reply.c
-bench_link_LDADD = $(LDADD) -lssl
-bench_read_LDADD = $(LDADD) $(CURL_LIBS)
+bench_link_LDADD = $(LDADD) -lssl $(LIBCRYPTO_LIBS)
+bench_read_LDADD = $(LDADD) $(LIBCURL_LIBS)
 bench_read_SOURCES = \
 	contrib/bench/read/read.h contrib/bench/read/main.c contrib/bench/read/worker.c
 

@@ -1,6 +1,7 @@
 #include "import/feed.h"
 
 #include "base/error.h"
+#include "base/on_demand.h"
 #include "base/units.h"
 
 #include <archive.h>
@@ -121,14 +122,14 @@ static bool fail_filter(Feed *feed, GError **error)
         g_propagate_error(error, g_steal_pointer(&feed->filter_error));
         return false;
     }
-    const char *cause = archive_error_string(feed->filter);
+    const char *cause = LIBARCHIVE(error_string)(feed->filter);
     return fail(error, ERROR_INVALID, "the compressed data is truncated or damaged%s%s",
                 cause ? ": " : "", cause ? cause : "");
 }
 
 static bool read_filter(Feed *feed, size_t *size, GError **error)
 {
-    la_ssize_t count = archive_read_data(feed->filter, feed->decoded, COMPRESSED_CHUNK);
+    la_ssize_t count = LIBARCHIVE(read_data)(feed->filter, feed->decoded, COMPRESSED_CHUNK);
     *size = MAX(count, 0);
     return count >= 0 || fail_filter(feed, error);
 }
@@ -174,11 +175,11 @@ static bool start_decoder(Feed *feed, int compressor, GError **error)
                fail(error, ERROR_FAILED, "cannot start zlib");
     }
     struct archive_entry *entry;
-    feed->filter = archive_read_new();
-    archive_read_support_filter_by_code(feed->filter, compressor);
-    archive_read_support_format_raw(feed->filter);
-    return (archive_read_open(feed->filter, feed, NULL, on_filter_read, NULL) == ARCHIVE_OK &&
-            archive_read_next_header(feed->filter, &entry) == ARCHIVE_OK) ||
+    feed->filter = LIBARCHIVE(read_new)();
+    LIBARCHIVE(read_support_filter_by_code)(feed->filter, compressor);
+    LIBARCHIVE(read_support_format_raw)(feed->filter);
+    return (LIBARCHIVE(read_open)(feed->filter, feed, NULL, on_filter_read, NULL) == ARCHIVE_OK &&
+            LIBARCHIVE(read_next_header)(feed->filter, &entry) == ARCHIVE_OK) ||
            fail_filter(feed, error);
 }
 
@@ -210,7 +211,7 @@ void feed_free(Feed *feed)
 {
     if (feed->gzip)
         inflateEnd(feed->gzip);
-    archive_read_free(feed->filter);
+    LIBARCHIVE(read_free)(feed->filter);
     g_clear_error(&feed->filter_error);
     g_free(feed->gzip);
     g_free(feed->decoded);

@@ -50,7 +50,7 @@ static char *entry_uri(const Object *directory, const PageFields entry,
 
 static int64_t entry_time(const char *text)
 {
-    return libcurl()->getdate(text, NULL);
+    return LIBCURL(getdate)(text, NULL);
 }
 
 static const char *next_marker(const PageFields page)

@@ -53,7 +53,7 @@ static void finish(Request *request, const GError *error)
     Asking *asking = (Asking *)request;
     long sent = 0;
     if (request->transfer.easy)
-        libcurl()->easy_getinfo(request->transfer.easy, CURLINFO_REQUEST_SIZE, &sent);
+        LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_REQUEST_SIZE, &sent);
     asking->question->was_reached = sent > 0;
     done_call(asking->done, error);
 }

@@ -3,7 +3,9 @@
  * Threads: any thread may submit. A transfer's callbacks all run on the network thread. */
 #pragma once
 
-#include "store/libcurl.h"
+#include "base/on_demand.h"
+
+#include <curl/curl.h>
 
 #include <glib.h>
 #include <stdbool.h>

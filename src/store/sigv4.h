@@ -1,7 +1,9 @@
 /* sigv4.h - AWS Signature Version 4. Threads: any thread may call. */
 #pragma once
 
-#include "store/libcurl.h"
+#include "base/on_demand.h"
+
+#include <curl/curl.h>
 
 #include <glib.h>
 #include <stdint.h>
