@@ -362,6 +362,7 @@ librowfs_core_a_SOURCES = \
 	cache/writeback.c cache/writeback.h \
 	src/base/arrow.h \
 	src/base/async.c src/base/async.h \
+	src/base/checksum.h \
 	src/base/error.c src/base/error.h \
 	src/base/io.c src/base/io.h \
 	src/base/json.c src/base/json.h \

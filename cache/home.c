@@ -1,5 +1,6 @@
 #include "cache/home.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "base/shared.h"
@@ -12,7 +13,6 @@
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/vfs.h>
-#include <xxhash.h>
 
 /* The number changes with the format of the index or the segments. */
 #define HOME_NAME "extents-2"

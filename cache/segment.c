@@ -1,5 +1,6 @@
 #include "cache/segment.h"
 
+#include "base/checksum.h"
 #include "base/io.h"
 #include "base/units.h"
 
@@ -8,12 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
-#include <xxhash.h>
-
-/* Where the library can choose the processor's widest instructions, this has it do so. */
-#ifdef HAVE_XXH3_64BITS_DISPATCH
-#include <xxh_x86dispatch.h>
-#endif
 
 #define BYPASS_TRIAL (200 * MILLISECOND)
 #define BYPASS_LEAST_MB_PER_SECOND 400

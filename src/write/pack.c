@@ -1,5 +1,6 @@
 #include "write/pack.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "base/units.h"
@@ -9,7 +10,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
-#include <xxhash.h>
 
 #define PUBLISHED_SUFFIX ".pack"
 #define MAGIC "ROWFSPAK"
