@@ -229,7 +229,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     *answer = (Answer){fs, .blob = blob.id, .length = length};
     BlobRead read = {&blob, start, length, answer->bytes};
     read.may_prime = !place.snapshot && !(file->flags & O_DIRECT) &&
-                     !primer_has_made(fs->primer, request) && !getenv("NOPRIME");
+                     !primer_has_made(fs->primer, request);
     pending_add(fs->pending, &answer->read, request);
 
     fs->reads++;

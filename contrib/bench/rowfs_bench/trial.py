@@ -19,6 +19,7 @@ from .results import Measurement
 
 Command = Sequence[str | Path]
 
+MADV_POPULATE_WRITE = 23  # Python has no name for it
 PATIENCE = 120  # seconds, after which a step with no time box is taken to have hung
 
 
@@ -200,8 +201,12 @@ def disk_usage(directory: Path) -> int:
 def claim_memory(size: int) -> None:
     """A virtual machine may hand free memory back to its host, and then pays ten times the usual
     price for each page that it uses again. Without this, a contender's figure would depend on how
-    much the one before it had just freed."""
-    mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+    much the one before it had just freed. Small pages come from scraps and large ones from whole
+    blocks, and the page cache uses both."""
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as large:
+        large.madvise(mmap.MADV_HUGEPAGE)
+        large.madvise(MADV_POPULATE_WRITE)
+        mmap.mmap(-1, size // 2, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
 def bring_into_memory(paths: list[Path]) -> None:
