@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* What a load may have in memory or on its way, and how much it adds at a time. */
-#define LOAD_WINDOW (80 * MIB)
+#define LOAD_WINDOW (96 * MIB)
 #define LOAD_STEP (4 * MIB)
 
 /* A request holds one of a limited number of connections for the link's delay. That is worth

@@ -8,7 +8,7 @@
 
 /* Everything; and the part of it that guesses may claim before they are read. */
 #define MEMORY_LIMIT (128 * MIB)
-#define CLAIM_LIMIT (96 * MIB)
+#define CLAIM_LIMIT (112 * MIB)
 
 /* Each state has a list of its extents, oldest first. */
 typedef enum {

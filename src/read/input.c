@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#define FIRST_WINDOW (4 * MIB)
+#define FIRST_WINDOW (32 * MIB)
 
 /* What a miss within a span brings along, so that reading goes on when the cache refuses guesses.
  */
