@@ -228,8 +228,8 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     Answer *answer = g_malloc(sizeof *answer + length);
     *answer = (Answer){fs, .blob = blob.id, .length = length};
     BlobRead read = {&blob, start, length, answer->bytes};
-    read.may_prime = !place.snapshot && !(file->flags & O_DIRECT) &&
-                     !primer_has_made(fs->primer, request);
+    read.may_prime =
+        !place.snapshot && !(file->flags & O_DIRECT) && !primer_has_made(fs->primer, request);
     pending_add(fs->pending, &answer->read, request);
 
     fs->reads++;
