@@ -146,7 +146,7 @@ char *tree_path(Catalog *catalog, uint64_t root, uint64_t id)
             return NULL;
         g_string_prepend(g_string_prepend(path, path->len > 0 ? "/" : ""), at.name);
     }
-    return g_string_free(g_steal_pointer(&path), false);
+    return g_strdup(path->len > 0 ? path->str : ".");
 }
 
 char *tree_readlink(Catalog *catalog, uint64_t id, GError **error)

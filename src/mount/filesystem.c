@@ -79,6 +79,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     } else if (look_up(fs, parent, name, &place, &entry, &error)) {
         struct fuse_entry_param parameters = entry_parameters(fs, place.snapshot, &entry);
         fuse_reply_entry(request, &parameters);
+        if (S_ISREG(entry.mode) && !place.snapshot)
+            primer_notice_lookup(fs->primer, place.entry);
     } else {
         reply_failure(request, error);
     }

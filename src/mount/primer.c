@@ -5,13 +5,22 @@
 #include "mount/mountpoint.h"
 #include "mount/place.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_BATCHES 8
+#define MAX_BATCHES 64
+
+/* A directory is listed if it has few enough names for the lookups that were made in it. That is
+ * asked after so many of them, and again each time that they have grown fourfold. */
+#define NAMES_PER_LOOKUP 32
+#define FIRST_ASKED_AT 4
+#define LAST_ASKED_AT 1024
+
+#define MAX_DIRECTORIES 65536
 
 struct Primer {
     Filesystem *fs;
@@ -20,10 +29,14 @@ struct Primer {
     Pool *worker;
     _Atomic pid_t thread;
     _Atomic unsigned batches; /* queued or under way */
+
+    pthread_mutex_t mutex; /* guards `lookups`; innermost */
+    GHashTable *lookups;   /* directory -> how many */
 };
 
 typedef struct {
     char *path;
+    bool is_directory;
     uint64_t size;
 } File;
 
@@ -35,8 +48,15 @@ typedef struct {
 
 Primer *primer_new(Filesystem *fs, const char *point)
 {
-    Primer primer = {fs, g_strdup(point), .worker = pool_new("primer", 1)};
-    return g_memdup2(&primer, sizeof primer);
+    Primer *primer = g_new(Primer, 1);
+    *primer = (Primer){
+        .fs = fs,
+        .point = g_strdup(point),
+        .worker = pool_new("primer", 1),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .lookups = g_hash_table_new(NULL, NULL),
+    };
+    return primer;
 }
 
 void primer_aim(Primer *primer, dev_t device)
@@ -47,6 +67,7 @@ void primer_aim(Primer *primer, dev_t device)
 void primer_free(Primer *primer)
 {
     pool_free(primer->worker);
+    g_hash_table_unref(primer->lookups);
     g_free(primer->point);
     g_free(primer);
 }
@@ -69,17 +90,24 @@ static int open_exactly(int directory, const char *path, int flags, unsigned res
     return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
 }
 
+static void prime_file(int root, const File *file)
+{
+    int fd = open_exactly(root, file->path, O_RDONLY, RESOLVE_NO_XDEV);
+    char names[32 * KIB];
+    while (file->is_directory && getdents64(fd, names, sizeof names) > 0)
+        continue;
+    /* The kernel takes only so much advice at a time. */
+    for (uint64_t at = 0; at < file->size; at += PREFERRED_READ)
+        posix_fadvise(fd, (off_t)at, PREFERRED_READ, POSIX_FADV_WILLNEED);
+}
+
 static void prime_files(const Batch *batch)
 {
     int root = open_exactly(AT_FDCWD, batch->primer->point, O_PATH, 0);
     if (device_at(root, "") != batch->primer->device)
         return;
-    for (const File *file = batch->files; file < batch->files + batch->count; file++) {
-        int fd = open_exactly(root, file->path, O_RDONLY, RESOLVE_NO_XDEV);
-        /* The kernel takes only so much advice at a time. */
-        for (uint64_t at = 0; fd >= 0 && at < file->size; at += PREFERRED_READ)
-            posix_fadvise(fd, (off_t)at, PREFERRED_READ, POSIX_FADV_WILLNEED);
-    }
+    for (size_t i = 0; i < batch->count; i++)
+        prime_file(root, &batch->files[i]);
 }
 
 static void prime(void *data)
@@ -95,22 +123,68 @@ static void prime(void *data)
     batch->primer->batches--;
 }
 
+/* NULL if there is no room for more. */
+static Batch *batch_new(Primer *primer, size_t capacity)
+{
+    if (!primer->device || primer->batches >= MAX_BATCHES)
+        return NULL;
+    primer->batches++;
+    Batch *batch = g_malloc(sizeof *batch + capacity * sizeof(File));
+    *batch = (Batch){primer};
+    return batch;
+}
+
+static void batch_add(Batch *batch, Catalog *catalog, uint64_t entry, File file)
+{
+    file.path = tree_path(catalog, batch->primer->fs->root, entry);
+    if (file.path)
+        batch->files[batch->count++] = file;
+}
+
 void primer_add(void *data, const Blob *const *blobs, size_t count)
 {
     Primer *primer = data;
-    if (!primer->device || primer->batches >= MAX_BATCHES)
-        return;
     g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(primer->fs->catalogs, NULL);
-    if (!catalog)
+    Batch *batch = catalog ? batch_new(primer, count) : NULL;
+    if (!batch)
+        return;
+    for (size_t i = 0; i < count; i++)
+        batch_add(batch, catalog, blobs[i]->entry, (File){.size = blobs[i]->descriptor.length});
+    pool_push(primer->worker, prime, batch);
+}
+
+static size_t count_lookup(Primer *primer, uint64_t directory)
+{
+    g_autoptr(Lock) held = lock(&primer->mutex);
+    if (g_hash_table_size(primer->lookups) == MAX_DIRECTORIES)
+        g_hash_table_remove_all(primer->lookups);
+    void *key = GSIZE_TO_POINTER(directory);
+    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(primer->lookups, key)) + 1;
+    g_hash_table_insert(primer->lookups, key, GSIZE_TO_POINTER(count));
+    return count;
+}
+
+static bool count_down(void *left, const char *name G_GNUC_UNUSED, const Entry *entry G_GNUC_UNUSED)
+{
+    return --*(size_t *)left > 0;
+}
+
+void primer_notice_lookup(Primer *primer, uint64_t directory)
+{
+    size_t lookups = count_lookup(primer, directory);
+    size_t asked_at = FIRST_ASKED_AT;
+    while (asked_at < MIN(lookups, LAST_ASKED_AT))
+        asked_at *= 4;
+    if (lookups != asked_at)
         return;
 
-    Batch *batch = g_malloc(sizeof *batch + count * sizeof(File));
-    *batch = (Batch){primer};
-    for (size_t i = 0; i < count; i++) {
-        char *path = tree_path(catalog, primer->fs->root, blobs[i]->entry);
-        if (path)
-            batch->files[batch->count++] = (File){path, blobs[i]->descriptor.length};
-    }
-    primer->batches++;
+    size_t left = lookups * NAMES_PER_LOOKUP;
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(primer->fs->catalogs, NULL);
+    bool is_small =
+        catalog && tree_list(catalog, directory, 0, count_down, &left, NULL) && left > 0;
+    Batch *batch = is_small ? batch_new(primer, 1) : NULL;
+    if (!batch)
+        return;
+    batch_add(batch, catalog, directory, (File){.is_directory = true});
     pool_push(primer->worker, prime, batch);
 }

@@ -1,6 +1,6 @@
-/* primer.h - has the kernel read files before their reader asks, by opening them through the mount.
- * A reader that takes one file at a time then finds most of them in the kernel's cache, rather than
- * waiting for two answers from rowfs for each.
+/* primer.h - has the kernel learn names and read files before their reader asks, by going through
+ * the mount itself. A reader that takes one file at a time then finds most of them in the kernel's
+ * caches, rather than waiting for two answers from rowfs for each.
  * Threads: any thread may call. */
 #pragma once
 
@@ -19,5 +19,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Primer, primer_free)
 
 /* The `call` of a Prime. */
 void primer_add(void *data, const Blob *const *blobs, size_t count);
+
+/* Tells of a name that was found in a directory. Once enough have been, the directory is listed,
+ * which gives the kernel the rest at a fraction of the cost. */
+void primer_notice_lookup(Primer *primer, uint64_t directory);
 
 bool primer_has_made(const Primer *primer, fuse_req_t request);
