@@ -105,13 +105,14 @@ RowfsBlobs *rowfs_find(RowfsCatalog *catalog, const char *table, const char *col
 
 static RowfsBlobs *find_files(Look *look, const char *const *paths, size_t count, GError **error)
 {
+    g_autoptr(GArray) files = session_find_files(look->session, paths, count, error);
+    if (!files)
+        return NULL;
     g_autoptr(RowfsBlobs) blobs = blobs_new(look, count);
-    for (size_t i = 0; i < count; i++) {
-        Entry entry;
-        if (!session_find_file(look->session, paths[i], &entry, error) ||
-            !blob_get(look->session->catalog, entry.blob, &blobs->blobs[i], error))
+    for (size_t i = 0; i < count; i++)
+        if (!blob_get(look->session->catalog, g_array_index(files, Entry, i).blob, &blobs->blobs[i],
+                      error))
             return NULL;
-    }
     return g_steal_pointer(&blobs);
 }
 

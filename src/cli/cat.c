@@ -1,28 +1,49 @@
-#include "base/io.h"
+#include "base/units.h"
+#include "catalog/query.h"
 #include "cli/cli.h"
 #include "cli/session.h"
 #include "ops/relay.h"
+
+#include <stdio.h>
+
+/* Blobs are looked up this many at a time; fewer if they are large, as they may be inline. */
+#define BATCH 256
+#define BATCH_BYTES (16 * MIB)
 
 static bool print_part(void *data G_GNUC_UNUSED, const RelayPart *part, GError **error)
 {
     const char *path = part->item;
     if (part->error)
         return fail(error, part->error->code, "%s: %s", path, part->error->message);
-    return write_all(STDOUT_FILENO, part->bytes, part->count) ||
+    return fwrite(part->bytes, 1, part->count, stdout) == part->count ||
            fail_errno(error, "standard output");
 }
 
-/* All are looked up first, so that a mistyped path leaves no part of the output behind. */
+/* All are looked up first, so that a mistyped path leaves no part of the output behind. This and
+ * the next use one transaction, since to start one costs more than a lookup. */
 static GArray *find_files(Session *session, char **paths, GError **error)
 {
-    g_autoptr(GArray) files = g_array_new(false, false, sizeof(Entry));
-    for (; *paths; paths++) {
-        Entry file;
-        if (!session_find_file(session, *paths, &file, error))
-            return NULL;
-        g_array_append_val(files, file);
+    if (!query_run(session->catalog, "BEGIN", NULL, error))
+        return NULL;
+    GArray *files =
+        session_find_files(session, (const char *const *)paths, g_strv_length(paths), error);
+    query_run(session->catalog, "ROLLBACK", NULL, NULL);
+    return files;
+}
+
+static GArray *find_batch(Catalog *catalog, const GArray *files, guint first, GError **error)
+{
+    g_autoptr(GArray) batch = blob_array_new();
+    bool found = query_run(catalog, "BEGIN", NULL, error);
+    uint64_t bytes = 0;
+    for (guint i = first; found && i < MIN(files->len, first + BATCH) && bytes < BATCH_BYTES; i++) {
+        Blob blob = {0};
+        found = blob_get(catalog, g_array_index(files, Entry, i).blob, &blob, error);
+        bytes += blob.descriptor.length;
+        g_array_append_val(batch, blob);
     }
-    return g_steal_pointer(&files);
+    query_run(catalog, "ROLLBACK", NULL, NULL);
+    return found ? g_steal_pointer(&batch) : NULL;
 }
 
 static bool print_files(Session *session, char **paths, uint64_t offset, uint64_t length,
@@ -33,16 +54,20 @@ static bool print_files(Session *session, char **paths, uint64_t offset, uint64_
     if (!blobs)
         return false;
 
+    static char buffer[128 * KIB];
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     g_autoptr(Relay) relay = relay_new(session->reader, blobs, print_part, NULL, NULL);
-    for (unsigned i = 0; i < files->len; i++) {
-        const Entry *file = &g_array_index(files, Entry, i);
-        g_auto(Blob) blob = {0};
-        if (!blob_get(session->catalog, file->blob, &blob, error))
+    for (guint done = 0; done < files->len;) {
+        g_autoptr(GArray) batch = find_batch(session->catalog, files, done, error);
+        if (!batch)
             return false;
-        uint64_t start = MIN(offset, blob.descriptor.length);
-        uint64_t count = MIN(length, blob.descriptor.length - start);
-        if (!relay_add(relay, paths[i], &blob, start, count, error))
-            return false;
+        for (guint i = 0; i < batch->len; i++) {
+            const Blob *blob = &g_array_index(batch, Blob, i);
+            uint64_t start = MIN(offset, blob->descriptor.length);
+            uint64_t count = MIN(length, blob->descriptor.length - start);
+            if (!relay_add(relay, paths[done++], blob, start, count, error))
+                return false;
+        }
     }
     return relay_finish(relay, error);
 }

@@ -10,7 +10,7 @@
 #define MAX_WINDOW_BYTES (96 * MIB)
 #define MAX_PARTS 4096
 
-/* Reads start in batches, so that neighbours share a request. */
+/* Remote reads start in batches, so that neighbours share a request. */
 #define BATCH_BYTES (2 * MIB)
 #define BATCH_PARTS 256
 
@@ -148,6 +148,14 @@ static void add_part(Relay *relay, const RelayPart *part, const Blob *blob, uint
     relay->unqueued_item = part->is_last ? NULL : part->item;
 }
 
+/* A local read has no request to share, and by going alone it reuses the last one's memory. */
+static bool is_batch_due(const Relay *relay)
+{
+    const Object *first = ((const Slot *)relay->batch.head->data)->blob.descriptor.object;
+    return !first || uri_is_local(first->uri) || relay->batch_bytes >= BATCH_BYTES ||
+           relay->batch.length == BATCH_PARTS;
+}
+
 bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t offset, uint64_t length,
                GError **error)
 {
@@ -155,7 +163,7 @@ bool relay_add(Relay *relay, void *item, const Blob *blob, uint64_t offset, uint
         part.count = MIN(length, PART_BYTES);
         part.is_last = part.count == length;
         add_part(relay, &part, blob, offset);
-        if (relay->batch_bytes < BATCH_BYTES && relay->batch.length < BATCH_PARTS)
+        if (!is_batch_due(relay))
             continue;
         start_batch(relay);
         if (!deliver(relay, false, error))

@@ -1,7 +1,10 @@
 #include "ops/upkeep.h"
 
+#include "base/pool.h"
 #include "catalog/upkeep.h"
 #include "write/pack.h"
+
+#include <stdatomic.h>
 
 /* Objects are asked for in parallel, as many as these blobs lie in. */
 #define BLOBS_AT_ONCE 4096
@@ -11,6 +14,29 @@ typedef struct {
     GError *error;
 } Probe;
 
+/* The check of the catalog itself. It takes about as long as that of the objects, so it runs beside
+ * it, on a connection of its own. */
+typedef struct {
+    CatalogPool *catalogs;
+    Pool *thread; /* NULL once the audit has been waited for */
+    atomic_bool has_failed;
+    GError *error;
+} Audit;
+
+static void run_audit(void *data)
+{
+    Audit *audit = data;
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take(audit->catalogs, &audit->error);
+    audit->has_failed = !catalog || !upkeep_check(catalog, &audit->error);
+}
+
+static bool await_audit(Audit *audit)
+{
+    g_clear_pointer(&audit->thread, pool_free);
+    return !audit->has_failed;
+}
+
+/* Its steps fail with no error of their own when the audit has failed. */
 typedef struct {
     Session *session;
     bool deep;
@@ -18,6 +44,7 @@ typedef struct {
     FaultVisit visit;
     void *data;
 
+    Audit audit;
     GArray *blobs;      /* waiting for their objects' probes */
     GHashTable *probes; /* Object -> Probe */
     Input *pack;        /* the one last read deeply */
@@ -94,7 +121,9 @@ static bool check_waiting(Verifier *verifier, GError **error)
         if (check(verifier, &blob->descriptor, &fault))
             continue;
         g_auto(BlobOwner) owner = {0};
-        if (!blob_owner(verifier->session->catalog, blob->id, &owner, error))
+        /* What a damaged catalog says of its blobs is not worth reporting. */
+        if (!await_audit(&verifier->audit) ||
+            !blob_owner(verifier->session->catalog, blob->id, &owner, error))
             return false;
         verifier->visit(verifier->data, &owner, fault->message);
     }
@@ -107,6 +136,8 @@ static bool check_waiting(Verifier *verifier, GError **error)
 static bool take_blob(void *data, const Blob *blob, GError **error)
 {
     Verifier *verifier = data;
+    if (verifier->audit.has_failed)
+        return false;
     const Descriptor *value = &blob->descriptor;
     if (value->codec != CODEC_SQLITE && !g_hash_table_contains(verifier->probes, value->object))
         start_probe(verifier, value->object);
@@ -121,10 +152,17 @@ bool verify(Session *session, bool deep, Progress *progress, FaultVisit visit, v
     g_autoptr(GArray) blobs = blob_array_new();
     g_autoptr(GHashTable) probes =
         g_hash_table_new_full(object_hash, object_equal, (GDestroyNotify)object_unref, probe_free);
-    Verifier verifier = {session, deep, progress, visit, data, blobs, probes};
-    bool checked = upkeep_check(session->catalog, error) &&
-                   upkeep_each_blob(session->catalog, take_blob, &verifier, error) &&
+    Verifier verifier = {
+        session, deep, progress, visit, data, {session->pool, pool_new("audit", 1)}, blobs, probes,
+    };
+    pool_push(verifier.audit.thread, run_audit, &verifier.audit);
+    bool checked = upkeep_each_blob(session->catalog, take_blob, &verifier, error) &&
                    check_waiting(&verifier, error);
     g_clear_pointer(&verifier.pack, input_free);
+    if (!await_audit(&verifier.audit)) {
+        g_clear_error(error);
+        g_propagate_error(error, verifier.audit.error);
+        return false;
+    }
     return checked;
 }

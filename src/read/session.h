@@ -37,3 +37,7 @@ BlobReader *session_blobs(Session *session, Guessing guessing, GError **error);
 
 /* Fails unless `path` is a file. */
 bool session_find_file(Session *session, const char *path, Entry *entry, GError **error);
+
+/* The same for many, as an array of Entry. Each of their directories is looked up once. */
+GArray *session_find_files(Session *session, const char *const *paths, size_t count,
+                           GError **error);

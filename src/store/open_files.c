@@ -13,69 +13,94 @@
 
 /* An object has one slot, by its hash. Two that share one only cost each other an open(). */
 typedef struct {
-    pthread_mutex_t mutex; /* guards the rest; innermost */
     ObjectKey key;
-    int fd;
+    Fd fd;
     unsigned readers;
 } Slot;
 
 struct OpenFiles {
-    size_t count;
-    Slot slots[];
+    size_t slot_count;
+    pthread_mutex_t mutex; /* guards the slots; innermost */
+    GHashTable *slots;     /* number -> Slot, for those that have a file */
 };
+
+static void slot_free(Slot *slot)
+{
+    close(slot->fd);
+    g_free(slot);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slot, slot_free)
 
 OpenFiles *open_files_new(void)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    size_t count = CLAMP(limit.rlim_cur / 4, 1, MAX_SLOTS);
-
-    OpenFiles *files = g_malloc(sizeof *files + count * sizeof(Slot));
-    files->count = count;
-    for (size_t i = 0; i < count; i++)
-        files->slots[i] = (Slot){.mutex = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+    OpenFiles *files = g_new(OpenFiles, 1);
+    *files = (OpenFiles){
+        .slot_count = CLAMP(limit.rlim_cur / 4, 1, MAX_SLOTS),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .slots = g_hash_table_new(NULL, NULL),
+    };
     return files;
+}
+
+static gboolean take_if_idle(void *number G_GNUC_UNUSED, void *slot, void *taken)
+{
+    if (((const Slot *)slot)->readers > 0)
+        return false;
+    g_queue_push_tail(taken, slot);
+    return true;
 }
 
 void open_files_close(OpenFiles *files)
 {
-    for (Slot *slot = files->slots; slot < files->slots + files->count; slot++) {
-        lock(&slot->mutex);
-        g_auto(Fd) idle = slot->readers == 0 ? g_steal_fd(&slot->fd) : -1;
-        unlock(&slot->mutex);
-    }
+    /* Cleanup runs in reverse, so they close after the mutex is released. */
+    g_autoqueue(Slot) idle = g_queue_new();
+    g_autoptr(Lock) held = lock(&files->mutex);
+    g_hash_table_foreach_remove(files->slots, take_if_idle, idle);
 }
 
 void open_files_free(OpenFiles *files)
 {
     open_files_close(files);
+    g_hash_table_unref(files->slots);
     g_free(files);
 }
 
-static int borrow(Slot *slot, const Object *object)
+static void *slot_number(const OpenFiles *files, const Object *object)
 {
-    g_autoptr(Lock) held = lock(&slot->mutex);
-    if (slot->fd < 0 || memcmp(&slot->key, &object->key, sizeof slot->key) != 0)
-        return -1;
-    slot->readers++;
-    return slot->fd;
+    return GSIZE_TO_POINTER(object->key.low % files->slot_count);
 }
 
-static void give_back(Slot *slot)
+static Slot *borrow(OpenFiles *files, const Object *object)
 {
-    g_autoptr(Lock) held = lock(&slot->mutex);
+    g_autoptr(Lock) held = lock(&files->mutex);
+    Slot *slot = g_hash_table_lookup(files->slots, slot_number(files, object));
+    if (!slot || memcmp(&slot->key, &object->key, sizeof slot->key) != 0)
+        return NULL;
+    slot->readers++;
+    return slot;
+}
+
+static void give_back(OpenFiles *files, Slot *slot)
+{
+    g_autoptr(Lock) held = lock(&files->mutex);
     slot->readers--;
 }
 
 /* Returns the descriptor that is left over: the slot's old one, or `fd` if that is in use. */
-static int offer(Slot *slot, const Object *object, int fd)
+static int offer(OpenFiles *files, const Object *object, int fd)
 {
-    g_autoptr(Lock) held = lock(&slot->mutex);
+    g_autoptr(Lock) held = lock(&files->mutex);
+    Slot *slot = g_hash_table_lookup(files->slots, slot_number(files, object));
+    if (!slot) {
+        slot = g_memdup2(&(Slot){.fd = -1}, sizeof *slot);
+        g_hash_table_insert(files->slots, slot_number(files, object), slot);
+    }
     if (slot->readers > 0)
         return fd;
     int old = slot->fd;
-    slot->key = object->key;
-    slot->fd = fd;
+    *slot = (Slot){object->key, fd};
     return old;
 }
 
@@ -98,11 +123,10 @@ static bool read_checked(int fd, const Object *object, uint64_t offset, size_t l
 bool open_files_read(OpenFiles *files, const Object *object, uint64_t offset, size_t length,
                      void *out, GError **error)
 {
-    Slot *slot = &files->slots[object->key.low % files->count];
-    int kept = borrow(slot, object);
-    if (kept >= 0) {
-        bool is_read = read_checked(kept, object, offset, length, out, NULL);
-        give_back(slot);
+    Slot *kept = borrow(files, object);
+    if (kept) {
+        bool is_read = read_checked(kept->fd, object, offset, length, out, NULL);
+        give_back(files, kept);
         if (is_read)
             return true;
         /* The descriptor may be stale, as on NFS, while the path is good. */
@@ -114,6 +138,8 @@ bool open_files_read(OpenFiles *files, const Object *object, uint64_t offset, si
         return fail_errno(error, "%s", object->uri);
     if (!read_checked(fd, object, offset, length, out, error))
         return false;
-    fd = offer(slot, object, fd);
+    /* A read to the end is most often a file's last, and to keep it would push out a shard. */
+    if (offset + length < object->size)
+        fd = offer(files, object, fd);
     return true;
 }

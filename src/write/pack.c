@@ -3,7 +3,6 @@
 #include "base/checksum.h"
 #include "base/error.h"
 #include "base/io.h"
-#include "base/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +13,8 @@
 #define PUBLISHED_SUFFIX ".pack"
 #define MAGIC "ROWFSPAK"
 #define FORMAT_VERSION 1
-#define BUFFER_SIZE (512 * KIB)
+#define WRITE_SIZE (512 * KIB)
+#define CHECK_SIZE (PACK_ROOM / 4)
 #define WRITE_BACK_EVERY (8 * MIB)
 
 /* Numbers are little-endian. */
@@ -36,7 +36,8 @@ struct Pack {
 
     /* Until it is finished. */
     Fd fd;
-    GByteArray *buffer;
+    uint8_t *buffer;
+    size_t buffered;        /* under WRITE_SIZE; the room follows */
     XXH3_state_t *checksum; /* of the value being written */
     uint64_t value_length;
     uint64_t unsynced;
@@ -88,7 +89,8 @@ Pack *pack_new(const char *directory, const char *stage, GError **error)
         return NULL;
     }
     pack->object = stand_in(directory, &header);
-    pack->buffer = g_byte_array_append(g_byte_array_new(), (uint8_t *)&header, sizeof header);
+    pack->buffer = memcpy(g_malloc(WRITE_SIZE + PACK_ROOM), &header, sizeof header);
+    pack->buffered = sizeof header;
     pack->checksum = XXH3_createState();
     XXH3_64bits_reset(pack->checksum);
     return g_steal_pointer(&pack);
@@ -106,7 +108,7 @@ Pack *pack_find(const char *directory, const char *stage)
 
 static void free_buffers(Pack *pack)
 {
-    g_clear_pointer(&pack->buffer, g_byte_array_unref);
+    g_clear_pointer(&pack->buffer, g_free);
     g_clear_pointer(&pack->checksum, XXH3_freeState);
 }
 
@@ -122,37 +124,60 @@ void pack_free(Pack *pack)
     g_free(pack);
 }
 
-static bool flush(Pack *pack)
+uint8_t *pack_room(Pack *pack)
 {
-    bool written = write_all(pack->fd, pack->buffer->data, pack->buffer->len);
-    g_byte_array_set_size(pack->buffer, 0);
-    return written;
+    return pack->buffer + pack->buffered;
 }
 
-/* Whole, aligned buffers let the kernel use large pages and map each block once. */
-static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
+/* Whole, aligned writes let the kernel use large pages and map each block once. */
+static bool advance(Pack *pack, size_t count, GError **error)
 {
-    for (size_t done = 0; done < count;) {
-        size_t part = MIN(count - done, BUFFER_SIZE - pack->buffer->len);
-        g_byte_array_append(pack->buffer, (const uint8_t *)bytes + done, part);
-        done += part;
-        if (pack->buffer->len == BUFFER_SIZE && !flush(pack))
-            return fail_errno(error, "%s", pack->staged_path);
-    }
-    return true;
-}
+    size_t filled = pack->buffered + count;
+    pack->buffered = filled % WRITE_SIZE;
+    size_t whole = filled - pack->buffered;
+    if (whole == 0)
+        return true;
+    if (!write_all(pack->fd, pack->buffer, whole))
+        return fail_errno(error, "%s", pack->staged_path);
+    memcpy(pack->buffer, pack->buffer + whole, pack->buffered);
 
-bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
-{
-    XXH3_64bits_update(pack->checksum, bytes, count);
-    pack->value_length += count;
     /* The disk can work meanwhile, which leaves little for the fsync. */
-    pack->unsynced += count;
+    pack->unsynced += whole;
     if (pack->unsynced >= WRITE_BACK_EVERY) {
         sync_file_range(pack->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         pack->unsynced = 0;
     }
+    return true;
+}
+
+static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
+{
+    for (size_t done = 0; done < count;) {
+        size_t part = MIN(count - done, WRITE_SIZE - pack->buffered);
+        memcpy(pack_room(pack), (const uint8_t *)bytes + done, part);
+        done += part;
+        if (!advance(pack, part, error))
+            return false;
+    }
+    return true;
+}
+
+static void extend_value(Pack *pack, const void *bytes, size_t count)
+{
+    XXH3_64bits_update(pack->checksum, bytes, count);
+    pack->value_length += count;
+}
+
+bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
+{
+    extend_value(pack, bytes, count);
     return append(pack, bytes, count, error);
+}
+
+bool pack_take_room(Pack *pack, size_t count, GError **error)
+{
+    extend_value(pack, pack_room(pack), count);
+    return advance(pack, count, error);
 }
 
 bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error)
@@ -178,7 +203,7 @@ uint64_t pack_offset_after(uint64_t offset, uint64_t length)
 
 bool pack_finish(Pack *pack, GError **error)
 {
-    if (!flush(pack) || fsync(pack->fd) != 0 || !pin(pack))
+    if (!write_all(pack->fd, pack->buffer, pack->buffered) || fsync(pack->fd) != 0 || !pin(pack))
         return fail_errno(error, "%s", pack->staged_path);
     free_buffers(pack);
     return true;
@@ -285,20 +310,24 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
 
 bool pack_check_value(Input *input, uint64_t offset, uint64_t length, Pack *copy, GError **error)
 {
-    g_autofree uint8_t *buffer = g_malloc(MIN(length, MIB));
+    Trailer trailer;
+    g_autofree uint8_t *own = copy ? NULL : g_malloc(MIN(length, CHECK_SIZE) + sizeof trailer);
     g_autoptr(XXH3_state_t) checksum = XXH3_createState();
     XXH3_64bits_reset(checksum);
-    for (uint64_t done = 0; done < length; done += MIB) {
-        size_t count = MIN(length - done, MIB);
-        if (!input_read(input, offset + done, count, buffer, error) ||
-            (copy && !pack_write(copy, buffer, count, error)))
+    uint64_t done = 0;
+    do {
+        /* The trailer comes with the last part, which spares a small value its second read. */
+        uint8_t *part = copy ? pack_room(copy) : own;
+        size_t count = MIN(length - done, CHECK_SIZE);
+        if (!input_read(input, offset + done, count + sizeof trailer, part, error))
             return false;
-        XXH3_64bits_update(checksum, buffer, count);
-    }
+        memcpy(&trailer, part + count, sizeof trailer);
+        XXH3_64bits_update(checksum, part, count);
+        if (copy && !pack_take_room(copy, count, error))
+            return false;
+        done += count;
+    } while (done < length);
 
-    Trailer trailer;
-    if (!input_read(input, offset + length, sizeof trailer, &trailer, error))
-        return false;
     if (GUINT64_FROM_LE(trailer.length) != length ||
         GUINT64_FROM_LE(trailer.checksum) != XXH3_64bits_digest(checksum))
         return fail(error, ERROR_INVALID, "%s: the value at byte %" PRIu64 " fails its checksum",

@@ -5,6 +5,7 @@
  * Threads: one at a time for each pack. The caller holds the catalog's write lock. */
 #pragma once
 
+#include "base/units.h"
 #include "read/input.h"
 
 #define PACK_STAGED_SUFFIX ".staged"
@@ -25,6 +26,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pack, pack_free)
 /* A value is written in any number of parts, and then ended. */
 bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error);
 bool pack_end_value(Pack *pack, GError **error);
+
+/* A part of up to this size may instead be put straight into the pack's room, and then taken. */
+#define PACK_ROOM MIB
+uint8_t *pack_room(Pack *pack);
+bool pack_take_room(Pack *pack, size_t count, GError **error);
 
 /* Or all values come as another pack has them from PACK_FIRST_OFFSET on, and keep their offsets. */
 bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error);

@@ -26,7 +26,6 @@ struct Packer {
     GPtrArray *sealed;    /* of Object */
     GPtrArray *stand_ins; /* of Object: what each of those was known as while it grew */
     bool is_torn;         /* a value or a pack was begun, and not ended */
-    uint8_t *buffer;
 };
 
 static void open_free(void *data)
@@ -47,7 +46,6 @@ Packer *packer_new(Writer *writer, Reader *reader)
         .open = g_ptr_array_new_with_free_func(open_free),
         .sealed = object_array_new(),
         .stand_ins = object_array_new(),
-        .buffer = g_malloc(MIB),
     };
     return packer;
 }
@@ -68,7 +66,6 @@ void packer_free(Packer *packer)
     g_ptr_array_unref(packer->sealed);
     g_ptr_array_unref(packer->stand_ins);
     g_free(packer->directory);
-    g_free(packer->buffer);
     g_free(packer);
 }
 
@@ -112,13 +109,13 @@ bool packer_store(Packer *packer, const Table *table, const Descriptor *value, D
         return store_inline(packer, value, stored, error);
 
     Open *open = open_for(packer, table->storage, error);
-    for (uint64_t done = 0; open && done < value->length; done += MIB) {
-        Read part = {value, .offset = done, .length = MIN(value->length - done, MIB),
-                     .out = packer->buffer};
+    for (uint64_t done = 0; open && done < value->length; done += PACK_ROOM) {
+        Read part = {value, .offset = done, .length = MIN(value->length - done, PACK_ROOM),
+                     .out = pack_room(open->pack)};
         if (!reader_read(packer->reader, &part, error))
             return false;
         packer->is_torn = true;
-        if (!pack_write(open->pack, part.out, part.length, error))
+        if (!pack_take_room(open->pack, part.length, error))
             return false;
     }
     if (!open || !pack_end_value(open->pack, error))

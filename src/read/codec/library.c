@@ -37,7 +37,8 @@ static bool zlib_step(void *state, CodecSource *source, CodecOutput *output, GEr
     stream->next_out = output->next;
     stream->avail_out = narrow(output->room);
 
-    int status = inflate(stream, Z_NO_FLUSH);
+    /* Z_FINISH spares a stream that ends in this step its window. Others go on as usual. */
+    int status = inflate(stream, Z_FINISH);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
         return codec_damaged(source->codec, stream->msg ? stream->msg : zError(status), error);
     advance(source, stream->next_in - source->next, output, stream->next_out - output->next);

@@ -1,8 +1,12 @@
 #include "read/codec/unit.h"
 
+#include "read/codec/unit_decoder.h"
 #include "read/codec/unit_pass.h"
 
 #include <inttypes.h>
+
+/* Up to this size, decoding takes little longer than handing the work to another thread. */
+#define QUICK_UNIT (64 * KIB)
 
 struct Units {
     Reader *reader;
@@ -47,8 +51,30 @@ static bool check_unchanged(Units *units, const Descriptor *unit, GError **error
                             error);
 }
 
+/* Such a read waits for no network, and leaves nothing over for another. */
+static bool is_quick(const Read *read)
+{
+    const Descriptor *unit = read->descriptor;
+    return read->length == unit->decoded && unit->decoded <= QUICK_UNIT &&
+           uri_is_local(unit->object->uri);
+}
+
+static void decode_now(Units *units, const Read *read, Done done)
+{
+    g_autoptr(GError) error = NULL;
+    UnitDecoder *decoder = unit_decoder_new(units->reader, read->descriptor, read->set, true);
+    unit_decoder_read(decoder, read->length, read->out, &error);
+    unit_decoder_free(decoder);
+    done_call(done, error);
+}
+
 bool units_start(Units *units, const Read *read, Done done)
 {
+    if (is_quick(read)) {
+        decode_now(units, read, done);
+        return true;
+    }
+
     g_autoptr(Object) derived = derive(read->descriptor);
     uint64_t start = read->descriptor->skip + read->offset;
     Waiter waiter = {start, start + read->length, read->out, done};

@@ -1,5 +1,6 @@
 /* unit.h - values inside a compressed unit, such as a Parquet page or a deflated zip member.
  * A unit is decoded once for all who wait on it, and what comes out is cached as a derived object.
+ * Only a small, local one that is read whole is decoded in the call, and not cached.
  * A unit's `detail`, if it has one, starts with the little-endian CRC-32 of all that it decodes to.
  * Threads: any thread may call. Free only after all reads are done. */
 #pragma once

@@ -94,6 +94,15 @@ static bool has_work(const Pass *pass)
     return pass->position < pass->goal && !pass->passes->closing;
 }
 
+/* Whether the disk may keep just one of a unit's two forms. Other values of a Snappy stream may be
+ * read straight from its stored bytes; a local page would be decoded again for each of its rows. */
+static bool is_one_form_enough(const Descriptor *unit)
+{
+    if (uri_is_local(unit->object->uri))
+        return unit->length == unit->decoded && unit->decoded <= CACHE_SMALL_DERIVED;
+    return unit->codec != CODEC_SNAPPY;
+}
+
 /* Hands out the extent at the pass's position. The cache gets it first, so that a read finds it
  * either there or still ahead of the pass. Returns whether to go on. */
 static bool publish(Pass *pass, const uint8_t *bytes, size_t count)
@@ -103,10 +112,8 @@ static bool publish(Pass *pass, const uint8_t *bytes, size_t count)
     const Descriptor *unit = &pass->unit;
     CacheRange stored = {unit->object, unit->offset, unit->stored};
 
-    /* Other values of a Snappy stream may be read straight from its stored bytes. */
-    bool replaces = !uri_is_local(unit->object->uri) && unit->codec != CODEC_SNAPPY;
     cache_put(passes->cache, &(CacheRange){pass->derived, start, count, pass->set},
-              g_memdup2(bytes, count), replaces ? &stored : NULL);
+              g_memdup2(bytes, count), is_one_form_enough(unit) ? &stored : NULL);
 
     lock(&passes->mutex);
     pass->position += count;
