@@ -211,7 +211,8 @@ void feed_free(Feed *feed)
 {
     if (feed->gzip)
         inflateEnd(feed->gzip);
-    LIBARCHIVE(read_free)(feed->filter);
+    if (feed->filter) /* or the call would load the library */
+        LIBARCHIVE(read_free)(feed->filter);
     g_clear_error(&feed->filter_error);
     g_free(feed->gzip);
     g_free(feed->decoded);
