@@ -230,11 +230,11 @@ static bool go_on(Scan *scan, GError **error)
     return !*scan->copying->stop || fail(error, ERROR_FAILED, "stopped");
 }
 
-/* Rows cannot be written before their columns are known, nor before their pack is finished. */
+/* Rows cannot be written before their pack is finished. */
 static bool offer_preview(Scan *scan, GError **error)
 {
-    if (!scan->preview || !scan->preview->is_wanted || scan->format->has_late_columns ||
-        copier_object(scan->copier) || spool_size(scan->spool) - scan->previewed < PREVIEW_STEP)
+    if (!scan->preview || !scan->preview->is_wanted || copier_object(scan->copier) ||
+        spool_size(scan->spool) - scan->previewed < PREVIEW_STEP)
         return true;
     Spool *so_far = part_snapshot(scan->part, error);
     if (!so_far)

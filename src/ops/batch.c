@@ -125,6 +125,7 @@ typedef struct {
     Object *pack;         /* the part's */
     PartRecord *record;   /* being put */
     const Pending *begun; /* the writer's current input */
+    bool is_preview;      /* more of the object may follow */
 } Player;
 
 static void player_clear(Player *player)
@@ -197,7 +198,12 @@ static bool play_object(Player *player, const Pending *pending, GError **error)
         .accept = copies_late ? copy_accepted_row : NULL,
         .accept_data = player,
     };
-    if (player->begun != pending && !table_writer_begin_input(replay->table, &input, error))
+    /* Where a column that is yet to come would bear on these rows, they wait for the whole part. */
+    if (player->is_preview && source->format->has_late_columns &&
+        (constants->len > 0 || !table_writer_can_extend(replay->table, &input)))
+        return true;
+    if (player->begun == pending ? !table_writer_extend_input(replay->table, &input, error)
+                                 : !table_writer_begin_input(replay->table, &input, error))
         return false;
     player->begun = pending;
     return play_records(player, constants, error);
@@ -220,7 +226,7 @@ static bool play_part(Player *player, const Batch *batch, Spool *part, GError **
 
 bool batch_replay(Batch *batch, const Replay *replay, GError **error)
 {
-    g_auto(Player) player = {replay};
+    g_auto(Player) player = {replay, .is_preview = true};
     for (;;) {
         g_autoptr(Spool) so_far = preview_take(&batch->preview);
         if (!so_far)
@@ -230,6 +236,7 @@ bool batch_replay(Batch *batch, const Replay *replay, GError **error)
     }
     if (replay->context->stop)
         return fail(error, ERROR_FAILED, "stopped");
+    player.is_preview = false;
     player.pack = batch->pack ? pack_object(batch->pack) : NULL;
     return play_part(&player, batch, batch->part, error);
 }
