@@ -277,3 +277,37 @@ def test_ext_is_known(rowfs, tmp_path, add, text, names):
     (tmp_path / "mixed.bin").write_bytes(JPEG.ljust(8) * 2 + PNG)
     add(text)
     assert sorted(os.listdir(rowfs.mount("c.rowfs", "--only", "t"))) == names
+
+
+@pytest.mark.parametrize("name", ["m.jsonl", "late=x/m.jsonl"])
+def test_key_that_first_comes_far_down_is_null_before(rowfs, add, tmp_path, name):
+    (tmp_path / "late=x").mkdir()
+    uri = "../" * name.count("/") + "pack"
+    rows = [{"uri": uri, "n": n} | ({"late": n} if n >= 39_990 else {}) for n in range(40_000)]
+    add("\n".join(map(json.dumps, rows)), name=name)
+    assert rowfs.column("late") == [row.get("late") for row in rows]
+
+
+def test_json_values_read_as_in_python(rowfs, add):
+    texts = ["-0", "-12", "1e3", "-1.5E-3", "0.1", "9" * 18, str(-(2**63)), "false", "null", '""']
+    texts += ['"é写"', r'"\u00e9\n\"\ud83d\ude00"', '"}, "']
+    add("\n".join(f'\t{{ "x" :{x} ,"uri":"pack" }} ' for x in ["0", *texts]), name="m.jsonl")
+    assert rowfs.column("x") == [0, *map(json.loads, texts)]
+
+
+BAD_ENDINGS = b'01}|1.}|1e}|-}|1e999}|0x1}|tru}|1,}|1} 2|[1}|"\t"}|"\xff"}|null, "x": 1}|1'
+
+
+@pytest.mark.parametrize("rest", BAD_ENDINGS.split(b"|"))
+def test_bad_json_after_known_keys_is_refused(add, rest):
+    lines = b'{"uri": "pack", "x": 0}\n{"uri": "pack", "x": ' + rest
+    assert "m.jsonl: line 2: " in add(lines, name="m.jsonl", status=1)
+
+
+def test_columns_that_come_to_vary_keep_their_values(rowfs, add):
+    rows = [
+        {"uri": "pack"} | {f"c{k}": f"v{n // (50 * k)}" for k in range(1, 9)} for n in range(500)
+    ]
+    add("\n".join(map(json.dumps, rows)), name="m.jsonl")
+    for k in range(1, 9):
+        assert rowfs.column(f"c{k}") == [row[f"c{k}"] for row in rows]

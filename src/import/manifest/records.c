@@ -19,6 +19,7 @@ typedef struct {
     struct csv_parser csv;
     GString *text; /* the record's cells so far, each with its NUL */
     GArray *cells; /* of Cell; their text is set when the record is whole */
+    size_t count;  /* of those that the record has */
     bool is_whole;
 } Parser;
 
@@ -48,19 +49,44 @@ static void parser_clear(Parser *parser)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parser, parser_clear)
 
+static void add_cell(Parser *parser, size_t size)
+{
+    if (parser->count == parser->cells->len)
+        g_array_set_size(parser->cells, parser->count + 1);
+    g_array_index(parser->cells, Cell, parser->count++).size = size;
+}
+
 static void on_cell(void *text, size_t size, void *data)
 {
     Parser *parser = data;
-    Cell cell = {.size = size};
-    if (parser->cells->len == MAX_CELLS)
+    if (parser->count == MAX_CELLS)
         return;
     g_string_append_c(g_string_append_len(parser->text, text, (gssize)size), '\0');
-    g_array_append_val(parser->cells, cell);
+    add_cell(parser, size);
 }
 
 static void on_record(int terminator G_GNUC_UNUSED, void *data)
 {
     ((Parser *)data)->is_whole = true;
+}
+
+/* Splits a record that is one line with no quotes or padding, as most are. libcsv, which goes byte
+ * by byte, would take most of the scan's time. */
+static bool parser_split(Parser *parser, const Dialect *dialect, const Line *line)
+{
+    if (line->size == 0 || dialect->is_padded ||
+        (!dialect->no_quotes && memchr(line->text, '"', line->size)))
+        return false;
+    size_t size = strcspn(line->text, "\r\n");
+    char *text = g_string_append_len(parser->text, line->text, (gssize)size)->str;
+    for (char *end = text + size; text <= end && parser->count < MAX_CELLS;) {
+        char *stop = strchrnul(text, dialect->separator);
+        *stop = '\0';
+        add_cell(parser, stop - text);
+        text = stop + 1;
+    }
+    parser->is_whole = true;
+    return true;
 }
 
 /* Takes one line, or with an empty one the end of the text. False for a misplaced quote. */
@@ -85,7 +111,7 @@ static bool parser_feed(Parser *parser, const Line *line)
 /* The cells so far, valid until the parser is reset. */
 static Record parser_record(Parser *parser, uint64_t line)
 {
-    Record record = {line, (Cell *)parser->cells->data, parser->cells->len};
+    Record record = {line, (Cell *)parser->cells->data, parser->count};
     char *text = parser->text->str;
     for (size_t i = 0; i < record.count; i++) {
         record.cells[i].text = text;
@@ -97,7 +123,7 @@ static Record parser_record(Parser *parser, uint64_t line)
 static void parser_reset(Parser *parser)
 {
     g_string_truncate(parser->text, 0);
-    g_array_set_size(parser->cells, 0);
+    parser->count = 0;
     parser->is_whole = false;
 }
 
@@ -169,8 +195,10 @@ bool records_visit(Scan *scan, const Dialect *dialect, RecordVisit visit, void *
         if (line.number < dialect->header_line || (size == 0 && line_is_blank(&line, " ")))
             continue;
         start = size == 0 ? line.number : start;
+        bool is_taken =
+            (size == 0 && parser_split(&parser, dialect, &line)) || parser_feed(&parser, &line);
         size += line.size;
-        *bad_quote = !parser_feed(&parser, &line) || size > 2 * LINE_LIMIT_MIB * MIB;
+        *bad_quote = !is_taken || size > 2 * LINE_LIMIT_MIB * MIB;
         if (*bad_quote)
             return fail_at_line(error, start,
                                 "a quoted cell does not end with its quote; close it, and double "
