@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "catalog/query.h"
 #include "cli/cli.h"
+#include "cli/printer.h"
 #include "cli/session.h"
 #include "ops/relay.h"
 
@@ -69,7 +70,7 @@ static bool print_files(Session *session, char **paths, uint64_t offset, uint64_
                 return false;
         }
     }
-    return relay_finish(relay, error);
+    return relay_finish(relay, error) && flush_output(error);
 }
 
 static bool run(const Command *command, char **argv, GError **error)
