@@ -135,6 +135,17 @@ def test_a_glob_takes_one_request(rowfs, mock_s3):
     assert len(mock_s3.log) == 1
 
 
+def test_a_prefix_is_listed_after_one_look_for_each_lake_marker(rowfs, mock_s3):
+    def answer(request, _response):
+        prefix = parse_qs(request.query).get("prefix")
+        return prefix and Response(200, body=page(["d/a.bin"] if prefix == ["d/"] else []))
+
+    mock_s3.hook = answer
+    rowfs.run("add", "c.rowfs", "t", "s3://bucket/d/")
+    assert sorted(request.method for request in mock_s3.log) == ["GET", "GET", "HEAD", "HEAD"]
+    assert paths(rowfs) == ["a.bin"]
+
+
 def test_a_name_with_a_star_is_read_without_leave_to_list(rowfs, mock_s3):
     write_files(mock_s3.root, {"bucket/a*.bin": DATA})
     mock_s3.hook = lambda request, response: request.query and refusal(403, "AccessDenied")

@@ -30,7 +30,8 @@ typedef struct {
     Store *store;
     const char *format;
     char *marker;
-    GError *failure; /* NULL if it is there */
+    bool needs_reason; /* for a missing marker, which costs a second request */
+    GError *failure;   /* NULL if it is there */
 } Look;
 
 static void look_clear(void *data)
@@ -44,18 +45,22 @@ static void look_for_marker(void *data)
 {
     Look *look = data;
     const char *marker = look->marker;
-    if (!g_str_has_suffix(marker, "/")) {
+    if (g_str_has_suffix(marker, "/")) {
+        g_autoptr(Listing) versions = store_list(look->store, marker, &look->failure);
+        if (versions && !has_manifest(versions))
+            fail(&look->failure, ERROR_NOT_FOUND, "%s: holds no manifest", marker);
+    } else if (look->needs_reason || uri_is_local(marker)) {
         GPtrArray *found = store_stat(look->store, NULL, &marker, 1, &look->failure);
         g_clear_pointer(&found, g_ptr_array_unref);
-        return;
+    } else {
+        g_auto(Head) head = {0};
+        if (store_head(look->store, marker, &head, &look->failure) && !head.exists)
+            fail(&look->failure, ERROR_NOT_FOUND, "%s: does not exist", marker);
     }
-    g_autoptr(Listing) versions = store_list(look->store, marker, &look->failure);
-    if (versions && !has_manifest(versions))
-        fail(&look->failure, ERROR_NOT_FOUND, "%s: holds no manifest", marker);
 }
 
-/* An array of Look, for the format `wanted` or else for all. They go side by side, since every
- * directory in a bucket waits for them. */
+/* An array of Look, for the format `wanted` or else for all. In a bucket they go side by side,
+ * since every directory there waits for them. */
 static GArray *look_for_markers(Store *store, const char *table, const char *wanted)
 {
     GArray *looks = g_array_new(false, false, sizeof(Look));
@@ -63,12 +68,17 @@ static GArray *look_for_markers(Store *store, const char *table, const char *wan
     for (size_t i = 0; i < G_N_ELEMENTS(MARKERS); i++) {
         if (wanted && !g_str_equal(wanted, LAKE_FORMATS[i]))
             continue;
-        Look look = {store, LAKE_FORMATS[i], g_strconcat(table, "/", MARKERS[i], NULL)};
+        Look look = {store, LAKE_FORMATS[i], g_strconcat(table, "/", MARKERS[i], NULL),
+                     wanted != NULL};
         g_array_append_val(looks, look);
     }
     Pool *pool = pool_new("look", looks->len);
-    for (size_t i = 0; i < looks->len; i++)
-        pool_push(pool, look_for_marker, &g_array_index(looks, Look, i));
+    for (size_t i = 0; i < looks->len; i++) {
+        if (uri_is_local(table))
+            look_for_marker(&g_array_index(looks, Look, i));
+        else
+            pool_push(pool, look_for_marker, &g_array_index(looks, Look, i));
+    }
     pool_free(pool);
     return looks;
 }
