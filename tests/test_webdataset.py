@@ -91,3 +91,13 @@ def test_members_of_no_sample_are_counted_and_take_no_row(rowfs, tmp_path):
 def test_tar_of_endless_extensions_is_refused(rowfs, tmp_path):
     tar = write_tar(tmp_path / "t.tar", {f"frame.{i}.jpg": b"" for i in range(300)})
     assert "--from tar" in rowfs.fails("add", "c.rowfs", "t", tar, *FROM)
+
+
+@pytest.mark.parametrize(
+    "option", ["--path=jpg={cls}/{_rowid}.jpg", "--where=cls = 1", "--key=cls"]
+)
+def test_a_samples_column_of_a_plain_tar_suggests_the_format(rowfs, tmp_path, option):
+    write_tar(tmp_path / "a.tar", {"0.jpg": b"picture", "0.cls": b"1"})
+    add = ("add", "c.rowfs", "t", "a.tar")
+    assert "add --from webdataset" in rowfs.run(*add, option, status=1).stderr
+    assert "add --from" not in rowfs.run(*add, *FROM, "--path={none}", status=1).stderr

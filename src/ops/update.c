@@ -1,5 +1,6 @@
 #include "ops/update.h"
 
+#include "base/error.h"
 #include "catalog/history.h"
 #include "ops/ingest.h"
 #include "ops/parallel.h"
@@ -16,6 +17,7 @@ struct Update {
     char *directory, *pack_directory;
     Harvest harvest;
     GPtrArray *uploads; /* of Upload */
+    bool has_read_tar;
     bool committed;
 };
 
@@ -98,6 +100,16 @@ static void suggest_key(const GPtrArray *sources)
                       "--key COLUMN keeps it",
                       source->uri);
     }
+}
+
+/* Nothing tells a WebDataset from another tar, until an option names a column of its samples. */
+static void suggest_webdataset(const Update *update, GError **error)
+{
+    if (!update->has_read_tar || !error || !strstr((*error)->message, "no such column"))
+        return;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    fail(error, cause->code, "%s; for the samples of a WebDataset, add --from webdataset",
+         cause->message);
 }
 
 static bool diff_table(Update *update, const char *name, GPtrArray *sources, DiffMode mode,
@@ -202,8 +214,11 @@ bool update_table(Update *update, const char *name, const SourceOptions *options
         .paths = paths,
     };
     guint earlier = update->harvest.packs->len;
-    return ingest(&context, diff.pending, update->writer, table, &update->harvest, error) &&
-           move_to_storage(update, name, earlier, error);
+    update->has_read_tar |= g_array_index(diff.pending, Pending, 0).source->format == &format_tar;
+    if (ingest(&context, diff.pending, update->writer, table, &update->harvest, error))
+        return move_to_storage(update, name, earlier, error);
+    suggest_webdataset(update, error);
+    return false;
 }
 
 bool update_commit(Update *update, WriteSummary *summary, GError **error)
@@ -213,11 +228,15 @@ bool update_commit(Update *update, WriteSummary *summary, GError **error)
     /* What is still staged is from jobs that were given up; and the lock ends with the commit. */
     packs_sweep(update->pack_directory);
     update->committed = writer_commit(update->writer, summary, error);
+    if (!update->committed) {
+        suggest_webdataset(update, error);
+        return false;
+    }
 
     const GPtrArray *keys = update->harvest.kept_keys;
-    for (size_t i = 0; update->committed && i < keys->len; i++)
+    for (size_t i = 0; i < keys->len; i++)
         resume_forget(update->indexer->cache_directory, keys->pdata[i]);
-    return update->committed;
+    return true;
 }
 
 bool update_blames_sources(const Update *update)
