@@ -41,6 +41,18 @@ def test_adding_an_object_again_adds_nothing_however_it_is_spelled(rowfs, tmp_pa
     assert contents(rowfs) == A | B
 
 
+def test_a_directory_that_several_threads_list_is_whole_and_in_order(rowfs, tmp_path):
+    files = {f"{folder}/{i:03}": b"x" * i for folder in ["a", "a/b", "ab"] for i in range(400)}
+    for name, data in files.items():
+        write_file(tmp_path / "loose" / name, data)
+    rowfs.run(*ADD, "loose")
+    rowfs.run("add", "c.rowfs", "u", "loose")
+    with closing(sqlite3.connect(rowfs.directory / "c.rowfs")) as catalog:
+        rows = catalog.execute("SELECT path, size FROM t ORDER BY _rowid").fetchall()
+        assert rows == sorted((name, len(data)) for name, data in files.items())
+        assert catalog.execute("SELECT count(*) FROM rowfs_objects").fetchone() == (len(files),)
+
+
 def test_nothing_new_makes_no_commit(rowfs, data):
     rowfs.run(*ADD, data)
     rowfs.run(*ADD, data)

@@ -63,8 +63,9 @@ static bool parse_integer(const char *text, int64_t *number)
 
 static const char *split_of_word(const char *word, size_t length, bool certain_only)
 {
+    char first = g_ascii_tolower(word[0]);
     for (size_t i = 0; i < G_N_ELEMENTS(SPLIT_WORDS); i++)
-        if (strlen(SPLIT_WORDS[i].word) == length &&
+        if (SPLIT_WORDS[i].word[0] == first && strlen(SPLIT_WORDS[i].word) == length &&
             g_ascii_strncasecmp(word, SPLIT_WORDS[i].word, length) == 0 &&
             (SPLIT_WORDS[i].certain || !certain_only))
             return SPLIT_WORDS[i].split;

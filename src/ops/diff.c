@@ -29,6 +29,7 @@ typedef struct {
     GHashTable *plural;   /* URIs of the sources that stood for more than a file of that name */
     const Source *owner;  /* of the inputs being visited, as it was recorded */
     bool owner_is_listed; /* whole, so that an input which no source lists is gone */
+    bool owner_is_plural;
 } Comparison;
 
 static void referrer_free(void *data)
@@ -112,8 +113,7 @@ static void compare_input(void *data, const TableInput *input)
 {
     Comparison *comparison = data;
     const Source *owner = comparison->owner;
-    if (strcmp(input->object->uri, owner->uri) != 0)
-        g_hash_table_add(comparison->plural, owner->uri);
+    comparison->owner_is_plural |= strcmp(input->object->uri, owner->uri) != 0;
 
     Listed *first = g_hash_table_lookup(comparison->by_uri, input->object->uri);
     if (!first) {
@@ -228,8 +228,11 @@ bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sour
     for (size_t i = 0; i < owners->len; i++) {
         comparison.owner = owners->pdata[i];
         comparison.owner_is_listed = mode == DIFF_REFRESH || lists_lake(sources, comparison.owner);
+        comparison.owner_is_plural = false;
         if (!source_visit_inputs(catalog, comparison.owner->id, compare_input, &comparison, error))
             return false;
+        if (comparison.owner_is_plural)
+            g_hash_table_add(comparison.plural, comparison.owner->uri);
     }
     if (!check_missing(&comparison, sources, error) ||
         !parallel_each(comparison.referrers, check_references, store, error))

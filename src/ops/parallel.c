@@ -38,7 +38,9 @@ bool parallel_each_on(unsigned threads, const GPtrArray *items, ParallelJob job,
         work.done = latch_add(&latch);
 
     g_autoptr(Pool) pool = pool_new("parallel", threads);
-    for (size_t i = 0; i < workers; i++)
+    for (size_t i = 1; i < workers; i++)
         pool_push(pool, work_through, &work);
+    if (workers > 0)
+        work_through(&work);
     return latch_wait(&latch, error);
 }

@@ -9,7 +9,8 @@
 
 typedef bool (*ParallelJob)(void *item, void *data, GError **error);
 
-/* Calls `job` for each item, on several threads. After a failure no more are started. */
+/* Calls `job` for each item, on the caller's thread and others. After a failure no more are
+ * started. */
 bool parallel_each(const GPtrArray *items, ParallelJob job, void *data, GError **error);
 
 /* The same, on up to this many threads. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/pool.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,6 +13,11 @@
 /* Directories that link to each other have a number of paths that grows exponentially. */
 #define MAX_VISITS 100
 
+/* Asking for each file's size and time is most of a walk's cost, above all on a network filesystem,
+ * so threads share it. Fewer files than this are not worth one. */
+#define SHARE_FILES 512
+#define MAX_THREADS 8
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 typedef struct {
@@ -20,8 +26,16 @@ typedef struct {
     const Glob *glob;
     GPtrArray *trail;   /* the real paths of the directories that are open */
     GHashTable *visits; /* how often a link led to each real path */
-    GPtrArray *objects;
+    GPtrArray *paths;   /* of the files that match */
 } Walk;
+
+/* A run of a walk's paths, for one thread. */
+typedef struct {
+    char **paths;
+    size_t count;
+    GPtrArray *objects;
+    GError *error;
+} Share;
 
 static Object *object_of(const char *path, const struct stat *status)
 {
@@ -65,6 +79,12 @@ Object *local_stat(const char *path, GError **error)
     return object_of(path, &status);
 }
 
+/* Why a name that was just listed may lead to no file: it has gone, or is a broken link. */
+static bool is_nothing(int cause)
+{
+    return cause == ENOENT || cause == ENOTDIR || cause == ELOOP;
+}
+
 static bool leads_back(const Walk *walk, const char *target)
 {
     for (unsigned i = 0; i < walk->trail->len; i++)
@@ -83,13 +103,12 @@ static bool visit(Walk *walk, DIR *directory, const struct dirent *entry, GError
     if (!may_match && !may_enter)
         return true;
 
-    struct stat status;
-    if (fstatat(dirfd(directory), entry->d_name, &status, 0) != 0) {
-        bool is_nothing = errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
-        return is_nothing || fail_errno(error, "%s", walk->path->str);
-    }
+    struct stat status = {.st_mode = DTTOIF(entry->d_type)};
+    bool is_told = entry->d_type == DT_REG || entry->d_type == DT_DIR;
+    if (!is_told && fstatat(dirfd(directory), entry->d_name, &status, 0) != 0)
+        return is_nothing(errno) || fail_errno(error, "%s", walk->path->str);
     if (S_ISREG(status.st_mode) && may_match)
-        g_ptr_array_add(walk->objects, object_of(walk->path->str, &status));
+        g_ptr_array_add(walk->paths, g_strdup(walk->path->str));
     if (!S_ISDIR(status.st_mode) || !may_enter)
         return true;
     g_string_append_c(walk->path, '/');
@@ -120,7 +139,8 @@ static bool walk_directory(Walk *walk, bool by_link, GError **error)
 {
     g_autofree char *bare = realpath(walk->path->str, NULL);
     if (!bare)
-        return fail_errno(error, "%s", walk->path->str);
+        return (walk->trail->len > 0 && errno == ENOENT) ||
+               fail_errno(error, "%s", walk->path->str);
     g_autofree char *real = g_build_filename(bare, "/", NULL);
     if (leads_back(walk, real))
         return true;
@@ -137,10 +157,62 @@ static bool walk_directory(Walk *walk, bool by_link, GError **error)
     return walked;
 }
 
+/* Neighbours are asked for through their directory, which spares the kernel the way to it. */
+static void stat_share(void *data)
+{
+    Share *share = data;
+    g_autofree char *directory = NULL;
+    g_auto(Fd) fd = -1;
+    for (size_t i = 0; i < share->count && !share->error; i++) {
+        const char *path = share->paths[i];
+        size_t length = strrchr(path, '/') + 1 - path;
+        if (fd < 0 || strncmp(directory, path, length) != 0 || directory[length]) {
+            if (fd >= 0)
+                close(fd);
+            g_free(directory);
+            directory = g_strndup(path, length);
+            fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        }
+        struct stat status;
+        bool is_there = fd >= 0 && fstatat(fd, path + length, &status, 0) == 0;
+        if (is_there && S_ISREG(status.st_mode))
+            g_ptr_array_add(share->objects, object_of(path, &status));
+        else if (!is_there && !is_nothing(errno))
+            fail_errno(&share->error, "%s", path);
+    }
+}
+
+static bool stat_paths(const GPtrArray *paths, GPtrArray *objects, GError **error)
+{
+    Share shares[MAX_THREADS];
+    size_t count = CLAMP(paths->len / SHARE_FILES, 1, MAX_THREADS);
+    Pool *pool = pool_new("stat", MAX_THREADS);
+    for (size_t i = 0; i < count; i++) {
+        size_t start = paths->len * i / count, end = paths->len * (i + 1) / count;
+        shares[i] = (Share){(char **)paths->pdata + start, end - start, object_array_new()};
+        if (i > 0)
+            pool_push(pool, stat_share, &shares[i]);
+    }
+    stat_share(&shares[0]);
+    pool_free(pool);
+
+    bool is_whole = true;
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_extend_and_steal(objects, shares[i].objects);
+        if (shares[i].error) {
+            g_propagate_error(is_whole ? error : NULL, shares[i].error);
+            is_whole = false;
+        }
+    }
+    return is_whole;
+}
+
 bool local_list(const char *directory, const Glob *glob, GPtrArray *objects, GError **error)
 {
     g_autoptr(GString) path = g_string_new(directory);
     g_autoptr(GPtrArray) trail = g_ptr_array_new();
     g_autoptr(GHashTable) visits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return walk_directory(&(Walk){path, path->len, glob, trail, visits, objects}, false, error);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_full(SHARE_FILES, g_free);
+    return walk_directory(&(Walk){path, path->len, glob, trail, visits, paths}, false, error) &&
+           stat_paths(paths, objects, error);
 }
