@@ -16,6 +16,8 @@ static bool scan_sqlite(Scan *scan, GError **error)
     g_autoptr(Database) database = database_open(uri, error);
     if (!database)
         return false;
+    /* Each page is read once, and that is quickest into the few that the processor has at hand. */
+    sqlite3_exec(database, "PRAGMA cache_size = -256", NULL, NULL, NULL);
     g_autoptr(SqliteTable) table = sqlite_table_choose(database, scan_options(scan), error);
     return table && sqlite_put_rows(scan, database, table, error);
 }

@@ -5,8 +5,9 @@
 #include "import/ext_hints.h"
 #include "read/codec/sqlite_address.h"
 
-/* A batch is read in one transaction and put after it, since putting may block. */
-#define BATCH_TIME (20 * MILLISECOND)
+/* A batch is read in one transaction and put after it, since putting may block. The writer gets
+ * none of its rows until then. */
+#define BATCH_TIME (2 * MILLISECOND)
 #define BATCH_BYTES (4 * MIB)
 
 /* The query gives the rowid, the key columns and their joint text, and then each column's value.

@@ -39,9 +39,11 @@ bool tar_member_start(Scan *scan, const TarEntry *member, size_t count, void *ou
     const Descriptor *data = &member->data;
     bool in_place = data->object == scan_object(scan) && data->codec == CODEC_NONE;
     *at_hand = count == 0 || member->bytes || in_place;
-    if (count > 0 && member->bytes)
+    if (count == 0 || !*at_hand)
+        return true;
+    if (member->bytes)
         memcpy(out, member->bytes, count);
-    return count == 0 || !in_place || input_read(scan_input(scan), data->offset, count, out, error);
+    return member->bytes || input_read(scan_input(scan), data->offset, count, out, error);
 }
 
 static bool put_member(void *data, const TarEntry *member, GError **error)

@@ -29,7 +29,7 @@ struct TarReader {
 
     TarEntry entry;
     GString *name;     /* of the last entry, which outlasts libarchive's for messages */
-    GByteArray *small; /* the start of the data that is being copied */
+    GByteArray *small; /* the start of the entry's data */
 };
 
 static la_ssize_t on_read(struct archive *archive G_GNUC_UNUSED, void *data, const void **bytes)
@@ -160,6 +160,18 @@ static bool copy_stored(TarReader *reader, uint64_t stored, bool is_sparse, GErr
            scan_copy_finish(reader->scan, &reader->entry.data, error);
 }
 
+/* A small member comes with its header, which spares whoever wants its bytes a second read. */
+static void keep_if_at_hand(TarReader *reader, uint64_t size)
+{
+    const Chunk *chunk = &reader->chunk;
+    uint64_t start = position(reader);
+    if (start < chunk->offset || size > chunk->size || start - chunk->offset > chunk->size - size)
+        return;
+    g_byte_array_append(g_byte_array_set_size(reader->small, 0),
+                        chunk->bytes + (start - chunk->offset), size);
+    reader->entry.bytes = reader->small->data;
+}
+
 /* Makes the entry's data a reference to the `stored` bytes that come next. */
 static bool skip_stored(TarReader *reader, uint64_t stored, GError **error)
 {
@@ -193,6 +205,8 @@ static bool read_data(TarReader *reader, struct archive_entry *header, GError **
     uint64_t length = LIBARCHIVE(entry_size)(header);
     uint64_t stored = length;
     g_autoptr(GBytes) map = sparse_map(header, &stored);
+    if (!map && !is_copying(reader))
+        keep_if_at_hand(reader, stored);
     if (!(is_copying(reader) ? copy_stored(reader, stored, map != NULL, error)
                              : skip_stored(reader, stored, error)))
         return false;

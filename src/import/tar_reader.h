@@ -15,7 +15,7 @@ typedef struct {
     Node node;             /* its path is NULL after the last entry */
     const char *hard_link; /* the earlier entry that this is another name for, or NULL */
     Descriptor data;       /* of a regular file */
-    const uint8_t *bytes;  /* its first TAR_SMALL_SIZE bytes if it was copied, else NULL */
+    const uint8_t *bytes;  /* its first TAR_SMALL_SIZE bytes if they were read, else NULL */
 } TarEntry;
 
 TarReader *tar_reader_open(Scan *scan, GError **error);
