@@ -26,6 +26,9 @@ the cache.
 A _MOUNTPOINT_ of the form _/dev/fd/N_ is a FUSE connection that another program,
 such as Apptainer, has mounted and handed over.
 
+In the background, rowfs keeps none of the caller's descriptors, and so none of
+its pipes or locks, except those that an argument names, as in _/dev/fd/3_.
+
 SIGTERM, SIGINT and SIGHUP unmount, even if files are open. In the foreground,
 rowfs tells the socket that *NOTIFY_SOCKET* names when it is ready, as the unit
 _rowfs@.service_ needs.

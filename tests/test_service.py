@@ -1,6 +1,7 @@
 """A mount as a service: fstab, systemd, logs, owners, and what containers do with it."""
 
 import ctypes
+import fcntl
 import json
 import os
 import re
@@ -318,10 +319,33 @@ class TestLogs:
         assert "at or above m/log" in rowfs.fails("mount", tar, "m", "--log-file=m/log")
 
 
+class TestInheritedDescriptors:
+    def test_the_callers_pipe_and_lock_are_let_go(self, rowfs, tar, tmp_path):
+        point = tmp_path / "mnt"
+        rowfs.mounts.append(point)
+        reading, writing = os.pipe2(os.O_NONBLOCK)
+        with open(writing, "wb"), tar.open() as locked:
+            fcntl.flock(locked, fcntl.LOCK_EX)
+            rowfs.run("mount", tar, point, pass_fds=[writing, locked.fileno()])
+        with open(reading, "rb", buffering=0) as pipe, tar.open() as again:
+            assert pipe.read() == b""  # None while it has a writer
+            fcntl.flock(again, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert files_below(point) == FILES
+
+    def test_one_that_an_option_names_is_kept(self, rowfs, tar, tmp_path):
+        point, log = tmp_path / "mnt", tmp_path / "log"
+        rowfs.mounts.append(point)
+        with log.open("w") as file:
+            fd = file.fileno()
+            rowfs.run("mount", tar, point, f"--log-file=/dev/fd/{fd}", pass_fds=[fd])
+        rowfs.unmount(point)
+        assert f"{point}: unmounted" in log.read_text()
+
+
 @needs_root
 class TestHandedOver:
     @pytest.fixture
-    def point(self, rowfs, public, tar):
+    def connection(self, public):
         """Mounted as Apptainer does it: plain `fuse`, writable, with no check of permissions."""
         point = public / "mnt"
         point.mkdir()
@@ -329,6 +353,20 @@ class TestHandedOver:
         fd = os.open("/dev/fuse", os.O_RDWR)
         options = f"fd={fd},rootmode=40000,user_id=0,group_id=0,allow_other".encode()
         assert libc.mount(b"fuse", bytes(point), b"fuse", 0, options) == 0
+        return point, fd
+
+    def test_a_daemon_keeps_it(self, rowfs, tar, connection):
+        point, fd = connection
+        try:
+            with open(fd, "rb"):
+                rowfs.run("mount", tar, f"/dev/fd/{fd}", pass_fds=[fd])
+            assert files_below(point) == FILES
+        finally:
+            subprocess.run(["umount", "--lazy", point], check=True)
+
+    @pytest.fixture
+    def point(self, rowfs, tar, connection):
+        point, fd = connection
         with foreground(rowfs, tar, f"/dev/fd/{fd}", pass_fds=[fd]) as daemon:
             os.close(fd)
             try:

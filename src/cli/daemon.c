@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,6 +15,35 @@
 
 /* The child's end of the pipe on which it says that it is ready. */
 static int ready_fd = -1;
+
+/* The caller's descriptors, of int. Whoever waits for one of its pipes to close, or for one of its
+ * locks, would wait for as long as the daemon kept them. */
+static GArray *inherited;
+
+static bool is_named(int fd, char *const *arguments)
+{
+    for (; *arguments; arguments++) {
+        const char *name = strstr(*arguments, "/fd/");
+        if (name && strtol(name + strlen("/fd/"), NULL, 10) == fd)
+            return true;
+    }
+    return false;
+}
+
+static bool list_inherited(char *const *arguments, GError **error)
+{
+    DIR *all = opendir("/proc/self/fd");
+    if (!all)
+        return fail_errno(error, "cannot start the daemon: /proc/self/fd");
+    inherited = g_array_new(false, false, sizeof(int));
+    for (const struct dirent *entry; (entry = readdir(all));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fd != dirfd(all) && !is_named(fd, arguments))
+            g_array_append_val(inherited, fd);
+    }
+    closedir(all);
+    return true;
+}
 
 static int await_child(pid_t child, int ready)
 {
@@ -28,8 +58,10 @@ static int await_child(pid_t child, int ready)
     return EXIT_FAILURE;
 }
 
-bool daemon_fork(GError **error)
+bool daemon_fork(char *const *arguments, GError **error)
 {
+    if (!list_inherited(arguments, error))
+        return false;
     int ends[2];
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0)
@@ -53,9 +85,13 @@ static void detach(void)
     if (chdir("/") != 0)
         g_warning("cannot leave the working directory");
 
+    /* Their numbers stay taken, so that no /dev/fd/N comes to mean a file of the daemon's own. */
     g_auto(Fd) nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
+    for (guint i = 0; i < inherited->len; i++)
+        dup2(nothing, g_array_index(inherited, int, i));
+    g_array_unref(g_steal_pointer(&inherited));
 
     write_all(ready_fd, "", 1);
     close(g_steal_fd(&ready_fd));

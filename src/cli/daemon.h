@@ -5,11 +5,13 @@
 #include <stdbool.h>
 
 /* Returns in a child, which keeps the terminal for now. The parent exits with 0 when the child
- * detaches, or else as the child does. Call it before any thread, SQLite, LMDB or curl. */
-bool daemon_fork(GError **error);
+ * detaches, or else as the child does. Call it before any thread, SQLite, LMDB or curl.
+ * The descriptors that `arguments` name, as in /dev/fd/3, stay open for good. */
+bool daemon_fork(char *const *arguments, GError **error);
 
-/* Tells whoever started the process that it is ready. After daemon_fork() it leaves the terminal
- * and the working directory; otherwise it tells the service manager, if there is one. */
+/* Tells whoever started the process that it is ready. After daemon_fork() it leaves the terminal,
+ * the working directory and the caller's other descriptors; otherwise it tells the service manager,
+ * if there is one. */
 void daemon_ready(void);
 
 /* A closed pipe no longer ends the process. SIGTERM and SIGINT do even if it is a container's

@@ -208,7 +208,7 @@ static bool run(const Command *command, char **argv, GError **error)
     mount.point =
         mountpoint_is_handed_over(given_point) ? g_strdup(given_point) : real_path(given_point);
     if (!check_point(mount.point, sources, reader_options->cache.directory, error) ||
-        !settle_log_file(&mount, error) || (!mount.foreground && !daemon_fork(error)))
+        !settle_log_file(&mount, error) || (!mount.foreground && !daemon_fork(argv, error)))
         return false;
     daemon_heed_signals();
 
