@@ -22,10 +22,11 @@ struct CatalogPool {
     Pool *timer;
 
     pthread_mutex_t mutex; /* guards the rest, and idle connections; taken before the timer's */
-    pthread_cond_t returned;
+    pthread_cond_t returned, closed;
     GPtrArray *idle;
     unsigned leases; /* connections in a read transaction */
     bool ending;     /* no new one starts until all have ended, or a writer could starve */
+    bool closing;
 };
 
 static bool read_commit_time(Catalog *catalog, int64_t *time, GError **error)
@@ -53,6 +54,7 @@ CatalogPool *catalog_pool_open(const char *path, const char *at, GError **error)
         .timer = pool_new("catalog", 1),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .returned = PTHREAD_COND_INITIALIZER,
+        .closed = PTHREAD_COND_INITIALIZER,
         .idle = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_close),
     };
     first->pool = pool;
@@ -62,9 +64,15 @@ CatalogPool *catalog_pool_open(const char *path, const char *at, GError **error)
 
 void catalog_pool_close(CatalogPool *pool)
 {
+    lock(&pool->mutex);
+    pool->closing = true;
+    pthread_cond_signal(&pool->closed);
+    unlock(&pool->mutex);
     pool_free(pool->timer);
+
     g_ptr_array_unref(pool->idle);
     pthread_cond_destroy(&pool->returned);
+    pthread_cond_destroy(&pool->closed);
     pthread_mutex_destroy(&pool->mutex);
     hold_unref(pool->hold);
     g_free(pool->path);
@@ -139,8 +147,10 @@ static Catalog *take(CatalogPool *pool, GError **error)
 static void end_leases_soon(void *data)
 {
     CatalogPool *pool = data;
-    g_usleep(LEASE);
+    int64_t deadline = g_get_monotonic_time() + LEASE;
     g_autoptr(Lock) held = lock(&pool->mutex);
+    while (!pool->closing && cond_wait_until(&pool->closed, &pool->mutex, deadline))
+        continue;
     pool->ending = pool->leases > 0;
     for (unsigned i = 0; i < pool->idle->len; i++)
         end_lease(pool, pool->idle->pdata[i]);

@@ -9,11 +9,13 @@
 #include <fcntl.h>
 #include <mntent.h>
 #include <poll.h>
+#include <sys/mount.h>
 #include <sys/pidfd.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #define FUSE_DEVICE makedev(10, 229)
+#define DESCRIPTORS "/dev/fd/"
 #define BUSY_PATIENCE SECOND
 
 char *real_path(const char *path)
@@ -83,20 +85,33 @@ static bool is_dead(const char *point)
     return statfs(point, &unused) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
 }
 
+/* Only those who may not unmount need the helper. It is no failure if the mount is `busy`. */
+static bool try_to_detach(const char *point, bool lazily, bool *busy, GError **error)
+{
+    bool detached = umount2(point, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) == 0;
+    *busy = !detached && errno == EBUSY;
+    if (detached || *busy)
+        return true;
+
+    const char *argv[] = {"fusermount3", lazily ? "-uz" : "-u", "--", point, NULL};
+    g_autofree char *said = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
+                      &status, error))
+        return false;
+    *busy = status != 0 && strstr(said, "busy");
+    return status == 0 || *busy || fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(said));
+}
+
 /* The daemon itself may still be priming files for a reader that has just ended. */
 static bool detach(const char *point, bool lazily, GError **error)
 {
-    const char *argv[] = {"fusermount3", lazily ? "-uz" : "-u", "--", point, NULL};
     for (int64_t pause = MILLISECOND; pause < BUSY_PATIENCE; pause *= 4) {
-        g_autofree char *said = NULL;
-        int status;
-        if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
-                          &status, error))
+        bool busy;
+        if (!try_to_detach(point, lazily, &busy, error))
             return false;
-        if (status == 0)
+        if (!busy)
             return true;
-        if (!strstr(said, "busy"))
-            return fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(said));
         g_usleep(pause);
     }
     return fail(error, ERROR_FAILED,
@@ -105,7 +120,8 @@ static bool detach(const char *point, bool lazily, GError **error)
 
 bool mountpoint_is_handed_over(const char *point)
 {
-    return g_regex_match_simple("^/dev/fd/\\d+\\z", point, G_REGEX_RAW, 0);
+    return g_str_has_prefix(point, DESCRIPTORS) &&
+           g_ascii_string_to_unsigned(point + strlen(DESCRIPTORS), 10, 0, INT_MAX, NULL, NULL);
 }
 
 static bool check_connection(const char *point, GError **error)

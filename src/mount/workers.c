@@ -121,10 +121,11 @@ static void *work(void *data)
 
 Workers *workers_start(struct fuse_session *session, void (*ended)(void))
 {
+    unsigned processors = g_get_num_processors();
     Workers *workers = g_new(Workers, 1);
     *workers = (Workers){
         .session = session,
-        .regulars = CLAMP(g_get_num_processors(), MIN_REGULARS, MAX_REGULARS),
+        .regulars = CLAMP(processors, MIN_REGULARS, MAX_REGULARS),
         .ended = ended,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .called = PTHREAD_COND_INITIALIZER,
