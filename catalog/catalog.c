@@ -151,32 +151,56 @@ void connection_checkpoint(Catalog *catalog)
 Catalog *catalog_open(const char *path, GError **error)
 {
     g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READONLY, error);
-    if (!catalog || !connection_pin(catalog, error) ||
-        !query_execute(catalog, error, "PRAGMA cache_size = -3072"))
+    /* One transaction locks the file once, not for each query. */
+    if (!catalog || !query_execute(catalog, error, "BEGIN") || !connection_pin(catalog, error) ||
+        !query_execute(catalog, error, "PRAGMA cache_size = -3072; COMMIT"))
         return NULL;
     return g_steal_pointer(&catalog);
 }
 
+bool connection_has_moved(Catalog *catalog)
+{
+    int moved = 0;
+    sqlite3_file_control(catalog->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+static bool is_left_in_wal_mode(Catalog *catalog)
+{
+    FileHeader header;
+    return catalog->db && !catalog->origin && read_header(catalog->db, &header) &&
+           header.write_version == 2;
+}
+
 /* This works only for the last to close, and only where it may write. Else a later close will.
  * MEMORY is not stored in the file, and spares the switch a journal that a crash could leave. */
-static void leave_wal_mode(const char *path)
+static void leave_wal_mode(sqlite3 *db)
 {
+    sqlite3_busy_timeout(db, 0);
+    sqlite3_exec(db, "PRAGMA main.journal_mode = MEMORY", NULL, NULL, NULL);
+}
+
+/* A writer switches by itself, unless the log's name may by now be another catalog's. A reader
+ * needs a new connection, and so does a writer that another held back, which may be closing too. */
+static void disconnect(Catalog *catalog)
+{
+    if (is_left_in_wal_mode(catalog) && !sqlite3_db_readonly(catalog->db, "main") &&
+        !connection_has_moved(catalog))
+        leave_wal_mode(catalog->db);
+    bool in_wal_mode = is_left_in_wal_mode(catalog);
+    sqlite3_close_v2(catalog->db);
+
     sqlite3 *db = NULL;
-    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK)
-        sqlite3_exec(db, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
+    if (in_wal_mode &&
+        sqlite3_open_v2(catalog->path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK)
+        leave_wal_mode(db);
     sqlite3_close(db);
 }
 
 void catalog_close(Catalog *catalog)
 {
-    FileHeader header;
-    bool in_wal_mode =
-        catalog->db && read_header(catalog->db, &header) && header.write_version == 2;
     g_hash_table_unref(catalog->statements);
-    sqlite3_close_v2(catalog->db);
-    if (in_wal_mode && !catalog->origin)
-        leave_wal_mode(catalog->path);
-
+    disconnect(catalog);
     g_array_unref(catalog->loans);
     objects_forget(catalog);
     g_clear_pointer(&catalog->origin, object_unref);

@@ -42,6 +42,9 @@ bool connection_pin(Catalog *catalog, GError **error);
 /* The same, for a connection that changes an existing file apart from any commit. */
 Catalog *connection_open_to_change(const char *path, GError **error);
 
+/* Whether its file has been renamed, replaced or deleted since it was opened. */
+bool connection_has_moved(Catalog *catalog);
+
 /* Empties the log after a commit, which stands even where a long query holds the log back. */
 void connection_checkpoint(Catalog *catalog);
 

@@ -34,13 +34,6 @@ static bool is_empty(Catalog *catalog, bool *empty, GError **error)
     return true;
 }
 
-static bool has_moved(Catalog *catalog)
-{
-    int moved = 0;
-    sqlite3_file_control(catalog->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved;
-}
-
 static bool gives_wal(Catalog *catalog, const char *pragma, bool *wal, GError **error)
 {
     g_auto(Query) query = query_start(catalog, pragma, NULL);
@@ -80,7 +73,8 @@ static bool lock_existing(Catalog *catalog, GError **error)
         !query_execute(catalog, error, "BEGIN IMMEDIATE") ||
         !is_in_wal_mode(catalog, &stayed, error))
         return false;
-    return entered == stayed && !has_moved(catalog) && !hold_has_checkpoint(catalog->path)
+    return entered == stayed && !connection_has_moved(catalog) &&
+                   !hold_has_checkpoint(catalog->path)
                ? connection_pin(catalog, error)
                : fail_raced(error);
 }
@@ -92,7 +86,7 @@ static bool lock_new(Catalog *catalog, GError **error)
     bool empty = false;
     bool locked = query_execute(catalog, NULL, "PRAGMA page_size = 16384; BEGIN EXCLUSIVE") &&
                   is_empty(catalog, &empty, NULL);
-    if (has_moved(catalog) || (locked && !empty))
+    if (connection_has_moved(catalog) || (locked && !empty))
         return fail_raced(error);
     return locked ? schema_create(catalog, error) : fail_sqlite(catalog, error);
 }
@@ -226,7 +220,7 @@ static void remove_if_empty(Catalog *catalog)
     bool empty;
     sqlite3_busy_timeout(catalog->db, ATTEMPT_MS);
     if (query_execute(catalog, NULL, "PRAGMA main.journal_mode = MEMORY; BEGIN EXCLUSIVE") &&
-        is_empty(catalog, &empty, NULL) && empty && !has_moved(catalog))
+        is_empty(catalog, &empty, NULL) && empty && !connection_has_moved(catalog))
         unlink(catalog->path);
 }
 

@@ -5,6 +5,7 @@
 #include "catalog/echo.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
 
 #define FORMAT_VERSION 1
@@ -65,13 +66,21 @@ static size_t count_statements(void)
     return count;
 }
 
+static GRegex *rows_regex;
+
+static void compile_rows_regex(void)
+{
+    rows_regex = g_regex_new(rows_pattern, G_REGEX_RAW, 0, NULL);
+}
+
 /* Other people's tables, views and triggers may be there: rowfs never runs them. */
 bool schema_verify(Catalog *catalog, GError **error)
 {
     if (!verify_format(catalog, error))
         return false;
 
-    g_autoptr(GRegex) rows = g_regex_new(rows_pattern, G_REGEX_RAW, 0, NULL);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile_rows_regex);
     g_auto(Query) query = query_start(catalog,
                                       "SELECT name, sql FROM main.sqlite_schema WHERE tbl_name "
                                       "LIKE 'rowfs\\_%' ESCAPE '\\' AND type != 'trigger'",
@@ -83,7 +92,7 @@ bool schema_verify(Catalog *catalog, GError **error)
         g_autofree char *statement = g_strconcat("\n", sql, ";\n", NULL);
         if (strstr(schema_sql, statement))
             found++;
-        else if (!g_regex_match(rows, sql, 0, NULL))
+        else if (!g_regex_match(rows_regex, sql, 0, NULL))
             return fail(error, ERROR_INVALID, "%s: the catalog's schema was altered, at %s",
                         catalog->path, name);
     }

@@ -151,6 +151,8 @@ int main(int argc, char **argv)
     keep_freed_memory();
     /* Its statistics would put one lock around every allocation of every connection. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    /* Each connection would begin by touching twenty pages that a small command never uses. */
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
 
     if (argc < 2) {
         print_overview(stderr);
