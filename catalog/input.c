@@ -25,16 +25,17 @@ static bool read_references(Catalog *catalog, TableInput *input, GError **error)
 bool source_visit_inputs(Catalog *catalog, int64_t source, InputVisit visit, void *data,
                          GError **error)
 {
-    g_auto(Query) query =
-        query_start(catalog,
-                    "SELECT i.id, " OBJECT_SELECTION " FROM rowfs_inputs i JOIN rowfs_objects o "
-                    "ON o.id = object WHERE source = ?2 AND " LIVE " ORDER BY i.id",
-                    ARGS(arg_int(source)));
+    g_auto(Query) query = query_start(
+        catalog,
+        "SELECT i.id, EXISTS (SELECT 1 FROM rowfs_references WHERE input = i.id), " OBJECT_SELECTION
+        " FROM rowfs_inputs i JOIN rowfs_objects o ON o.id = object WHERE source = ?2 AND " LIVE
+        " ORDER BY i.id",
+        ARGS(arg_int(source)));
     while (query_next(&query)) {
-        g_autoptr(Object) object = object_from_query(&query, 1);
+        g_autoptr(Object) object = object_from_query(&query, 2);
         g_autoptr(GPtrArray) references = object_array_new();
         TableInput input = {query_int(&query, 0), object, references};
-        if (!read_references(catalog, &input, error))
+        if (query_int(&query, 1) && !read_references(catalog, &input, error))
             return false;
         visit(data, &input);
     }

@@ -193,6 +193,7 @@ static bool play_object(Player *player, const Pending *pending, GError **error)
         .object = object,
         .columns = (const Column *)scanned->columns->data,
         .column_count = scanned->columns->len,
+        .has_last_columns = player->begun && source->format == &format_files,
         .key = scanned->key,
         .where = source->options.where,
         .accept = copies_late ? copy_accepted_row : NULL,

@@ -59,11 +59,12 @@ void batch_free(Batch *batch)
 static sqlite3_stmt *compile(const Batch *batch, guint records)
 {
     g_autoptr(GString) marks = g_string_new(NULL);
+    const char *commit = strstr(batch->target, "(added,") ? "?1, " : "";
     for (guint record = 0; record < records; record++) {
-        g_string_append(marks, record ? "), (?1" : "?1");
+        g_string_append(g_string_append(marks, record ? "), (" : ""), commit);
         for (guint i = 0; i < batch->width; i++) {
-            g_string_append(marks, ", ?");
-            if (record > 0 && !batch->varies[i])
+            g_string_append(marks, i ? ", ?" : "?");
+            if (record == 0 || !batch->varies[i])
                 append_integer(marks, 2 + i);
         }
     }

@@ -6,7 +6,8 @@
 
 typedef struct Batch Batch;
 
-/* `target` is "table (added, ...)": `added` gets the commit, and `width` columns follow it. */
+/* `target` is "table (...)" with `width` columns. `added` may come before them, and gets the
+ * commit. */
 Batch *batch_new(Catalog *catalog, const char *target, guint width);
 
 /* Drops what was not flushed. */

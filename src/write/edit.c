@@ -8,7 +8,7 @@ static bool declare(TableWriter *table, const Column *more, size_t count, GError
 {
     const ColumnSet *columns = table->columns;
     table->touched |= count > 0;
-    object_writer_set_input(table->objects, 0, 0);
+    object_writer_end_input(table->objects);
     if (count == 0 && table->edited_revision == columns->revision + 1)
         return true;
 

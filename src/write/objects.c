@@ -1,8 +1,10 @@
 #include "write/objects.h"
 
 #include "catalog/records.h"
+#include "write/batch.h"
 
 #define SLOTS 4096
+#define FIELD_COUNT 7 /* of OBJECT_FIELDS */
 
 /* ?2 to ?8 are OBJECT_FIELDS. Beside an ETag the mtime is no part of the version. */
 static const char find_object[] =
@@ -21,6 +23,12 @@ typedef struct {
 struct ObjectWriter {
     Catalog *catalog;
     int64_t input, input_object;
+
+    /* Inputs and their objects wait to be inserted, under ids that are counted on from the last. */
+    Batch *new_objects, *new_inputs;
+    int64_t source; /* of those that wait; 0 if none do */
+    int64_t last_object, last_input;
+
     Known known[SLOTS];
 };
 
@@ -28,6 +36,9 @@ ObjectWriter *object_writer_new(Catalog *catalog)
 {
     ObjectWriter *objects = g_new0(ObjectWriter, 1);
     objects->catalog = catalog;
+    objects->new_objects =
+        batch_new(catalog, "rowfs_objects (id, " OBJECT_FIELDS ")", 1 + FIELD_COUNT);
+    objects->new_inputs = batch_new(catalog, "rowfs_inputs (added, id, source, object, origin)", 4);
     return objects;
 }
 
@@ -40,10 +51,27 @@ void object_writer_forget(ObjectWriter *objects)
 void object_writer_free(ObjectWriter *objects)
 {
     object_writer_forget(objects);
+    batch_free(objects->new_objects);
+    batch_free(objects->new_inputs);
     g_free(objects);
 }
 
-static Known *find_or_insert(ObjectWriter *objects, Object *object, GError **error)
+bool object_writer_flush(ObjectWriter *objects, GError **error)
+{
+    objects->source = 0;
+    return batch_flush(objects->new_objects, error) && batch_flush(objects->new_inputs, error);
+}
+
+static bool insert_later(ObjectWriter *objects, const Arg *fields, int64_t *id, GError **error)
+{
+    *id = ++objects->last_object;
+    Arg record[1 + FIELD_COUNT] = {arg_int(*id)};
+    memcpy(record + 1, fields, FIELD_COUNT * sizeof(Arg));
+    return batch_add(objects->new_objects, record, error);
+}
+
+/* A source has each object once, so an input's own is none of those that wait. */
+static Known *find_or_insert(ObjectWriter *objects, Object *object, bool is_input, GError **error)
 {
     Known *known = &objects->known[object_hash(object) % SLOTS];
     if (known->object && object_equal(known->object, object) &&
@@ -56,8 +84,11 @@ static Known *find_or_insert(ObjectWriter *objects, Object *object, GError **err
              arg_int(object->size), arg_int(object->mtime), arg_int(object->confined),
              arg_text(object->revision), arg_int(object->managed));
     int64_t id;
-    if (!query_one(catalog, find_object, fields, &id, error) ||
-        (!id && !query_insert(catalog, insert_object, fields, &id, error)))
+    if ((!is_input && !object_writer_flush(objects, error)) ||
+        !query_one(catalog, find_object, fields, &id, error))
+        return NULL;
+    if (!id && !(is_input ? insert_later(objects, fields, &id, error)
+                          : query_insert(catalog, insert_object, fields, &id, error)))
         return NULL;
     g_clear_pointer(&known->object, object_unref);
     *known = (Known){object_ref(object), id, 0};
@@ -66,21 +97,54 @@ static Known *find_or_insert(ObjectWriter *objects, Object *object, GError **err
 
 bool object_writer_put(ObjectWriter *objects, Object *object, int64_t *id, GError **error)
 {
-    const Known *known = find_or_insert(objects, object, error);
+    const Known *known = find_or_insert(objects, object, false, error);
     if (known)
         *id = known->id;
     return known != NULL;
 }
 
-void object_writer_set_input(ObjectWriter *objects, int64_t input, int64_t object)
+/* The highest that a table has ever had. */
+static bool read_last_id(Catalog *catalog, const char *table, int64_t *id, GError **error)
 {
-    objects->input = input;
-    objects->input_object = object;
+    if (!query_one(catalog, "SELECT seq FROM main.sqlite_sequence WHERE name = ?2",
+                   ARGS(arg_text(table)), id, error))
+        return false;
+    return is_counter(*id) || fail_damaged(catalog, error, "counter", *id);
+}
+
+static bool begin_source(ObjectWriter *objects, int64_t source, GError **error)
+{
+    if (!object_writer_flush(objects, error) ||
+        !read_last_id(objects->catalog, "rowfs_objects", &objects->last_object, error) ||
+        !read_last_id(objects->catalog, "rowfs_inputs", &objects->last_input, error))
+        return false;
+    objects->source = source;
+    return true;
+}
+
+bool object_writer_begin_input(ObjectWriter *objects, int64_t source, Object *object,
+                               int64_t origin, int64_t *id, GError **error)
+{
+    if ((!objects->source || source != objects->source) && !begin_source(objects, source, error))
+        return false;
+    const Known *known = find_or_insert(objects, object, true, error);
+    if (!known)
+        return false;
+    *id = objects->input = ++objects->last_input;
+    objects->input_object = known->id;
+    return batch_add(objects->new_inputs,
+                     ARGS(arg_int(*id), arg_int(source), arg_int(known->id), arg_id(origin)),
+                     error);
+}
+
+void object_writer_end_input(ObjectWriter *objects)
+{
+    objects->input = objects->input_object = 0;
 }
 
 bool object_writer_refer(ObjectWriter *objects, Object *object, int64_t *id, GError **error)
 {
-    Known *known = find_or_insert(objects, object, error);
+    Known *known = find_or_insert(objects, object, false, error);
     if (!known)
         return false;
     *id = known->id;

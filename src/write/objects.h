@@ -1,4 +1,4 @@
-/* objects.h - records the objects that inputs and blobs name, each version once.
+/* objects.h - records inputs, and the objects that they and blobs name, each version once.
  * Threads: one at a time. */
 #pragma once
 
@@ -11,8 +11,15 @@ void object_writer_free(ObjectWriter *objects);
 
 bool object_writer_put(ObjectWriter *objects, Object *object, int64_t *id, GError **error);
 
-/* Says from which input, and its object's id, the blobs come from now on. 0: from none. */
-void object_writer_set_input(ObjectWriter *objects, int64_t input, int64_t object);
+/* Records an input, from which the blobs come from now on. `origin` may be 0. Queries may not see
+ * it or its object until the next flush. */
+bool object_writer_begin_input(ObjectWriter *objects, int64_t source, Object *object,
+                               int64_t origin, int64_t *id, GError **error);
+
+/* From now on the blobs come from none. */
+void object_writer_end_input(ObjectWriter *objects);
+
+bool object_writer_flush(ObjectWriter *objects, GError **error);
 
 /* For the object of a blob: also notes that the input refers to it, if it is someone else's. */
 bool object_writer_refer(ObjectWriter *objects, Object *object, int64_t *id, GError **error);

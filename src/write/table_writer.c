@@ -106,7 +106,8 @@ bool table_writer_configure(TableWriter *table, const TableSettings *settings, G
 
 bool table_writer_flush(TableWriter *table, GError **error)
 {
-    return blob_writer_flush(table->blobs, error) && cells_flush(table->cells, error);
+    return object_writer_flush(table->objects, error) && blob_writer_flush(table->blobs, error) &&
+           cells_flush(table->cells, error);
 }
 
 static int64_t main_column(const TableWriter *table)
@@ -170,16 +171,11 @@ bool table_writer_collect_retired(TableWriter *table, GError **error)
 
 static bool record_input(TableWriter *table, const InputSpec *input, GError **error)
 {
-    Catalog *catalog = table->draft->catalog;
-    int64_t object, origin, id;
-    if (!object_writer_put(table->objects, input->object, &object, error) ||
-        !retired_take_origin(&table->retired, table->input.uri, &origin, error) ||
-        !query_insert(
-            catalog,
-            "INSERT INTO rowfs_inputs (added, source, object, origin) VALUES (?1, ?2, ?3, ?4)",
-            ARGS(arg_int(input->source), arg_int(object), arg_id(origin)), &id, error))
+    int64_t origin, id;
+    if (!retired_take_origin(&table->retired, table->input.uri, &origin, error) ||
+        !object_writer_begin_input(table->objects, input->source, input->object, origin, &id,
+                                   error))
         return false;
-    object_writer_set_input(table->objects, id, object);
     table->input.origin = origin ? origin : id;
     return true;
 }
@@ -221,7 +217,8 @@ bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError
     table->input.accept = input->accept;
     table->input.accept_data = input->accept_data;
     table->input.position = 0;
-    if (!declare_input(table, input, error))
+    bool is_alike = input->has_last_columns && input->column_count == table->input.column_count;
+    if (!is_alike && !declare_input(table, input, error))
         return false;
     table->input.has_key =
         input->key && column_set_find(table->columns, input->key, &table->input.key_place, NULL);

@@ -80,6 +80,7 @@ typedef struct {
     Object *object;
     const Column *columns; /* name, type, width and has_files; those the table lacks are added */
     size_t column_count;
+    bool has_last_columns; /* they are those of the input just before it */
     const char *key;   /* the source's own key column, used if the table has none; may be NULL */
     const char *where; /* an SQL condition that rows must meet; may be NULL */
 
