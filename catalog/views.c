@@ -82,6 +82,14 @@ bool view_set(Catalog *catalog, ViewTarget place, ViewTarget target, GError **er
                       error));
 }
 
+bool views_are_declared(Catalog *catalog, bool *declared, GError **error)
+{
+    g_auto(Query) query = query_start(catalog, "SELECT 1 FROM rowfs_columns WHERE holds = ?2",
+                                      ARGS(arg_int(HOLDS_VIEWS)));
+    *declared = query_next(&query);
+    return query_ok(&query, error);
+}
+
 bool views_stir(Catalog *catalog, int64_t table, int64_t row, GError **error)
 {
     return query_run(catalog, "INSERT OR IGNORE INTO rowfs_stirred VALUES (?2, ?3)",

@@ -30,6 +30,9 @@ char *view_describe(Catalog *catalog, ViewTarget target, GError **error);
 /* For writers. Sets what the view at `place` follows, which may be nothing. */
 bool view_set(Catalog *catalog, ViewTarget place, ViewTarget target, GError **error);
 
+/* Whether any table has ever had a column of views. Until then no row needs to be stirred. */
+bool views_are_declared(Catalog *catalog, bool *declared, GError **error);
+
 /* For writers. Notes that a row has changed or gone. */
 bool views_stir(Catalog *catalog, int64_t table, int64_t row, GError **error);
 

@@ -284,6 +284,48 @@ def test_a_join_in_a_write_leaves_the_other_columns_alone(db):
     assert db.values("SELECT v, data || '' FROM b") == [("new", handle)]
 
 
+def test_a_join_may_match_a_row_twice(db):
+    db(
+        "CREATE TABLE a (k, v); INSERT INTO a VALUES (1, 'x'), (1, 'y');"
+        "CREATE TABLE b (k, v); INSERT INTO b VALUES (1, 'old');"
+        "UPDATE b SET v = a.v FROM a WHERE a.k = b.k"
+    )
+    assert db.values("SELECT k, v FROM b") in ([(1, "x")], [(1, "y")])
+    assert db.log()[-1]["updated"] == 1
+
+
+def test_a_write_reads_columns_that_it_does_not_name(db):
+    db(
+        "CREATE TABLE a (k, v); INSERT INTO a VALUES (1, 'one'), (2, 'two');"
+        "CREATE TABLE b (k, w); INSERT INTO b VALUES (2, 'zwei'), (3, 'drei');"
+        "CREATE TABLE c (v, w); INSERT INTO c SELECT v, w FROM a NATURAL JOIN b"
+    )
+    assert db.values("SELECT v, w FROM c") == [("two", "zwei")]
+
+
+def test_an_update_of_ordinary_values_keeps_all_else(db, pets):
+    pets.add(THREE, "--key=name")
+    db("ALTER TABLE t ADD COLUMN note TEXT")
+    rest = "SELECT _rowid, name, uri, offset, length, data || '', _source FROM t ORDER BY _rowid"
+    before = db.values(rest)
+    db("UPDATE t SET note = name WHERE offset > 0 OR _source NOT NULL")
+    assert db.values(rest) == before
+    assert db.values("SELECT count(*) FROM t WHERE note = name") == [(3,)]
+
+    commits = db.log()
+    db("UPDATE t SET note = name")
+    assert db.log() == commits
+
+
+def test_a_view_follows_from_the_transaction_that_declares_it(db):
+    db.fill(b"zero")
+    db(
+        "BEGIN; UPDATE t SET b = x'01'; CREATE TABLE u (b BLOB_VIEW);"
+        "INSERT INTO u VALUES (blob_view('t', 'b', 0)); UPDATE t SET b = x'02'; COMMIT"
+    )
+    assert db.contents("u") == {0: b"\2"}
+
+
 def test_packs_go_to_the_prefix_that_a_table_names(db, minio, tmp_path):
     def keys():
         return [

@@ -18,14 +18,16 @@ enum {
     FIND_ROWID = COLUMN_ROWID
 };
 
-typedef struct {
+typedef struct Writable {
     Writer *writer;
     Access *access;
     sqlite3 *db;
     Table *table;
     Assigner *assigner;
-    TableWriter *target;  /* NULL until a row changes */
-    sqlite3_stmt *lookup; /* see drop_unchanged() */
+    bool *is_scanned;      /* for each column; see note_read() */
+    struct Writable *next; /* of the same connection */
+    TableWriter *target;   /* NULL until a row changes */
+    sqlite3_stmt *lookup;  /* see look_up() */
 } Writable;
 
 static void writable_free(void *data)
@@ -34,6 +36,7 @@ static void writable_free(void *data)
     sqlite3_finalize(writable->lookup);
     assigner_free(writable->assigner);
     table_free(writable->table);
+    g_free(writable->is_scanned);
     g_free(writable);
 }
 
@@ -48,6 +51,38 @@ static const Column *column_at(const Writable *writable, int index)
     return index >= FIRST_OWN && index < FIRST_OWN + (int)columns->len
                ? &g_array_index(columns, Column, index - FIRST_OWN)
                : NULL;
+}
+
+/* Cursors select only the columns that statements have named, since a handle, an echo or `_source`
+ * costs more than the scan. An authorizer finds them: in an UPDATE, `colUsed` has all bits set. */
+static int note_read(void *first, int action, const char *table, const char *column,
+                     const char *database G_GNUC_UNUSED, const char *view G_GNUC_UNUSED)
+{
+    Writable *writable = action == SQLITE_READ ? first : NULL;
+    while (writable && !g_str_equal(writable->table->name, table))
+        writable = writable->next;
+    if (!writable)
+        return SQLITE_OK;
+    int index = FIRST_OWN;
+    while (column_at(writable, index) && !g_str_equal(column_at(writable, index)->name, column))
+        index++;
+    if (column_at(writable, index) || g_str_equal(column, "_source"))
+        writable->is_scanned[index] = true;
+    return SQLITE_OK;
+}
+
+static char *select_scanned(const Writable *writable)
+{
+    GString *sql = g_string_new("SELECT _rowid");
+    for (int i = FIRST_OWN; i <= FIRST_OWN + (int)writable->table->columns->len; i++) {
+        const Column *column = column_at(writable, i);
+        if (writable->is_scanned[i])
+            append_sql(sql, ", \"%w\"", column ? column->name : "_source");
+        else
+            g_string_append(sql, ", NULL");
+    }
+    append_sql(sql, " FROM temp.\"%w\"", writable->table->name);
+    return g_string_free(sql, false);
 }
 
 static int connect_table(sqlite3 *db, void *data, int count G_GNUC_UNUSED,
@@ -102,10 +137,11 @@ static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *curso
     Catalog *catalog = writable->access->catalog;
     const char *table = writable->table->name;
     const Column *column = column_at(writable, way);
+    g_autofree char *select = select_scanned(writable);
     if (way == FIND_ALL)
-        return query_compile(catalog, error, "SELECT * FROM temp.\"%w\"", table);
+        return query_compile(catalog, error, "%s", select);
     if (!column || table_has_key(writable->table, column) || cursor->starts == 1)
-        return query_compile(catalog, error, "SELECT * FROM temp.\"%w\" WHERE \"%w\" = ?1", table,
+        return query_compile(catalog, error, "%s WHERE \"%w\" = ?1", select,
                              column ? column->name : "_rowid");
     if (!query_execute(catalog, error,
                        "INSERT INTO rowfs_probes SELECT %lld, \"%w\", _rowid FROM temp.\"%w\" "
@@ -113,9 +149,9 @@ static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *curso
                        number_of(cursor), column->name, table, column->name))
         return NULL;
     return query_compile(catalog, error,
-                         "SELECT * FROM temp.\"%w\" WHERE _rowid IN "
+                         "%s WHERE _rowid IN "
                          "(SELECT row FROM rowfs_probes WHERE cursor = %lld AND value = ?1)",
-                         table, number_of(cursor));
+                         select, number_of(cursor));
 }
 
 static int start(sqlite3_vtab_cursor *base, int way, const char *text G_GNUC_UNUSED, int count,
@@ -139,6 +175,7 @@ static int close_cursor(sqlite3_vtab_cursor *base)
 {
     const VirtualCursor *cursor = (VirtualCursor *)base;
     sqlite3_reset(cursor->rows);
+    sqlite3_reset(writable_of(base->pVtab)->lookup);
     if (cursor->starts > 1)
         query_run(writable_of(base->pVtab)->access->catalog,
                   "DELETE FROM rowfs_probes WHERE cursor = ?2", ARGS(arg_int(number_of(cursor))),
@@ -146,9 +183,40 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     return virtual_close(base);
 }
 
+/* Brings `lookup` to all columns of a row. If the row has gone, the statement is not busy. */
+static bool look_up(Writable *writable, int64_t id, GError **error)
+{
+    Catalog *catalog = writable->access->catalog;
+    if (!writable->lookup)
+        writable->lookup = query_compile(
+            catalog, error, "SELECT * FROM temp.\"%w\" WHERE _rowid = ?2", writable->table->name);
+    sqlite3_stmt *row = writable->lookup;
+    if (!row)
+        return false;
+    if (sqlite3_stmt_busy(row) && sqlite3_column_int64(row, COLUMN_ROWID) == id)
+        return true;
+    sqlite3_reset(row);
+    Query query = query_start_prepared(catalog, row, ARGS(arg_int(id)));
+    query_next(&query);
+    return query_ok(&query, error);
+}
+
+/* SQLite also reads columns that a statement does not name, as for USING and UPDATE ... FROM. */
 static int give(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int column)
 {
-    return sqlite3_vtab_nochange(context) ? SQLITE_OK : virtual_column(cursor, context, column);
+    Writable *writable = writable_of(cursor->pVtab);
+    if (sqlite3_vtab_nochange(context))
+        return SQLITE_OK;
+    if (column == COLUMN_ROWID || writable->is_scanned[column])
+        return virtual_column(cursor, context, column);
+
+    g_autoptr(GError) error = NULL;
+    sqlite3_int64 id;
+    virtual_rowid(cursor, &id);
+    if (!look_up(writable, id, &error))
+        return virtual_fail(cursor->pVtab, error);
+    sqlite3_result_value(context, sqlite3_column_value(writable->lookup, column));
+    return SQLITE_OK;
 }
 
 static bool is_assigned(sqlite3_value *value)
@@ -171,26 +239,20 @@ static bool is_same(sqlite3_value *a, sqlite3_value *b)
 }
 
 /* Puts NULL for each value that an UPDATE leaves alone. SQLite 3.40 marks none of them in an
- * UPDATE ... FROM, so there they are compared with the row. */
+ * UPDATE ... FROM, so there they are compared with the row, which an earlier match may have changed
+ * or replaced. */
 static bool drop_unchanged(Writable *writable, int64_t id, sqlite3_value **values, int count,
                            GError **error)
 {
-    sqlite3_stmt *row = NULL;
-    if (!sqlite3_value_nochange(values[COLUMN_ROWID])) {
-        if (!writable->lookup)
-            writable->lookup =
-                query_compile(writable->access->catalog, error,
-                              "SELECT * FROM temp.\"%w\" WHERE _rowid = ?1", writable->table->name);
-        if (!writable->lookup)
-            return false;
-        sqlite3_bind_int64(writable->lookup, 1, id);
-        row = sqlite3_step(writable->lookup) == SQLITE_ROW ? writable->lookup : NULL;
-    }
+    bool is_marked = sqlite3_value_nochange(values[COLUMN_ROWID]);
+    if (!is_marked && (!edit_flush(writable->target, error) || !look_up(writable, id, error)))
+        return false;
+    sqlite3_stmt *row = writable->lookup;
     for (int i = 0; i < count; i++)
-        if (row ? is_same(values[i], sqlite3_column_value(row, i))
-                : sqlite3_value_nochange(values[i]))
+        if (is_marked ? sqlite3_value_nochange(values[i])
+                      : !sqlite3_stmt_busy(row) || is_same(values[i], sqlite3_column_value(row, i)))
             values[i] = NULL;
-    sqlite3_reset(writable->lookup);
+    sqlite3_reset(row);
     return true;
 }
 
@@ -290,12 +352,16 @@ sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
     access_register_reading(db, access);
     access_register_makers(db, access);
 
+    Writable *first = NULL;
     while (tables->len > 0) {
         Table *table = g_ptr_array_steal_index_fast(tables, 0);
-        Writable writable = {writer, access, db, table, assigner_new(access, table)};
-        sqlite3_create_module_v2(db, table->name, &module, g_memdup2(&writable, sizeof writable),
-                                 writable_free);
+        bool *is_scanned = g_new0(bool, FIRST_OWN + table->columns->len + 1);
+        Writable writable = {writer,     access, db, table, assigner_new(access, table),
+                             is_scanned, first};
+        first = g_memdup2(&writable, sizeof writable);
+        sqlite3_create_module_v2(db, table->name, &module, first, writable_free);
     }
+    sqlite3_set_authorizer(db, note_read, first);
     return db;
 }
 

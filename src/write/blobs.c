@@ -273,3 +273,19 @@ bool blob_writer_end_row(BlobWriter *blobs, GError **error)
     g_hash_table_remove_all(blobs->earlier);
     return true;
 }
+
+bool blob_writer_remove_row(BlobWriter *blobs, int64_t row, GError **error)
+{
+    g_auto(Query) query =
+        query_start(blobs->draft->catalog,
+                    "SELECT id, col, length FROM rowfs_blobs WHERE tab = ?2 AND row = ?3 AND " LIVE,
+                    ARGS(arg_int(blobs->columns->table), arg_int(row)));
+    while (query_next(&query)) {
+        Blob blob = {.id = query_int(&query, 0),
+                     .column = query_int(&query, 1),
+                     .descriptor.length = (uint64_t)query_int(&query, 2)};
+        if (!remove_blob(blobs, &blob, error))
+            return false;
+    }
+    return query_ok(&query, error);
+}

@@ -32,6 +32,9 @@ bool blob_writer_put_list(BlobWriter *blobs, TableColumn *column, const Value *v
 
 bool blob_writer_end_row(BlobWriter *blobs, GError **error);
 
+/* Removes all that a row has. */
+bool blob_writer_remove_row(BlobWriter *blobs, int64_t row, GError **error);
+
 /* Until then, queries may not see the new blobs. */
 bool blob_writer_flush(BlobWriter *blobs, GError **error);
 

@@ -44,7 +44,8 @@ struct Cells {
     GArray *args;      /* the values by place, then the blobs' ids, then the end */
     GArray *blob_args; /* of guint, by place: where a column's blob is among `args` */
     Batch *batch;
-    sqlite3_stmt *select;
+    char *names; /* of the stored columns that `args` stand for */
+    sqlite3_stmt *select, *select_live;
 };
 
 static void file_column_clear(void *file)
@@ -69,7 +70,9 @@ Cells *cells_new(ColumnSet *columns)
 static void drop_statements(Cells *cells)
 {
     g_clear_pointer(&cells->batch, batch_free);
+    g_clear_pointer(&cells->names, g_free);
     g_clear_pointer(&cells->select, sqlite3_finalize);
+    g_clear_pointer(&cells->select_live, sqlite3_finalize);
 }
 
 void cells_free(Cells *cells)
@@ -112,6 +115,7 @@ static bool prepare(Cells *cells, GError **error)
 
     g_autofree char *target =
         g_strdup_printf("rowfs_rows_%" PRId64 " (added, %s)", columns->table, names->str);
+    cells->names = g_strdup(names->str);
     cells->batch = batch_new(columns->catalog, target, count);
     cells->select =
         query_compile(columns->catalog, error, "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
@@ -163,6 +167,50 @@ void cells_load(Cells *cells, const Row *row)
     for (size_t i = 0; i < row->count; i++)
         *arg_at(cells, ARG_VALUES + g_array_index(cells->places, guint, i)) =
             arg_of_value(&row->values[i]);
+}
+
+static bool find_live(Cells *cells, int64_t id, Query *query, GError **error)
+{
+    const ColumnSet *columns = cells->columns;
+    if (!cells->select_live)
+        cells->select_live = query_compile(
+            columns->catalog, error,
+            "SELECT %s, version FROM rowfs_rows_%lld WHERE id = ?2 AND removed IS NULL",
+            cells->names, columns->table);
+    if (!cells->select_live)
+        return false;
+    *query = query_start_prepared(columns->catalog, cells->select_live, ARGS(arg_int(id)));
+    if (query_next(query))
+        return true;
+    query_clear(query);
+    return query_ok(query, error);
+}
+
+bool cells_load_stored(Cells *cells, int64_t id, Query *stored, StoredMarks *marks, GError **error)
+{
+    /* A row that is not found may have a new version that still waits in the batch. */
+    *marks = (StoredMarks){0};
+    if (!find_live(cells, id, stored, error) ||
+        (stored->status == SQLITE_DONE &&
+         (!cells_flush(cells, error) || !find_live(cells, id, stored, error))))
+        return false;
+    if (stored->status == SQLITE_DONE)
+        return true;
+
+    *marks = (StoredMarks){query_int(stored, (int)cells->args->len), query_int(stored, ARG_ORIGIN),
+                           query_int(stored, ARG_IDENTITY)};
+    for (guint i = ARG_ECHOES; i < cells->args->len; i++) {
+        Value value = value_from_sql(sqlite3_column_value(stored->statement, (int)i));
+        *arg_at(cells, i) = arg_of_value(&value);
+    }
+    return true;
+}
+
+bool cells_replace(Cells *cells, const Query *stored, guint place, const Value *value)
+{
+    Arg *arg = arg_at(cells, ARG_VALUES + place);
+    *arg = arg_of_value(value);
+    return !query_equals(stored, (int)(ARG_VALUES + place), arg);
 }
 
 const Arg *cells_value(const Cells *cells, guint place)

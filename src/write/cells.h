@@ -20,6 +20,18 @@ Arg arg_of_value(const Value *value);
 /* Takes the ordinary values of a row, which must last until it is inserted or dropped. */
 void cells_load(Cells *cells, const Row *row);
 
+typedef struct {
+    int64_t version; /* 0: there is no such row */
+    int64_t origin, identity;
+} StoredMarks;
+
+/* Takes a live row as it is stored, with its echoes and its blobs' ids. The values last until
+ * `stored` is cleared, which the caller does in any case. */
+bool cells_load_stored(Cells *cells, int64_t id, Query *stored, StoredMarks *marks, GError **error);
+
+/* Then gives another value to a column that has neither files nor echoes. False if it had it. */
+bool cells_replace(Cells *cells, const Query *stored, guint place, const Value *value);
+
 /* By the column's index in the table. */
 const Arg *cells_value(const Cells *cells, guint place);
 

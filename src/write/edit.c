@@ -1,5 +1,6 @@
 #include "write/edit.h"
 
+#include "catalog/echo.h"
 #include "catalog/names.h"
 #include "write/table_writer.h"
 
@@ -128,15 +129,43 @@ bool edit_insert(TableWriter *table, const Assignment *row, int64_t *id, GError 
     return declare(table, NULL, 0, error) && put(table, *id, row, &(StoredRow){0}, error);
 }
 
-static bool read_row(TableWriter *table, int64_t id, GError **error)
+/* Whether the assignments bear on the row's blobs, or on the names of its files. */
+static bool touches_files(const TableWriter *table, const Assignment *row)
 {
-    return declare(table, NULL, 0, error) && table_writer_flush(table, error) &&
-           stored_row_read(table->stored, id, error);
+    for (guint i = 0; i < table->columns->all->len; i++) {
+        const Column *column = &column_set_at(table->columns, i)->column;
+        if (row[i].is_given && (column->has_files || echo_of(column) != ECHO_NONE ||
+                                (table->named && g_ascii_strcasecmp(column->name, "path") == 0)))
+            return true;
+    }
+    return false;
+}
+
+/* Copies the stored version with other ordinary values, so its blobs need not be read. */
+static bool revise(TableWriter *table, int64_t id, const Assignment *row, GError **error)
+{
+    StoredMarks before;
+    g_auto(Query) stored = {0};
+    if (!cells_load_stored(table->cells, id, &stored, &before, error))
+        return false;
+    bool differs = false;
+    for (guint i = 0; before.version && i < table->columns->all->len; i++)
+        differs |= row[i].is_given && cells_replace(table->cells, &stored, i, &row[i].value);
+    bool repeated = false;
+    if (differs && !table_writer_add_version(table, (RowMarks){id, before.origin, before.identity},
+                                             before.version, &repeated, error))
+        return false;
+    g_assert(!repeated);
+    return true;
 }
 
 bool edit_update(TableWriter *table, int64_t id, const Assignment *row, GError **error)
 {
-    return read_row(table, id, error) &&
+    if (!declare(table, NULL, 0, error))
+        return false;
+    if (!touches_files(table, row))
+        return revise(table, id, row, error);
+    return table_writer_flush(table, error) && stored_row_read(table->stored, id, error) &&
            (!table->stored->version || put(table, id, row, table->stored, error));
 }
 
@@ -149,11 +178,27 @@ bool edit_update_one(TableWriter *table, ViewTarget place, const Assignment *one
     return edit_update(table, place.row, row, error);
 }
 
+static bool find_version(TableWriter *table, int64_t id, int64_t *version, GError **error)
+{
+    g_auto(Query) query =
+        query_start_rows(table->draft->catalog,
+                         "SELECT version FROM rowfs_rows_%lld WHERE id = ?2 AND removed IS NULL",
+                         table->id, ARGS(arg_int(id)));
+    *version = query_next(&query) ? query_int(&query, 0) : 0;
+    return query_ok(&query, error);
+}
+
 bool edit_delete(TableWriter *table, int64_t id, GError **error)
 {
-    if (!read_row(table, id, error))
+    int64_t version;
+    if (!table_writer_flush(table, error) || !find_version(table, id, &version, error))
         return false;
-    return !table->stored->version ||
-           (table_writer_delete_version(table, id, table->stored->version, error) &&
+    return !version ||
+           (table_writer_delete_version(table, id, version, error) &&
             (!table->named || placer_remove_row(table->named, &(Placement){.row = id}, error)));
+}
+
+bool edit_flush(TableWriter *table, GError **error)
+{
+    return table_writer_flush(table, error);
 }

@@ -27,3 +27,6 @@ bool edit_insert(TableWriter *table, const Assignment *row, int64_t *id, GError 
 bool edit_update(TableWriter *table, int64_t id, const Assignment *row, GError **error);
 bool edit_update_one(TableWriter *table, ViewTarget place, const Assignment *one, GError **error);
 bool edit_delete(TableWriter *table, int64_t id, GError **error);
+
+/* Lets queries see the table's changes so far, though views may not have followed them. */
+bool edit_flush(TableWriter *table, GError **error);

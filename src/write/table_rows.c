@@ -80,6 +80,15 @@ static bool allot_id(TableWriter *table, const Row *row, int64_t *id, GError **e
     return true;
 }
 
+static bool stir(TableWriter *table, int64_t id, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    if (!table->views.are_known && !views_are_declared(catalog, &table->views.exist, error))
+        return false;
+    table->views.are_known = true;
+    return !table->views.exist || views_stir(catalog, table->id, id, error);
+}
+
 static bool remove_version(TableWriter *table, int64_t id, int64_t version, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
@@ -88,7 +97,7 @@ static bool remove_version(TableWriter *table, int64_t id, int64_t version, GErr
         query_start_rows(catalog, "UPDATE rowfs_rows_%lld SET removed = ?1 WHERE version = ?2",
                          table->id, ARGS(arg_int(version)));
     query_next(&query);
-    return query_ok(&query, error) && views_stir(catalog, table->id, id, error) &&
+    return query_ok(&query, error) && stir(table, id, error) &&
            (!table->shape->paths ||
             query_run(catalog, "INSERT OR IGNORE INTO rowfs_changed VALUES (?2, ?3)",
                       ARGS(arg_int(table->id), arg_int(id)), error));
@@ -112,8 +121,8 @@ bool table_writer_delete_version(TableWriter *table, int64_t id, int64_t version
             !view_set(draft->catalog, (ViewTarget){column->id, id}, (ViewTarget){0}, error))
             return false;
     }
-    return blob_writer_begin_row(table->blobs, id, true, error) &&
-           blob_writer_end_row(table->blobs, error) && remove_version(table, id, version, error);
+    return blob_writer_remove_row(table->blobs, id, error) &&
+           remove_version(table, id, version, error);
 }
 
 bool table_writer_delete_retired(TableWriter *table, GError **error)
@@ -141,6 +150,19 @@ static bool fail_key(const TableWriter *table, const Arg *key, GError **error)
                 table->key, table->input.position - 1, table->input.uri, text->str);
 }
 
+bool table_writer_add_version(TableWriter *table, RowMarks marks, int64_t earlier, bool *repeated,
+                              GError **error)
+{
+    if (earlier && !remove_version(table, marks.id, earlier, error))
+        return false;
+    table->rows_changed = true;
+    table->row_count += !earlier;
+    table->draft->inserted += !earlier;
+    table->draft->updated += earlier && earlier <= table->known_version;
+    return cells_insert(table->cells, marks.id, marks.origin, marks.identity,
+                        table->key ? repeated : NULL, error);
+}
+
 bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *earlier,
                         bool *repeated, GError **error)
 {
@@ -161,17 +183,7 @@ bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *ea
     if (exists && earlier->origin == marks.origin &&
         !cells_equal(table->cells, earlier->version, &same, error))
         return false;
-    if (same)
-        return true;
-    if (exists && !remove_version(table, id, earlier->version, error))
-        return false;
-
-    table->rows_changed = true;
-    table->row_count += !exists;
-    table->draft->inserted += !exists;
-    table->draft->updated += exists && earlier->version <= table->known_version;
-    return cells_insert(table->cells, id, marks.origin, marks.identity,
-                        table->key ? repeated : NULL, error);
+    return same || table_writer_add_version(table, marks, earlier->version, repeated, error);
 }
 
 /* Loads the row again, with what its earlier version has in the columns that SQL added. */

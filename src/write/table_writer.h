@@ -33,6 +33,11 @@ struct TableWriter {
     StoredRow *stored;
     unsigned edited_revision; /* 1 above the columns', while all are declared for edits; else 0 */
 
+    /* Asked once between two settlings, since a statement may declare the first. */
+    struct {
+        bool are_known, exist;
+    } views;
+
     struct {
         int64_t source;
         int64_t origin; /* 0 before the first */
@@ -87,6 +92,10 @@ typedef struct {
  * `repeated` says that nothing was stored since its key is taken. */
 bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *earlier,
                         bool *repeated, GError **error);
+
+/* The last step of that, for cells that are complete. `earlier` is the version to end, or 0. */
+bool table_writer_add_version(TableWriter *table, RowMarks marks, int64_t earlier, bool *repeated,
+                              GError **error);
 
 bool table_writer_delete_version(TableWriter *table, int64_t id, int64_t version, GError **error);
 

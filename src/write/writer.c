@@ -164,9 +164,12 @@ static bool follow_target(Writer *writer, const StaleView *view, GError **error)
 
 static bool settle_tables(Writer *writer, GError **error)
 {
-    for (guint i = 0; i < writer->tables->len; i++)
-        if (!table_writer_settle(writer->tables->pdata[i], error))
+    for (guint i = 0; i < writer->tables->len; i++) {
+        TableWriter *table = writer->tables->pdata[i];
+        if (!table_writer_settle(table, error))
             return false;
+        table->views.are_known = false;
+    }
     return true;
 }
 
