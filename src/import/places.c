@@ -22,6 +22,7 @@ typedef struct {
 struct Resolver {
     ResolverOptions options;
     GHashTable *targets; /* reference to Target */
+    bool has_remote;     /* one of them was, or is, on a server */
 };
 
 static void target_free(void *data)
@@ -46,6 +47,11 @@ void resolver_free(Resolver *resolver)
 {
     g_hash_table_unref(resolver->targets);
     g_free(resolver);
+}
+
+bool resolver_wants_many(const Resolver *resolver)
+{
+    return resolver->has_remote || resolver->options.samples;
 }
 
 static bool blame(const Resolver *resolver, uint64_t line, GError **error)
@@ -101,6 +107,7 @@ static bool find_targets(Resolver *resolver, const Place *places, size_t count, 
             store_resolve(resolver->options.store, resolver->options.referrer, reference, error);
         if (!uri)
             return blame(resolver, places[i].line, error);
+        resolver->has_remote |= !uri_is_local(uri);
         found[i] = g_new0(Target, 1);
         found[i]->line = places[i].line;
         g_hash_table_insert(resolver->targets, g_strdup(reference), found[i]);

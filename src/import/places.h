@@ -28,6 +28,9 @@ typedef struct {
 Resolver *resolver_new(const ResolverOptions *options);
 void resolver_free(Resolver *resolver);
 
+/* Whether a call costs round trips or reads, which a large batch would share. */
+bool resolver_wants_many(const Resolver *resolver);
+
 /* Fills in each `blob`, which borrows from the resolver until its next call. An error names the
  * line and the object. */
 bool resolver_resolve(Resolver *resolver, Place *places, size_t count, GError **error);

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
-
 /* A double holds any whole number of so many digits, and takes so many to print exactly. */
 #define EXACT_DIGITS 15
 #define PRINTED_DIGITS 17
@@ -21,6 +19,22 @@ typedef enum {
 
 #define SHAPES_COMMA (SHAPE_COMMA_REAL | SHAPE_COMMA_EITHER)
 
+/* Cells are so short that strspn() would take longer to start than this does to end. */
+static size_t count_digits(const char *text)
+{
+    size_t count = 0;
+    while (text[count] >= '0' && text[count] <= '9')
+        count++;
+    return count;
+}
+
+static const char *skip_spaces(const char *text)
+{
+    while (*text == ' ')
+        text++;
+    return text;
+}
+
 bool cell_is_blank(const char *text)
 {
     while (*text == ' ' || *text == '\t')
@@ -32,8 +46,9 @@ bool cell_is_missing(const char *text)
 {
     static const char *const words[] = {"NA", "N/A", "#N/A", "NaN", "NULL", "None", "\\N"};
 
-    text += strspn(text, " ");
-    for (size_t i = 0; i < G_N_ELEMENTS(words) && !g_ascii_isdigit(*text); i++)
+    text = skip_spaces(text);
+    bool may_be_word = !g_ascii_isdigit(*text) && strnlen(text, sizeof "NULL") < sizeof "NULL";
+    for (size_t i = 0; i < G_N_ELEMENTS(words) && may_be_word; i++)
         if (g_ascii_strcasecmp(text, words[i]) == 0)
             return true;
     return cell_is_blank(text);
@@ -51,7 +66,7 @@ static bool fits_double(const char *number, const char *end)
 /* `rest` follows the whole part, and must be a fraction, an exponent or both. */
 static bool is_real(const char *number, const char *rest)
 {
-    size_t fraction = *rest == '.' || *rest == ',' ? strspn(rest + 1, DIGITS) : 0;
+    size_t fraction = *rest == '.' || *rest == ',' ? count_digits(rest + 1) : 0;
     const char *end = fraction > 0 ? rest + 1 + fraction : rest;
     if (*end != 'e' && *end != 'E')
         return fraction > 0 && cell_is_blank(end) && fits_double(number, end);
@@ -59,16 +74,16 @@ static bool is_real(const char *number, const char *rest)
     /* "1e5" is more often an id, so an exponent with no fraction needs its sign. */
     bool has_sign = end[1] == '+' || end[1] == '-';
     const char *exponent = end + 1 + has_sign;
-    size_t digits = strspn(exponent, DIGITS);
+    size_t digits = count_digits(exponent);
     return digits > 0 && (has_sign || fraction > 0) && cell_is_blank(exponent + digits) &&
            isfinite(g_ascii_strtod(number, NULL));
 }
 
 static Shape shape_of(const char *text)
 {
-    const char *number = text + strspn(text, " ");
+    const char *number = skip_spaces(text);
     const char *whole = number + (*number == '-');
-    size_t digits = strspn(whole, DIGITS);
+    size_t digits = count_digits(whole);
     const char *rest = whole + digits;
     if (digits == 0)
         return cell_is_missing(number) ? SHAPE_MISSING : SHAPE_TEXT;
@@ -85,7 +100,7 @@ static Shape shape_of(const char *text)
         return SHAPE_TEXT;
     if (*rest != ',')
         return SHAPE_REAL;
-    bool may_be_thousands = digits <= 3 && *whole != '0' && strspn(rest + 1, DIGITS) == 3;
+    bool may_be_thousands = digits <= 3 && *whole != '0' && count_digits(rest + 1) == 3;
     return may_be_thousands ? SHAPE_COMMA_EITHER : SHAPE_COMMA_REAL;
 }
 

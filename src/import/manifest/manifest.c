@@ -11,6 +11,8 @@
 #define BLOB_COLUMN "data"
 #define MAX_FIELDS 1000
 
+/* A short batch stays in the processor's cache, and lets the writer start sooner. */
+#define SHORT_BATCH_ROWS 512
 #define BATCH_ROWS 16384
 #define BATCH_BYTES (8 * MIB)
 
@@ -245,7 +247,8 @@ bool manifest_put(Manifest *manifest, uint64_t line, const Value *values, size_t
     place.blob.ext = ext ? g_string_chunk_insert(manifest->texts, ext) : NULL;
     g_array_append_val(manifest->places, place);
     g_array_append_val(manifest->widths, width);
-    return (manifest->places->len < BATCH_ROWS && manifest->batch_bytes < BATCH_BYTES) ||
+    size_t most = resolver_wants_many(manifest->resolver) ? BATCH_ROWS : SHORT_BATCH_ROWS;
+    return (manifest->places->len < most && manifest->batch_bytes < BATCH_BYTES) ||
            put_batch(manifest, error);
 }
 
