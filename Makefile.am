@@ -1,8 +1,9 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
 	-I$(srcdir)/src -I$(srcdir) -I$(builddir) \
-	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(EDIT_CFLAGS) \
-	$(LIBARCHIVE_CFLAGS) $(LIBCRYPTO_CFLAGS) $(LIBCURL_CFLAGS))
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(LIBARCHIVE_CFLAGS) \
+	$(LIBBROTLIDEC_CFLAGS) $(LIBCRYPTO_CFLAGS) $(LIBCURL_CFLAGS) $(LIBEDIT_CFLAGS) \
+	$(LIBEXPAT_CFLAGS) $(LIBZSTD_CFLAGS))
 AM_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
 LDADD = librowfs-core.a $(DEPS_LIBS)
@@ -13,7 +14,7 @@ EXTRA_DIST = LICENSE $(BUILT_SOURCES:.h=) $(man_MANS:=.scd) $(man_part_files)
 ## The command
 
 bin_PROGRAMS = rowfs
-rowfs_LDADD = $(LDADD) $(FUSE_LIBS) $(EDIT_LIBS)
+rowfs_LDADD = $(LDADD) $(FUSE_LIBS)
 rowfs_SOURCES = \
 	src/cli/add.c \
 	src/cli/cat.c \
@@ -407,7 +408,7 @@ check_PROGRAMS = \
 	tests/unit/test-catalog tests/unit/test-codec tests/unit/test-store-requests \
 	tests/unit/test-store-rules tests/unit/test-unit tests/unit/test-cache tests/unit/test-presign
 
-ENCODER_LIBS = -lbrotlienc -llz4 -lsnappy
+ENCODER_LIBS = -lbrotlienc -llz4 -lsnappy $(LIBZSTD_LIBS)
 tests_unit_test_codec_SOURCES = tests/unit/test-codec.c tests/unit/packed.c tests/unit/packed.h
 tests_unit_test_codec_LDADD = $(LDADD) $(ENCODER_LIBS)
 tests_unit_test_unit_SOURCES = tests/unit/test-unit.c tests/unit/packed.c tests/unit/packed.h

@@ -1,6 +1,7 @@
 #include "cli/shell.h"
 
 #include "base/io.h"
+#include "base/on_demand.h"
 
 #include <editline/readline.h>
 #include <fcntl.h>
@@ -15,9 +16,9 @@ static char *open_history(void)
     char *path = g_build_filename(directory, "sql-history", NULL);
     g_mkdir_with_parents(directory, 0700);
     g_auto(Fd) made = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    using_history();
-    stifle_history(HISTORY_LINES);
-    read_history(path);
+    LIBEDIT(using_history)();
+    LIBEDIT(stifle_history)(HISTORY_LINES);
+    LIBEDIT(read_history)(path);
     return path;
 }
 
@@ -26,19 +27,19 @@ static void remember(const char *line, const char *history)
 {
     if (!*line || g_regex_match_simple("://[^']*[@?]", line, G_REGEX_RAW, 0))
         return;
-    add_history(line);
-    write_history(history);
+    LIBEDIT(add_history)(line);
+    LIBEDIT(write_history)(history);
 }
 
 void shell_run(Engine *engine)
 {
     setlocale(LC_CTYPE, "");
-    rl_inhibit_completion = true;
+    *LIBEDIT(rl_inhibit_completion) = true;
     g_autofree char *history = open_history();
     g_autoptr(GString) script = g_string_new(NULL);
     for (bool more = true; more;) {
         const char *first = engine_is_in_transaction(engine) ? "rowfs*> " : "rowfs> ";
-        g_autofree char *line = readline(script->len > 0 ? "  ...> " : first);
+        g_autofree char *line = LIBEDIT(readline)(script->len > 0 ? "  ...> " : first);
         more = line != NULL;
         if (more) {
             remember(line, history);

@@ -1,5 +1,7 @@
 #include "read/codec/library.h"
 
+#include "base/on_demand.h"
+
 #include <brotli/decode.h>
 #include <bzlib.h>
 #include <limits.h>
@@ -83,16 +85,16 @@ static void bzip2_close(void *state)
 
 static void *zstd_open(Codec codec G_GNUC_UNUSED)
 {
-    return ZSTD_createDStream();
+    return LIBZSTD(createDStream)();
 }
 
 static bool zstd_step(void *state, CodecSource *source, CodecOutput *output, GError **error)
 {
     ZSTD_inBuffer in = {source->next, source->available, 0};
     ZSTD_outBuffer out = {output->next, output->room, 0};
-    size_t status = ZSTD_decompressStream(state, &out, &in);
-    if (ZSTD_isError(status))
-        return codec_damaged(source->codec, ZSTD_getErrorName(status), error);
+    size_t status = LIBZSTD(decompressStream)(state, &out, &in);
+    if (LIBZSTD(isError)(status))
+        return codec_damaged(source->codec, LIBZSTD(getErrorName)(status), error);
     advance(source, in.pos, output, out.pos);
     output->ended = status == 0;
     return true;
@@ -100,28 +102,29 @@ static bool zstd_step(void *state, CodecSource *source, CodecOutput *output, GEr
 
 static void zstd_close(void *state)
 {
-    ZSTD_freeDStream(state);
+    LIBZSTD(freeDStream)(state);
 }
 
 static void *brotli_open(Codec codec G_GNUC_UNUSED)
 {
-    return BrotliDecoderCreateInstance(NULL, NULL, NULL);
+    return LIBBROTLIDEC(CreateInstance)(NULL, NULL, NULL);
 }
 
 static bool brotli_step(void *state, CodecSource *source, CodecOutput *output, GError **error)
 {
-    BrotliDecoderResult result = BrotliDecoderDecompressStream(
+    BrotliDecoderResult result = LIBBROTLIDEC(DecompressStream)(
         state, &source->available, &source->next, &output->room, &output->next, NULL);
-    if (result == BROTLI_DECODER_RESULT_ERROR)
-        return codec_damaged(source->codec,
-                             BrotliDecoderErrorString(BrotliDecoderGetErrorCode(state)), error);
+    if (result == BROTLI_DECODER_RESULT_ERROR) {
+        BrotliDecoderErrorCode code = LIBBROTLIDEC(GetErrorCode)(state);
+        return codec_damaged(source->codec, LIBBROTLIDEC(ErrorString)(code), error);
+    }
     output->ended = result == BROTLI_DECODER_RESULT_SUCCESS;
     return true;
 }
 
 static void brotli_close(void *state)
 {
-    BrotliDecoderDestroyInstance(state);
+    LIBBROTLIDEC(DestroyInstance)(state);
 }
 
 const CodecLibrary *codec_library(Codec codec)
