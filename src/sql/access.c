@@ -39,7 +39,11 @@ static bool get_range(int count, sqlite3_value **arguments, uint64_t *offset, ui
 static bool fetch(Access *access, const Blob *blob, uint64_t offset, size_t length, uint8_t *out,
                   GError **error)
 {
+    /* While a commit is being made, the one before lets reads look ahead. */
     Session *session = access->session;
+    if (blob->id && !session->pool && access->packer && catalog_commit(access->catalog) > 1 &&
+        !session_attach(session, catalog_path(access->catalog), NULL, error))
+        return false;
     if (!blob->id || !session->pool)
         return reader_read(session_reader(session),
                            &(Read){&blob->descriptor, {0}, offset, length, out}, error);

@@ -9,7 +9,7 @@
 
 /* It must last for as long as statements call the functions. */
 typedef struct {
-    Session *session; /* fetches; it has no catalog while a new one is being made */
+    Session *session; /* fetches; in a commit, it has no catalog until the first read */
     Catalog *catalog; /* resolves handles; it need not be the connection that calls */
     Packer *packer;   /* NULL unless a commit is being made */
 

@@ -119,9 +119,7 @@ static bool begin_writing(Engine *engine, GError **error)
         return fail(error, ERROR_FAILED,
                     "%s: has changed since this transaction read it; BEGIN IMMEDIATE prevents that",
                     engine->options.path);
-    /* What was committed before lets read_blob() look ahead. */
-    return catalog_commit(catalog) == 1 ||
-           session_attach(session, engine->options.path, NULL, error);
+    return true;
 }
 
 static bool commit(Engine *engine, GError **error)
