@@ -74,6 +74,13 @@ def test_cat_of_a_range_fetches_no_more(rowfs, http_server, length):
     assert http_server.bytes_sent == length
 
 
+def test_cat_follows_links_and_dots_among_plain_paths(rowfs):
+    catalog = make_catalog(rowfs, TREE | {"up": {"type": tarfile.SYMTYPE, "linkname": "bin"}})
+    paths = ["t/bin/run", "t/bin/link", "t/up/run", "/t//bin/run", "t/up/hollow/../link"]
+    assert rowfs.run("cat", catalog, *paths).stdout == TREE["bin/run"]["data"] * len(paths)
+    assert "not a directory" in rowfs.fails("cat", catalog, "t/bin/run", "t/bin/run/")
+
+
 @pytest.mark.parametrize(("path", "cause"), [("t/nope", "nope"), ("t/sub", "is a directory")])
 def test_cat_prints_nothing_if_a_path_is_no_file(rowfs, album, path, cause):
     done = rowfs.run("cat", album, "t/a.txt", path, status=1)

@@ -37,6 +37,15 @@ def test_members_read_as_written(rowfs, http_server, method, remote):
     assert files_below(rowfs.mount(f"{http_server.url}/a.zip" if remote else path)) == files
 
 
+def test_small_local_members_are_not_written_to_the_cache(rowfs, tmp_path):
+    files = sample_files([60_000, 60_001, 250_000, 250_001])
+    mount = rowfs.mount(write_zip(tmp_path / "a.zip", files, zipfile.ZIP_DEFLATED))
+    assert files_below(mount) == files
+    rowfs.run("unmount", mount)
+    kept = b"".join(files_below(rowfs.cache).values())
+    assert not any(data[:1000] in kept for data in files.values())
+
+
 def test_zstd_members_read_as_written(rowfs, tmp_path):
     files = sample_files()
     members = [

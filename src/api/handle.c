@@ -102,7 +102,7 @@ static bool catch_up(RowfsCatalog *handle, GError **error)
         return false;
     catalog_pin(session->catalog, catalog_pool_commit(session->pool));
     g_ptr_array_set_size(handle->tables, 0);
-    return (!session->blobs || blob_reader_update(session->blobs, error)) &&
+    return (!session->blobs || blob_reader_update(session->blobs, session->catalog, error)) &&
            query_run(session->catalog, "BEGIN", NULL, error);
 }
 

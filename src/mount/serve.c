@@ -33,6 +33,12 @@ static bool add_name(void *names, const char *name, const Entry *entry G_GNUC_UN
     return true;
 }
 
+static BlobReader *open_blobs(const Filesystem *fs, Guessing guessing, GError **error)
+{
+    g_autoptr(PooledCatalog) catalog = catalog_pool_take(fs->catalogs, error);
+    return catalog ? blob_reader_new(fs->reader, fs->catalogs, catalog, guessing, error) : NULL;
+}
+
 static bool find_root(Filesystem *fs, const char *only, GError **error)
 {
     fs->root = TREE_ROOT;
@@ -162,7 +168,7 @@ bool serve(Reader *reader, const ServeOptions *options, GError **error)
     g_autoptr(Primer) primer = fs.primer = primer_new(&fs, options->point);
     Guessing guessing = options->guessing;
     guessing.prime = (Prime){primer_add, primer};
-    g_autoptr(BlobReader) blobs = fs.blobs = blob_reader_new(reader, catalogs, guessing, error);
+    g_autoptr(BlobReader) blobs = fs.blobs = open_blobs(&fs, guessing, error);
     if (!blobs)
         return false;
 

@@ -96,10 +96,10 @@ static bool catch_up(Watcher *watcher, GError **error)
         return false;
     newest = catalog_pool_commit(fs->catalogs);
     catalog_pin(catalog, newest);
-    bool followed = follow_root(watcher, catalog, error);
+    bool followed =
+        follow_root(watcher, catalog, error) && blob_reader_update(fs->blobs, catalog, error);
     catalog_pin(catalog, before);
-    return followed && tree_changes(catalog, newest, tell_kernel, watcher, error) &&
-           blob_reader_update(fs->blobs, error);
+    return followed && tree_changes(catalog, newest, tell_kernel, watcher, error);
 }
 
 void watcher_look(Watcher *watcher)

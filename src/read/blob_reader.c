@@ -9,12 +9,15 @@ struct BlobReader {
     Guide *guide;
 };
 
-BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Guessing guessing,
-                            GError **error)
+BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Catalog *catalog,
+                            Guessing guessing, GError **error)
 {
     g_autofree BlobReader *blobs = g_new(BlobReader, 1);
-    if (!read_context_init(&blobs->context, reader, catalogs, error))
+    read_context_init(&blobs->context, reader, catalogs);
+    if (!read_context_update(&blobs->context, catalog, error)) {
+        read_context_clear(&blobs->context);
         return NULL;
+    }
     blobs->context.prime = guessing.prime;
     blobs->within = within_new(&blobs->context);
     blobs->guide = guide_new(&blobs->context, guessing);
@@ -74,11 +77,11 @@ void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count)
     cache_prefetch(reader_cache(blobs->context.reader), (CacheRange *)ranges->data, ranges->len);
 }
 
-bool blob_reader_update(BlobReader *blobs, GError **error)
+bool blob_reader_update(BlobReader *blobs, Catalog *catalog, GError **error)
 {
     /* The new commit may have left packs for gc to delete. */
     store_close_files(reader_store(blobs->context.reader));
-    return read_context_update(&blobs->context, error);
+    return read_context_update(&blobs->context, catalog, error);
 }
 
 Plans *blob_reader_plans(BlobReader *blobs)

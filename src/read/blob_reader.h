@@ -18,9 +18,10 @@ typedef struct {
 
 #define GUESSING_DEFAULT ((Guessing){.lookahead = 50, .fill = true})
 
-/* Borrows `reader` and `catalogs`. */
-BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Guessing guessing,
-                            GError **error);
+/* Borrows `reader` and `catalogs`; and for the call `catalog`, one of their connections, since to
+ * open another takes longer than a small job. */
+BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Catalog *catalog,
+                            Guessing guessing, GError **error);
 
 void blob_reader_free(BlobReader *blobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobReader, blob_reader_free)
@@ -45,8 +46,8 @@ bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error);
 /* Fetches ahead, as far as there is room, for reads that are about to be started in this order. */
 void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count);
 
-/* Call it after the pool has advanced. */
-bool blob_reader_update(BlobReader *blobs, GError **error);
+/* Call it after the pool has advanced, with a connection at the new commit. */
+bool blob_reader_update(BlobReader *blobs, Catalog *catalog, GError **error);
 
 /* The plans that this reader follows. */
 Plans *blob_reader_plans(BlobReader *blobs);

@@ -50,7 +50,8 @@ Reader *session_reader(Session *session)
 BlobReader *session_blobs(Session *session, Guessing guessing, GError **error)
 {
     if (!session->blobs)
-        session->blobs = blob_reader_new(session_reader(session), session->pool, guessing, error);
+        session->blobs = blob_reader_new(session_reader(session), session->pool, session->catalog,
+                                         guessing, error);
     return session->blobs;
 }
 

@@ -67,8 +67,10 @@ void fuzz_control(Bytes input)
 {
     if (!catalogs)
         open_sample();
+    PooledCatalog *catalog = catalog_pool_take(catalogs, NULL);
     g_autoptr(BlobReader) blobs =
-        blob_reader_new(sandbox_reader(), catalogs, GUESSING_DEFAULT, NULL);
+        blob_reader_new(sandbox_reader(), catalogs, catalog, GUESSING_DEFAULT, NULL);
+    catalog_pool_return(catalog);
     Filesystem fs = {.reader = sandbox_reader(),
                      .catalogs = catalogs,
                      .blobs = blobs,

@@ -24,10 +24,9 @@ static void add_table(GHashTable *columns, const Table *table, const char *catal
     }
 }
 
-bool read_context_update(const ReadContext *context, GError **error)
+bool read_context_update(const ReadContext *context, Catalog *catalog, GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = catalog_pool_take(context->catalogs, error);
-    g_autoptr(GPtrArray) tables = catalog ? table_list(catalog, error) : NULL;
+    g_autoptr(GPtrArray) tables = table_list(catalog, error);
     if (!tables)
         return false;
 
@@ -37,15 +36,11 @@ bool read_context_update(const ReadContext *context, GError **error)
     return true;
 }
 
-bool read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs, GError **error)
+void read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs)
 {
     struct KnownColumns none = {PTHREAD_MUTEX_INITIALIZER,
                                 g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     *context = (ReadContext){reader, catalogs, g_memdup2(&none, sizeof none)};
-    if (read_context_update(context, error))
-        return true;
-    read_context_clear(context);
-    return false;
 }
 
 void read_context_clear(ReadContext *context)

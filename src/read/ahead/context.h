@@ -30,10 +30,10 @@ typedef struct {
     uint64_t blob_count;
 } ColumnFacts;
 
-bool read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs, GError **error);
+void read_context_init(ReadContext *context, Reader *reader, CatalogPool *catalogs);
 
-/* Reads the sizes of the tables again, after the pool has advanced. */
-bool read_context_update(const ReadContext *context, GError **error);
+/* Reads the sizes of the tables from a connection of the pool. */
+bool read_context_update(const ReadContext *context, Catalog *catalog, GError **error);
 
 void read_context_clear(ReadContext *context);
 
