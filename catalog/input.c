@@ -27,7 +27,7 @@ bool source_visit_inputs(Catalog *catalog, int64_t source, InputVisit visit, voi
 {
     g_auto(Query) query = query_start(
         catalog,
-        "SELECT i.id, EXISTS (SELECT 1 FROM rowfs_references WHERE input = i.id), " OBJECT_SELECTION
+        "SELECT i.id, i.id IN (SELECT input FROM rowfs_references), " OBJECT_SELECTION
         " FROM rowfs_inputs i JOIN rowfs_objects o ON o.id = object WHERE source = ?2 AND " LIVE
         " ORDER BY i.id",
         ARGS(arg_int(source)));

@@ -28,6 +28,7 @@ struct ObjectWriter {
     Batch *new_objects, *new_inputs;
     int64_t source; /* of those that wait; 0 if none do */
     int64_t last_object, last_input;
+    int64_t sole_source; /* whose inputs are all the objects there are; 0 if there are others */
 
     Known known[SLOTS];
 };
@@ -70,7 +71,8 @@ static bool insert_later(ObjectWriter *objects, const Arg *fields, int64_t *id, 
     return batch_add(objects->new_objects, record, error);
 }
 
-/* A source has each object once, so an input's own is none of those that wait. */
+/* A source has each object once, so an input's own is none of those that wait, nor any that
+ * its source has brought. */
 static Known *find_or_insert(ObjectWriter *objects, Object *object, bool is_input, GError **error)
 {
     Known *known = &objects->known[object_hash(object) % SLOTS];
@@ -83,9 +85,11 @@ static Known *find_or_insert(ObjectWriter *objects, Object *object, bool is_inpu
         ARGS(arg_text(uri_to_stored(catalog, object->uri)), arg_text(object->etag),
              arg_int(object->size), arg_int(object->mtime), arg_int(object->confined),
              arg_text(object->revision), arg_int(object->managed));
-    int64_t id;
+    int64_t id = 0;
+    if (!is_input)
+        objects->sole_source = 0;
     if ((!is_input && !object_writer_flush(objects, error)) ||
-        !query_one(catalog, find_object, fields, &id, error))
+        (!objects->sole_source && !query_one(catalog, find_object, fields, &id, error)))
         return NULL;
     if (!id && !(is_input ? insert_later(objects, fields, &id, error)
                           : query_insert(catalog, insert_object, fields, &id, error)))
@@ -119,6 +123,8 @@ static bool begin_source(ObjectWriter *objects, int64_t source, GError **error)
         !read_last_id(objects->catalog, "rowfs_inputs", &objects->last_input, error))
         return false;
     objects->source = source;
+    if (source != objects->sole_source)
+        objects->sole_source = objects->last_object == 0 ? source : 0;
     return true;
 }
 
