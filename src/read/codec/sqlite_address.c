@@ -1,10 +1,10 @@
 #include "read/codec/sqlite_address.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "catalog/query.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 /* An integer or a double, as the bits that are stored. */
 typedef union {
