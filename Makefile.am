@@ -118,6 +118,8 @@ librowfs_core_a_SOURCES = \
 	src/sql/presigned.c src/sql/presigned.h \
 	src/sql/rows.c src/sql/rows.h \
 	src/sql/writable.c src/sql/writable.h \
+	src/sql/writable_cursor.c \
+	src/sql/writable_table.h \
 	src/ops/add.c src/ops/add.h \
 	src/ops/batch.c src/ops/batch.h \
 	src/ops/compact.c \

@@ -19,7 +19,7 @@ static const char select_changes[] =
     "SELECT id, iif(max(now), iif(max(before), 'updated', 'inserted'), 'deleted'), max(last) FROM ("
     "  SELECT id, added <= ?2 AS before, coalesce(removed > ?1, 1) AS now,"
     "    iif(removed <= ?1, removed, added) AS last FROM rowfs_rows_%lld"
-    "  WHERE added <= ?1 AND (added > ?2 OR (removed > ?2 AND removed <= ?1))"
+    "  WHERE (added > ?2 OR (removed > ?2 AND removed <= ?1)) AND added <= ?1"
     ") GROUP BY id HAVING max(now) OR max(before)";
 
 static int connect_table(sqlite3 *db, void *catalog, int count G_GNUC_UNUSED,

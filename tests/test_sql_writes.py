@@ -284,6 +284,27 @@ def test_a_join_in_a_write_leaves_the_other_columns_alone(db):
     assert db.values("SELECT v, data || '' FROM b") == [("new", handle)]
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "_rowid > 2 AND _rowid <= 5",
+        "_rowid BETWEEN 1.5 AND '4'",
+        "3 > _rowid OR _rowid >= 6",
+        "_rowid < 2 OR v = 5 OR _rowid = 7 OR _rowid > 7",
+        "v = 1 OR _rowid = 3 OR _rowid = 4 OR w = 6",
+        "_rowid < NULL",
+        "_rowid < 'text'",
+        "EXISTS (SELECT 1 FROM t o WHERE o._rowid > t._rowid + 4)",
+    ],
+)
+def test_a_deletion_takes_the_rows_that_a_query_finds(db, condition):
+    rows = ", ".join(f"({i}, {i})" for i in range(9))
+    db(f"CREATE TABLE t (v, w); INSERT INTO t VALUES {rows}")
+    rest = db.values(f"SELECT v FROM t EXCEPT SELECT v FROM t WHERE {condition}")
+    db(f"DELETE FROM t WHERE {condition}")
+    assert db.values("SELECT v FROM t ORDER BY v") == rest
+
+
 def test_a_join_may_match_a_row_twice(db):
     db(
         "CREATE TABLE a (k, v); INSERT INTO a VALUES (1, 'x'), (1, 'y');"

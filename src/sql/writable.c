@@ -2,33 +2,7 @@
 
 #include "catalog/functions.h"
 #include "catalog/query.h"
-#include "catalog/virtual.h"
-#include "sql/assign.h"
-
-/* The columns are `_rowid`, the table's own, and `_source`, as in its view. The first and last are
- * hidden, so that an INSERT without names takes the table's own. */
-enum {
-    COLUMN_ROWID,
-    FIRST_OWN
-};
-
-/* How a cursor finds its rows. Beyond these, the number says which column must equal a value. */
-enum {
-    FIND_ALL = -1,
-    FIND_ROWID = COLUMN_ROWID
-};
-
-typedef struct Writable {
-    Writer *writer;
-    Access *access;
-    sqlite3 *db;
-    Table *table;
-    Assigner *assigner;
-    bool *is_scanned;      /* for each column; see note_read() */
-    struct Writable *next; /* of the same connection */
-    TableWriter *target;   /* NULL until a row changes */
-    sqlite3_stmt *lookup;  /* see look_up() */
-} Writable;
+#include "sql/writable_table.h"
 
 static void writable_free(void *data)
 {
@@ -38,51 +12,6 @@ static void writable_free(void *data)
     table_free(writable->table);
     g_free(writable->is_scanned);
     g_free(writable);
-}
-
-static Writable *writable_of(const sqlite3_vtab *table)
-{
-    return ((const VirtualTable *)table)->data;
-}
-
-static const Column *column_at(const Writable *writable, int index)
-{
-    const GArray *columns = writable->table->columns;
-    return index >= FIRST_OWN && index < FIRST_OWN + (int)columns->len
-               ? &g_array_index(columns, Column, index - FIRST_OWN)
-               : NULL;
-}
-
-/* Cursors select only the columns that statements have named, since a handle, an echo or `_source`
- * costs more than the scan. An authorizer finds them: in an UPDATE, `colUsed` has all bits set. */
-static int note_read(void *first, int action, const char *table, const char *column,
-                     const char *database G_GNUC_UNUSED, const char *view G_GNUC_UNUSED)
-{
-    Writable *writable = action == SQLITE_READ ? first : NULL;
-    while (writable && !g_str_equal(writable->table->name, table))
-        writable = writable->next;
-    if (!writable)
-        return SQLITE_OK;
-    int index = FIRST_OWN;
-    while (column_at(writable, index) && !g_str_equal(column_at(writable, index)->name, column))
-        index++;
-    if (column_at(writable, index) || g_str_equal(column, "_source"))
-        writable->is_scanned[index] = true;
-    return SQLITE_OK;
-}
-
-static char *select_scanned(const Writable *writable)
-{
-    GString *sql = g_string_new("SELECT _rowid");
-    for (int i = FIRST_OWN; i <= FIRST_OWN + (int)writable->table->columns->len; i++) {
-        const Column *column = column_at(writable, i);
-        if (writable->is_scanned[i])
-            append_sql(sql, ", \"%w\"", column ? column->name : "_source");
-        else
-            g_string_append(sql, ", NULL");
-    }
-    append_sql(sql, " FROM temp.\"%w\"", writable->table->name);
-    return g_string_free(sql, false);
 }
 
 static int connect_table(sqlite3 *db, void *data, int count G_GNUC_UNUSED,
@@ -96,127 +25,6 @@ static int connect_table(sqlite3 *db, void *data, int count G_GNUC_UNUSED,
     g_string_append(schema, ", _source HIDDEN)");
     sqlite3_vtab_config(db, SQLITE_VTAB_CONSTRAINT_SUPPORT, 1);
     return virtual_connect(db, schema->str, writable->access->catalog, writable, table);
-}
-
-/* Takes one equality, the best. SQLite checks each row against it again. */
-static int plan(sqlite3_vtab *table, sqlite3_index_info *info)
-{
-    const Writable *writable = writable_of(table);
-    int best = -1;
-    info->idxNum = FIND_ALL;
-    info->estimatedCost = 1e6;
-    for (int i = 0; i < info->nConstraint; i++) {
-        int index = MAX(info->aConstraint[i].iColumn, COLUMN_ROWID);
-        const Column *column = column_at(writable, index);
-        double cost =
-            index == COLUMN_ROWID || (column && table_has_key(writable->table, column)) ? 1 : 100;
-        if (info->aConstraint[i].usable && info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
-            (index == COLUMN_ROWID || column) && cost < info->estimatedCost &&
-            g_ascii_strcasecmp(sqlite3_vtab_collation(info, i), "BINARY") == 0) {
-            best = i;
-            info->idxNum = index;
-            info->estimatedCost = cost;
-        }
-    }
-    if (best >= 0)
-        info->aConstraintUsage[best].argvIndex = 1;
-    info->estimatedRows = (int64_t)info->estimatedCost;
-    return SQLITE_OK;
-}
-
-static int64_t number_of(const VirtualCursor *cursor)
-{
-    return (int64_t)(uintptr_t)cursor;
-}
-
-/* A cursor that is started again is the inner loop of a join. Its column is indexed then, or the
- * join would take quadratic time. */
-static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *cursor, int way,
-                                  GError **error)
-{
-    Catalog *catalog = writable->access->catalog;
-    const char *table = writable->table->name;
-    const Column *column = column_at(writable, way);
-    g_autofree char *select = select_scanned(writable);
-    if (way == FIND_ALL)
-        return query_compile(catalog, error, "%s", select);
-    if (!column || table_has_key(writable->table, column) || cursor->starts == 1)
-        return query_compile(catalog, error, "%s WHERE \"%w\" = ?1", select,
-                             column ? column->name : "_rowid");
-    if (!query_execute(catalog, error,
-                       "INSERT INTO rowfs_probes SELECT %lld, \"%w\", _rowid FROM temp.\"%w\" "
-                       "WHERE \"%w\" NOT NULL",
-                       number_of(cursor), column->name, table, column->name))
-        return NULL;
-    return query_compile(catalog, error,
-                         "%s WHERE _rowid IN "
-                         "(SELECT row FROM rowfs_probes WHERE cursor = %lld AND value = ?1)",
-                         select, number_of(cursor));
-}
-
-static int start(sqlite3_vtab_cursor *base, int way, const char *text G_GNUC_UNUSED, int count,
-                 sqlite3_value **arguments)
-{
-    VirtualCursor *cursor = (VirtualCursor *)base;
-    g_autoptr(GError) error = NULL;
-    if (++cursor->starts <= 2) {
-        sqlite3_finalize(cursor->rows);
-        cursor->rows = prepare_rows(writable_of(base->pVtab), cursor, way, &error);
-    }
-    if (!cursor->rows)
-        return virtual_fail(base->pVtab, error);
-    sqlite3_reset(cursor->rows);
-    if (count > 0)
-        sqlite3_bind_value(cursor->rows, 1, arguments[0]);
-    return virtual_next(base);
-}
-
-static int close_cursor(sqlite3_vtab_cursor *base)
-{
-    const VirtualCursor *cursor = (VirtualCursor *)base;
-    sqlite3_reset(cursor->rows);
-    sqlite3_reset(writable_of(base->pVtab)->lookup);
-    if (cursor->starts > 1)
-        query_run(writable_of(base->pVtab)->access->catalog,
-                  "DELETE FROM rowfs_probes WHERE cursor = ?2", ARGS(arg_int(number_of(cursor))),
-                  NULL);
-    return virtual_close(base);
-}
-
-/* Brings `lookup` to all columns of a row. If the row has gone, the statement is not busy. */
-static bool look_up(Writable *writable, int64_t id, GError **error)
-{
-    Catalog *catalog = writable->access->catalog;
-    if (!writable->lookup)
-        writable->lookup = query_compile(
-            catalog, error, "SELECT * FROM temp.\"%w\" WHERE _rowid = ?2", writable->table->name);
-    sqlite3_stmt *row = writable->lookup;
-    if (!row)
-        return false;
-    if (sqlite3_stmt_busy(row) && sqlite3_column_int64(row, COLUMN_ROWID) == id)
-        return true;
-    sqlite3_reset(row);
-    Query query = query_start_prepared(catalog, row, ARGS(arg_int(id)));
-    query_next(&query);
-    return query_ok(&query, error);
-}
-
-/* SQLite also reads columns that a statement does not name, as for USING and UPDATE ... FROM. */
-static int give(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int column)
-{
-    Writable *writable = writable_of(cursor->pVtab);
-    if (sqlite3_vtab_nochange(context))
-        return SQLITE_OK;
-    if (column == COLUMN_ROWID || writable->is_scanned[column])
-        return virtual_column(cursor, context, column);
-
-    g_autoptr(GError) error = NULL;
-    sqlite3_int64 id;
-    virtual_rowid(cursor, &id);
-    if (!look_up(writable, id, &error))
-        return virtual_fail(cursor->pVtab, error);
-    sqlite3_result_value(context, sqlite3_column_value(writable->lookup, column));
-    return SQLITE_OK;
 }
 
 static bool is_assigned(sqlite3_value *value)
@@ -245,7 +53,8 @@ static bool drop_unchanged(Writable *writable, int64_t id, sqlite3_value **value
                            GError **error)
 {
     bool is_marked = sqlite3_value_nochange(values[COLUMN_ROWID]);
-    if (!is_marked && (!edit_flush(writable->target, error) || !look_up(writable, id, error)))
+    if (!is_marked &&
+        (!edit_flush(writable->target, error) || !writable_look_up(writable, id, error)))
         return false;
     sqlite3_stmt *row = writable->lookup;
     for (int i = 0; i < count; i++)
@@ -332,10 +141,10 @@ sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
 {
     static const sqlite3_module module = {
         .xConnect = connect_table,
-        .xBestIndex = plan,
-        .xFilter = start,
-        .xColumn = give,
-        .xClose = close_cursor,
+        .xBestIndex = cursor_plan,
+        .xFilter = cursor_start,
+        .xColumn = cursor_give,
+        .xClose = cursor_close,
         .xUpdate = update,
         VIRTUAL_METHODS,
     };
@@ -361,7 +170,7 @@ sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
         first = g_memdup2(&writable, sizeof writable);
         sqlite3_create_module_v2(db, table->name, &module, first, writable_free);
     }
-    sqlite3_set_authorizer(db, note_read, first);
+    sqlite3_set_authorizer(db, cursors_note_read, first);
     return db;
 }
 
