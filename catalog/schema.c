@@ -102,29 +102,74 @@ bool schema_verify(Catalog *catalog, GError **error)
                  catalog->path));
 }
 
+/* `more` has a comma before each field. */
+static bool create_rows(Catalog *catalog, int64_t table, const char *more, GError **error)
+{
+    catalog->has_views = false;
+    return query_execute(catalog, error,
+                         "CREATE TABLE rowfs_rows_%lld (" ROWS_FIELDS "%s);"
+                         "CREATE INDEX rowfs_rows_%lld_by_id ON rowfs_rows_%lld (id)",
+                         table, more, table, table);
+}
+
 bool schema_add_table(Catalog *catalog, int64_t table, GError **error)
 {
-    catalog->has_views = false;
-    return query_execute(catalog, error,
-                         "CREATE TABLE rowfs_rows_%lld (" ROWS_FIELDS ");"
-                         "CREATE INDEX rowfs_rows_%lld_by_id ON rowfs_rows_%lld (id)",
-                         table, table, table);
+    return create_rows(catalog, table, "", error);
 }
 
-bool schema_add_column(Catalog *catalog, int64_t table, int64_t column, GError **error)
+void schema_list_value(GPtrArray *fields, int64_t column)
 {
-    catalog->has_views = false;
-    return query_execute(catalog, error, "ALTER TABLE rowfs_rows_%lld ADD v%lld", table, column);
+    g_ptr_array_add(fields, g_strdup_printf("v%" PRId64, column));
 }
 
-bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **error)
+void schema_list_files(GPtrArray *fields, int64_t column)
 {
-    catalog->has_views = false;
-    return query_execute(catalog, error,
-                         "ALTER TABLE rowfs_rows_%lld ADD b%lld;"
-                         "ALTER TABLE rowfs_rows_%lld ADD h%lld AS ('" BLOB_HANDLE_PREFIX
-                         "' || b%lld)",
-                         table, column, table, column, column);
+    g_ptr_array_add(fields, g_strdup_printf("b%" PRId64, column));
+    g_ptr_array_add(fields,
+                    g_strdup_printf("h%" PRId64 " AS ('" BLOB_HANDLE_PREFIX "' || b%" PRId64 ")",
+                                    column, column));
+}
+
+bool schema_add_fields(Catalog *catalog, int64_t table, const GPtrArray *fields, GError **error)
+{
+    for (guint i = 0; i < fields->len; i++) {
+        catalog->has_views = false;
+        if (!query_execute(catalog, error, "ALTER TABLE rowfs_rows_%lld ADD %s", table,
+                           (const char *)fields->pdata[i]))
+            return false;
+    }
+    return true;
+}
+
+/* SQLite drops no table while a statement is running. */
+static bool is_running(Catalog *catalog)
+{
+    for (sqlite3_stmt *each = NULL; (each = sqlite3_next_stmt(catalog->db, each));)
+        if (sqlite3_stmt_busy(each))
+            return true;
+    return false;
+}
+
+static bool has_rows(Catalog *catalog, int64_t table, bool *has, GError **error)
+{
+    g_auto(Query) query = query_start_rows(catalog, "SELECT 1 FROM rowfs_rows_%lld", table, NULL);
+    *has = query_next(&query);
+    return query_ok(&query, error);
+}
+
+bool schema_add_first_fields(Catalog *catalog, int64_t table, const GPtrArray *fields,
+                             GError **error)
+{
+    bool is_used;
+    if (!has_rows(catalog, table, &is_used, error))
+        return false;
+    if (is_used || is_running(catalog))
+        return schema_add_fields(catalog, table, fields, error);
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (guint i = 0; i < fields->len; i++)
+        g_string_append(g_string_append(all, ", "), fields->pdata[i]);
+    return query_execute(catalog, error, "DROP TABLE rowfs_rows_%lld", table) &&
+           create_rows(catalog, table, all->str, error);
 }
 
 bool schema_drop_view(Catalog *catalog, const char *name, GError **error)

@@ -21,8 +21,17 @@ bool schema_create_scratch(Catalog *catalog, GError **error);
 bool schema_verify(Catalog *catalog, GError **error);
 
 bool schema_add_table(Catalog *catalog, int64_t table, GError **error);
-bool schema_add_column(Catalog *catalog, int64_t table, int64_t column, GError **error);
-bool schema_add_files(Catalog *catalog, int64_t table, int64_t column, GError **error);
+
+/* These add to `fields`, which is to free them, those that hold a column's value and its files. */
+void schema_list_value(GPtrArray *fields, int64_t column);
+void schema_list_files(GPtrArray *fields, int64_t column);
+
+/* SQLite parses the whole schema again for each. */
+bool schema_add_fields(Catalog *catalog, int64_t table, const GPtrArray *fields, GError **error);
+
+/* For a table with no columns, which is spared that by being made anew. */
+bool schema_add_first_fields(Catalog *catalog, int64_t table, const GPtrArray *fields,
+                             GError **error);
 
 /* Makes the column's values unique among live rows, in place of any earlier key, and indexes them.
  * ERROR_INVALID: they are not. */

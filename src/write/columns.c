@@ -86,7 +86,7 @@ static char *choose_name(const ColumnSet *columns, const char *given)
     return name;
 }
 
-static bool add(ColumnSet *columns, const Column *wanted, GError **error)
+static bool add(ColumnSet *columns, const Column *wanted, GPtrArray *fields, GError **error)
 {
     Catalog *catalog = columns->catalog;
     TableColumn *added = g_new0(TableColumn, 1);
@@ -102,19 +102,21 @@ static bool add(ColumnSet *columns, const Column *wanted, GError **error)
     };
     g_ptr_array_add(columns->all, added);
     columns->revision++;
-    return query_insert(catalog,
-                        "INSERT INTO rowfs_columns (added, tab, name, given_name, type, width, "
-                        "has_files, holds, is_own, is_required) "
-                        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, ?7, ?8, ?9)",
-                        ARGS(arg_int(columns->table), arg_text(column->name),
-                             arg_text(wanted->name), arg_int(column->type), arg_int(column->width),
-                             arg_int(column->holds), arg_int(column->is_own),
-                             arg_int(column->is_required)),
-                        &column->id, error) &&
-           schema_add_column(catalog, columns->table, column->id, error);
+    bool inserted =
+        query_insert(catalog,
+                     "INSERT INTO rowfs_columns (added, tab, name, given_name, type, width, "
+                     "has_files, holds, is_own, is_required) "
+                     "VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, ?7, ?8, ?9)",
+                     ARGS(arg_int(columns->table), arg_text(column->name), arg_text(wanted->name),
+                          arg_int(column->type), arg_int(column->width), arg_int(column->holds),
+                          arg_int(column->is_own), arg_int(column->is_required)),
+                     &column->id, error);
+    schema_list_value(fields, column->id);
+    return inserted;
 }
 
-static bool widen(ColumnSet *columns, Column *column, const Column *wanted, GError **error)
+static bool widen(ColumnSet *columns, Column *column, const Column *wanted, GPtrArray *fields,
+                  GError **error)
 {
     bool gains_files = column_has_files(wanted) && !column->has_files;
     bool differs = column->type != wanted->type || column->width != wanted->width;
@@ -128,9 +130,9 @@ static bool widen(ColumnSet *columns, Column *column, const Column *wanted, GErr
         column->type = COLUMN_ANY;
         column->width = 0;
     }
-    return (!gains_files ||
-            schema_add_files(columns->catalog, columns->table, column->id, error)) &&
-           query_run(columns->catalog,
+    if (gains_files)
+        schema_list_files(fields, column->id);
+    return query_run(columns->catalog,
                      "UPDATE rowfs_columns SET type = ?3, width = ?4, has_files = ?5 WHERE id = ?2",
                      ARGS(arg_int(column->id), arg_int(column->type), arg_int(column->width),
                           arg_int(column->has_files)),
@@ -204,16 +206,19 @@ bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, gu
     if (!check_width(columns, wanted, count, error))
         return false;
     release_all(columns);
+    bool are_first = columns->all->len == 0 && count > 0;
+    g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < count; i++) {
         places[i] = find_given(columns, &wanted[i]);
-        if (places[i] == columns->all->len && !add(columns, &wanted[i], error))
+        if (places[i] == columns->all->len && !add(columns, &wanted[i], fields, error))
             return false;
         TableColumn *column = column_set_at(columns, places[i]);
         column->taken = true;
-        if (!widen(columns, &column->column, &wanted[i], error))
+        if (!widen(columns, &column->column, &wanted[i], fields, error))
             return false;
     }
     if (!columns->main)
         choose_main(columns);
-    return true;
+    return are_first ? schema_add_first_fields(columns->catalog, columns->table, fields, error)
+                     : schema_add_fields(columns->catalog, columns->table, fields, error);
 }
