@@ -209,7 +209,6 @@ librowfs_core_a_SOURCES = \
 	src/import/parquet/tape.c src/import/parquet/tape.h \
 	src/import/parquet/thrift.c src/import/parquet/thrift.h \
 	src/import/parquet/values.c src/import/parquet/values.h \
-	src/write/batch.c src/write/batch.h \
 	src/write/blobs.c src/write/blobs.h \
 	src/write/cells.c src/write/cells.h \
 	src/write/columns.c src/write/columns.h \
@@ -304,6 +303,7 @@ librowfs_core_a_SOURCES = \
 	src/store/versions.c src/store/versions.h \
 	src/store/web.c src/store/web.h \
 	src/store/xml.c src/store/xml.h \
+	catalog/batch.c catalog/batch.h \
 	catalog/blob.c catalog/blob.h \
 	catalog/catalog.c catalog/catalog.h \
 	catalog/changes.c catalog/changes.h \

@@ -36,35 +36,33 @@ static Arg arg_row(const Placement *placement)
     return S_ISREG(placement->mode) ? arg_int(placement->row) : arg_null();
 }
 
-/* ?2 is the top, ?3 to ?11 are FILE_FIELDS, ?12 is `altered` and ?13 the id. */
-static bool insert(Catalog *catalog, const char *sql, int64_t id, const Shape *shape,
-                   int64_t parent, const char *name, const Placement *placement, GError **error)
+/* The top, then FILE_FIELDS. */
+#define FILE_ARGS(shape, parent, name, file)                                                \
+    arg_int((shape)->top), arg_int(parent), arg_text(name), arg_int((file)->mode),          \
+        arg_int((file)->size), arg_int((file)->mtime), arg_id((file)->blob), arg_row(file), \
+        arg_id((file)->origin), arg_text((file)->link)
+
+Batch *entries_new_batch(Catalog *catalog)
 {
-    return query_run(catalog, sql,
-                     ARGS(arg_int(shape->top), arg_int(parent), arg_text(name),
-                          arg_int(placement->mode), arg_int(placement->size),
-                          arg_int(placement->mtime), arg_id(placement->blob), arg_row(placement),
-                          arg_id(placement->origin), arg_text(placement->link),
-                          arg_int(placement->altered), arg_int(id)),
-                     error);
+    return batch_new(catalog, "rowfs_entries (added, top, " FILE_FIELDS ", altered, id)", 12);
 }
 
-bool entries_insert(Catalog *catalog, int64_t id, const Shape *shape, int64_t parent,
-                    const char *name, const Placement *placement, GError **error)
+bool entries_insert(Batch *batch, int64_t id, const Shape *shape, int64_t parent, const char *name,
+                    const Placement *placement, GError **error)
 {
-    return insert(catalog,
-                  "INSERT OR FAIL INTO rowfs_entries (added, top, " FILE_FIELDS ", altered, id) "
-                  "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
-                  id, shape, parent, name, placement, error);
+    return batch_add(
+        batch,
+        ARGS(FILE_ARGS(shape, parent, name, placement), arg_int(placement->altered), arg_int(id)),
+        error);
 }
 
 bool entries_insert_hidden(Catalog *catalog, const Shape *shape, int64_t parent, const char *name,
                            const Placement *file, GError **error)
 {
-    return insert(catalog,
-                  "INSERT INTO rowfs_hidden (top, " FILE_FIELDS ") "
-                  "VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
-                  0, shape, parent, name, file, error);
+    return query_run(catalog,
+                     "INSERT INTO rowfs_hidden (top, " FILE_FIELDS ") "
+                     "VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+                     ARGS(FILE_ARGS(shape, parent, name, file)), error);
 }
 
 bool entries_restore(Catalog *catalog, int64_t id, const Placement *placement, GError **error)

@@ -1,6 +1,7 @@
 /* entries.h - the placer's statements on rowfs_entries and its side tables. */
 #pragma once
 
+#include "catalog/batch.h"
 #include "catalog/placer.h"
 
 /* The newest entry that ever had a name: the only one that can be live. All 0 if there is none. */
@@ -17,8 +18,10 @@ typedef struct {
 bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char *link, Slot *slot,
                   GError **error);
 
-bool entries_insert(Catalog *catalog, int64_t id, const Shape *shape, int64_t parent,
-                    const char *name, const Placement *placement, GError **error);
+/* The other functions do not see an entry until its batch is flushed. */
+Batch *entries_new_batch(Catalog *catalog);
+bool entries_insert(Batch *batch, int64_t id, const Shape *shape, int64_t parent, const char *name,
+                    const Placement *placement, GError **error);
 
 /* Undoes its removal in this commit. */
 bool entries_restore(Catalog *catalog, int64_t id, const Placement *placement, GError **error);

@@ -10,6 +10,7 @@
 
 #define MAX_CACHED_DIRECTORIES 16384
 #define SEEN_BYTES (128 * KIB)
+#define MAX_WAITING 32
 
 struct Placer {
     Draft *draft;
@@ -22,6 +23,10 @@ struct Placer {
     bool has_removed;  /* named files, which may have hidden others */
     uint64_t clashes;
     uint64_t renamed, replaced; /* for the user */
+
+    Batch *batch;
+    uint64_t waiting[MAX_WAITING]; /* the hashes of the names that may still be in it */
+    unsigned waiting_count;
 };
 
 Placer *placer_new(Draft *draft, const Shape *shape)
@@ -34,6 +39,7 @@ Placer *placer_new(Draft *draft, const Shape *shape)
     placer->name = g_string_new(NULL);
     placer->first_own = draft->last_entry; /* an entry's children come after it */
     placer->seen = g_malloc0(SEEN_BYTES);
+    placer->batch = entries_new_batch(draft->catalog);
     return placer;
 }
 
@@ -44,6 +50,7 @@ void placer_free(Placer *placer)
     g_string_free(placer->path, true);
     g_string_free(placer->name, true);
     g_free(placer->seen);
+    batch_free(placer->batch);
     g_free(placer);
 }
 
@@ -52,25 +59,34 @@ void placer_forget(Placer *placer)
     g_hash_table_remove_all(placer->directories);
 }
 
+bool placer_flush(Placer *placer, GError **error)
+{
+    placer->waiting_count = 0;
+    return batch_flush(placer->batch, error);
+}
+
 bool placer_remove_all(Placer *placer, GError **error)
 {
     placer_forget(placer);
     if (placer->shape->query && !placer->last_files)
         placer->last_files = g_hash_table_new(NULL, NULL);
-    return entries_remove_all(placer->draft->catalog, placer->shape, error);
+    return placer_flush(placer, error) &&
+           entries_remove_all(placer->draft->catalog, placer->shape, error);
 }
 
 bool placer_remove_changed(Placer *placer, GError **error)
 {
     placer_forget(placer);
-    return entries_remove_changed(placer->draft->catalog, placer->shape, error);
+    return placer_flush(placer, error) &&
+           entries_remove_changed(placer->draft->catalog, placer->shape, error);
 }
 
 bool placer_remove_retiring(Placer *placer, GError **error)
 {
     placer_forget(placer);
     placer->has_removed = true;
-    return entries_remove_retiring(placer->draft->catalog, placer->shape, error);
+    return placer_flush(placer, error) &&
+           entries_remove_retiring(placer->draft->catalog, placer->shape, error);
 }
 
 bool placer_remove_row(Placer *placer, Placement *file, GError **error)
@@ -78,16 +94,30 @@ bool placer_remove_row(Placer *placer, Placement *file, GError **error)
     Catalog *catalog = placer->draft->catalog;
     placer_forget(placer);
     placer->has_removed = true;
-    return entries_read_row(catalog, placer->shape, file, error) &&
+    return placer_flush(placer, error) && entries_read_row(catalog, placer->shape, file, error) &&
            entries_remove_row(catalog, placer->shape, file->row, error);
+}
+
+static uint64_t hash_name(int64_t parent, const char *name)
+{
+    return XXH3_64bits_withSeed(name, strlen(name), (uint64_t)parent);
+}
+
+static bool insert(Placer *placer, int64_t id, int64_t parent, const char *name,
+                   const Placement *placement, GError **error)
+{
+    if (placer->waiting_count == MAX_WAITING && !placer_flush(placer, error))
+        return false;
+    placer->waiting[placer->waiting_count++] = hash_name(parent, name);
+    return entries_insert(placer->batch, id, placer->shape, parent, name, placement, error);
 }
 
 /* Every name is asked for before it is taken. So in a new tree, most need no query. */
 static bool find(Placer *placer, int64_t parent, const char *name, const char *link, Slot *slot,
                  GError **error)
 {
+    uint64_t hash = hash_name(parent, name);
     if (parent >= placer->first_own) {
-        uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), (uint64_t)parent);
         uint8_t *byte = &placer->seen[hash / CHAR_BIT % SEEN_BYTES];
         uint8_t bit = 1U << hash % CHAR_BIT;
         if (!(*byte & bit)) {
@@ -96,6 +126,9 @@ static bool find(Placer *placer, int64_t parent, const char *name, const char *l
             return true;
         }
     }
+    for (unsigned i = 0; i < placer->waiting_count; i++)
+        if (placer->waiting[i] == hash && !placer_flush(placer, error))
+            return false;
     return entries_find(placer->draft->catalog, parent, name, link, slot, error);
 }
 
@@ -124,8 +157,7 @@ static bool enter(Placer *placer, const char *wanted, int64_t *directory, GError
     if (slot.just_removed && S_ISDIR(slot.mode))
         return entries_restore(placer->draft->catalog, slot.id, &made, error);
     *directory = ++placer->draft->last_entry;
-    return entries_insert(placer->draft->catalog, *directory, placer->shape, parent, name->str,
-                          &made, error);
+    return insert(placer, *directory, parent, name->str, &made, error);
 }
 
 /* `path` is clean, and is changed only for the time of the call. */
@@ -201,7 +233,7 @@ static bool occupy(Placer *placer, int64_t parent, const char *name, Placement f
     }
     int64_t id = ++placer->draft->last_entry;
     keeps_order(placer, parent, id);
-    return entries_insert(catalog, id, placer->shape, parent, name, &file, error);
+    return insert(placer, id, parent, name, &file, error);
 }
 
 /* The row's number is nearly always enough; the count makes sure, without trying each in turn. */
@@ -222,7 +254,7 @@ static bool find_for_file(Placer *placer, int64_t parent, const char *name, cons
     if (!find(placer, parent, name, link, slot, error))
         return false;
     return !slot->live || !S_ISDIR(slot->mode) ||
-           (entries_prune(placer->draft->catalog, slot->id, error) &&
+           (placer_flush(placer, error) && entries_prune(placer->draft->catalog, slot->id, error) &&
             find(placer, parent, name, link, slot, error));
 }
 
@@ -270,7 +302,7 @@ bool placer_put(Placer *placer, const Placement *placement, GError **error)
     if (S_ISDIR(clean.mode)) {
         placer->renamed += clean.altered;
         return !path[0] ||
-               (find_directory(placer, path, &directory, error) &&
+               (find_directory(placer, path, &directory, error) && placer_flush(placer, error) &&
                 entries_keep_directory(placer->draft->catalog, directory, &clean, error));
     }
     clean.altered |= !path[0];
@@ -301,11 +333,13 @@ static bool unhide(Placer *placer, GError **error)
             !put_in(placer, query_int(&query, 1), query_text(&query, 2), file, error))
             return false;
     }
-    return query_ok(&query, error);
+    return query_ok(&query, error) && placer_flush(placer, error);
 }
 
 bool placer_finish(Placer *placer, GError **error)
 {
+    if (!placer_flush(placer, error))
+        return false;
     const char *name = placer->shape->name;
     if (placer->replaced)
         g_message("%s: %" PRIu64 " %s replaced by a later one of the same name", name,

@@ -48,6 +48,9 @@ bool placer_remove_row(Placer *placer, Placement *file, GError **error);
 
 bool placer_put(Placer *placer, const Placement *placement, GError **error);
 
+/* Queries may not see what was put until this, or the next. Call it before a rollback too. */
+bool placer_flush(Placer *placer, GError **error);
+
 /* Drops emptied directories, shows again what was hidden by something now gone, and tells the user
  * what was changed. */
 bool placer_finish(Placer *placer, GError **error);

@@ -1,9 +1,9 @@
 #include "write/blobs.h"
 
 #include "base/json.h"
+#include "catalog/batch.h"
 #include "catalog/names.h"
 #include "catalog/records.h"
-#include "write/batch.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "write/cells.h"
 
+#include "catalog/batch.h"
 #include "catalog/echo.h"
 #include "catalog/operand.h"
-#include "write/batch.h"
 #include "write/condition.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "write/objects.h"
 
+#include "catalog/batch.h"
 #include "catalog/records.h"
-#include "write/batch.h"
 
 #define SLOTS 4096
 #define FIELD_COUNT 7 /* of OBJECT_FIELDS */

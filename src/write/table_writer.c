@@ -107,7 +107,7 @@ bool table_writer_configure(TableWriter *table, const TableSettings *settings, G
 bool table_writer_flush(TableWriter *table, GError **error)
 {
     return object_writer_flush(table->objects, error) && blob_writer_flush(table->blobs, error) &&
-           cells_flush(table->cells, error);
+           cells_flush(table->cells, error) && (!table->named || placer_flush(table->named, error));
 }
 
 static int64_t main_column(const TableWriter *table)

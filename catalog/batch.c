@@ -1,4 +1,4 @@
-#include "write/batch.h"
+#include "catalog/batch.h"
 
 #include "base/number.h"
 #include "base/units.h"
