@@ -3,6 +3,7 @@
 #include "catalog/echo.h"
 #include "catalog/layout.h"
 #include "catalog/schema.h"
+#include "catalog/tokens.h"
 #include "catalog/user_sql.h"
 
 static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index, Field *field,
@@ -19,6 +20,33 @@ static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index
     };
     *is_blob = output.type >= COLUMN_BLOB;
     return true;
+}
+
+/* The same query with null for the fields that nothing uses: a manifest's `uri` and the like cost
+ * lookups. NULL where it must run as it is, since a subquery would convert the values of later rows
+ * to the types of the first. */
+static sqlite3_stmt *drop_unused(sqlite3_stmt *statement, const GArray *fields)
+{
+    const char *start = sqlite3_sql(statement);
+    const char *end = start;
+    for (Tokens at = tokens_start(start); !tokens_take_end(&at); tokens_advance(&at)) {
+        if (TOKENS_START_WITH(at, "UNION", "VALUES"))
+            return NULL;
+        end = at.end;
+    }
+
+    g_autoptr(GString) sql = g_string_new("WITH rowfs_fields (");
+    for (guint i = 0; i < fields->len; i++)
+        append_sql(sql, "%sf%u", i ? ", " : "", i);
+    g_string_append_len(g_string_append(sql, ") AS ("), start, end - start);
+    for (guint i = 0; i < fields->len; i++) {
+        g_string_append(sql, i ? ", " : ") SELECT ");
+        append_sql(sql, g_array_index(fields, Field, i).used ? "f%u" : "NULL", i);
+    }
+    g_string_append(sql, " FROM rowfs_fields");
+    sqlite3_stmt *lean = NULL;
+    sqlite3_prepare_v2(sqlite3_db_handle(statement), sql->str, -1, &lean, NULL);
+    return lean;
 }
 
 static bool fill(Draft *draft, const Shape *shape, sqlite3_stmt *statement, GError **error)
@@ -38,10 +66,13 @@ static bool fill(Draft *draft, const Shape *shape, sqlite3_stmt *statement, GErr
     }
 
     g_autoptr(Layout) layout = layout_new(shape, fields, main, error);
+    if (!layout)
+        return false;
+    g_autoptr(sqlite3_stmt) lean = drop_unused(statement, fields);
     g_autoptr(Placer) placer = placer_new(draft, shape);
-    g_auto(Query) rows = query_start_prepared(draft->catalog, statement, NULL);
-    return layout && placer_remove_all(placer, error) &&
-           layout_place(layout, &rows, placer, error) && placer_finish(placer, error);
+    g_auto(Query) rows = query_start_prepared(draft->catalog, lean ? lean : statement, NULL);
+    return placer_remove_all(placer, error) && layout_place(layout, &rows, placer, error) &&
+           placer_finish(placer, error);
 }
 
 static bool overlap(GArray *read, GArray *changed)

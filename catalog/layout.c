@@ -121,11 +121,12 @@ static bool place(const Current *row, const Rule *rule, const char *ext, const c
 static bool place_blob(const Current *row, const Rule *rule, int64_t id, bool in_list,
                        GError **error)
 {
+    const char *ext = rule->template->has_ext ? row->layout->shape->ext : "";
     g_auto(Query) blob = query_start(
         row->values->catalog,
         "SELECT length, key, coalesce(?3, (SELECT ext FROM rowfs_shapes WHERE tab = b.tab AND "
         "removed IS NULL), ext) FROM rowfs_blobs b WHERE id = ?2 AND col IS NOT NULL",
-        ARGS(arg_int(id), arg_text(row->layout->shape->ext)));
+        ARGS(arg_int(id), arg_text(ext)));
     if (!query_next(&blob))
         return query_ok(&blob, error) &&
                fail(error, ERROR_INVALID, "column %s holds a handle of no blob", rule->file->name);

@@ -157,6 +157,20 @@ def test_a_folder_lists_in_query_order_and_follows_its_table(pets):
     assert (point / "EMU.png").read_bytes() == picture(7)
 
 
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ("SELECT name AS n, 1 AS n, * FROM t ORDER BY 1 DESC LIMIT 2; -- two", ["lynx", "dog"]),
+        ("SELECT DISTINCT 'a' AS n, _rowid FROM t WHERE _rowid < 2 -- two", ["a", "a~1"]),
+        ("SELECT CAST(1 AS REAL) AS n UNION SELECT 2", ["1.0", "2"]),
+    ],
+)
+def test_columns_that_no_path_uses_still_shape_a_folders_rows(pets, query, names):
+    pets.add(THREE)
+    pets.folder(query, "n={n}")
+    assert os.listdir(pets.mount("f")) == names
+
+
 def test_a_folder_of_counts_follows_its_table(pets):
     pets.add(THREE)
     pets.folder("WITH c AS (SELECT count(*) AS n FROM t) SELECT * FROM c", "n=count")
