@@ -25,12 +25,15 @@ bool blob_owner(Catalog *catalog, int64_t blob, BlobOwner *owner, GError **error
 
 bool catalog_each_object(Catalog *catalog, ObjectVisit visit, void *data, GError **error)
 {
-    g_auto(Query) query =
-        query_start(catalog,
-                    "SELECT coalesce(copy, uri), size FROM rowfs_objects WHERE id IN ("
-                    "SELECT object FROM rowfs_blobs WHERE " LIVE " UNION "
-                    "SELECT object FROM rowfs_inputs WHERE " LIVE ")",
-                    NULL);
+    /* SQLite makes each list only when an object gets as far as it. */
+    g_auto(Query) query = query_start(
+        catalog,
+        "SELECT coalesce(copy, uri), size FROM rowfs_objects WHERE (managed AND retired IS NULL) "
+        "OR +id IN (SELECT object FROM rowfs_inputs WHERE " LIVE ") "
+        "OR +id IN (SELECT r.object FROM rowfs_inputs i "
+        "CROSS JOIN rowfs_references r ON input = i.id WHERE " LIVE ") "
+        "OR +id IN (SELECT object FROM rowfs_blobs WHERE " LIVE ")",
+        NULL);
     while (query_next(&query)) {
         g_autofree char *uri = uri_from_stored(catalog, query_text(&query, 0));
         visit(data, uri, (uint64_t)query_int(&query, 1));

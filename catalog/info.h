@@ -17,6 +17,7 @@ bool blob_owner(Catalog *catalog, int64_t blob, BlobOwner *owner, GError **error
 
 typedef void (*ObjectVisit)(void *data, const char *uri, uint64_t size);
 
-/* Visits each object that a live blob lies in or a live row was read from, once. This scans the
- * blobs: it answers what a catalog from anyone can make rowfs read. */
+/* Visits once each pack in use, each live input, what those refer to, and any other object that a
+ * live blob lies in: all that a catalog from anyone can make rowfs read. The blobs are scanned only
+ * if there are such others to ask about. */
 bool catalog_each_object(Catalog *catalog, ObjectVisit visit, void *data, GError **error);

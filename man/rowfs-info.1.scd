@@ -26,7 +26,8 @@ mounted.
 
 *host*, *directory*
 	A place that the catalog refers to, with the count and bytes of the objects
-	there.
+	there. What a manifest names still counts after its rows are deleted, and so
+	does a pack until *rowfs compact* or *rowfs gc* replaces or removes it.
 
 For a file, named by its _PATH_ in a catalog or by its place in a mount, it
 prints the *table*, *\_rowid*, *column* and list *key* that it comes from, its *size*,

@@ -28,6 +28,17 @@ def test_a_catalog_lists_what_it_has_and_where_it_leads(rowfs, http_server, tmp_
     assert http_server.log == []
 
 
+def test_places_that_only_a_manifest_or_a_statement_names_are_listed(rowfs, tmp_path):
+    for name in "listed", "stated":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.bin").write_bytes(b"123")
+    (tmp_path / "m.csv").write_text("uri\nlisted/a.bin\n")
+    rowfs.run("add", "c.rowfs", "t", "m.csv")
+    rowfs.sql("c.rowfs", "INSERT INTO t (data) VALUES (blob_ref('stated/a.bin'))")
+    places = {row["name"] for row in rowfs.rows("info", "c.rowfs") if row["kind"] == "directory"}
+    assert places == {str(tmp_path / name) for name in ("", "listed", "stated")}
+
+
 def test_a_file_shows_its_row_and_descriptor_however_it_is_reached(rowfs, tmp_path):
     catalog = make_catalog(rowfs, FILES)
     rowfs.run("folder", catalog, "f", "--query", "SELECT * FROM t", "--path", "{_rowid}.x")
