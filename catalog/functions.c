@@ -1,8 +1,10 @@
 #include "catalog/functions.h"
 
 #include "catalog/changes.h"
+#include "catalog/connection.h"
 #include "catalog/nearest.h"
 #include "catalog/operand.h"
+#include "catalog/query.h"
 #include "catalog/unveil.h"
 #include "catalog/vector.h"
 
@@ -10,6 +12,24 @@ void function_fail(sqlite3_context *context, const char *function, const GError 
 {
     g_autofree char *message = g_strconcat(function, ": ", error->message, NULL);
     sqlite3_result_error(context, message, -1);
+}
+
+/* Data under a negative index is a whole statement's, and is dropped before that commits. */
+#define STATEMENT_DATA (-0x726f77)
+
+static void end_reading(void *catalog)
+{
+    query_run(catalog, "ROLLBACK", NULL, NULL);
+}
+
+void function_keep_reading(sqlite3_context *context, Catalog *catalog)
+{
+    /* The host's own lock already keeps writers waiting, and its snapshot is no newer than ours. */
+    sqlite3 *host = sqlite3_context_db_handle(context);
+    if (host != catalog->db && sqlite3_get_autocommit(catalog->db) &&
+        sqlite3_txn_state(host, "main") == SQLITE_TXN_READ &&
+        query_run(catalog, "BEGIN", NULL, NULL))
+        sqlite3_set_auxdata(context, STATEMENT_DATA, catalog, end_reading);
 }
 
 typedef enum {
@@ -50,6 +70,7 @@ static void answer(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_va
 {
     const Function *function = sqlite3_user_data(context);
     Question question = function->question;
+    function_keep_reading(context, function->catalog);
     g_auto(Operand) operand = {0};
     g_autoptr(GError) error = NULL;
     if (!operand_from_sql(function->catalog, arguments[0], &operand, &error) ||

@@ -9,3 +9,7 @@ void functions_register(Catalog *catalog, sqlite3 *db);
 
 /* Fails the call of an SQL function. */
 void function_fail(sqlite3_context *context, const char *function, const GError *error);
+
+/* For a function that another connection calls: its lookups in `catalog` share one read transaction
+ * until the statement ends. To start one takes more system calls than a lookup takes time. */
+void function_keep_reading(sqlite3_context *context, Catalog *catalog);

@@ -182,6 +182,14 @@ def test_the_stock_shell_and_python_load_the_extension(rowfs, album):
         assert done.stdout == b"6|6C70|4.0\n"
 
 
+def test_the_extension_keeps_no_lock_past_a_statement(rowfs, album):
+    read = "SELECT sum(length(read_blob(data)) = blob_size(data)) = count(data) FROM t"
+    load = f".load {rowfs.binary.with_suffix('.so')}"
+    command = ["sqlite3", "-bail", album, load, read, f"CREATE TABLE mine AS {read}", read]
+    env = rowfs.env | {"LD_PRELOAD": rowfs.sanitizer_library, "LSAN_OPTIONS": "detect_leaks=0"}
+    assert subprocess.run(command, env=env, capture_output=True, check=True).stdout == b"1\n1\n"
+
+
 def test_a_table_is_aligned_by_what_a_terminal_shows(rowfs, album):
     query = (
         "SELECT column1 AS name, column2 AS n, column3 AS data FROM (VALUES ('猫猫猫', 5, x'00ff'),"

@@ -108,6 +108,7 @@ static void read_blob(sqlite3_context *context, int count, sqlite3_value **argum
     g_autoptr(GError) error = NULL;
     uint64_t offset, length;
     GBytes *bytes;
+    function_keep_reading(context, access->catalog);
     if (operand_from_sql(access->catalog, arguments[0], &operand, &error) && operand.has_value &&
         get_range(count, arguments, &offset, &length, &error) &&
         (bytes = read_operand(access, &operand, offset, length, &error)))
