@@ -153,6 +153,8 @@ int main(int argc, char **argv)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     /* Each connection would begin by touching twenty pages that a small command never uses. */
     sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+    /* Else a sort's runs are 250 of a catalog's large pages, whatever the connection asks for. */
+    sqlite3_config(SQLITE_CONFIG_PMASZ, 64U);
 
     if (argc < 2) {
         print_overview(stderr);

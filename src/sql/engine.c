@@ -2,6 +2,7 @@
 
 #include "catalog/history.h"
 #include "catalog/operand.h"
+#include "catalog/query.h"
 #include "catalog/user_sql.h"
 #include "sql/definition.h"
 #include "sql/presigned.h"
@@ -94,7 +95,8 @@ static bool begin_reading(Engine *engine, GError **error)
     if (!session_attach(session, engine->options.path, engine->options.at, error))
         return false;
     use_catalog(engine, session->catalog);
-    return true;
+    /* SQLite sorts in runs of this size, by following pointers: they should fit the CPU's cache. */
+    return query_execute(session->catalog, error, "PRAGMA cache_size = -1024");
 }
 
 static bool begin_writing(Engine *engine, GError **error)
