@@ -120,8 +120,8 @@ static void draw(const Query *row, size_t width, uint8_t *sketch)
 }
 
 /* Leaves out the versions that were removed by commit `oldest`. */
-static bool store_block(Catalog *catalog, const Table *table, const Column *column, int64_t block,
-                        int64_t oldest, GError **error)
+static GBytes *draw_block(Catalog *catalog, const Table *table, const Column *column, int64_t block,
+                          int64_t oldest, GError **error)
 {
     int64_t size = sketch_block_size(column);
     g_autoptr(sqlite3_stmt) statement =
@@ -130,22 +130,30 @@ static bool store_block(Catalog *catalog, const Table *table, const Column *colu
                       "version < ?2 + ?3 AND coalesce(removed > ?4, 1)",
                       column->id, table->id);
     if (!statement)
-        return false;
+        return NULL;
     g_autofree uint8_t *sketches = g_malloc0_n(size, sketch_size(column));
-    Arg filled = {.type = SQLITE_BLOB, .bytes = sketches};
+    size_t filled = 0;
     g_auto(Query) rows = query_start_prepared(
         catalog, statement, ARGS(arg_int(block * size + 1), arg_int(size), arg_int(oldest)));
     for (int64_t i = 0; i < size && query_next(&rows); i++) {
         if (!query_is_null(&rows, 1)) {
-            draw(&rows, column->width, sketches + filled.size);
-            filled.size += sketch_size(column);
+            draw(&rows, column->width, sketches + filled);
+            filled += sketch_size(column);
         }
     }
-    return query_ok(&rows, error) &&
+    return query_ok(&rows, error) ? g_bytes_new_take(g_steal_pointer(&sketches), filled) : NULL;
+}
+
+static bool store_block(Catalog *catalog, const Table *table, const Column *column, int64_t block,
+                        int64_t oldest, GError **error)
+{
+    g_autoptr(GBytes) sketches = draw_block(catalog, table, column, block, oldest, error);
+    return sketches &&
            query_run(catalog,
-                     filled.size ? "REPLACE INTO rowfs_sketches VALUES (?2, ?3, ?4)"
-                                 : "DELETE FROM rowfs_sketches WHERE col = ?2 AND block = ?3",
-                     ARGS(arg_int(column->id), arg_int(block), filled), error);
+                     g_bytes_get_size(sketches)
+                         ? "REPLACE INTO rowfs_sketches VALUES (?2, ?3, ?4)"
+                         : "DELETE FROM rowfs_sketches WHERE col = ?2 AND block = ?3",
+                     ARGS(arg_int(column->id), arg_int(block), arg_bytes(sketches)), error);
 }
 
 /* `select` is the format, for the table's id, of a query for blocks. It is given ?2 `since`, ?3 the
@@ -197,6 +205,74 @@ bool sketch_count_blocks(Catalog *catalog, const Column *column, int64_t *count,
                                                    "SELECT max(block) + 1 FROM rowfs_sketches "
                                                    "WHERE col = ?2 AND block BETWEEN 0 AND 1 << 40",
                                                    ARGS(arg_int(column->id)), count, error);
+}
+
+/* Another machine may round the sum for a length otherwise. */
+static bool agree(const uint8_t *stored, const uint8_t *drawn, size_t width)
+{
+    Head a, b;
+    memcpy(&a, stored, sizeof a);
+    memcpy(&b, drawn, sizeof b);
+    return a.place == b.place && (a.step == b.step || (isnan(a.step) && isnan(b.step))) &&
+           fabsf(a.length - b.length) <= b.length * (float)width * FLT_EPSILON / 2 &&
+           memcmp(stored + sizeof a, drawn + sizeof b, width) == 0;
+}
+
+static bool fail_sketches(Catalog *catalog, const Table *table, const Column *column,
+                          GError **error)
+{
+    return fail(error, ERROR_INVALID,
+                "%s: the catalog is damaged: the sketches of %s.%s do not match its vectors, so a "
+                "search may miss rows; copy the rows to a new table",
+                catalog_path(catalog), table->name, column->name);
+}
+
+static bool check_block(Catalog *catalog, const Table *table, const Column *column, int64_t block,
+                        GError **error)
+{
+    g_autoptr(GBytes) bytes = draw_block(catalog, table, column, block, 0, error);
+    if (!bytes)
+        return false;
+    size_t size;
+    const uint8_t *drawn = g_bytes_get_data(bytes, &size);
+
+    g_auto(Query) query = query_start(
+        catalog, "SELECT (SELECT sketches FROM rowfs_sketches WHERE col = ?2 AND block = ?3)",
+        ARGS(arg_int(column->id), arg_int(block)));
+    if (!query_next(&query))
+        return query_ok(&query, error);
+    const uint8_t *stored = sqlite3_column_blob(query.statement, 0);
+    bool same = (size_t)sqlite3_column_bytes(query.statement, 0) == size;
+    for (size_t at = 0; same && at < size; at += sketch_size(column))
+        same = agree(stored + at, drawn + at, column->width);
+    return same || fail_sketches(catalog, table, column, error);
+}
+
+static bool check_column(Catalog *catalog, const Table *table, const Column *column, GError **error)
+{
+    /* While this stays open, gc changes nothing that the others see. */
+    g_auto(Query) versions =
+        query_start_rows(catalog, "SELECT count(*) FROM rowfs_rows_%lld", table->id, NULL);
+    query_next(&versions);
+    int64_t blocks;
+    if (!query_ok(&versions, error) || !sketch_count_blocks(catalog, column, &blocks, error))
+        return false;
+    if (blocks * sketch_block_size(column) > query_int(&versions, 0))
+        return fail_sketches(catalog, table, column, error);
+    for (int64_t block = 0; block < blocks; block++)
+        if (!check_block(catalog, table, column, block, error))
+            return false;
+    return true;
+}
+
+bool sketch_check(Catalog *catalog, const Table *table, GError **error)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = &g_array_index(table->columns, Column, i);
+        if (sketch_block_size(column) && !check_column(catalog, table, column, error))
+            return false;
+    }
+    return true;
 }
 
 Probe *probe_new(const Column *column, GBytes *vector, Metric metric)

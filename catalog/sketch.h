@@ -20,6 +20,9 @@ bool sketch_extend(Catalog *catalog, const Table *table, int64_t known_version, 
 /* For gc, before it blanks the versions that were removed by commit `oldest`. */
 bool sketch_purge(Catalog *catalog, const Table *table, int64_t oldest, GError **error);
 
+/* Draws each sketch that a search relies on again. ERROR_INVALID if one differs or is missing. */
+bool sketch_check(Catalog *catalog, const Table *table, GError **error);
+
 /* A vector that is searched for, made ready to be compared with sketches. */
 typedef struct Probe Probe;
 

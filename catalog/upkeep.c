@@ -209,7 +209,7 @@ static bool check_table(Catalog *catalog, const Table *table, GError **error)
     return true;
 }
 
-bool upkeep_check(Catalog *catalog, GError **error)
+bool upkeep_check(Catalog *catalog, bool deep, GError **error)
 {
     static const char *const checks[] = {
         "SELECT * FROM pragma_integrity_check(1) WHERE integrity_check != 'ok'",
@@ -224,7 +224,8 @@ bool upkeep_check(Catalog *catalog, GError **error)
     }
     g_autoptr(GPtrArray) tables = table_list(catalog, error);
     for (guint i = 0; tables && i < tables->len; i++)
-        if (!check_table(catalog, tables->pdata[i], error))
+        if (!check_table(catalog, tables->pdata[i], error) ||
+            (deep && !sketch_check(catalog, tables->pdata[i], error)))
             return false;
     return tables != NULL;
 }

@@ -36,8 +36,9 @@ GPtrArray *upkeep_purge(Catalog *catalog, int64_t oldest, GError **error);
 
 bool upkeep_names_uri(Catalog *catalog, const char *uri, bool *named, GError **error);
 
-/* Checks the file's structure, and that its records agree with each other. */
-bool upkeep_check(Catalog *catalog, GError **error);
+/* Checks the file's structure, and that its records agree with each other; if `deep`, the
+ * sketches with their vectors too. */
+bool upkeep_check(Catalog *catalog, bool deep, GError **error);
 
 typedef bool (*BlobVisit)(void *data, const Blob *blob, GError **error);
 

@@ -17,7 +17,8 @@ read.
 # OPTIONS
 
 *--deep*
-	Also read every managed byte, and check it against its checksum.
+	Also read every managed byte, and check it against its checksum; and check
+	the sketches that vector search relies on against the vectors.
 
 ; include format-option
 

@@ -122,6 +122,7 @@ def test_gc_leaves_no_sketch_of_what_was_deleted(rowfs):
         rowfs.run("gc", catalog, "--keep", "0s")
         size = alter(catalog, "SELECT total(length(sketches)) FROM rowfs_sketches")
         assert size == [(left * (12 + WIDTH),)]
+        rowfs.run("verify", "--deep", catalog)
 
 
 def test_a_reader_of_a_publication_finds_rows_that_the_publisher_has_purged(rowfs, http_server):
@@ -147,6 +148,7 @@ def test_an_added_column_is_sketched_as_it_is_filled(rowfs):
     rowfs.sql(catalog, f"ALTER TABLE t ADD w VECTOR({WIDTH}); UPDATE t SET w = v WHERE id < 900")
     assert alter(catalog, "SELECT block FROM rowfs_sketches WHERE col = 3") == [(2,)]
     assert_as_scanned(rowfs, catalog, searches(vectors[:2], ("9", "950")).replace("(v,", "(w,"))
+    rowfs.run("verify", "--deep", catalog)
 
 
 def test_only_plain_searches_are_narrowed(rowfs, blinded):
@@ -218,3 +220,23 @@ def test_damaged_sketches_do_no_harm(rowfs, damage):
     catalog = make(rowfs, normal(2 * BLOCK))
     alter(catalog, f"UPDATE rowfs_sketches SET {damage}")
     assert len(rowfs.sql(catalog, searches(normal(1)))) == 30
+
+
+@pytest.mark.parametrize("place", [0, 7, 11, 12], ids=["place", "step", "length", "number"])
+def test_deep_verification_finds_an_altered_sketch(rowfs, place):
+    catalog = make(rowfs, normal(BLOCK))
+    rowfs.run("verify", "--deep", catalog)
+    sketches = bytearray(alter(catalog, "SELECT sketches FROM rowfs_sketches")[0][0])
+    sketches[-(12 + WIDTH) + place] ^= 1
+    alter(catalog, f"UPDATE rowfs_sketches SET sketches = x'{sketches.hex()}'")
+    assert "sketches of t.v do not match" in rowfs.fails("verify", "--deep", catalog)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["DELETE FROM rowfs_sketches WHERE block = 0", "INSERT INTO rowfs_sketches VALUES (2, 2, x'')"],
+)
+def test_deep_verification_finds_a_block_that_hides_rows(rowfs, damage):
+    catalog = make(rowfs, normal(2 * BLOCK + 1))
+    alter(catalog, damage)
+    assert "sketches of t.v do not match" in rowfs.fails("verify", "--deep", catalog)

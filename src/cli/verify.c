@@ -26,8 +26,8 @@ static bool run(const Command *command, char **argv, GError **error)
 {
     gboolean deep = false;
     const GOptionEntry entries[] = {
-        {"deep", 0, 0, G_OPTION_ARG_NONE, &deep,
-         "Also check every managed byte against its checksum", NULL},
+        {"deep", 0, 0, G_OPTION_ARG_NONE, &deep, "Also check every managed byte and vector sketch",
+         NULL},
         {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);

@@ -33,6 +33,6 @@ bool collect_garbage(Store *store, const char *path, const char *cache_directory
 typedef void (*FaultVisit)(void *data, const BlobOwner *owner, const char *fault);
 
 /* Fails if the catalog itself is damaged, and otherwise visits each blob that cannot be read.
- * `deep` also reads every managed byte. */
+ * `deep` also reads every managed byte and every vector. */
 bool verify(Session *session, bool deep, Progress *progress, FaultVisit visit, void *data,
             GError **error);

@@ -18,6 +18,7 @@ typedef struct {
  * it, on a connection of its own. */
 typedef struct {
     CatalogPool *catalogs;
+    bool deep;
     Pool *thread; /* NULL once the audit has been waited for */
     atomic_bool has_failed;
     GError *error;
@@ -27,7 +28,7 @@ static void run_audit(void *data)
 {
     Audit *audit = data;
     g_autoptr(PooledCatalog) catalog = catalog_pool_take(audit->catalogs, &audit->error);
-    audit->has_failed = !catalog || !upkeep_check(catalog, &audit->error);
+    audit->has_failed = !catalog || !upkeep_check(catalog, audit->deep, &audit->error);
 }
 
 static bool await_audit(Audit *audit)
@@ -153,7 +154,8 @@ bool verify(Session *session, bool deep, Progress *progress, FaultVisit visit, v
     g_autoptr(GHashTable) probes =
         g_hash_table_new_full(object_hash, object_equal, (GDestroyNotify)object_unref, probe_free);
     Verifier verifier = {
-        session, deep, progress, visit, data, {session->pool, pool_new("audit", 1)}, blobs, probes,
+        session, deep,   progress, visit, data, {session->pool, deep, pool_new("audit", 1)},
+        blobs,   probes,
     };
     pool_push(verifier.audit.thread, run_audit, &verifier.audit);
     bool checked = upkeep_each_blob(session->catalog, take_blob, &verifier, error) &&
