@@ -53,8 +53,7 @@ typedef struct {
 } Extent;
 
 typedef struct {
-    pthread_mutex_t
-        mutex; /* guards the queue, the writer and loads too; nothing is taken under it */
+    pthread_mutex_t mutex; /* guards the queue, the writer and loads too; innermost */
     GTree *extents;
     GQueue lists[EXTENT_STATES];
     uint64_t bytes[EXTENT_STATES];

@@ -8,8 +8,7 @@
 
 #define FIRST_WINDOW (32 * MIB)
 
-/* What a miss within a span brings along, so that reading goes on when the cache refuses guesses.
- */
+/* What a miss in a span brings along, so that reading goes on when the cache refuses guesses. */
 #define MISS_BEYOND (1 * MIB)
 
 typedef struct {

@@ -130,9 +130,7 @@ static void begin(Net *net, Transfer *transfer)
 
 static int compare_start(const void *a, const void *b, void *data G_GNUC_UNUSED)
 {
-    int64_t first = ((const Transfer *)a)->not_before;
-    int64_t second = ((const Transfer *)b)->not_before;
-    return (first > second) - (first < second);
+    return compare_numbers(((const Transfer *)a)->not_before, ((const Transfer *)b)->not_before);
 }
 
 static void release_held(Net *net)

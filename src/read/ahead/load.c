@@ -18,7 +18,7 @@ static int compare_ranges(const void *left, const void *right)
     const CacheRange *b = right;
     uint64_t a_key = object_equal(a->object, b->object) ? a->offset : a->object->key.low;
     uint64_t b_key = object_equal(a->object, b->object) ? b->offset : b->object->key.low;
-    return (a_key > b_key) - (a_key < b_key);
+    return compare_numbers(a_key, b_key);
 }
 
 static bool flush(Loading *loading, GError **error)
