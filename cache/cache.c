@@ -211,7 +211,7 @@ void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes, const Cach
         memory_drop(memory, old);
 
     Extent *extent = memory_add(memory, range, EXTENT_IDLE);
-    extent->bytes = bytes;
+    extent->block = extent->bytes = bytes;
     if (source && range->object->size <= CACHE_SMALL_DERIVED)
         return;
     if (source && extent_end(extent) == range->object->size)

@@ -47,7 +47,7 @@ static void extent_clear(void *data)
 {
     Extent *extent = data;
     object_unref(extent->range.object);
-    g_free(extent->bytes);
+    g_free(extent->block);
     g_clear_error(&extent->error);
 }
 

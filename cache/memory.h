@@ -34,6 +34,7 @@ typedef enum {
 typedef struct {
     CacheRange range; /* owns its object */
     uint8_t *bytes;
+    void *block; /* that holds them */
 
     ExtentState state;
     int64_t since; /* when it entered that state */

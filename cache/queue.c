@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* Guesses leave some connections to readers that wait. */
-#define MAX_REQUESTS 192
-#define MAX_GUESSING_REQUESTS 128
+#define MAX_REQUESTS 320
+#define MAX_GUESSING_REQUESTS 256
 
 /* On an idle link small requests end sooner; on a busy one large ones cost less. */
 #define SMALL_REQUEST (1 * MIB)
@@ -92,9 +92,11 @@ static void note_answer(Request *request)
     queue->delay = delay == 0 || sample < delay ? sample : delay + (sample - delay) / 256;
 }
 
-static uint8_t *buffer_for(const Request *request, size_t length)
+/* Aligned by hand, since glibc before 2.38 cannot use a freed aligned block for the next. */
+static void allocate(const Request *request, Extent *extent)
 {
-    return request->is_bulk ? g_aligned_alloc(1, length, PAGE) : g_malloc(length);
+    uint8_t *block = extent->block = g_malloc(extent->range.length + (request->is_bulk ? PAGE : 0));
+    extent->bytes = block + (request->is_bulk ? -(uintptr_t)block % PAGE : 0);
 }
 
 static void receive(void *data, const uint8_t *bytes, size_t count)
@@ -111,7 +113,7 @@ static void receive(void *data, const uint8_t *bytes, size_t count)
         if (from >= to)
             return;
         if (!extent->bytes)
-            extent->bytes = buffer_for(request, extent->range.length);
+            allocate(request, extent);
         memcpy(extent->bytes + (from - extent->range.offset), bytes + (from - start), to - from);
         if (to < extent_end(extent))
             return;

@@ -209,7 +209,7 @@ def test_a_lasting_outage_fails_only_cold_reads_and_ends_without_a_remount(
 
     with ThreadPoolExecutor(len(cold)) as pool:
         # The deadline that the documentation states, and a little for a busy machine.
-        deadline = 1.5 * patience * (1 if len(cold) <= 192 else 2) + 10
+        deadline = 1.5 * patience * (1 if len(cold) <= 320 else 2) + 10
         failures = pool.map(lambda name: read_or_none(point / name), cold, timeout=deadline)
         assert sum(len(names) for _, _, names in os.walk(point)) == len(data.files)
         data.read(warm)

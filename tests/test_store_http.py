@@ -69,7 +69,7 @@ def test_many_requests_share_a_bounded_number_of_connections(rowfs, http_server)
     write_files(http_server.root, {f"{i:03}": b"x" for i in range(600)})
     add(rowfs, http_server.url + "/{000..599}", "--ext", ".bin")
     assert len(paths(rowfs)) == 600
-    assert 1 < http_server.connections <= 192
+    assert 1 < http_server.connections <= 320
 
 
 def test_a_broken_response_resumes_where_it_ended(rowfs, http_server, url):

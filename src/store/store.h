@@ -9,7 +9,7 @@
 #include "store/s3_settings.h"
 
 /* How many requests run at once. Further ones wait their turn. */
-#define STORE_MAX_REQUESTS 192
+#define STORE_MAX_REQUESTS 320
 
 typedef struct Store Store;
 
