@@ -104,7 +104,7 @@ static Catalog *try_lock(const char *path, GError **error)
     if (!is_empty(catalog, &empty, error) ||
         !query_execute(catalog, error,
                        "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = OFF;"
-                       "PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -16384") ||
+                       "PRAGMA cache_size = 2048; PRAGMA temp.cache_size = -16384") ||
         !(empty ? lock_new : lock_existing)(catalog, error))
         return NULL;
     sqlite3_busy_timeout(catalog->db, COMMIT_WAIT_MS);
