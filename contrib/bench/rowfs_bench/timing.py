@@ -6,11 +6,14 @@ from collections.abc import Callable
 
 MOST_RUNS = 9
 ENOUGH = 0.5  # seconds, after which no further run begins
+ENOUGH_FOR_THREE = 2.5  # unless there have not been three
 
 
 def median_of(once: Callable[[], float]) -> float:
-    deadline = time.monotonic() + ENOUGH
+    start = time.monotonic()
     runs = [once()]
-    while len(runs) < MOST_RUNS and time.monotonic() < deadline:
+    while len(runs) < MOST_RUNS:
+        if time.monotonic() - start > (ENOUGH if len(runs) >= 3 else ENOUGH_FOR_THREE):
+            break
         runs.append(once())
     return statistics.median(runs)

@@ -37,6 +37,7 @@ RCLONE_UPLOAD = (
     "rclone copy --config= --s3-provider=Other --s3-endpoint=$endpoint --s3-env-auth"
     " --s3-no-check-bucket --s3-no-head --s3-disable-checksum --ignore-checksum --no-check-dest"
     " --s3-upload-cutoff=16M --s3-chunk-size=16M --s3-upload-concurrency=16 --transfers=16"
+    " --multi-thread-streams=0"
     f" --skip-links --include=/db --include=/db.packs/** . :s3:{BUCKET}/$run"
 )
 KEEPING = {
