@@ -3,7 +3,9 @@
 import mmap
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 from threading import Thread
 
@@ -59,6 +61,13 @@ def test_the_next_files_are_read_for_a_reader_and_no_more(data, order):
     assert served_beyond(data, names[:200]) < 64 * SIZE * 5 // 4
     data.read(names[200:])
     assert served_beyond(data, names) == 0
+
+
+def test_nothing_is_read_for_readers_that_take_turns(data):
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        for reader, name in zip(cycle([one, other]), data.names[:200]):
+            assert reader.submit((data.point / name).read_bytes).result() == data.files[name]
+    assert served_beyond(data, data.names[:200]) == 0
 
 
 def test_nothing_is_read_for_a_reader_that_passes_by_the_kernels_cache(data):

@@ -231,7 +231,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     *answer = (Answer){fs, .blob = blob.id, .length = length};
     BlobRead read = {&blob, start, length, answer->bytes};
     read.may_prime =
-        !place.snapshot && !(file->flags & O_DIRECT) && !primer_has_made(fs->primer, request);
+        primer_notice_read(fs->primer, request) && !place.snapshot && !(file->flags & O_DIRECT);
     pending_add(fs->pending, &answer->read, request);
 
     fs->reads++;

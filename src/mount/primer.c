@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define MAX_BATCHES 64
+#define LONE_READS 16
 
 /* A directory is listed if it has few enough names for the lookups that were made in it. That is
  * asked after so many of them, and again each time that they have grown fourfold. */
@@ -29,6 +30,8 @@ struct Primer {
     Pool *worker;
     _Atomic pid_t thread;
     _Atomic unsigned batches; /* queued or under way */
+    _Atomic pid_t last_reader;
+    _Atomic uint64_t reads_in_a_row;
 
     pthread_mutex_t mutex; /* guards `lookups`; innermost */
     GHashTable *lookups;   /* directory -> how many */
@@ -72,9 +75,14 @@ void primer_free(Primer *primer)
     g_free(primer);
 }
 
-bool primer_has_made(const Primer *primer, fuse_req_t request)
+bool primer_notice_read(Primer *primer, fuse_req_t request)
 {
-    return fuse_req_ctx(request)->pid == primer->thread;
+    pid_t reader = fuse_req_ctx(request)->pid;
+    if (reader == primer->thread)
+        return false;
+    if (atomic_exchange(&primer->last_reader, reader) != reader)
+        primer->reads_in_a_row = 0;
+    return ++primer->reads_in_a_row >= LONE_READS;
 }
 
 /* Leaves this thread with an empty table of descriptors of its own. If it shared the one that holds

@@ -24,4 +24,6 @@ void primer_add(void *data, const Blob *const *blobs, size_t count);
  * which gives the kernel the rest at a fraction of the cost. */
 void primer_notice_lookup(Primer *primer, uint64_t directory);
 
-bool primer_has_made(const Primer *primer, fuse_req_t request);
+/* Notes a read, and says whether it is that of a lone reader. Several keep the daemon busy by
+ * themselves, and priming would only add to its work. */
+bool primer_notice_read(Primer *primer, fuse_req_t request);
