@@ -7,8 +7,10 @@ void *on_demand_find(const char *library, const char *function, void *_Atomic *a
 {
     if (!*address) {
         void *loaded = dlopen(library, RTLD_LAZY);
-        if (!loaded || !(*address = dlsym(loaded, function)))
+        void *found = loaded ? dlsym(loaded, function) : NULL;
+        if (!found)
             g_error("%s; install or upgrade that library", dlerror());
+        *address = found;
     }
     return *address;
 }

@@ -221,7 +221,7 @@ static bool read_all(const char *path)
     run_query(catalog, "SELECT *, blob_target(seen), vector_distance(place, '[1, 2]') FROM notes");
     run_query(catalog, "SELECT * FROM zipped JOIN table_changes('notes', 1) USING (_rowid)");
     catalog_each_object(catalog, check_uri, NULL, NULL);
-    bool is_sound = upkeep_check(catalog, NULL);
+    bool is_sound = upkeep_check(catalog, true, NULL);
 
     int64_t newest = catalog_commit(catalog);
     catalog_pin(catalog, 2);

@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Little enough to stay in memory while a long footer is read. */
+#define HEAD_START (4 * MIB)
+
 /* Enough for most footers to come with the first request. */
 #define TAIL_SIZE (64 * KIB)
 #define TRAILER_SIZE 8 /* the footer's length, and the magic */
@@ -168,7 +171,8 @@ static bool find_footer(Tape *tape, Input *input, GError **error)
 
     /* Every column is read, so the first pages can travel while the footer does. */
     uint64_t tail = size - MIN(size, TAIL_SIZE);
-    input_expect(input, 0, tail);
+    uint64_t head = MIN(tail, HEAD_START);
+    input_expect(input, 0, head);
 
     /* Reading the tail's first byte brings all of it into the tape's buffer. */
     tape_open(tape, tail, size - tail);
@@ -198,6 +202,8 @@ static bool find_footer(Tape *tape, Input *input, GError **error)
         input_expect_nothing(input);
         input_expect(input, start, tail - start);
         input_expect(input, 0, start);
+    } else {
+        input_expect(input, head, tail - head);
     }
     tape_open(tape, start, length);
     return true;
