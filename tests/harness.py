@@ -4,8 +4,10 @@ import errno
 import json
 import os
 import re
+import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -119,6 +121,15 @@ def daemon_of(point):
         if arguments[1:2] == [b"mount"] and os.fsencode(point) in arguments:
             return int(process.name)
     return None
+
+
+@contextmanager
+def suspended(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def wait_until(condition, seconds=20):

@@ -41,6 +41,7 @@ def test_adding_an_object_again_adds_nothing_however_it_is_spelled(rowfs, tmp_pa
     assert contents(rowfs) == A | B
 
 
+@pytest.mark.threaded
 def test_a_directory_that_several_threads_list_is_whole_and_in_order(rowfs, tmp_path):
     files = {f"{folder}/{i:03}": b"x" * i for folder in ["a", "a/b", "ab"] for i in range(400)}
     for name, data in files.items():

@@ -17,7 +17,7 @@ from dataclasses import replace
 import pytest
 from archives import write_tar
 from clouds import refusal
-from harness import daemon_of, wait_until
+from harness import daemon_of, suspended, wait_until
 from servers import NO_ANSWER, Response, file_response
 from shards import KIB, MIB, random_files
 
@@ -308,3 +308,20 @@ def test_16_readers_of_110_shards_are_served_at_once_with_a_request_each(rowfs, 
         assert all(pool.map(lambda name: (point / name).read_bytes() == files[name], names))
     assert not together.broken
     assert len(http_server.log) == 16
+
+
+def test_answers_that_came_while_the_daemon_stalled_are_not_asked_for_again(
+    shard, http_server, rowfs
+):
+    data = shard(random_files(1, 8 * KIB))
+    rowfs.env["ROWFS_TIMEOUT"] = "3"  # so a silence of 1.5 seconds ends a try
+    daemon = daemon_of(data.mount())
+    http_server.delay = 0.8
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(data.read, data.files)
+        wait_until(lambda: data.stats()["requests"] == 1)
+        time.sleep(0.2)
+        with suspended(daemon):
+            time.sleep(2)
+        reading.result()
+    assert data.stats()["retries"] == 0

@@ -4,13 +4,13 @@ import mmap
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 from threading import Thread
 
 import pytest
-from harness import daemon_of, wait_until
+from harness import daemon_of, suspended, wait_until
 from shards import KIB, random_files
 
 SIZE = 16 * KIB
@@ -38,19 +38,11 @@ def wait_until_primer_rests(point):
     )
 
 
-@contextmanager
-def suspended(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
-
-
 def served_beyond(data, names):
     return data.stats()["served_bytes"] - sum(len(data.files[name]) for name in names)
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize("order", ["listing", "name", "plan"])
 def test_the_next_files_are_read_for_a_reader_and_no_more(data, order):
     names = {"listing": data.names, "name": sorted(data.names), "plan": data.shuffled()}[order]

@@ -33,6 +33,7 @@ struct Net {
     GSequence *delayed; /* by not_before */
     GQueue ready, running;
     int64_t curl_due, sweep_due;
+    int64_t listened_at; /* silence counts only up to then: this thread may itself have stalled */
 };
 
 Net *net_new(unsigned max_transfers)
@@ -187,7 +188,7 @@ static void end_expired(Net *net, int64_t now)
     for (GList *link = net->running.head, *next; link; link = next) {
         next = link->next;
         Transfer *transfer = link->data;
-        if (transfer->expires <= now || net->stopped)
+        if (transfer->expires <= net->listened_at || net->stopped)
             end_running(net, transfer, CURLE_OPERATION_TIMEDOUT);
     }
     net->sweep_due = now + SWEEP_INTERVAL;
@@ -208,8 +209,10 @@ static void wait_and_act(Net *net, int64_t until)
 {
     int64_t wait = until - g_get_monotonic_time();
     int milliseconds = until == NEVER ? -1 : (int)((MAX(wait, 0) + MILLISECOND - 1) / MILLISECOND);
-    struct epoll_event events[256];
+    struct epoll_event events[512];
     int count = epoll_wait(net->epoll, events, G_N_ELEMENTS(events), milliseconds);
+    if (count >= 0)
+        net->listened_at = g_get_monotonic_time();
     for (int i = 0; i < count; i++) {
         uint32_t happened = events[i].events;
         eventfd_t ignored;
