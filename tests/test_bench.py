@@ -128,6 +128,7 @@ def test_report_shows_a_miss_and_the_peer_that_overran_its_cache(tmp_path):
     assert "no figure for rclone-uncached, ceiling" in summary
 
 
+@pytest.mark.once
 def test_benchmark_runs_at_a_tiny_scale_and_writes_its_page(tmp_path):
     def bench(*arguments):
         places = ["--scale=0.005", f"--directory={tmp_path}", f"--docs={tmp_path}"]
