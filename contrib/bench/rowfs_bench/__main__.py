@@ -2,6 +2,7 @@
 Each result is merged into a file, so a later run need only measure what has changed."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -59,6 +60,8 @@ def entries_of(cells: list[Cell], contenders: list[str]) -> list[tuple[Cell, str
 
 
 def main() -> int:
+    # A shell's background job ignores SIGINT. So would a contender, and work on past its time box.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     parser = make_parser()
     options = parser.parse_args()
     cells = [Cell(v, r) for v in options.variants for r in VARIANTS[v].rows if r in options.rows]

@@ -203,7 +203,7 @@ def claim_memory(size: int) -> None:
     price for each page that it uses again. Without this, a contender's figure would depend on how
     much the one before it had just freed. Small pages come from scraps and large ones from whole
     blocks, and the page cache uses both."""
-    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as large:
+    with mmap.mmap(-1, size // 2, flags=mmap.MAP_PRIVATE) as large:
         large.madvise(mmap.MADV_HUGEPAGE)
         large.madvise(MADV_POPULATE_WRITE)
         mmap.mmap(-1, size // 2, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
