@@ -1,6 +1,7 @@
 #include "catalog/nearest.h"
 
 #include "base/pool.h"
+#include "base/units.h"
 #include "catalog/connection.h"
 #include "catalog/functions.h"
 #include "catalog/query.h"
@@ -39,9 +40,7 @@ typedef struct {
 
 static int by_version(const void *a, const void *b)
 {
-    const Hit *x = a;
-    const Hit *y = b;
-    return (x->version > y->version) - (x->version < y->version);
+    return compare_numbers(((const Hit *)a)->version, ((const Hit *)b)->version);
 }
 
 static int by_distance(const void *a, const void *b, void *unused G_GNUC_UNUSED)
@@ -141,10 +140,8 @@ static Catalog *open_twin(Catalog *catalog, const Search *search)
 {
     g_autoptr(Catalog) twin =
         sqlite3_db_readonly(catalog->db, "main") ? catalog_open(catalog->path, NULL) : NULL;
-    int moved = 0;
-    sqlite3_file_control(catalog->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
     int64_t blocks;
-    if (!twin || moved || !query_execute(twin, NULL, "BEGIN") ||
+    if (!twin || connection_has_moved(catalog) || !query_execute(twin, NULL, "BEGIN") ||
         !sketch_count_blocks(twin, search->column, &blocks, NULL) || blocks < search->blocks)
         return NULL;
     catalog_pin(twin, catalog->commit);
