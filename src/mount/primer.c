@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_BATCHES 64
+#define MAX_ERRANDS 64
 #define LONE_READS 16
 
 /* A directory is listed if it has few enough names for the lookups that were made in it. That is
@@ -29,7 +29,7 @@ struct Primer {
     _Atomic dev_t device;
     Pool *worker;
     _Atomic pid_t thread;
-    _Atomic unsigned batches; /* queued or under way */
+    _Atomic unsigned errands; /* queued or under way */
     _Atomic pid_t last_reader;
     _Atomic uint64_t reads_in_a_row;
 
@@ -47,7 +47,7 @@ typedef struct {
     Primer *primer;
     size_t count;
     File files[];
-} Batch;
+} Errand;
 
 Primer *primer_new(Filesystem *fs, const char *point)
 {
@@ -109,56 +109,56 @@ static void prime_file(int root, const File *file)
         posix_fadvise(fd, (off_t)at, PREFERRED_READ, POSIX_FADV_WILLNEED);
 }
 
-static void prime_files(const Batch *batch)
+static void prime_files(const Errand *errand)
 {
-    int root = open_exactly(AT_FDCWD, batch->primer->point, O_PATH, 0);
-    if (device_at(root, "") != batch->primer->device)
+    int root = open_exactly(AT_FDCWD, errand->primer->point, O_PATH, 0);
+    if (device_at(root, "") != errand->primer->device)
         return;
-    for (size_t i = 0; i < batch->count; i++)
-        prime_file(root, &batch->files[i]);
+    for (size_t i = 0; i < errand->count; i++)
+        prime_file(root, &errand->files[i]);
 }
 
 static void prime(void *data)
 {
-    g_autofree Batch *batch = data;
-    batch->primer->thread = gettid();
+    g_autofree Errand *errand = data;
+    errand->primer->thread = gettid();
     if (close_all()) {
-        prime_files(batch);
+        prime_files(errand);
         close_all();
     }
-    for (size_t i = 0; i < batch->count; i++)
-        g_free(batch->files[i].path);
-    batch->primer->batches--;
+    for (size_t i = 0; i < errand->count; i++)
+        g_free(errand->files[i].path);
+    errand->primer->errands--;
 }
 
 /* NULL if there is no room for more. */
-static Batch *batch_new(Primer *primer, size_t capacity)
+static Errand *errand_new(Primer *primer, size_t capacity)
 {
-    if (!primer->device || primer->batches >= MAX_BATCHES)
+    if (!primer->device || primer->errands >= MAX_ERRANDS)
         return NULL;
-    primer->batches++;
-    Batch *batch = g_malloc(sizeof *batch + capacity * sizeof(File));
-    *batch = (Batch){primer};
-    return batch;
+    primer->errands++;
+    Errand *errand = g_malloc(sizeof *errand + capacity * sizeof(File));
+    *errand = (Errand){primer};
+    return errand;
 }
 
-static void batch_add(Batch *batch, Catalog *catalog, uint64_t entry, File file)
+static void errand_add(Errand *errand, Catalog *catalog, uint64_t entry, File file)
 {
-    file.path = tree_path(catalog, batch->primer->fs->root, entry);
+    file.path = tree_path(catalog, errand->primer->fs->root, entry);
     if (file.path)
-        batch->files[batch->count++] = file;
+        errand->files[errand->count++] = file;
 }
 
 void primer_add(void *data, const Blob *const *blobs, size_t count)
 {
     Primer *primer = data;
     g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(primer->fs->catalogs, NULL);
-    Batch *batch = catalog ? batch_new(primer, count) : NULL;
-    if (!batch)
+    Errand *errand = catalog ? errand_new(primer, count) : NULL;
+    if (!errand)
         return;
     for (size_t i = 0; i < count; i++)
-        batch_add(batch, catalog, blobs[i]->entry, (File){.size = blobs[i]->descriptor.length});
-    pool_push(primer->worker, prime, batch);
+        errand_add(errand, catalog, blobs[i]->entry, (File){.size = blobs[i]->descriptor.length});
+    pool_push(primer->worker, prime, errand);
 }
 
 static size_t count_lookup(Primer *primer, uint64_t directory)
@@ -190,9 +190,9 @@ void primer_notice_lookup(Primer *primer, uint64_t directory)
     g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(primer->fs->catalogs, NULL);
     bool is_small =
         catalog && tree_list(catalog, directory, 0, count_down, &left, NULL) && left > 0;
-    Batch *batch = is_small ? batch_new(primer, 1) : NULL;
-    if (!batch)
+    Errand *errand = is_small ? errand_new(primer, 1) : NULL;
+    if (!errand)
         return;
-    batch_add(batch, catalog, directory, (File){.is_directory = true});
-    pool_push(primer->worker, prime, batch);
+    errand_add(errand, catalog, directory, (File){.is_directory = true});
+    pool_push(primer->worker, prime, errand);
 }
