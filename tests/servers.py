@@ -16,7 +16,6 @@ import uuid
 from dataclasses import dataclass, field
 from email.message import Message
 from email.utils import formatdate
-from functools import lru_cache
 from hashlib import file_digest
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -57,10 +56,18 @@ class Response:
 NO_ANSWER = 0  # as a status: not even headers are sent
 
 
-@lru_cache(maxsize=4096)
-def content_tag(descriptor, _version):
-    with open(f"/proc/self/fd/{descriptor}", "rb") as file:
-        return f'"{file_digest(file, "md5").hexdigest()}"'
+TAGS = {}  # by a file's version
+HASHING = threading.Lock()
+
+
+def content_tag(file, stat):
+    """Each version is hashed once: many requests at a time would else stall the server."""
+    version = (file.name, stat.st_ino, stat.st_size, stat.st_ctime_ns)
+    with HASHING:
+        if version not in TAGS:
+            TAGS[version] = f'"{file_digest(file, "md5").hexdigest()}"'
+            file.seek(0)
+    return TAGS[version]
 
 
 def file_response(request, path):
@@ -74,7 +81,7 @@ def file_response(request, path):
 
 def open_file_response(request, file):
     stat = os.fstat(file.fileno())
-    tag = content_tag(file.fileno(), (file.name, stat.st_ino, stat.st_size, stat.st_ctime_ns))
+    tag = content_tag(file, stat)
     headers = {"ETag": tag, "Last-Modified": formatdate(stat.st_mtime, usegmt=True)}
     if request.headers.get("If-Match", tag) != tag:
         return Response(412)
