@@ -303,6 +303,7 @@ librowfs_core_a_SOURCES = \
 	src/store/versions.c src/store/versions.h \
 	src/store/web.c src/store/web.h \
 	src/store/xml.c src/store/xml.h \
+	catalog/arg_rows.c catalog/arg_rows.h \
 	catalog/batch.c catalog/batch.h \
 	catalog/blob.c catalog/blob.h \
 	catalog/catalog.c catalog/catalog.h \

@@ -6,14 +6,14 @@
 
 typedef struct Batch Batch;
 
-/* `target` is "table (...)" with `width` columns. `added` may come before them, and gets the
- * commit. */
-Batch *batch_new(Catalog *catalog, const char *target, guint width);
+/* `columns` is as "id, name". A record has a value for each, but for `added`: that gets the commit.
+ */
+Batch *batch_new(Catalog *catalog, const char *table, const char *columns);
 
 /* Drops what was not flushed. */
 void batch_free(Batch *batch);
 
-/* Copies `width` values. Queries may not see the record until the next flush. */
+/* Copies the values. Queries may not see the record until the next flush. */
 bool batch_add(Batch *batch, const Arg *values, GError **error);
 
 bool batch_flush(Batch *batch, GError **error);

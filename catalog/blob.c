@@ -1,3 +1,4 @@
+#include "catalog/connection.h"
 #include "catalog/records.h"
 
 #include <inttypes.h>
@@ -85,11 +86,24 @@ bool blob_parse_handle(const char *text, int64_t *id)
     return true;
 }
 
+/* A column's never changes, and a query's rows ask about the same one over and over. */
+static Holds holds_of(Catalog *catalog, int64_t column)
+{
+    size_t slot = (uint64_t)column % G_N_ELEMENTS(catalog->columns);
+    int64_t holds = HOLDS_ANY;
+    if (catalog->columns[slot].id == column)
+        return catalog->columns[slot].holds;
+    if (query_one(catalog, "SELECT holds FROM rowfs_columns WHERE id = ?2", ARGS(arg_int(column)),
+                  &holds, NULL)) {
+        catalog->columns[slot].id = column;
+        catalog->columns[slot].holds = (Holds)holds;
+    }
+    return (Holds)holds;
+}
+
 const char *blob_kind(Catalog *catalog, const Blob *blob)
 {
-    int64_t holds = HOLDS_ANY;
-    query_one(catalog, "SELECT holds FROM rowfs_columns WHERE id = ?2", ARGS(arg_int(blob->column)),
-              &holds, NULL);
+    Holds holds = holds_of(catalog, blob->column);
     const Object *object = blob->descriptor.object;
     if (holds == HOLDS_VIEWS)
         return "view";

@@ -89,6 +89,7 @@ Catalog *connection_open(const char *path, int flags, GError **error)
     catalog->path = connection_real_path(path);
     catalog->directory = g_strndup(catalog->path, strrchr(catalog->path, '/') + 1 - catalog->path);
     catalog->statements = query_cache_new();
+    catalog->arg_functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     catalog->loans = operand_array_new();
 
     struct stat status;
@@ -201,8 +202,9 @@ void catalog_close(Catalog *catalog)
 {
     g_hash_table_unref(catalog->statements);
     disconnect(catalog);
+    g_hash_table_unref(catalog->arg_functions);
     g_array_unref(catalog->loans);
-    objects_forget(catalog);
+    records_forget(catalog);
     g_clear_pointer(&catalog->origin, object_unref);
     g_free(catalog->naming.ext);
     g_free(catalog->naming.main_column);

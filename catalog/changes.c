@@ -13,14 +13,20 @@ enum {
     ARGUMENT_SINCE
 };
 
-/* Of the versions that began or ended since then, a row has at most one that was live then (?2),
- * and one that is live now (?1). */
+/* Versions are numbered in the order of their commits, so those since then (?2) are the last ones.
+ * Of them and the older ones that have ended since, a row has at most one that was live then, and
+ * one that is live now (?1). So the work grows with the changes, not with the table. */
 static const char select_changes[] =
-    "SELECT id, iif(max(now), iif(max(before), 'updated', 'inserted'), 'deleted'), max(last) FROM ("
-    "  SELECT id, added <= ?2 AS before, coalesce(removed > ?1, 1) AS now,"
-    "    iif(removed <= ?1, removed, added) AS last FROM rowfs_rows_%lld"
-    "  WHERE (added > ?2 OR (removed > ?2 AND removed <= ?1)) AND added <= ?1"
-    ") GROUP BY id HAVING max(now) OR max(before)";
+    "WITH rows AS NOT MATERIALIZED (SELECT * FROM rowfs_rows_%lld), old AS ("
+    "  SELECT coalesce((SELECT version FROM rows WHERE added <= ?2 ORDER BY version DESC), 0)"
+    ") SELECT id, iif(max(now), iif(max(before), 'updated', 'inserted'), 'deleted'), max(last) "
+    "FROM ("
+    "  SELECT id, 0 AS before, coalesce(removed > ?1, 1) AS now,"
+    "    iif(removed <= ?1, removed, added) AS last FROM rows WHERE version > (SELECT * FROM old)"
+    "    AND added <= ?1"
+    "  UNION ALL SELECT id, 1, 0, removed FROM rows"
+    "    WHERE removed > ?2 AND removed <= ?1 AND +version <= (SELECT * FROM old)"
+    ") GROUP BY +id HAVING max(now) OR max(before)";
 
 static int connect_table(sqlite3 *db, void *catalog, int count G_GNUC_UNUSED,
                          const char *const *arguments G_GNUC_UNUSED, sqlite3_vtab **table,
@@ -51,7 +57,7 @@ static int plan(sqlite3_vtab *table, sqlite3_index_info *info)
             sqlite3_mprintf(CHANGES_NAME " takes a table's name, and a commit or time");
         return SQLITE_ERROR;
     }
-    /* Each run scans the table, so in a join this must be the outer loop. */
+    /* Each run goes through all changes, so in a join this must be the outer loop. */
     info->estimatedCost = 1e9;
     info->estimatedRows = 1;
     return usable == given ? SQLITE_OK : SQLITE_CONSTRAINT;

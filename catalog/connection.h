@@ -1,7 +1,7 @@
 /* connection.h - the inside of a Catalog. Private to catalog/. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "catalog/table.h"
 
 /* Enough for the objects that a mount's readers have in use at one time. */
 #define OBJECT_SLOTS 1024
@@ -13,6 +13,7 @@ struct Catalog {
     Object *origin;  /* NULL unless it is a replica; see replica.h */
     int64_t commit;
     GHashTable *statements; /* see query_cache_new() */
+    GHashTable *arg_functions; /* names by width; see arg_rows.h */
     bool has_functions, has_views;
     GArray *loans; /* of Operand: see operand_lend() */
     bool leased;   /* its pool keeps a read transaction open */
@@ -22,6 +23,11 @@ struct Catalog {
         int64_t id;
         Object *object;
     } objects[OBJECT_SLOTS];
+
+    struct {
+        int64_t id;
+        Holds holds;
+    } columns[16];
 
     /* What the table last asked about adds to the names of its numbered files. */
     struct {

@@ -44,7 +44,7 @@ static Arg arg_row(const Placement *placement)
 
 Batch *entries_new_batch(Catalog *catalog)
 {
-    return batch_new(catalog, "rowfs_entries (added, top, " FILE_FIELDS ", altered, id)", 12);
+    return batch_new(catalog, "rowfs_entries", "added, top, " FILE_FIELDS ", altered, id");
 }
 
 bool entries_insert(Batch *batch, int64_t id, const Shape *shape, int64_t parent, const char *name,
@@ -52,7 +52,7 @@ bool entries_insert(Batch *batch, int64_t id, const Shape *shape, int64_t parent
 {
     return batch_add(
         batch,
-        ARGS(FILE_ARGS(shape, parent, name, placement), arg_int(placement->altered), arg_int(id)),
+        ARGS(FILE_ARGS(shape, parent, name, placement), arg_id(placement->altered), arg_int(id)),
         error);
 }
 
@@ -71,7 +71,7 @@ bool entries_restore(Catalog *catalog, int64_t id, const Placement *placement, G
                      "UPDATE rowfs_entries SET removed = NULL, row = ?3, origin = ?4, altered = ?5 "
                      "WHERE id = ?2",
                      ARGS(arg_int(id), arg_row(placement), arg_id(placement->origin),
-                          arg_int(placement->altered)),
+                          arg_id(placement->altered)),
                      error);
 }
 

@@ -21,7 +21,7 @@ Arg arg_bytes(GBytes *bytes)
 
 static int bind_arg(sqlite3_stmt *statement, int index, const Arg *arg)
 {
-    const void *bytes = arg->bytes ? arg->bytes : ""; /* SQLite takes NULL for null, not empty */
+    const void *bytes = arg_content(arg);
     switch (arg->type) {
     case SQLITE_INTEGER:
         return sqlite3_bind_int64(statement, index, arg->integer);

@@ -43,6 +43,12 @@ static inline Arg arg_id(int64_t id)
     return id ? arg_int(id) : arg_null();
 }
 
+/* Of text or bytes. Never NULL, which SQLite would take for null rather than empty. */
+static inline const void *arg_content(const Arg *arg)
+{
+    return arg->bytes ? arg->bytes : "";
+}
+
 /* In these two, NULL gives null. */
 Arg arg_text(const char *text);
 Arg arg_bytes(GBytes *bytes);

@@ -84,10 +84,11 @@ bool object_of_pack(Catalog *catalog, const char *uri, Object **object, GError *
     return query_ok(&query, error);
 }
 
-void objects_forget(Catalog *catalog)
+void records_forget(Catalog *catalog)
 {
     for (size_t i = 0; i < OBJECT_SLOTS; i++)
         g_clear_pointer(&catalog->objects[i].object, object_unref);
+    memset(catalog->columns, 0, sizeof catalog->columns);
 }
 
 bool blob_from_query(const Query *query, Blob *blob, GError **error)

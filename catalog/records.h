@@ -46,8 +46,8 @@ Object *object_get(Catalog *catalog, int64_t id, GError **error);
  * Unlike what a store finds there, that outlives a copy of the directory. Else `object` is NULL. */
 bool object_of_pack(Catalog *catalog, const char *uri, Object **object, GError **error);
 
-/* Drops the objects that the connection remembers, after their records have changed. */
-void objects_forget(Catalog *catalog);
+/* Drops what the connection remembers of objects and columns, after their records have changed. */
+void records_forget(Catalog *catalog);
 
 /* The name to store: relative, below the catalog's directory. Points into `uri`. */
 const char *uri_to_stored(Catalog *catalog, const char *uri);

@@ -28,6 +28,7 @@ static const char rows_pattern[] =
     "^CREATE (TABLE rowfs_rows_\\d+ \\(" ROWS_FIELDS
     "(?:, [vb]\\d+|, h(\\d+) AS \\('" BLOB_HANDLE_PREFIX "' \\|\\| b\\2\\))*+\\)"
     "|INDEX rowfs_rows_\\d+_by_id ON rowfs_rows_\\d+ \\(id\\)"
+    "|INDEX rowfs_rows_\\d+_by_removal ON rowfs_rows_\\d+ \\(removed, id\\) WHERE removed NOT NULL"
     "|UNIQUE INDEX rowfs_rows_\\d+_by_key ON rowfs_rows_\\d+ \\(v\\d+, iif\\(removed, version, "
     "0\\)\\))\\z";
 
@@ -108,8 +109,10 @@ static bool create_rows(Catalog *catalog, int64_t table, const char *more, GErro
     catalog->has_views = false;
     return query_execute(catalog, error,
                          "CREATE TABLE rowfs_rows_%lld (" ROWS_FIELDS "%s);"
-                         "CREATE INDEX rowfs_rows_%lld_by_id ON rowfs_rows_%lld (id)",
-                         table, more, table, table);
+                         "CREATE INDEX rowfs_rows_%lld_by_id ON rowfs_rows_%lld (id);"
+                         "CREATE INDEX rowfs_rows_%lld_by_removal ON rowfs_rows_%lld (removed, id) "
+                         "WHERE removed NOT NULL",
+                         table, more, table, table, table, table);
 }
 
 bool schema_add_table(Catalog *catalog, int64_t table, GError **error)

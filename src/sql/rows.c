@@ -1,11 +1,10 @@
 #include "sql/rows.h"
 
 #include "base/json.h"
+#include "base/number.h"
 #include "catalog/operand.h"
 #include "catalog/unveil.h"
 #include "catalog/user_sql.h"
-
-#include <inttypes.h>
 
 struct Rows {
     sqlite3_stmt *statement;
@@ -83,15 +82,15 @@ static GBytes *describe(Catalog *catalog, const char *handle, GError **error)
     if (!operand_from_handle(catalog, handle, &operand, error) || !operand.has_value)
         return NULL;
     const Descriptor *value = &operand.blob.descriptor;
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s, %" PRIu64 " bytes", blob_kind(catalog, &operand.blob),
-                    value->length);
+    GString *text = g_string_new(blob_kind(catalog, &operand.blob));
+    append_integer(g_string_append(text, ", "), (int64_t)value->length);
+    g_string_append(text, " bytes");
     if (value->codec != CODEC_NONE)
-        g_string_append_printf(text, " as %s", codec_name(value->codec));
+        g_string_append(g_string_append(text, " as "), codec_name(value->codec));
     if (descriptor_has_range(value))
-        g_string_append_printf(text, " at %" PRIu64, value->offset);
+        append_integer(g_string_append(text, " at "), (int64_t)value->offset);
     if (value->object)
-        g_string_append_printf(text, " of %s", value->object->uri);
+        g_string_append(g_string_append(text, " of "), value->object->uri);
     return g_string_free_to_bytes(text);
 }
 

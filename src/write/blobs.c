@@ -45,10 +45,9 @@ BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *colu
         .draft = draft,
         .objects = objects,
         .columns = columns,
-        .batch = batch_new(draft->catalog,
-                           "rowfs_blobs (added, id, tab, row, col, key, label, ext, mtime, length, "
-                           "object, offset, stored, codec, decoded, skip, detail, head)",
-                           17),
+        .batch = batch_new(draft->catalog, "rowfs_blobs",
+                           "added, id, tab, row, col, key, label, ext, mtime, length, object, "
+                           "offset, stored, codec, decoded, skip, detail, head"),
         .counts.last = last,
         .earlier = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, earlier_free),
         .taken = g_hash_table_new(g_str_hash, g_str_equal),
@@ -161,7 +160,7 @@ static bool insert(BlobWriter *blobs, const Blob *blob, const char *key, const c
                           arg_text(blobs->label->len ? blobs->label->str : NULL), arg_text(ext),
                           arg_id(mtime), arg_int(value->length), arg_id(object),
                           arg_int(value->offset), plain ? arg_null() : arg_int(value->stored),
-                          arg_int(value->codec), arg_int(value->decoded), arg_int(value->skip),
+                          arg_id(value->codec), arg_id(value->decoded), arg_id(value->skip),
                           arg_bytes(value->detail), arg_bytes(value->head)),
                      error);
 }

@@ -113,10 +113,10 @@ static bool prepare(Cells *cells, GError **error)
     }
     g_array_set_size(cells->args, count);
 
-    g_autofree char *target =
-        g_strdup_printf("rowfs_rows_%" PRId64 " (added, %s)", columns->table, names->str);
+    g_autofree char *table = g_strdup_printf("rowfs_rows_%" PRId64, columns->table);
+    g_autofree char *all = g_strconcat("added, ", names->str, NULL);
     cells->names = g_strdup(names->str);
-    cells->batch = batch_new(columns->catalog, target, count);
+    cells->batch = batch_new(columns->catalog, table, all);
     cells->select =
         query_compile(columns->catalog, error, "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
                       names->str, columns->table);

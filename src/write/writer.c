@@ -101,7 +101,7 @@ TableWriter *writer_table(Writer *writer, const char *name, const TableSettings 
 bool writer_repin(Writer *writer, const Object *stand_in, const Object *object, GError **error)
 {
     Catalog *catalog = writer->draft->catalog;
-    objects_forget(catalog);
+    records_forget(catalog);
     return query_run(catalog,
                      "UPDATE rowfs_objects SET uri = ?4, etag = ?5, size = ?6, mtime = ?7 "
                      "WHERE uri = ?2 AND etag = ?3",
@@ -223,7 +223,7 @@ bool writer_return_to_mark(Writer *writer)
     *writer->draft = writer->mark.draft;
     writer->orphaned_views = writer->mark.orphaned_views;
     object_writer_forget(writer->objects);
-    objects_forget(catalog);
+    records_forget(catalog);
     return query_execute(catalog, NULL, "ROLLBACK TO mark");
 }
 
