@@ -321,6 +321,7 @@ librowfs_core_a_SOURCES = \
 	catalog/input.c catalog/input.h \
 	catalog/layout.c catalog/layout.h \
 	catalog/ledger.c catalog/ledger.h \
+	catalog/leftovers.c catalog/leftovers.h \
 	catalog/lock_holder.c catalog/lock_holder.h \
 	catalog/names.c catalog/names.h \
 	catalog/narrow.c catalog/narrow.h \

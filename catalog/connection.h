@@ -12,7 +12,7 @@ struct Catalog {
     char *directory; /* where relative names lie; ends in a slash */
     Object *origin;  /* NULL unless it is a replica; see replica.h */
     int64_t commit;
-    GHashTable *statements; /* see query_cache_new() */
+    GHashTable *statements;    /* see query_cache_new() */
     GHashTable *arg_functions; /* names by width; see arg_rows.h */
     bool has_functions, has_views;
     GArray *loans; /* of Operand: see operand_lend() */

@@ -12,7 +12,7 @@ bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char
     g_auto(Query) query = query_start(
         catalog,
         "SELECT id, removed IS NULL, added = ?1, removed = ?1, altered, link IS ?4, mode, mtime, "
-        "blob, origin FROM rowfs_entries WHERE parent = ?2 AND name = ?3 ORDER BY id DESC",
+        "blob, origin, row FROM rowfs_entries WHERE parent = ?2 AND name = ?3 ORDER BY id DESC",
         ARGS(arg_int(parent), arg_text(name), arg_text(link)));
     *slot = (Slot){0};
     if (query_next(&query))
@@ -27,6 +27,7 @@ bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char
             .mtime = query_int(&query, 7),
             .blob = query_int(&query, 8),
             .origin = query_int(&query, 9),
+            .row = query_int(&query, 10),
         };
     return query_ok(&query, error);
 }
@@ -75,6 +76,12 @@ bool entries_restore(Catalog *catalog, int64_t id, const Placement *placement, G
                      error);
 }
 
+bool entries_remove(Catalog *catalog, int64_t id, GError **error)
+{
+    return query_run(catalog, "UPDATE rowfs_entries SET removed = ?1 WHERE id = ?2",
+                     ARGS(arg_int(id)), error);
+}
+
 bool entries_keep_directory(Catalog *catalog, int64_t id, const Placement *placement,
                             GError **error)
 {
@@ -115,10 +122,14 @@ bool entries_hide(Catalog *catalog, const Slot *slot, GError **error)
                      "INSERT INTO rowfs_hidden (top, " FILE_FIELDS ") "
                      "SELECT top, " FILE_FIELDS " FROM rowfs_entries WHERE id = ?2",
                      ARGS(arg_int(slot->id)), error) &&
-           query_run(catalog,
-                     slot->just_added ? "DELETE FROM rowfs_entries WHERE id = ?2"
-                                      : "UPDATE rowfs_entries SET removed = ?1 WHERE id = ?2",
-                     ARGS(arg_int(slot->id)), error);
+           (slot->just_added ? query_run(catalog, "DELETE FROM rowfs_entries WHERE id = ?2",
+                                         ARGS(arg_int(slot->id)), error)
+                             : entries_remove(catalog, slot->id, error));
+}
+
+Query entries_query_live(Catalog *catalog, int64_t top)
+{
+    return query_start(catalog, "SELECT id FROM rowfs_entries WHERE " IN_TREE, ARGS(arg_int(top)));
 }
 
 /* The sort by an expression makes SQLite find all the rows before it gives the first. */
@@ -168,15 +179,24 @@ static bool remove_by(Catalog *catalog, const Shape *shape, const char *const *s
     return entries_prune(catalog, 0, error);
 }
 
-bool entries_remove_all(Catalog *catalog, const Shape *shape, GError **error)
+bool entries_forget_origins(Catalog *catalog, const Shape *shape, GError **error)
 {
     static const char *const statements[] = {
         "DELETE FROM rowfs_hidden WHERE top = ?2",
         "DELETE FROM rowfs_directories WHERE (SELECT top FROM rowfs_entries WHERE id = entry) = ?2",
-        ("UPDATE rowfs_entries SET removed = ?1 WHERE " IN_TREE " AND id != top"),
         NULL,
     };
     return remove_by(catalog, shape, statements, error);
+}
+
+bool entries_remove_tree(Catalog *catalog, const Shape *shape, GError **error)
+{
+    static const char *const statements[] = {
+        ("UPDATE rowfs_entries SET removed = ?1 WHERE " IN_TREE),
+        NULL,
+    };
+    return entries_forget_origins(catalog, shape, error) &&
+           remove_by(catalog, shape, statements, error);
 }
 
 bool entries_remove_changed(Catalog *catalog, const Shape *shape, GError **error)

@@ -9,10 +9,11 @@ typedef struct {
     int64_t id;
     bool live;
     bool just_added, just_removed; /* in this commit */
+    bool is_leftover;              /* set by the placer: its removal is not yet written */
     bool altered;
     bool same_link;
     mode_t mode;
-    int64_t mtime, blob, origin;
+    int64_t mtime, blob, origin, row;
 } Slot;
 
 bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char *link, Slot *slot,
@@ -22,6 +23,8 @@ bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char
 Batch *entries_new_batch(Catalog *catalog);
 bool entries_insert(Batch *batch, int64_t id, const Shape *shape, int64_t parent, const char *name,
                     const Placement *placement, GError **error);
+
+bool entries_remove(Catalog *catalog, int64_t id, GError **error);
 
 /* Undoes its removal in this commit. */
 bool entries_restore(Catalog *catalog, int64_t id, const Placement *placement, GError **error);
@@ -43,6 +46,9 @@ bool entries_hide(Catalog *catalog, const Slot *slot, GError **error);
 bool entries_insert_hidden(Catalog *catalog, const Shape *shape, int64_t parent, const char *name,
                            const Placement *file, GError **error);
 
+/* The id of each. Those that it has given may be removed under it. */
+Query entries_query_live(Catalog *catalog, int64_t top);
+
 /* The hidden files that nothing later covers any more:
  * id, parent, name, mode, size, mtime, blob, row, origin, link. The tables may change under it. */
 Query entries_query_uncovered(Catalog *catalog, const Shape *shape);
@@ -50,8 +56,13 @@ Query entries_query_uncovered(Catalog *catalog, const Shape *shape);
 /* The mode and mtime of a row's named file, shown or hidden, if it has one. */
 bool entries_read_row(Catalog *catalog, const Shape *shape, Placement *file, GError **error);
 
+/* Drops what only a tree of named files has: hidden files, and directories kept when empty. */
+bool entries_forget_origins(Catalog *catalog, const Shape *shape, GError **error);
+
+/* With its top. */
+bool entries_remove_tree(Catalog *catalog, const Shape *shape, GError **error);
+
 /* As their namesakes in placer.h. Directories that they leave empty go too. */
-bool entries_remove_all(Catalog *catalog, const Shape *shape, GError **error);
 bool entries_remove_changed(Catalog *catalog, const Shape *shape, GError **error);
 bool entries_remove_retiring(Catalog *catalog, const Shape *shape, GError **error);
 

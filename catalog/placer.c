@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "catalog/entries.h"
+#include "catalog/leftovers.h"
 #include "catalog/names.h"
 
 #include <inttypes.h>
@@ -10,13 +11,14 @@
 
 #define MAX_CACHED_DIRECTORIES 16384
 #define SEEN_BYTES (128 * KIB)
-#define MAX_WAITING 32
+#define MAX_WAITING 128
 
 struct Placer {
     Draft *draft;
     const Shape *shape;
     GHashTable *directories; /* clean path to entry number */
     GHashTable *last_files;  /* directory to its last file, where a folder is made again */
+    Leftovers *leftovers;    /* where any tree is */
     GString *path, *name;
     int64_t first_own; /* the directories from this number on hold only what this placer put */
     uint8_t *seen;     /* a bit for the hash of each name asked for in those */
@@ -47,6 +49,7 @@ void placer_free(Placer *placer)
 {
     g_hash_table_unref(placer->directories);
     g_clear_pointer(&placer->last_files, g_hash_table_unref);
+    g_clear_pointer(&placer->leftovers, leftovers_free);
     g_string_free(placer->path, true);
     g_string_free(placer->name, true);
     g_free(placer->seen);
@@ -67,11 +70,11 @@ bool placer_flush(Placer *placer, GError **error)
 
 bool placer_remove_all(Placer *placer, GError **error)
 {
-    placer_forget(placer);
-    if (placer->shape->query && !placer->last_files)
+    g_assert(!placer->leftovers && placer->first_own == placer->draft->last_entry);
+    if (placer->shape->query)
         placer->last_files = g_hash_table_new(NULL, NULL);
-    return placer_flush(placer, error) &&
-           entries_remove_all(placer->draft->catalog, placer->shape, error);
+    placer->leftovers = leftovers_new(placer->draft, placer->shape);
+    return entries_forget_origins(placer->draft->catalog, placer->shape, error);
 }
 
 bool placer_remove_changed(Placer *placer, GError **error)
@@ -103,13 +106,25 @@ static uint64_t hash_name(int64_t parent, const char *name)
     return XXH3_64bits_withSeed(name, strlen(name), (uint64_t)parent);
 }
 
-static bool insert(Placer *placer, int64_t id, int64_t parent, const char *name,
+/* Under a new id, in the slot of its name. */
+static bool insert(Placer *placer, const Slot *slot, int64_t parent, const char *name,
                    const Placement *placement, GError **error)
 {
-    if (placer->waiting_count == MAX_WAITING && !placer_flush(placer, error))
+    if ((slot->is_leftover && !entries_remove(placer->draft->catalog, slot->id, error)) ||
+        (placer->waiting_count == MAX_WAITING && !placer_flush(placer, error)))
         return false;
     placer->waiting[placer->waiting_count++] = hash_name(parent, name);
-    return entries_insert(placer->batch, id, placer->shape, parent, name, placement, error);
+    return entries_insert(placer->batch, ++placer->draft->last_entry, placer->shape, parent, name,
+                          placement, error);
+}
+
+static bool put_back(Placer *placer, const Slot *slot, const Placement *placement, GError **error)
+{
+    if (placer->leftovers)
+        leftovers_put_back(placer->leftovers, slot->id);
+    bool is_as_it_was = slot->is_leftover && slot->row == placement->row &&
+                        slot->origin == placement->origin && slot->altered == placement->altered;
+    return is_as_it_was || entries_restore(placer->draft->catalog, slot->id, placement, error);
 }
 
 /* Every name is asked for before it is taken. So in a new tree, most need no query. */
@@ -129,7 +144,13 @@ static bool find(Placer *placer, int64_t parent, const char *name, const char *l
     for (unsigned i = 0; i < placer->waiting_count; i++)
         if (placer->waiting[i] == hash && !placer_flush(placer, error))
             return false;
-    return entries_find(placer->draft->catalog, parent, name, link, slot, error);
+    if (!entries_find(placer->draft->catalog, parent, name, link, slot, error))
+        return false;
+    if (slot->live && placer->leftovers && leftovers_have(placer->leftovers, slot->id)) {
+        slot->live = false;
+        slot->just_removed = slot->is_leftover = true;
+    }
+    return true;
 }
 
 /* Finds or makes the directory `wanted`, or where a file has that name, `wanted~1` and so on. */
@@ -155,9 +176,9 @@ static bool enter(Placer *placer, const char *wanted, int64_t *directory, GError
         return true;
     placer->renamed += attempt > 0;
     if (slot.just_removed && S_ISDIR(slot.mode))
-        return entries_restore(placer->draft->catalog, slot.id, &made, error);
-    *directory = ++placer->draft->last_entry;
-    return insert(placer, *directory, parent, name->str, &made, error);
+        return put_back(placer, &slot, &made, error);
+    *directory = placer->draft->last_entry + 1;
+    return insert(placer, &slot, parent, name->str, &made, error);
 }
 
 /* `path` is clean, and is changed only for the time of the call. */
@@ -221,19 +242,21 @@ static bool occupy(Placer *placer, int64_t parent, const char *name, Placement f
     if (is_text && !entries_has_text(catalog, slot, &file, &same, error))
         return false;
 
+    /* Only a table's files are found by their rows. A folder's may be places, which shift. */
+    if (placer->shape->query)
+        file.row = 0;
     file.mtime = choose_mtime(placer, &file, slot, same);
     if (same && slot->just_removed && slot->mode == file.mode && slot->mtime == file.mtime &&
         keeps_order(placer, parent, slot->id))
-        return entries_restore(catalog, slot->id, &file, error);
+        return put_back(placer, slot, &file, error);
 
     if (is_text) {
         file.blob = ++placer->draft->last_text;
         if (!entries_insert_text(catalog, &file, error))
             return false;
     }
-    int64_t id = ++placer->draft->last_entry;
-    keeps_order(placer, parent, id);
-    return insert(placer, id, parent, name, &file, error);
+    keeps_order(placer, parent, placer->draft->last_entry + 1);
+    return insert(placer, slot, parent, name, &file, error);
 }
 
 /* The row's number is nearly always enough; the count makes sure, without trying each in turn. */
@@ -338,7 +361,8 @@ static bool unhide(Placer *placer, GError **error)
 
 bool placer_finish(Placer *placer, GError **error)
 {
-    if (!placer_flush(placer, error))
+    if (!placer_flush(placer, error) ||
+        (placer->leftovers && !leftovers_remove(placer->leftovers, error)))
         return false;
     const char *name = placer->shape->name;
     if (placer->replaced)

@@ -19,6 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Placer, placer_free)
 /* Drops what it remembers of the entries, after a rollback. */
 void placer_forget(Placer *placer);
 
+/* Only as the first call. Queries see the removal after placer_finish(). */
 bool placer_remove_all(Placer *placer, GError **error);
 
 /* The files of the table's rows in rowfs_changed. */

@@ -163,9 +163,7 @@ bool shape_store(Shape *shape, Draft *draft, GError **error)
 bool shape_remove(const Shape *shape, Draft *draft, GError **error)
 {
     draft->changed = true;
-    return entries_remove_all(draft->catalog, shape, error) &&
-           query_run(draft->catalog, "UPDATE rowfs_entries SET removed = ?1 WHERE id = ?2",
-                     ARGS(arg_int(shape->top)), error) &&
+    return entries_remove_tree(draft->catalog, shape, error) &&
            query_run(draft->catalog, "UPDATE rowfs_shapes SET removed = ?1 WHERE id = ?2",
                      ARGS(arg_int(shape->id)), error);
 }

@@ -61,6 +61,12 @@ class Rowfs:
         """The message of a command that must fail."""
         return self.run(*arguments, status=status).stderr
 
+    def traffic(self, *arguments):
+        """The bytes that a command reads and writes, as `rchar` and `wchar`."""
+        script = ["sh", "-ec", '"$@" >/dev/null; cat /proc/$$/io', "sh", self.binary, *arguments]
+        counts = subprocess.check_output(script, env=self.env, cwd=self.directory, text=True)
+        return {name: int(count) for name, count in re.findall(r"(\w+): (\d+)", counts)}
+
     def rows(self, *arguments):
         """The rows that a command prints, as dicts."""
         output = self.run(*arguments, "--format", "json").stdout

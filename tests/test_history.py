@@ -1,8 +1,11 @@
 """Earlier commits, lists of changes, and mounts that follow new ones."""
 
+import itertools
 import os
+import random
 import subprocess
 
+import pytest
 from archives import PNG, write_tar
 from harness import files_below, wait_until
 from written import large, literal, shows
@@ -33,6 +36,56 @@ def test_changes_are_net_since_a_commit_or_time(db, rowfs):
     assert len(rowfs.rows("changes", db.path, "t", "--since=2001-01-01")) == 3
     assert "the newest is 6" in db.run("changes", "t", "--since=7", status=1).stderr
     assert "neither" in db.run("changes", "t", "--since=monday", status=2).stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_changes_between_any_two_commits_are_their_difference(db, seed):
+    chance = random.Random(seed)
+
+    def statement(number):
+        some = f"_rowid % 4 = {chance.randrange(4)}"
+        inserts = f"INSERT INTO t VALUES ({number}), ({number})"
+        updates = f"UPDATE t SET n = {number} WHERE {some}"
+        return chance.choice([inserts, inserts, updates, f"DELETE FROM t WHERE {some}"])
+
+    db("CREATE TABLE t (n INT)")
+    for step in range(0, 24, 3):
+        db(f"BEGIN; {'; '.join(statement(step + i) for i in range(3))}; COMMIT")
+    commits = [commit["commit"] for commit in db.log()]
+    states = {at: dict(db.values("SELECT _rowid, n FROM t", f"--at={at}")) for at in commits}
+    for since, at in itertools.combinations_with_replacement(commits, 2):
+        old, new = states[since], states[at]
+        expected = [
+            (row, "inserted" if row not in old else "updated" if row in new else "deleted")
+            for row in sorted(old | new)
+            if old.get(row) != new.get(row)
+        ]
+        query = f"SELECT _rowid, change FROM table_changes('t', {since})"
+        assert db.values(query, f"--at={at}") == expected
+
+
+def fill_many(db):
+    numbers = "WITH c(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM c LIMIT 100000) SELECT n FROM c"
+    db(
+        f"CREATE TABLE t (n INT, note TEXT); INSERT INTO t SELECT n, printf('%200d', n) FROM ({numbers})"
+    )
+
+
+def test_a_few_changes_are_listed_without_reading_the_table(db, rowfs):
+    fill_many(db)
+    db("UPDATE t SET n = -1 WHERE _rowid = 5; DELETE FROM t WHERE _rowid = 50000")
+    assert (
+        rowfs.traffic("changes", db.path, "t", "--since=2")["rchar"] < db.path.stat().st_size / 10
+    )
+
+
+def test_a_commit_writes_only_the_files_of_a_folder_that_changed(db, rowfs):
+    fill_many(db)
+    before = db.path.stat().st_size
+    db.run("folder", "f", "--query=SELECT n % 7 AS d, n FROM t", "--path=n={d}/{n}")
+    written = rowfs.traffic("sql", db.path, "DELETE FROM t WHERE n = 8")["wchar"]
+    assert written < (db.path.stat().st_size - before) / 10
+    assert sorted(map(int, os.listdir(rowfs.mount(db.path) / "f/1")))[:2] == [1, 15]
 
 
 def test_a_folder_holds_what_is_new_since_a_commit(db, rowfs):

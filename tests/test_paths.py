@@ -171,6 +171,36 @@ def test_columns_that_no_path_uses_still_shape_a_folders_rows(pets, query, names
     assert os.listdir(pets.mount("f")) == names
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_folder_that_has_followed_its_table_is_like_a_new_one(rowfs, db, seed):
+    """The few names clash, and are now files and now directories."""
+    chance = random.Random(seed)
+
+    def path():
+        return "/".join(chance.choices("ab", k=chance.randint(1, 3)))
+
+    def make(name):
+        db.run("folder", name, "--query=SELECT p, b FROM t ORDER BY k, _rowid", "--path={p}")
+
+    def shown(top):
+        walk = [(os.path.relpath(at, top), files) for at, _, files in os.walk(top)]
+        return sorted(walk), files_below(top)
+
+    db("CREATE TABLE t (p TEXT, k INT, b BLOB)")
+    make("old")
+    for step in range(15):
+        some = f"WHERE _rowid % 3 = {chance.randrange(3)}"
+        insert = f"INSERT INTO t VALUES ('{path()}', {chance.randrange(9)}, x'{step:02x}')"
+        change = chance.choice([f"p = '{path()}'", f"k = {chance.randrange(9)}", "b = x'ff'"])
+        other = chance.choice([insert, f"UPDATE t SET {change} {some}", f"DELETE FROM t {some}"])
+        db(f"{insert}; {other}")
+        make(f"new{step}")
+        point = rowfs.mount(db.path)
+        assert shown(point / "old") == shown(point / f"new{step}")
+        rowfs.unmount(point)
+        db.run("folder", f"new{step}", "--remove")
+
+
 def test_a_folder_of_counts_follows_its_table(pets):
     pets.add(THREE)
     pets.folder("WITH c AS (SELECT count(*) AS n FROM t) SELECT * FROM c", "n=count")

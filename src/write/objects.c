@@ -37,8 +37,7 @@ ObjectWriter *object_writer_new(Catalog *catalog)
 {
     ObjectWriter *objects = g_new0(ObjectWriter, 1);
     objects->catalog = catalog;
-    objects->new_objects =
-        batch_new(catalog, "rowfs_objects", "id, " OBJECT_FIELDS);
+    objects->new_objects = batch_new(catalog, "rowfs_objects", "id, " OBJECT_FIELDS);
     objects->new_inputs = batch_new(catalog, "rowfs_inputs", "added, id, source, object, origin");
     return objects;
 }
