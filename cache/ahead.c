@@ -22,15 +22,34 @@ static bool is_worth_joining(Cache *cache, const CacheRange *run, const CacheRan
            next->offset <= run->offset + run->length + gap;
 }
 
+/* Takes out the parts, from `first` on, that lie wholly between the wanted ranges: both of their
+ * neighbours are on disk, so to fetch them joins nothing. A load's ranges ascend; a guess that
+ * does not may be dropped too. */
+static void drop_gaps(GArray *parts, guint first, const CacheRange *wanted, const CacheRange *end)
+{
+    guint kept = first;
+    for (guint i = first; i < parts->len; i++) {
+        CacheRange part = g_array_index(parts, CacheRange, i);
+        while (wanted < end && wanted->offset + wanted->length <= part.offset)
+            wanted++;
+        if (wanted < end && wanted->offset < part.offset + part.length)
+            g_array_index(parts, CacheRange, kept++) = part;
+    }
+    g_array_set_size(parts, kept);
+}
+
 /* Joins neighbours, and gives the parts that are not on disk. */
 static GArray *missing_runs(Cache *cache, const CacheRange *ranges, size_t count)
 {
     GArray *missing = g_array_new(false, false, sizeof(CacheRange));
-    for (size_t i = 0; i < count;) {
-        CacheRange run = ranges[i++];
-        for (; i < count && is_worth_joining(cache, &run, &ranges[i]); i++)
-            run.length = MAX(run.length, ranges[i].offset + ranges[i].length - run.offset);
+    for (const CacheRange *next = ranges; next < ranges + count;) {
+        const CacheRange *start = next;
+        CacheRange run = *next++;
+        for (; next < ranges + count && is_worth_joining(cache, &run, next); next++)
+            run.length = MAX(run.length, next->offset + next->length - run.offset);
+        guint first = missing->len;
         cache_find_missing(cache, run, missing);
+        drop_gaps(missing, first, start, next);
     }
     return missing;
 }

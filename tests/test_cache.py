@@ -42,6 +42,14 @@ def test_what_was_read_outlasts_the_mount(shard):
     assert epoch(data, 1) == 0
 
 
+def test_warming_what_was_read_fetches_nothing_between_the_files(shard, rowfs, http_server):
+    data = shard(random_files(60, 100 * KIB))
+    epoch(data, 0, "--no-fill", "--lookahead=0")
+    http_server.log.clear()
+    rowfs.run("warm", data.mount())
+    assert http_server.log == []
+
+
 def test_warming_takes_few_requests_and_only_what_is_named(shard, rowfs, http_server):
     first = random_files(200, 30 * KIB)
     data = shard(first | {"other/big": os.urandom(4 * MIB), "other/one": b"1"})
