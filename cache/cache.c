@@ -3,14 +3,14 @@
 #include <stdatomic.h>
 #include <string.h>
 
-Cache *cache_new(const CacheOptions *options, CacheFetch fetch, void *data)
+Cache *cache_new(const CacheOptions *options, Fetcher fetcher)
 {
     Cache *cache = g_new(Cache, 1);
     memory_init(&cache->memory);
     cache->merge_gap = options->merge_gap;
     cache->disk = disk_new(options->directory, options->size);
     cache->writeback = writeback_new(&cache->memory, cache->disk);
-    cache->queue = queue_new(&cache->memory, cache->writeback, options->merge_gap, fetch, data);
+    cache->queue = queue_new(&cache->memory, cache->writeback, options->merge_gap, fetcher);
     return cache;
 }
 

@@ -41,8 +41,14 @@ typedef struct {
 /* Starts to fetch a range. It must not call the sink itself. */
 typedef void (*CacheFetch)(void *data, Object *object, uint64_t offset, uint64_t length, Sink sink);
 
+typedef struct {
+    CacheFetch fetch;
+    void *data;
+    unsigned most; /* fetches at a time; the others wait in the cache, in order of urgency */
+} Fetcher;
+
 /* Leaves the directory alone until it is first needed. */
-Cache *cache_new(const CacheOptions *options, CacheFetch fetch, void *data);
+Cache *cache_new(const CacheOptions *options, Fetcher fetcher);
 
 /* Fails what waits for its turn to be fetched, and all later misses. */
 void cache_stop(Cache *cache);

@@ -5,10 +5,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* Guesses leave some connections to readers that wait. */
-#define MAX_REQUESTS 320
-#define MAX_GUESSING_REQUESTS 256
-
 /* On an idle link small requests end sooner; on a busy one large ones cost less. */
 #define SMALL_REQUEST (1 * MIB)
 #define LARGE_REQUEST (2 * MIB)
@@ -24,8 +20,8 @@ struct Queue {
     Memory *memory;
     Writeback *writeback;
     uint64_t merge_gap;
-    CacheFetch fetch;
-    void *fetch_data;
+    Fetcher fetcher;
+    unsigned most_guessing; /* guesses leave some requests to readers that wait */
     _Atomic int64_t delay;
 
     /* Under Memory.mutex. */
@@ -167,9 +163,9 @@ static void request_done(void *data, const GError *error)
 static Extent *next_in_line(Queue *queue)
 {
     Memory *memory = queue->memory;
-    bool may_guess = queue->stopped || (queue->requests < MAX_GUESSING_REQUESTS &&
+    bool may_guess = queue->stopped || (queue->requests < queue->most_guessing &&
                                         memory->bytes[EXTENT_FETCHING] < queue->flight_limit);
-    if (queue->requests >= MAX_REQUESTS)
+    if (queue->requests >= queue->fetcher.most)
         return NULL;
 
     Extent *extent = NULL;
@@ -222,8 +218,9 @@ void queue_run(Queue *queue)
             close_request(request, error);
             leave(queue);
         } else {
-            queue->fetch(queue->fetch_data, request->object, request->offset,
-                         request->end - request->offset, (Sink){receive, {request_done, request}});
+            queue->fetcher.fetch(queue->fetcher.data, request->object, request->offset,
+                                 request->end - request->offset,
+                                 (Sink){receive, {request_done, request}});
         }
     }
 }
@@ -232,19 +229,18 @@ bool queue_is_backed_up(const Queue *queue)
 {
     const Memory *memory = queue->memory;
     return memory->bytes[EXTENT_GUESSED] > queue->flight_limit ||
-           memory->lists[EXTENT_GUESSED].length > 8 * MAX_GUESSING_REQUESTS;
+           memory->lists[EXTENT_GUESSED].length > 8 * queue->most_guessing;
 }
 
-Queue *queue_new(Memory *memory, Writeback *writeback, uint64_t merge_gap, CacheFetch fetch,
-                 void *data)
+Queue *queue_new(Memory *memory, Writeback *writeback, uint64_t merge_gap, Fetcher fetcher)
 {
     Queue *queue = g_new(Queue, 1);
     *queue = (Queue){
         .memory = memory,
         .writeback = writeback,
         .merge_gap = merge_gap,
-        .fetch = fetch,
-        .fetch_data = data,
+        .fetcher = fetcher,
+        .most_guessing = fetcher.most * 4 / 5,
         .flight_limit = FIRST_FLIGHT,
         .drained = PTHREAD_COND_INITIALIZER,
     };

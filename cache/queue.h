@@ -14,8 +14,7 @@ typedef struct {
     Done done;
 } Waiter;
 
-Queue *queue_new(Memory *memory, Writeback *writeback, uint64_t merge_gap, CacheFetch fetch,
-                 void *data);
+Queue *queue_new(Memory *memory, Writeback *writeback, uint64_t merge_gap, Fetcher fetcher);
 
 /* Waits for the requests under way. */
 void queue_free(Queue *queue);

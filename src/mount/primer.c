@@ -78,7 +78,7 @@ void primer_free(Primer *primer)
 bool primer_notice_read(Primer *primer, fuse_req_t request)
 {
     pid_t reader = fuse_req_ctx(request)->pid;
-    if (reader == primer->thread)
+    if (!primer->device || reader == primer->thread)
         return false;
     if (atomic_exchange(&primer->last_reader, reader) != reader)
         primer->reads_in_a_row = 0;
@@ -179,6 +179,8 @@ static bool count_down(void *left, const char *name G_GNUC_UNUSED, const Entry *
 
 void primer_notice_lookup(Primer *primer, uint64_t directory)
 {
+    if (!primer->device)
+        return;
     size_t lookups = count_lookup(primer, directory);
     size_t asked_at = FIRST_ASKED_AT;
     while (asked_at < MIN(lookups, LAST_ASKED_AT))

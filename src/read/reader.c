@@ -29,7 +29,7 @@ Reader *reader_new(const ReaderOptions *options)
 {
     Reader *reader = g_new(Reader, 1);
     reader->store = store_new(options->allow);
-    reader->cache = cache_new(&options->cache, fetch, reader->store);
+    reader->cache = cache_new(&options->cache, (Fetcher){fetch, reader->store, STORE_MAX_REQUESTS});
     reader->cache_directory = g_strdup(options->cache.directory);
     reader->units = units_new(reader);
     reader->attempts = pool_new("decode", ATTEMPT_THREADS);
