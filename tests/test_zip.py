@@ -121,10 +121,12 @@ def test_names_in_each_encoding(rowfs, tmp_path):
         member(b"extra-?", extra=unicode_path(b"extra-?", "extra-世")),
         member(b"renamed", extra=unicode_path(b"before", "stale")),
         member(b"dos\\file", host=DOS),
+        member(b"java/back\\slash", host=DOS),
         member(b"unix\\file"),
     )
     assert set(files_below(rowfs.mount(path))) == {
-        *("flagged-é", "unflagged-é", "cp437-é", "extra-世", "renamed", "dos/file", "unix\\file")
+        *("flagged-é", "unflagged-é", "cp437-é", "extra-世", "renamed"),
+        *("dos/file", "java/back\\slash", "unix\\file"),
     }
 
 

@@ -71,7 +71,8 @@ static bool decode_name(Zip *zip, const ZipEntry *entry, GError **error)
             return false;
         set_path(zip, text, size);
     }
-    if (entry->host == HOST_DOS)
+    /* Java claims DOS on any system, and in Shift JIS a backslash may be half of a character. */
+    if (entry->host == HOST_DOS && !strchr(zip->path->str, '/'))
         g_strdelimit(zip->path->str, "\\", '/');
     return true;
 }
