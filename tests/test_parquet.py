@@ -152,6 +152,13 @@ def test_value_with_no_signature_takes_its_extension_from_its_row(rowfs, add):
     assert mounted(rowfs) == {"0.csv": b"1,2", "1.txt": b"words", "2.png": png}
 
 
+def test_file_from_an_archive_does_not_take_the_archive_s_extension(rowfs, add):
+    png = picture(1, "PNG")
+    paths = ["zip://a.png::/data/all.zip", "http://[::1]/a.apng"]
+    add({"image": pa.array([{"bytes": png, "path": path} for path in paths], FILE)})
+    assert mounted(rowfs) == {"0.png": png, "1.apng": png}
+
+
 def test_file_without_bytes_is_read_from_its_path(rowfs, add, tmp_path):
     (tmp_path / "clips").mkdir()
     (tmp_path / "clips/a.wav").write_bytes(b"outside")

@@ -25,11 +25,18 @@ static const char *ext_before(const char *name, const char *end)
     return (size_t)(end - start) < LONGEST_EXT ? start - 1 : NULL;
 }
 
+/* fsspec's "zip://a.flac::https://host/all.zip" ends in the name of the archive. */
+static bool is_chained_url(const char *name)
+{
+    const char *scheme_end = strstr(name, "://");
+    return scheme_end && scheme_end[3] != '[' && strstr(scheme_end, "::");
+}
+
 const char *ext_from_name(const char *name)
 {
     static const char *const compressors[] = {".gz", ".bz2", ".xz", ".zst", ".lz4", NULL};
 
-    const char *ext = ext_before(name, name + strlen(name));
+    const char *ext = is_chained_url(name) ? NULL : ext_before(name, name + strlen(name));
     const char *inner = ext && is_among(ext, compressors) ? ext_before(name, ext) : NULL;
     return inner ? inner : ext;
 }
