@@ -148,6 +148,12 @@ def test_damaged_compressed_tar_is_refused(rowfs, tmp_path, suffix, fault):
     assert packed.name in rowfs.fails("add", "c.rowfs", "t", packed)
 
 
+def test_long_zstd_window_is_not_called_damage(rowfs, tmp_path):
+    data = write_tar(tmp_path / "t.tar", random_files(1, KIB)).read_bytes()
+    (tmp_path / "t.tzst").write_bytes(subprocess.check_output(["zstd", "--long=28"], input=data))
+    assert "window is over 128 MiB" in rowfs.fails("add", "c.rowfs", "t", "t.tzst")
+
+
 def test_gzip_may_have_several_members_and_padding(rowfs, tmp_path):
     files = random_files(4, 10 * KIB)
     data = write_tar(tmp_path / "t.tar", files).read_bytes()

@@ -123,6 +123,9 @@ static bool fail_filter(Feed *feed, GError **error)
         return false;
     }
     const char *cause = LIBARCHIVE(error_string)(feed->filter);
+    if (cause && strstr(cause, "requires too much memory"))
+        return fail(error, ERROR_UNSUPPORTED,
+                    "its zstd window is over 128 MiB; decompress it with 'zstd -d --long=31'");
     return fail(error, ERROR_INVALID, "the compressed data is truncated or damaged%s%s",
                 cause ? ": " : "", cause ? cause : "");
 }
