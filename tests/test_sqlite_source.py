@@ -209,6 +209,18 @@ def test_table_is_chosen_or_the_choices_are_listed(rowfs, owner):
     assert list(files_below(point).values()) == [b"hello"]
 
 
+def test_table_or_view_that_cannot_be_read_is_named(rowfs, owner):
+    owner.create_function("own", 1, str, deterministic=True)
+    owner.executescript("""
+        CREATE TABLE photos (v BLOB); CREATE VIEW recent AS SELECT * FROM photos;
+        CREATE TABLE tags (tag, folded AS (own(tag)));
+    """)
+    add = ("add", "c.rowfs", "t", "photos.db")
+    assert "table tags: unknown function" in rowfs.fails(*add)
+    assert "views are not read" in rowfs.fails(*add, "--table=recent")
+    rowfs.run(*add, "--table=photos")
+
+
 def test_remote_or_damaged_database_is_refused(rowfs, tmp_path, owner, http_server):
     fill(owner, random_values(SIZES))
     data = (tmp_path / "photos.db").read_bytes()

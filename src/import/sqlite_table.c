@@ -107,8 +107,7 @@ static bool find_rowid(SqliteTable *table, GError **error)
     static const char *const names[] = {"rowid", "_rowid_", "oid"};
     for (size_t i = 0; i < G_N_ELEMENTS(names) && !table->rowid; i++)
         table->rowid = column_named(table, names[i]) ? NULL : names[i];
-    return table->rowid ||
-           fail(error, ERROR_UNSUPPORTED, "the columns of %s hide its rowid", table->name);
+    return table->rowid || fail(error, ERROR_UNSUPPORTED, "its columns hide its rowid");
 }
 
 /* An INTEGER PRIMARY KEY is the rowid, and has no index. Any other key is preferred to the rowid,
@@ -192,7 +191,9 @@ static void fail_choice(const GPtrArray *cells, const char *wanted, GError **err
     if (cells->len == 0)
         fail(error, ERROR_NOT_FOUND, "the database has no tables");
     else if (wanted)
-        fail(error, ERROR_NOT_FOUND, "no table is named %s; there are: %s", wanted, names->str);
+        fail(error, ERROR_NOT_FOUND,
+             "no ordinary table is named %s, and views are not read; there are: %s", wanted,
+             names->str);
     else
         fail(error, ERROR_FAILED, "choose one of its tables with --table: %s", names->str);
 }
@@ -212,8 +213,10 @@ SqliteTable *sqlite_table_choose(Database *database, const SourceOptions *option
         if (options->table && g_ascii_strcasecmp(options->table, row[0]) != 0)
             continue;
         g_autoptr(SqliteTable) table = table_read(database, row[0], *row[1] == '0', error);
-        if (!table)
+        if (!table) {
+            g_prefix_error(error, "table %s: ", row[0]);
             return NULL;
+        }
         if ((options->table || cells->len == 2 || has_files(table)) && candidates++ == 0)
             chosen = g_steal_pointer(&table);
     }
