@@ -81,6 +81,19 @@ def test_repeated_name_starts_another_sample(rowfs, tmp_path):
     assert files_below(rowfs.mount(tar, *FROM)) == {"0.jpg": b"1", "1.jpg": b"2", "1.cls": b"3"}
 
 
+@pytest.mark.parametrize(
+    ("names", "is_scattered"),
+    [
+        ("a.jpg b.cls c.jpg c.cls a.cls b.jpg", True),
+        ("a.jpg a.cls b.jpg c.png d.jpg", False),
+        ("a.txt b.txt", False),
+    ],
+)
+def test_scattered_samples_are_mentioned(rowfs, tmp_path, names, is_scattered):
+    tar = write_tar(tmp_path / "t.tar", dict.fromkeys(names.split(), b"1"))
+    assert ("--sort=name" in rowfs.run("add", "c.rowfs", "t", tar, *FROM).stderr) == is_scattered
+
+
 def test_members_of_no_sample_are_counted_and_take_no_row(rowfs, tmp_path):
     names = ["README", "x/._a.jpg", "x/a.jpg", "__meta__/info.json", "x/a.cls"]
     point = rowfs.mount(write_tar(tmp_path / "t.tar", dict.fromkeys(names, b"1")), *FROM)

@@ -27,6 +27,9 @@ typedef struct {
     Value values[1 + MAX_FIELDS]; /* the key, then one for each field */
     GString *first_stray;
     uint64_t stray_count;
+    size_t member_count;                       /* of the current sample */
+    bool has_label;                            /* whether one of them is a class or text */
+    uint64_t labelled_count, lone_label_count; /* of samples */
 } Samples;
 
 static void samples_free(Samples *samples)
@@ -97,6 +100,10 @@ static bool end_sample(Samples *samples, GError **error)
         return false;
     memset(samples->values, 0, row.count * sizeof(Value));
     g_string_truncate(samples->key, 0);
+    samples->labelled_count += samples->has_label;
+    samples->lone_label_count += samples->has_label && samples->member_count == 1;
+    samples->member_count = 0;
+    samples->has_label = false;
     return true;
 }
 
@@ -158,6 +165,8 @@ static bool add_member(void *data, const TarEntry *member, GError **error)
     field->blob.descriptor = descriptor_copy(&member->data);
     value->blobs = &field->blob;
     value->blob_count = 1;
+    samples->member_count++;
+    samples->has_label |= field->type != COLUMN_BLOB;
     return true;
 }
 
@@ -176,6 +185,9 @@ static bool scan_webdataset(Scan *scan, GError **error)
                   "members that are part of no sample were left out: %" G_GUINT64_FORMAT
                   " in a shard, starting with %s; --from tar shows them",
                   samples->stray_count, samples->first_stray->str);
+    if (samples->field_count > 1 && samples->lone_label_count > samples->labelled_count / 2)
+        scan_note(scan, "most labels are alone in their rows: a sample's members must be adjacent, "
+                        "as 'tar --sort=name' writes them");
     return true;
 }
 
