@@ -171,6 +171,12 @@ def test_file_without_bytes_is_read_from_its_path(rowfs, add, tmp_path):
     assert (root / "3.wav").read_bytes() == (root / "4399.wav").read_bytes() == b"outside"
 
 
+def test_outside_files_need_no_type_for_their_null_bytes(rowfs, add, tmp_path):
+    (tmp_path / "a.wav").write_bytes(b"outside")
+    add({"audio": [{"bytes": None, "path": "a.wav"}, None]})
+    assert mounted(rowfs) == {"0.wav": b"outside"}
+
+
 def test_missing_outside_file_is_named(rowfs, tmp_path):
     pq.write_table(pa.table({"a": pa.array([{"path": "gone.wav"}], FILE)}), tmp_path / "t.parquet")
     assert "gone.wav" in rowfs.fails("add", "c.rowfs", "t", "t.parquet")

@@ -106,16 +106,17 @@ static bool walk(Blobs *blobs, Branch *branch, Take take, GError **error)
     return true;
 }
 
-static Slot take_path(Branch *file)
+/* A leaf of the null type has no values, whatever its pages hold. */
+static Slot take_leaf(Branch *leaf)
 {
-    Slot path = cursor_take(&file->children[1].cursor);
-    return file->children[1].field->type.logical == LOGICAL_TEXT ? path : (Slot){0};
+    Slot slot = cursor_take(&leaf->cursor);
+    return leaf->field->type.logical == LOGICAL_NULL ? (Slot){0} : slot;
 }
 
 static bool scout_file(Blobs *blobs, Branch *file, GError **error)
 {
-    Slot bytes = cursor_take(&file->children[0].cursor);
-    Slot path = take_path(file);
+    Slot bytes = take_leaf(&file->children[0]);
+    Slot path = take_leaf(&file->children[1]);
     if (bytes.bytes || path.size == 0)
         return true;
     if (memchr(path.bytes, '\0', path.size))
@@ -162,8 +163,8 @@ static bool scout_ahead(Blobs *blobs, GError **error)
 static bool take_blob(Blobs *blobs, Branch *branch, GError **error)
 {
     bool is_file = branch->field->kind == FIELD_STRUCT;
-    Slot bytes = cursor_take(is_file ? &branch->children[0].cursor : &branch->cursor);
-    Slot path = is_file ? take_path(branch) : (Slot){0};
+    Slot bytes = take_leaf(is_file ? &branch->children[0] : branch);
+    Slot path = is_file ? take_leaf(&branch->children[1]) : (Slot){0};
     if (!bytes.bytes && path.size == 0)
         return true;
     if (blobs->found->len == MAX_LIST_BLOBS)

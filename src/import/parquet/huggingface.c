@@ -70,6 +70,7 @@ bool huggingface_is_file(const Field *field, const Field **bytes, const Field **
     *bytes = leaf_named(field, "bytes");
     *path = leaf_named(field, "path");
     /* Writers that infer types give a column of nothing but nulls none. */
-    return *bytes && (*bytes)->is_blob && *path && !(*path)->is_blob &&
+    return *bytes && ((*bytes)->is_blob || (*bytes)->type.logical == LOGICAL_NULL) && *path &&
+           !(*path)->is_blob &&
            ((*path)->type.logical == LOGICAL_TEXT || (*path)->type.logical == LOGICAL_NULL);
 }
