@@ -85,7 +85,7 @@ static Shape shape_of(const char *text)
     const char *whole = number + (*number == '-');
     size_t digits = count_digits(whole);
     const char *rest = whole + digits;
-    if (digits == 0)
+    if (digits == 0 && !(*rest == '.' && g_ascii_isdigit(rest[1])))
         return cell_is_missing(number) ? SHAPE_MISSING : SHAPE_TEXT;
     if (digits > 1 && *whole == '0')
         return SHAPE_TEXT;
