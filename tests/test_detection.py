@@ -54,6 +54,13 @@ def test_shards_are_read_without_what_lies_beside_them(rowfs, data, pattern):
     assert contents(rowfs) == A | B
 
 
+def test_parquet_shards_may_be_named_as_in_the_pandas_manual(rowfs, data):
+    write_parquet(data / "a.parquet.gzip", A)
+    write_parquet(data / "b.parquet.gzip", B)
+    add(rowfs, data)
+    assert contents(rowfs) == A | B
+
+
 def test_shards_without_an_extension_are_known_by_their_bytes(rowfs, data):
     write_parquet(data / "000000_0", A)
     write_parquet(data / "000001_0", B)

@@ -95,7 +95,7 @@ static bool recognise(const uint8_t *start, size_t count)
 
 const Format format_parquet = {
     .name = "parquet",
-    .suffixes = (const char *const[]){".parquet", ".parq", ".pq", NULL},
+    .suffixes = (const char *const[]){".parquet", ".parquet.gzip", ".parq", ".pq", NULL},
     .recognise = recognise,
     .scan = scan_parquet,
 };
