@@ -68,6 +68,9 @@ def test_help_has_an_example_and_agrees_with_the_man_page(rowfs, command):
         ("add c t", "too few arguments; usage: rowfs add CATALOG TABLE SOURCE..."),
         ("add c a.parquet b.parquet", "a table's name must come before the sources"),
         ("add c s3://bucket/a s3://bucket/b", "a table's name must come before the sources"),
+        ("export c p s3://bucket/out", "s3://bucket/out: is a URI, but this must be a local path"),
+        ("scan s3://bucket/parts", "must be a local path"),
+        ("mount a.tar s3://bucket/b.tar", "must be a local path"),
         ("refresh c t u", "too many arguments"),
         ("folder c f --path x", "--query is missing"),
         ("folder c f --query x", "--path is missing"),
@@ -139,7 +142,16 @@ def test_binary_cells_are_base64_and_no_formula(rowfs, album):
 
 
 def test_two_dashes_end_the_options(rowfs, album):
-    assert rowfs.run("sql", "--format=csv", album, "--", "-- one\nSELECT 1 a").stdout == b"a\n1\n"
+    assert "-x: no such file" in rowfs.fails("cat", album, "--", "-x")
+
+
+@pytest.mark.parametrize("comment", ["-- one", "--one", "-- n = 1"])
+def test_sql_that_starts_with_a_comment_is_no_option(rowfs, album, comment):
+    assert rowfs.run("sql", album, f"{comment}\nSELECT 1 a", "--format=csv").stdout == b"a\n1\n"
+
+
+def test_a_mount_point_with_no_parent_fails_before_indexing(rowfs):
+    assert "/no: no such directory" in rowfs.fails("mount", "http://127.0.0.1:9/a.tar", "no/mnt")
 
 
 def test_a_message_cannot_steer_the_terminal_or_forge_a_line(rowfs, album):

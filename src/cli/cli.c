@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include "base/units.h"
+#include "base/uri_root.h"
 #include "cli/suggest.h"
 
 #include <stdio.h>
@@ -141,6 +142,14 @@ char *const *cli_at_option(Cli *cli)
     return &cli->at;
 }
 
+bool cli_check_local(const char *path, GError **error)
+{
+    if (!*path)
+        return fail(error, ERROR_USAGE, "an empty name is not a directory");
+    return uri_scheme_length(path) == 0 ||
+           fail(error, ERROR_USAGE, "%s: is a URI, but this must be a local path", path);
+}
+
 bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds, GError **error)
 {
     static const char units[] = "smhdw";
@@ -219,6 +228,13 @@ static bool fail_unknown_option(const Cli *cli, const char *argument, GError **e
                 cli->command->name);
 }
 
+/* SQL that starts with a comment has the dashes of an option, and a second line. */
+static bool looks_like_option(const char *argument)
+{
+    return argument[0] == '-' && argument[1] && argument[strcspn(argument, "=\n")] != '\n' &&
+           !g_str_has_prefix(argument, "-- ");
+}
+
 /* GLib leaves unknown options among the arguments, and "--" too if a dash follows it. */
 static bool check_arguments(const Cli *cli, char **arguments, GError **error)
 {
@@ -228,7 +244,7 @@ static bool check_arguments(const Cli *cli, char **arguments, GError **error)
             memmove(argument, argument + 1, (g_strv_length(argument + 1) + 1) * sizeof *argument);
             break;
         }
-        if ((*argument)[0] == '-' && (*argument)[1])
+        if (looks_like_option(*argument))
             return fail_unknown_option(cli, *argument, error);
     }
 

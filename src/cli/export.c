@@ -10,8 +10,9 @@ static bool run(const Command *command, char **argv, GError **error)
     char *const *at = cli_at_option(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(Session) session =
-        arguments ? session_open(arguments[0], *at, reader_options, error) : NULL;
+    if (!arguments || !cli_check_local(arguments[2], error))
+        return false;
+    g_autoptr(Session) session = session_open(arguments[0], *at, reader_options, error);
     BlobReader *blobs = session ? session_blobs(session, (Guessing){0}, error) : NULL;
     if (!blobs)
         return false;

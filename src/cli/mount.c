@@ -43,6 +43,10 @@ static bool check_point(const char *point, char *const *sources, const char *cac
     for (char *const *source = sources; *source; source++)
         if (!g_uri_peek_scheme(*source) && !check_outside(point, *source, error))
             return false;
+    g_autofree char *parent = g_path_get_dirname(point);
+    if (!g_file_test(parent, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_NOT_FOUND, "%s: no such directory; make it, to mount in it",
+                    parent);
     return check_outside(point, cache, error) && mountpoint_prepare(point, error);
 }
 
@@ -205,6 +209,8 @@ static bool run(const Command *command, char **argv, GError **error)
 
     g_auto(GStrv) sources = g_strdupv(arguments);
     g_autofree char *given_point = g_steal_pointer(&sources[g_strv_length(sources) - 1]);
+    if (!cli_check_local(given_point, error))
+        return false;
     mount.point =
         mountpoint_is_handed_over(given_point) ? g_strdup(given_point) : real_path(given_point);
     if (!check_point(mount.point, sources, reader_options->cache.directory, error) ||

@@ -25,7 +25,8 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autoptr(Cli) cli = cli_new(command, NULL);
     const ReaderOptions *options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    g_autoptr(GPtrArray) tasks = arguments ? read_tasks(error) : NULL;
+    g_autoptr(GPtrArray) tasks =
+        arguments && cli_check_local(arguments[0], error) ? read_tasks(error) : NULL;
     if (!tasks)
         return false;
 
