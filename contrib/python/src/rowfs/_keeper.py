@@ -5,8 +5,10 @@ turns by one lock, and each holds a shared lock on a second file, so the last kn
 """
 
 import fcntl
+import io
 import json
 import os
+import select
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -37,12 +39,18 @@ def is_live(point: str) -> bool:
     return os.path.ismount(point)
 
 
-def run(*command: str) -> tuple[int, str]:
+def run(*command: str, ends_with_user: bool = False) -> tuple[int, str]:
+    nothing = subprocess.DEVNULL
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        process = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=subprocess.PIPE)
     except OSError as error:
         return 1, str(error)
-    return done.returncode, done.stderr.decode(errors="replace")
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            said = process.communicate(timeout=0.1)[1]
+            return process.returncode, said.decode(errors="replace")
+        if ends_with_user and select.select([sys.stdin], [], [], 0)[0]:
+            process.terminate()
 
 
 def join(job: dict[str, Any], users: TextIO) -> tuple[int, str]:
@@ -57,7 +65,7 @@ def join(job: dict[str, Any], users: TextIO) -> tuple[int, str]:
     users.truncate(0)
     users.write(job["identity"])
     users.flush()
-    return run("rowfs", "mount", *job["arguments"], point)
+    return run("rowfs", "mount", *job["arguments"], point, ends_with_user=True)
 
 
 def leave(job: dict[str, Any], users: TextIO, has_joined: bool) -> None:
@@ -72,7 +80,8 @@ def leave(job: dict[str, Any], users: TextIO, has_joined: bool) -> None:
 
 
 def main() -> None:
-    job = json.loads(sys.stdin.readline())
+    orders = io.FileIO(0, closefd=False)  # a buffer would hide the next order from select()
+    job = json.loads(orders.readline())
     with open(job["locks"] + ".users", "a+") as users:
         with turn(job):
             status, said = join(job, users)
@@ -81,7 +90,7 @@ def main() -> None:
         with suppress(BrokenPipeError):
             os.write(1, json.dumps({"status": status, "said": said}).encode() + b"\n")
         if status == 0:
-            sys.stdin.readline()
+            orders.readline()
             with turn(job):
                 leave(job, users, has_joined=True)
 
