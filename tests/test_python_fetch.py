@@ -75,8 +75,12 @@ def test_row_ids_come_in_any_form(table):
     found = table.catalog.sql("SELECT _rowid, n FROM t WHERE n IN (5, 9) ORDER BY n DESC")
     for ids in found, found["_rowid"], found.to_pandas(), np.array([9, 5]), iter((9, 5)):
         assert table.fetch_blobs("b", ids).to_pylist() == [VALUES[9], VALUES[5]]
+    twice = table.catalog.sql("SELECT _rowid, * FROM t WHERE n = 5")
+    assert table.fetch_blobs("b", twice).to_pylist() == [VALUES[5]]
     windows = table.catalog.sql("SELECT _rowid, 1, 2 FROM t WHERE n = 2")
     assert table.fetch_blob_ranges("b", windows).to_pylist() == [b"nl"]
+    picked = windows.to_pandas().iloc[[0, 0]]
+    assert table.fetch_blob_ranges("b", picked).to_pylist() == [b"nl"] * 2
 
 
 @pytest.mark.parametrize(
@@ -87,6 +91,8 @@ def test_row_ids_come_in_any_form(table):
         (lambda t: t.fetch_blobs("b", [2]), "no row 2"),
         (lambda t: t.fetch_blobs("b", [None]), "row ids must be"),
         (lambda t: t.fetch_blobs("b", [1 << 64]), "row ids must be"),
+        (lambda t: t.fetch_blobs("b", np.array([True, False])), "not a mask"),
+        (lambda t: t.fetch_blob_ranges("b", (1, 0, 1)), "each request is"),
         (lambda t: t.fetch_blobs("b", pa.table({"n": [1]})), "no _rowid"),
         (lambda t: t.fetch_blobs("n", []), "'n' is not a blob column; it has b, list"),
         (lambda t: t.fetch_blobs("b\0", [0]), "NUL"),
@@ -298,5 +304,19 @@ def test_fsspec_opens_a_catalogs_paths(rowfs, remote, http_server):
     found, missing = fs.cat_ranges(["t/2", "t/0"], -2, 99)
     assert (found, type(missing)) == (b"ne", FileNotFoundError)
     assert not fs.exists("t/0")
-    with pytest.raises(PermissionError):
-        fs.open("t/2", "wb")
+    assert fs.read_block("t/2", 1, 3) == b"nli"
+    assert fs.cat(["t/2", "t/0"], False, "omit") == {"t/2": b"inline"}
+    for change in fs.touch, fs.makedirs, fs.rm:
+        with pytest.raises(PermissionError):
+            change("t/2")
+
+
+def test_a_pickled_filesystem_works_in_another_directory(catalog, monkeypatch):
+    fsspec.register_implementation("rowfs", "rowfs.fsspec.RowfsFileSystem", clobber=True)
+    table = catalog.create_table("t", [{"b": b"abc"}])
+    pickled = pickle.dumps(fsspec.filesystem("rowfs", fo="c.rowfs", at=1))
+    catalog.sql("UPDATE t SET b = x'00'")
+    monkeypatch.chdir("/")
+    assert pickle.loads(pickled).cat("t/0") == b"abc"
+    with pytest.raises(TypeError, match="send its table and row id"):
+        pickle.dumps(table.fetch_blob_files("b", [0]))

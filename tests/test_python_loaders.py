@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import zlib
 from pathlib import Path
 
@@ -79,6 +80,27 @@ def test_a_mount_that_fails_says_why(package, loose):
         assert files_below(root) == {"a": b"first"}
 
 
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_indexing_ends_with_the_process_that_asked_for_the_mount(
+    rowfs, shard_url, http_server, how
+):
+    asked, go_on = threading.Event(), threading.Event()
+
+    def stall(request, response):
+        asked.set()
+        go_on.wait()
+
+    http_server.hook = stall
+    command = [sys.executable, "-c", RANK.replace("loose", shard_url)]
+    rank = subprocess.Popen(command, env=python_environment(rowfs), stderr=subprocess.PIPE)
+    try:
+        assert asked.wait(60)
+        rank.send_signal(how)
+        rank.communicate(timeout=20)  # the keeper has this pipe too
+    finally:
+        go_on.set()
+
+
 def test_ranks_share_a_mount_until_the_last_has_left_or_was_killed(rowfs, loose):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     options = {"env": python_environment(rowfs), "cwd": rowfs.directory, **pipes}
@@ -95,7 +117,7 @@ def test_ranks_share_a_mount_until_the_last_has_left_or_was_killed(rowfs, loose)
 
 LOADERS = """
 import json, subprocess, sys, zlib
-import rowfs
+import rowfs, torch
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, Subset
 from torchvision.datasets import DatasetFolder
 
@@ -122,12 +144,15 @@ if __name__ == "__main__":
         found["plain"] = epoch(files, sampler=sampler) if sampler.epoch == 1 else None
         stats = subprocess.check_output(["rowfs", "stats", root, "--format=json"])
         found["stats"] = json.loads(stats)
+        tensors = rowfs.torch.PlannedSampler(torch.tensor(list(sampler)).split(16), files)
+        found["tensors"] = epoch(files, batch_sampler=tensors)
 
     table = rowfs.open("c.rowfs")["t"]
     rows = rowfs.torch.Dataset(table, where="label = ?", parameters=[1], transform=of_sample)
     loaded = set(sys.modules)
     found["last"] = rows[-1][0]
     found["imported"] = sorted(set(sys.modules) - loaded)
+    found["one"] = rowfs.torch.Dataset(table, "LABEL")[1]
     table.catalog.sql("DELETE FROM t")
     found["rows"] = epoch(rows, batch_size=16, **workers)
     print(json.dumps(found))
@@ -141,12 +166,13 @@ def test_loaders_read_through_a_plan_and_with_no_mount(rowfs, shard_url, http_se
     (rowfs.directory / "loaders.py").write_text(LOADERS)
     found = json.loads(run_program(rowfs, TORCH, "loaders.py", start))
 
-    assert found["planned"] == found["batches"] == found["plain"]
+    assert found["planned"] == found["batches"] == found["tensors"] == found["plain"]
     assert len(set(found["planned"])) == 100
     assert (found["stats"]["plan_paths"], found["stats"]["plan_unknown"]) == (200, 0)
     images = pq.read_table(http_server.root / "train.parquet")["image"].to_pylist()
     assert found["rows"] == [zlib.crc32(image) for image in images[1::3]]
     assert found["last"] == found["rows"][-1]
+    assert found["one"] == {"LABEL": 1}
     assert found["imported"] == []  # each worker would pay for them
 
 

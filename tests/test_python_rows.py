@@ -53,6 +53,38 @@ def test_any_arrow_producer_makes_a_table_that_the_command_reads(rowfs, catalog,
     }
 
 
+def test_a_pandas_index_is_a_column_only_if_it_has_a_name(catalog):
+    frame = pd.DataFrame(ROWS)
+    table = catalog.create_table("t", frame.iloc[[2, 0, 1]])
+    table.add([frame.iloc[[0, 0]]])
+    table.add(frame.set_index("id"))
+    table.add(frame.set_index("id", drop=False))
+    found = catalog.sql("SELECT * FROM t")
+    assert found.column_names == ["_rowid", "id", "image", "_source"]
+    assert found["id"].to_pylist() == [3, 1, 2, 1, 1, 1, 2, 3, 1, 2, 3]
+
+
+def test_a_path_is_a_reference(catalog, tmp_path):
+    path = tmp_path / "a.png"
+    path.write_bytes(PNG)
+    rows = [{"b": path}, {"b": {"uri": path, "length": 4}}]
+    assert blobs(catalog.create_table("t", rows), "b") == [PNG, PNG[:4]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "error", "complaint"),
+    [
+        ({"name": "cat", "image": b"abc"}, ValueError, "name: is not a list of values"),
+        ({"a": [1, 2], "b": [1]}, ValueError, "a has 2, b has 1"),
+        ([(1, b"x")], TypeError, "list of dicts, not <class 'tuple'>"),
+        ([{"a": 1}, None], TypeError, "list of dicts, not <class 'NoneType'>"),
+    ],
+)
+def test_rows_of_a_wrong_shape_are_refused(catalog, rows, error, complaint):
+    with pytest.raises(error, match=complaint):
+        catalog.create_table("t", rows)
+
+
 SCALARS = {
     "bool": pa.array([True, False, None]),
     "int8": pa.array([-128, 127, None], pa.int8()),

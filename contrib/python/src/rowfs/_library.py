@@ -3,7 +3,7 @@
 import ctypes
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from ctypes import POINTER, Structure, c_char, c_char_p, c_double, c_int, c_int64, c_size_t
 from ctypes import c_void_p as pointer
 from pathlib import Path
@@ -135,6 +135,11 @@ def encode(text: "str | os.PathLike[str]") -> bytes:
 
 def encode_or_none(value: object) -> bytes | None:
     return None if value is None else encode(str(value))
+
+
+def listed(names: "str | os.PathLike[str] | Iterable[str]") -> list[str]:
+    """One name stands for a list of it, not for its letters."""
+    return [os.fspath(names)] if isinstance(names, str | os.PathLike) else list(names)
 
 
 def encode_all(texts: "list[str]") -> "ctypes.Array[c_char_p]":

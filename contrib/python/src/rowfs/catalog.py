@@ -77,7 +77,8 @@ class Catalog:
         return Catalog, (self.path, self._options)
 
     def __repr__(self) -> str:
-        return f"rowfs.open({self.path!r})"
+        at = self._options["at"]
+        return f"rowfs.open({self.path!r}{'' if at is None else f', at={at!r}'})"
 
     @property
     def commit(self) -> int:
@@ -139,7 +140,7 @@ class Catalog:
         self, paths: Sequence[str], seconds: int = 300, **options: "Unpack[Sharing]"
     ) -> list[str | None]:
         """A presigned URL for each file, as `rowfs share` prints them."""
-        names = [paths] if isinstance(paths, str) else list(paths)
+        names = _library.listed(paths)
         blobs = _library.find_files(self._handle, _library.encode_all(names), len(names))
         return share(blobs, seconds, options)
 
@@ -166,6 +167,6 @@ def open(
         "at": at,
         "cache_dir": cache_dir and os.path.abspath(cache_dir),
         "cache_size": cache_size,
-        "allow": [allow] if isinstance(allow, str) else list(allow),
+        "allow": _library.listed(allow),
     }
     return Catalog(path if "://" in path else os.path.abspath(path), options)

@@ -3,7 +3,7 @@
 import ctypes
 import errno
 import io
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _library
 
@@ -33,6 +33,9 @@ class BlobFile(io.RawIOBase):
         self._blobs = None
         self._buffer = b""
         super().close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a blob's file cannot be pickled; send its table and row id, or its bytes")
 
     def readable(self) -> bool:
         return True

@@ -4,7 +4,8 @@ import os
 import stat
 from array import array
 from datetime import datetime, timezone
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
@@ -30,6 +31,12 @@ def _details(names: list[str], entries: pa.Table) -> list[dict[str, Any]]:
     ]
 
 
+class _File(BlobFile):
+    @property
+    def size(self) -> int:  # type: ignore[override]  # fsspec takes it for a number
+        return self._size
+
+
 class RowfsFileSystem(AbstractFileSystem):
     """`fo` is the catalog. Other options are those of `rowfs.open`."""
 
@@ -50,6 +57,10 @@ class RowfsFileSystem(AbstractFileSystem):
         if target_protocol not in (None, "file", "local") and "://" not in path:
             path = f"{target_protocol}://{path}"
         self.catalog = open_catalog(path, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By absolute paths, since a worker may have another directory."""
+        return partial(type(self), **self.catalog._options), (self.catalog.path,)
 
     @classmethod
     def _strip_protocol(cls, path: Any) -> str:
@@ -78,11 +89,16 @@ class RowfsFileSystem(AbstractFileSystem):
         names = _library.encode_all([self._strip_protocol(path) for path in paths])
         return _library.find_files(self.catalog._handle, names, len(paths))
 
+    def _refuse(self, path: str, *more: Any, **options: Any) -> NoReturn:
+        raise PermissionError(f"{path}: a catalog's files are read-only")
+
+    mkdir = makedirs = rmdir = _rm = cp_file = _refuse
+
     def _open(self, path: str, mode: str = "rb", **options: Any) -> BlobFile:
         if mode != "rb":
-            raise PermissionError(f"{path}: a catalog's files are read-only")
+            self._refuse(path)
         blobs = self._find([path])
-        return BlobFile(blobs, 0, _library.blobs_size(blobs, 0))
+        return _File(blobs, 0, _library.blobs_size(blobs, 0))
 
     def _fetch(self, paths: list[str], starts: list[Any], ends: list[Any]) -> list[bytes]:
         blobs = self._find(paths)
@@ -97,7 +113,9 @@ class RowfsFileSystem(AbstractFileSystem):
     ) -> bytes:
         return self._fetch([path], [start], [end])[0]
 
-    def cat_ranges(self, paths: list[str], starts: Any, ends: Any, **options: Any) -> list[Any]:
+    def cat_ranges(
+        self, paths: list[str], starts: Any, ends: Any, *more: Any, **options: Any
+    ) -> list[Any]:
         """All in one batch. If that fails, one by one, so that each gets its own outcome."""
         starts, ends = (
             each if isinstance(each, list) else [each] * len(paths) for each in (starts, ends)
@@ -105,9 +123,9 @@ class RowfsFileSystem(AbstractFileSystem):
         try:
             return self._fetch(paths, starts, ends)
         except (OSError, ValueError):
-            return list(super().cat_ranges(paths, starts, ends, **options))
+            return list(super().cat_ranges(paths, starts, ends, *more, **options))
 
-    def cat(self, path: Any, recursive: bool = False, **options: Any) -> Any:
+    def cat(self, path: Any, recursive: bool = False, *more: Any, **options: Any) -> Any:
         """Likewise."""
         paths = self.expand_path(path, recursive=recursive)
         if not isinstance(path, list) and paths == [self._strip_protocol(path)]:
@@ -116,4 +134,4 @@ class RowfsFileSystem(AbstractFileSystem):
             starts, ends = ([options.get(name)] * len(paths) for name in ("start", "end"))
             return dict(zip(paths, self._fetch(paths, starts, ends), strict=True))
         except (OSError, ValueError):
-            return super().cat(path, recursive, **options)
+            return super().cat(path, recursive, *more, **options)

@@ -1,9 +1,10 @@
 """Users' data as Arrow streams for the library, and its streams and arrays as pyarrow's."""
 
 import ctypes
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
@@ -36,7 +37,8 @@ def _as_blob(value: Any) -> Any:
     if isinstance(value, Mapping):
         if unknown := value.keys() - {field.name for field in BLOB}:
             raise ValueError(f"a blob has data, or uri, offset and length; not {min(unknown)!r}")
-        return value
+        uri = value.get("uri")
+        return {**value, "uri": _library.encode(uri)} if isinstance(uri, os.PathLike) else value
     return None if value is None else {"uri": _library.encode(value)}
 
 
@@ -58,14 +60,21 @@ def _conform(value: Any, wanted: pa.DataType) -> Any:
 
 def _infer(values: list[Any]) -> pa.Array:
     """Left to itself, pyarrow would turn the text among bytes into more bytes."""
-    if not any(isinstance(value, _BYTES) for value in values):
+    if not any(issubclass(kind, (*_BYTES, os.PathLike)) for kind in set(map(type, values))):
         return pa.array(values)
     if any(isinstance(value, str) for value in values):
         raise ValueError("it has both bytes and text; for a reference, write {'uri': ...}")
     return pa.array(list(map(_as_blob, values)), BLOB)
 
 
+def _refuse_rows(kind: type) -> NoReturn:
+    raise TypeError(f"rows come as an Arrow stream or a list of dicts, not {kind}")
+
+
 def _batch_of(rows: list[Mapping[str, Any]], schema: pa.Schema | None) -> pa.RecordBatch:
+    for kind in set(map(type, rows)):
+        if not issubclass(kind, Mapping):
+            _refuse_rows(kind)
     names = list(dict.fromkeys(chain(schema.names if schema else (), *rows)))
     if schema:
         _check_names(names, schema)
@@ -104,10 +113,31 @@ def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     return pa.record_batch(arrays, names=schema.names)
 
 
+def without_index(data: Any) -> Any:
+    """pandas would make a column of its index or not, by how the rows happened to be picked."""
+    if not hasattr(data, "iloc") or not hasattr(data, "columns"):
+        return data
+    named = [name for name in data.index.names if name is not None and name not in data.columns]
+    return (data.reset_index(named) if named else data).reset_index(drop=True)
+
+
+def _rows_of(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    for name, values in columns.items():
+        if isinstance(values, (str, Mapping, *_BYTES)) or not isinstance(values, Iterable):
+            raise ValueError(f"column {name}: is not a list of values; write one row as [{{...}}]")
+    lists = {name: list(values) for name, values in columns.items()}
+    if len(set(map(len, lists.values()))) > 1:
+        lengths = ", ".join(f"{name} has {len(values)}" for name, values in lists.items())
+        raise ValueError(f"the columns differ in length: {lengths}")
+    return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+
 def _batches_of(items: Iterator[Any], schema: pa.Schema | None) -> Iterator[pa.RecordBatch]:
     for first in items:
         if not isinstance(first, Mapping):
-            for batch in pa.RecordBatchReader.from_stream(first):
+            if not hasattr(first, "__arrow_c_stream__"):
+                _refuse_rows(type(first))
+            for batch in pa.RecordBatchReader.from_stream(without_index(first)):
                 yield _cast(batch, schema) if schema else batch
         elif schema:
             yield _batch_of([first, *islice(items, _ROWS_AT_ONCE - 1)], schema)
@@ -118,12 +148,12 @@ def _batches_of(items: Iterator[Any], schema: pa.Schema | None) -> Iterator[pa.R
 def _stream_of(data: Any, schema: pa.Schema | None, raised: list[BaseException]) -> Any:
     if hasattr(data, "__arrow_c_stream__"):
         if not schema:
-            return data
+            return without_index(data)
         data = [data]
     if isinstance(data, Mapping):
-        data = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+        data = _rows_of(data)
     if isinstance(data, (str, *_BYTES)) or not isinstance(data, Iterable):
-        raise TypeError(f"rows come as an Arrow stream or a list of dicts, not {type(data)}")
+        _refuse_rows(type(data))
 
     batches = _batches_of(iter(data), schema)
     first = next(batches, None)

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable
 from functools import partial
 from itertools import chain
+from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -29,12 +30,14 @@ def _integers(values: Iterable[Any], what: str) -> "array[int]":
 def _row_ids(given: Any) -> "array[int]":
     if not isinstance(given, list):
         if hasattr(given, "columns"):
-            rows = pa.table(given)
+            rows = pa.table(streams.without_index(given))
             if "_rowid" not in rows.column_names:
                 raise ValueError("these rows have no _rowid; select it in the query")
-            given = rows.column("_rowid")
+            given = rows.column(rows.column_names.index("_rowid"))  # `*` may repeat it
         listing = getattr(given, "to_pylist", None) or getattr(given, "tolist", None)
         given = listing() if listing else list(given)
+    if isinstance(given, list) and given and isinstance(given[0], bool):
+        raise ValueError("row ids must be integers, not a mask of booleans")
     return _integers(given, "row ids")
 
 
@@ -81,9 +84,10 @@ class Table:
     def fetch_blob_ranges(self, column: str, requests: Any) -> pa.LargeBinaryArray:
         """The same for `(row_id, offset, length)`, or a query result of those three columns."""
         if hasattr(requests, "columns"):
-            requests = zip(*(c.to_pylist() for c in pa.table(requests).columns), strict=True)
+            columns = pa.table(streams.without_index(requests)).columns
+            requests = zip(*(column.to_pylist() for column in columns), strict=True)
         requests = list(requests)
-        if any(len(request) != 3 for request in requests):
+        if any(length_hint(request) != 3 for request in requests):
             raise ValueError("each request is (row_id, offset, length)")
         numbers = _integers(chain.from_iterable(requests), "row ids, offsets and lengths")
         blobs = self._find(column, numbers[::3])

@@ -66,7 +66,8 @@ class PlannedSampler(data.Sampler):
         files_of = _files_of(self.files)
         here = os.getcwdb()
         for item in part:
-            for index in item if isinstance(item, list) else [item]:
+            is_batch = isinstance(item, list) or getattr(item, "ndim", 0) > 0
+            for index in item if is_batch else [item]:
                 files = files_of(index)
                 for file in [files] if isinstance(files, str | os.PathLike) else files:
                     yield os.path.normpath(os.path.join(here, os.fsencode(file)))
@@ -92,6 +93,15 @@ def _quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def _is_blob(name: str, columns: list[dict[str, Any]]) -> bool:
+    """`frames.0` belongs to `frames`, unless it is a column itself."""
+    has_blobs = {column["name"].encode().lower(): column["has_blobs"] for column in columns}
+    start = name.encode().lower()
+    while start and start not in has_blobs:
+        start = start.rpartition(b".")[0]
+    return bool(has_blobs.get(start))
+
+
 class Dataset(data.Dataset):
     """The rows of a table, as they were when this was made. A loader reads each batch at once.
 
@@ -111,19 +121,19 @@ class Dataset(data.Dataset):
         self.table = table.catalog.at(table.catalog.commit)[table.name]
         self.transform = transform
         known = self.table._columns()
-        self.columns = list(columns or (each["name"] for each in known if not each["is_list"]))
-        plain = {"_rowid", "_source", *(each["name"] for each in known if not each["has_blobs"])}
-        self._blob_columns = [name for name in self.columns if name not in plain]
+        columns = columns or [each["name"] for each in known if not each["is_list"]]
+        self.columns = [columns] if isinstance(columns, str) else list(columns)
+        self._blob_columns = [name for name in self.columns if _is_blob(name, known)]
         for name in self._blob_columns:
             self.table.fetch_blobs(name, [])  # a wrong name fails here, not in a worker
 
         # Arrow, unlike a list, is not copied page by page into each forked worker.
-        names = dict.fromkeys(["_rowid", *(name for name in self.columns if name in plain)])
+        names = dict.fromkeys(["_rowid", *(n for n in self.columns if n not in self._blob_columns)])
         self._rows = self.table.catalog.sql(
             f"SELECT {', '.join(map(_quote, names))} FROM {_quote(table.name)} "
             f"WHERE ({where}\n) ORDER BY _rowid",
             parameters,
-        )
+        ).rename_columns(list(names))
 
     def __len__(self) -> int:
         return len(self._rows)
