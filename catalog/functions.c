@@ -8,6 +8,18 @@
 #include "catalog/unveil.h"
 #include "catalog/vector.h"
 
+GHashTable *functions_list(Catalog *catalog, FunctionKind kind, GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(Query) query = query_start(catalog, "PRAGMA function_list", NULL);
+    while (query_next(&query)) {
+        bool is_scalar = g_strcmp0(query_text(&query, 2), "s") == 0;
+        if (!is_scalar || (kind == FUNCTIONS_PURE && (query_int(&query, 5) & SQLITE_DETERMINISTIC)))
+            g_hash_table_add(names, query_string(&query, 0));
+    }
+    return query_ok(&query, error) ? g_steal_pointer(&names) : NULL;
+}
+
 void function_fail(sqlite3_context *context, const char *function, const GError *error)
 {
     g_autofree char *message = g_strconcat(function, ": ", error->message, NULL);

@@ -7,6 +7,14 @@
 /* `catalog` answers for them, and must outlive their use on `db`. */
 void functions_register(Catalog *catalog, sqlite3 *db);
 
+typedef enum {
+    FUNCTIONS_OF_MANY_ROWS, /* aggregates and window functions */
+    FUNCTIONS_PURE,         /* those, and the others that are deterministic */
+} FunctionKind;
+
+/* The set of their names, SQLite's own among them. */
+GHashTable *functions_list(Catalog *catalog, FunctionKind kind, GError **error);
+
 /* Fails the call of an SQL function. */
 void function_fail(sqlite3_context *context, const char *function, const GError *error);
 

@@ -1,5 +1,6 @@
 #include "catalog/narrow.h"
 
+#include "catalog/functions.h"
 #include "catalog/nearest.h"
 #include "catalog/query.h"
 #include "catalog/sketch.h"
@@ -108,16 +109,15 @@ static bool resolve_key(Parts *parts, const Table *table)
 /* Whether a result may call an aggregate or a window function. */
 static bool spans_rows(Catalog *catalog, const Parts *parts)
 {
-    g_auto(Query) functions = query_start(catalog, "PRAGMA function_list", NULL);
-    while (query_next(&functions)) {
-        if (g_strcmp0(query_text(&functions, 2), "s") == 0)
-            continue;
-        for (Tokens at = parts->results; at.start < parts->from; tokens_advance(&at))
-            if (is_called(at, query_text(&functions, 0)) &&
-                tokens_is_symbol(tokens_start(at.end), "("))
+    g_autoptr(GHashTable) functions = functions_list(catalog, FUNCTIONS_OF_MANY_ROWS, NULL);
+    if (!functions)
+        return true;
+    g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(functions, NULL);
+    for (Tokens at = parts->results; at.start < parts->from; tokens_advance(&at))
+        for (const char **name = names; *name; name++)
+            if (is_called(at, *name) && tokens_is_symbol(tokens_start(at.end), "("))
                 return true;
-    }
-    return !query_ok(&functions, NULL);
+    return false;
 }
 
 static bool is_bare_parameter(Tokens token)

@@ -2,6 +2,7 @@
 
 #include "catalog/changes.h"
 #include "catalog/connection.h"
+#include "catalog/functions.h"
 #include "catalog/narrow.h"
 #include "catalog/query.h"
 #include "catalog/table.h"
@@ -77,18 +78,6 @@ typedef struct {
     char *refusal;
 } Guard;
 
-static GHashTable *list_pure_functions(Catalog *catalog, GError **error)
-{
-    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_auto(Query) query = query_start(catalog, "PRAGMA function_list", NULL);
-    while (query_next(&query)) {
-        bool aggregate = g_strcmp0(query_text(&query, 2), "s") != 0;
-        if (aggregate || (query_int(&query, 5) & SQLITE_DETERMINISTIC))
-            g_hash_table_add(names, query_string(&query, 0));
-    }
-    return query_ok(&query, error) ? g_steal_pointer(&names) : NULL;
-}
-
 static int refuse(Guard *guard, const char *reason, const char *name)
 {
     if (!guard->refusal)
@@ -143,7 +132,7 @@ sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *t
 {
     /* SQLite sets up table functions on first use, with statements that the guard would refuse. */
     sqlite3 *db = catalog_db(catalog);
-    g_autoptr(GHashTable) functions = list_pure_functions(catalog, error);
+    g_autoptr(GHashTable) functions = functions_list(catalog, FUNCTIONS_PURE, error);
     if (!functions ||
         !query_run(catalog, "SELECT 1 FROM json_each, json_tree, " CHANGES_NAME "(0, 0) WHERE 0",
                    NULL, error))
