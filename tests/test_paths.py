@@ -279,6 +279,8 @@ def test_the_last_member_of_a_name_shows_while_it_exists(rowfs, tmp_path):
     assert shown()["d/x"] == b"third"
     (tmp_path / "2.tar").unlink()
     assert shown() == {"d": True, "d/x": b"2nd", "e": True}
+    write_members(tmp_path / "0.tar", [("d/x", b"found last")])
+    assert shown()["d/x"] == b"found last"
 
 
 def test_a_changed_member_is_later_even_if_its_archive_says_otherwise(rowfs, tmp_path):
