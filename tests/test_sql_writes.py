@@ -410,3 +410,9 @@ def test_a_folder_shows_the_nearest_pictures_and_fetches_no_others(shard, rowfs,
     expected = {str(row): values[row] for row in nearest}
     assert files_below(rowfs.mount(data.catalog) / "near") == expected
     assert http_server.bytes_sent == sum(map(len, expected.values()))
+
+
+def test_a_write_converts_to_the_columns_type_and_a_comparison_does_not(db):
+    db("CREATE TABLE t (label INT, zip TEXT); INSERT INTO t VALUES ('3', 10115)")
+    assert db("SELECT * FROM t WHERE label = '3' OR zip = 10115") == []
+    assert len(db("SELECT * FROM t WHERE label = 3 AND CAST(zip AS INT) = 10115")) == 1
