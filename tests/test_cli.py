@@ -69,6 +69,7 @@ def test_help_has_an_example_and_agrees_with_the_man_page(rowfs, command):
         ("add c a.parquet b.parquet", "a table's name must come before the sources"),
         ("add c s3://bucket/a s3://bucket/b", "a table's name must come before the sources"),
         ("export c p s3://bucket/out", "s3://bucket/out: is a URI, but this must be a local path"),
+        ("cat c p --cache-dir=s3://bucket/cache", "must be a local path"),
         ("scan s3://bucket/parts", "must be a local path"),
         ("mount a.tar s3://bucket/b.tar", "must be a local path"),
         ("refresh c t u", "too many arguments"),

@@ -168,7 +168,8 @@ static bool settle_reader_options(Cli *cli, GError **error)
 {
     cli->reader.allow = cli->allow;
     return cache_options_read(cli->cache_directory, cli->cache_size, cli->merge_gap,
-                              &cli->reader.cache, error);
+                              &cli->reader.cache, error) &&
+           (!cli->cache_directory || cli_check_local(cli->cache_directory, error));
 }
 
 static bool settle_format(Cli *cli, GError **error)
