@@ -52,7 +52,8 @@ def mount(
     option, and `no_fill=True` is `--no-fill`. Processes that ask for the same mount share it. It
     goes when the last has left its block or has died.
     """
-    sources = [s if "://" in s else os.path.abspath(s) for s in map(os.fspath, (source, *more))]
+    names = [os.fspath(each) for each in (source, *more)]
+    sources = [name if "://" in name else os.path.abspath(name) for name in names]
     arguments = [*command_flags(dict(sorted(options.items()))), "--", *sources]
     stores = sorted(item for item in os.environ.items() if item[0].startswith(("AWS_", "HF_")))
     home = _private_directory()
