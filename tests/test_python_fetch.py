@@ -137,6 +137,10 @@ def test_a_plan_fetches_ahead_of_the_reader(remote, http_server):
     wait_until(lambda: http_server.bytes_sent > sum(len(VALUES[i]) for i in order[:130]))
 
 
+def test_a_plan_needs_no_name_in_c(package, table):
+    package._library.plan(table.catalog._handle, None, b"t", b"b", None, 0)
+
+
 def test_a_replaced_object_fails_and_the_next_fetch_works(remote, http_server):
     assert remote.fetch_blobs("b", [2]).to_pylist() == [b"inline"]
     (http_server.root / "all").write_bytes(bytes(40 << 20))

@@ -153,6 +153,6 @@ int rowfs_plan(RowfsCatalog *catalog, const char *name, const char *table, const
     g_autoptr(Look) look = look_begin(catalog, &failure);
     Target target;
     if (look && find_target(look, table, column, &target, &failure))
-        plan_rows(look, name, &target, rows, count, &failure);
+        plan_rows(look, name ? name : "default", &target, rows, count, &failure);
     return report(failure, error);
 }

@@ -138,7 +138,8 @@ int rowfs_blobs_share(RowfsBlobs *blobs, int64_t seconds, const RowfsShareOption
                       struct ArrowArrayStream *out, RowfsError *error);
 
 /* Says which rows' blobs will be read next, in order, and returns at once. It replaces the plan of
- * the same name. A plan is a hint for this process: unknown rows are passed over. */
+ * the same name, which may be NULL. A plan is a hint for this process: unknown rows are passed
+ * over. */
 int rowfs_plan(RowfsCatalog *catalog, const char *name, const char *table, const char *column,
                const int64_t *rows, size_t count, RowfsError *error);
 
