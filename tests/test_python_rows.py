@@ -3,6 +3,9 @@
 import datetime as dt
 import json
 import random
+import signal
+import subprocess
+import sys
 import uuid
 from decimal import Decimal
 
@@ -14,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import files_below
+from library import python_environment
 
 pytestmark = pytest.mark.once
 
@@ -62,6 +66,27 @@ def test_a_pandas_index_is_a_column_only_if_it_has_a_name(catalog):
     found = catalog.sql("SELECT * FROM t")
     assert found.column_names == ["_rowid", "id", "image", "_source"]
     assert found["id"].to_pylist() == [3, 1, 2, 1, 1, 1, 2, 3, 1, 2, 3]
+
+
+KILLED = """
+import os, pyarrow as pa, rowfs, sys
+def batches():
+    yield from [pa.table({"a": ["x" * 200] * 10_000})] * int(sys.argv[1])
+    os.kill(os.getpid(), 9)
+rowfs.open("c.rowfs").create_table("t", batches())
+"""
+
+
+@pytest.mark.parametrize("batches", ["2", "40"])
+def test_a_catalog_whose_first_write_was_killed_counts_as_missing(rowfs, package, batches):
+    done = subprocess.run([sys.executable, "-c", KILLED, batches], env=python_environment(rowfs))
+    assert done.returncode == -signal.SIGKILL
+    assert (rowfs.directory / "c.rowfs").exists()
+    with package.open("c.rowfs") as catalog:
+        assert "t" not in catalog
+        with pytest.raises(ValueError, match="UNIQUE"):
+            catalog.create_table("t", ROWS * 2, key="id")
+        assert blobs(catalog.create_table("t", ROWS), "image") == [PNG, None, b""]
 
 
 def test_a_path_is_a_reference(catalog, tmp_path):

@@ -102,8 +102,10 @@ class Catalog:
         return iter(self.table_names())
 
     def __contains__(self, name: str) -> bool:
-        exists = "://" in self.path or os.path.exists(self.path)
-        return exists and any(_same_name(name, other) for other in self)
+        try:
+            return any(_same_name(name, other) for other in self)
+        except FileNotFoundError:  # the first write is yet to make it
+            return False
 
     def __getitem__(self, name: str) -> Table:
         names = self.table_names()
