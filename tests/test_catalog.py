@@ -9,7 +9,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from archives import write_tar
+from archives import write_parquet, write_tar
 from harness import files_below, wait_until
 from pets import THREE, picture
 
@@ -54,6 +54,13 @@ def test_a_manifests_own_columns_stay_as_written(rowfs, pets):
         rowfs.run("add", pets.catalog, "t", "m.jsonl", *options)
         assert stock(pets.catalog, "SELECT uri, offset, length FROM t ORDER BY _rowid") == rows
     assert rowfs.run("cat", pets.catalog, "t/pack.0").stdout == picture(0)
+
+
+def test_columns_that_differ_only_in_case_stay_apart(rowfs, tmp_path):
+    write_parquet(tmp_path / "a.parquet", {"a": b""}, x=[1], X=[2])
+    write_parquet(tmp_path / "b.parquet", {"b": b""}, X=[3])
+    rowfs.run("add", "c.rowfs", "t", "a.parquet", "b.parquet")
+    assert rowfs.column("json_array(x, X_2)") == ["[1,2]", "[null,3]"]
 
 
 def test_any_text_can_name_a_column_or_table(rowfs, pets):

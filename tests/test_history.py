@@ -66,9 +66,8 @@ def test_changes_between_any_two_commits_are_their_difference(db, seed):
 
 def fill_many(db):
     numbers = "WITH c(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM c LIMIT 100000) SELECT n FROM c"
-    db(
-        f"CREATE TABLE t (n INT, note TEXT); INSERT INTO t SELECT n, printf('%200d', n) FROM ({numbers})"
-    )
+    rows = f"SELECT n, printf('%200d', n) FROM ({numbers})"
+    db(f"CREATE TABLE t (n INT, note TEXT); INSERT INTO t {rows}")
 
 
 def test_a_few_changes_are_listed_without_reading_the_table(db, rowfs):

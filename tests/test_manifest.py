@@ -183,6 +183,19 @@ def test_unnamed_and_clashing_columns_are_kept(rowfs, add):
     assert rowfs.column("column1 || data_2 || x || X_2") == ["0abc"]
 
 
+def test_a_column_is_one_whatever_case_each_file_gives_it(rowfs, add):
+    add("uri,label\npack,a\n")
+    add("URI,LABEL\npack,b\n", name="later.csv")
+    assert rowfs.column("label") == ["a", "b"]
+
+
+def test_a_file_fills_and_refreshes_a_declared_column_of_another_case(rowfs, add):
+    rowfs.sql("c.rowfs", "CREATE TABLE t (Label TEXT, data BLOB)")
+    add("uri,label\npack,a\n")
+    add("uri,label\npack,changed\n")
+    assert rowfs.column("Label") == ["changed"]
+
+
 def test_blob_names_the_uri_column_and_then_text_files(rowfs, add):
     text = "Image,length,caption\npack,2,a cat\n"
     assert "(found: Image,length,caption)" in add(text, status=1)

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define NEW_COLUMN G_MAXUINT
+
 static void column_free(void *data)
 {
     TableColumn *column = data;
@@ -139,18 +141,33 @@ static bool widen(ColumnSet *columns, Column *column, const Column *wanted, GPtr
                      error);
 }
 
-/* The column's index, or the number of columns. A name that an input repeats means another column
- * each time, and lists share a column with nothing else. */
-static guint find_given(const ColumnSet *columns, const Column *wanted)
+typedef int (*CompareNames)(const char *a, const char *b);
+
+/* A name that an input repeats means another column each time, and lists share a column with
+ * nothing else. */
+static guint take_given(ColumnSet *columns, const Column *wanted, CompareNames compare)
 {
-    guint place = 0;
-    for (; place < columns->all->len; place++) {
-        const TableColumn *column = column_set_at(columns, place);
-        if (!column->taken && strcmp(column->given_name, wanted->name) == 0 &&
-            (column->column.type == COLUMN_BLOB_LIST) == (wanted->type == COLUMN_BLOB_LIST))
-            break;
+    for (guint place = 0; place < columns->all->len; place++) {
+        TableColumn *column = column_set_at(columns, place);
+        if (!column->taken && compare(column->given_name, wanted->name) == 0 &&
+            (column->column.type == COLUMN_BLOB_LIST) == (wanted->type == COLUMN_BLOB_LIST)) {
+            column->taken = true;
+            return place;
+        }
     }
-    return place;
+    return NEW_COLUMN;
+}
+
+/* Another letter case will do, once those that are spelled alike have found each other. */
+static void find_places(ColumnSet *columns, const Column *wanted, size_t count, guint *places)
+{
+    for (guint i = 0; i < columns->all->len; i++)
+        column_set_at(columns, i)->taken = false;
+    for (size_t i = 0; i < count; i++)
+        places[i] = take_given(columns, &wanted[i], strcmp);
+    for (size_t i = 0; i < count; i++)
+        if (places[i] == NEW_COLUMN)
+            places[i] = take_given(columns, &wanted[i], g_ascii_strcasecmp);
 }
 
 /* The first blob column, else the first that has files. Files are named by it, so it stays. */
@@ -173,18 +190,15 @@ static size_t stored_width(const Column *column)
 }
 
 /* It comes before any is added, since each takes longer than the one before. */
-static bool check_width(ColumnSet *columns, const Column *wanted, size_t count, GError **error)
+static bool check_width(const ColumnSet *columns, const Column *wanted, size_t count,
+                        const guint *places, GError **error)
 {
     size_t width = 0;
     for (guint i = 0; i < columns->all->len; i++)
         width += stored_width(&column_set_at(columns, i)->column);
-    for (size_t i = 0; i < count && width <= MAX_COLUMNS; i++) {
-        guint place = find_given(columns, &wanted[i]);
-        size_t had = 0;
-        if (place < columns->all->len) {
-            column_set_at(columns, place)->taken = true;
-            had = stored_width(&column_set_at(columns, place)->column);
-        }
+    for (size_t i = 0; i < count; i++) {
+        size_t had =
+            places[i] == NEW_COLUMN ? 0 : stored_width(&column_set_at(columns, places[i])->column);
         width += MAX(stored_width(&wanted[i]), had) - had;
     }
     return width <= MAX_COLUMNS ||
@@ -193,28 +207,21 @@ static bool check_width(ColumnSet *columns, const Column *wanted, size_t count, 
                 columns->table_name, MAX_COLUMNS);
 }
 
-static void release_all(ColumnSet *columns)
-{
-    for (guint i = 0; i < columns->all->len; i++)
-        column_set_at(columns, i)->taken = false;
-}
-
 bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, guint *places,
                       GError **error)
 {
-    release_all(columns);
-    if (!check_width(columns, wanted, count, error))
+    find_places(columns, wanted, count, places);
+    if (!check_width(columns, wanted, count, places, error))
         return false;
-    release_all(columns);
     bool are_first = columns->all->len == 0 && count > 0;
     g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < count; i++) {
-        places[i] = find_given(columns, &wanted[i]);
-        if (places[i] == columns->all->len && !add(columns, &wanted[i], fields, error))
-            return false;
-        TableColumn *column = column_set_at(columns, places[i]);
-        column->taken = true;
-        if (!widen(columns, &column->column, &wanted[i], fields, error))
+        if (places[i] == NEW_COLUMN) {
+            places[i] = columns->all->len;
+            if (!add(columns, &wanted[i], fields, error))
+                return false;
+        }
+        if (!widen(columns, &column_set_at(columns, places[i])->column, &wanted[i], fields, error))
             return false;
     }
     if (!columns->main)

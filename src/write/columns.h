@@ -25,7 +25,8 @@ ColumnSet *column_set_read(Catalog *catalog, const Table *table, GError **error)
 void column_set_free(ColumnSet *columns);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ColumnSet, column_set_free)
 
-/* Sets `places[i]` to the index in `all` of `wanted[i]`, which is added or widened as needed. */
+/* Sets `places[i]` to the index in `all` of `wanted[i]`, which is added or widened as needed.
+ * As in SQL, ASCII case does not matter. */
 bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, guint *places,
                       GError **error);
 
