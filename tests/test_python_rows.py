@@ -89,6 +89,14 @@ def test_a_catalog_whose_first_write_was_killed_counts_as_missing(rowfs, package
         assert blobs(catalog.create_table("t", ROWS), "image") == [PNG, None, b""]
 
 
+@pytest.mark.parametrize(
+    ("key", "cause"), [("a", "UNIQUE .* t.a"), ("b", "NOT NULL .* t.b"), ("c", "no such column")]
+)
+def test_a_key_that_cannot_tell_the_rows_apart_is_refused(catalog, key, cause):
+    with pytest.raises(ValueError, match=cause):
+        catalog.create_table("t", [{"a": 1, "b": 1}, {"a": 1, "b": None}], key=key)
+
+
 def test_a_path_is_a_reference(catalog, tmp_path):
     path = tmp_path / "a.png"
     path.write_bytes(PNG)

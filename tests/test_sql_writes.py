@@ -31,6 +31,12 @@ def test_names_stay_text(db):
     assert db('SELECT "c d", blob_size("e\'f") AS n FROM "a""; b"') == [{"c d": "rowfs:1", "n": 1}]
 
 
+@pytest.mark.parametrize(("rows", "broken"), [("(NULL)", "NOT NULL"), ("(1), (1)", "UNIQUE")])
+def test_a_key_holds_in_the_transaction_that_declares_it(db, rows, broken):
+    script = f"BEGIN; CREATE TABLE t (k INT PRIMARY KEY); INSERT INTO t VALUES {rows}; COMMIT"
+    assert f"{broken} constraint failed: t.k" in db.fails(script)
+
+
 def test_a_key_is_unique_and_a_replacement_keeps_the_row_id(db):
     db("CREATE TABLE t (k TEXT PRIMARY KEY, b BLOB, n INT NOT NULL)")
     db("INSERT INTO t VALUES ('a', x'01', 1), ('b', x'02', 2), ('c', x'03', 3)")

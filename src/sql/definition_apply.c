@@ -28,7 +28,8 @@ static bool check_columns(const Definition *definition, const Table *table, GErr
             return fail(error, ERROR_INVALID, "%s: a vector or blob cannot be the key", name);
     }
     return !definition->key || is_taken(columns, columns->len, definition->key) ||
-           fail(error, ERROR_NOT_FOUND, "PRIMARY KEY: no such column: %s", definition->key);
+           fail(error, ERROR_INVALID, "%s: no such column for the key: %s", definition->table,
+                definition->key);
 }
 
 /* `table` is NULL for a new one. */

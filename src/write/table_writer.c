@@ -126,10 +126,15 @@ bool table_writer_use_key(TableWriter *table, GError **error)
     table->key_found = true;
     if (!table_writer_flush(table, error))
         return false;
-    return !table->key_is_new ||
-           schema_set_key(table->draft->catalog, table->id,
+    if (!table->key_is_new)
+        return true;
+    /* Stored at once, for the statements that follow in this commit. */
+    Catalog *catalog = table->draft->catalog;
+    return schema_set_key(catalog, table->id,
                           &column_set_at(table->columns, table->key_place)->column,
-                          main_column(table), error);
+                          main_column(table), error) &&
+           query_run(catalog, "UPDATE rowfs_tables SET key = ?3 WHERE id = ?2",
+                     ARGS(arg_int(table->id), arg_text(table->key)), error);
 }
 
 bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,
@@ -183,7 +188,7 @@ static bool record_input(TableWriter *table, const InputSpec *input, GError **er
 static bool is_declared(const InputSpec *input, const char *name)
 {
     for (size_t i = 0; i < input->column_count; i++)
-        if (strcmp(input->columns[i].name, name) == 0)
+        if (g_ascii_strcasecmp(input->columns[i].name, name) == 0)
             return true;
     return false;
 }
@@ -261,14 +266,12 @@ static bool store_record(TableWriter *table, GError **error)
             !store_total(table, column->id, column->blob_count, column->blob_bytes, error))
             return false;
     }
-    /* A key that no row has needed yet cannot be checked, so it is not kept. */
-    const char *key = table->key_is_new && !table->key_found ? NULL : table->key;
     return store_total(table, 0, table->row_count, 0, error) &&
            query_run(table->draft->catalog,
-                     "UPDATE rowfs_tables SET key = ?3, main_column = ?4, next_row = ?5, "
-                     "last_blob = ?6 WHERE id = ?2",
-                     ARGS(arg_int(table->id), arg_text(key), arg_int(main_column(table)),
-                          arg_int(table->next_row), arg_int(blob_writer_counts(table->blobs).last)),
+                     "UPDATE rowfs_tables SET main_column = ?3, next_row = ?4, last_blob = ?5 "
+                     "WHERE id = ?2",
+                     ARGS(arg_int(table->id), arg_int(main_column(table)), arg_int(table->next_row),
+                          arg_int(blob_writer_counts(table->blobs).last)),
                      error);
 }
 
