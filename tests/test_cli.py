@@ -82,7 +82,7 @@ def test_help_has_an_example_and_agrees_with_the_man_page(rowfs, command):
         ("cat c p --cache-size 0", "--cache-size: 0 is below the minimum"),
         ("cat c p --cache-size 2X", "'2X' is not a size"),
         ("cat c p --cache-size=", "'' is not a size"),
-        ("cat c p --cache-dir=", "--cache-dir: the name is empty"),
+        ("cat c p --cache-dir=", "--cache-dir: an empty name"),
         ("cat c p --merge-gap 4095", "below the minimum of 4096"),
     ],
 )

@@ -168,7 +168,7 @@ def test_bad_mount_points_are_refused_by_name(rowfs, tar, tmp_path):
 
 def test_a_failed_mount_gives_the_cause_and_status(rowfs, tar, tmp_path):
     assert "missing.tar" in rowfs.fails("mount", "missing.tar", "m")
-    assert "nonsense" in rowfs.fails("mount", tar, "m", "-o", "nonsense", status=2)
+    assert "`-o nonsense'" in rowfs.fails("mount", tar, "m", "-o", "nonsense", status=2)
     assert not (tmp_path / "m").exists()
 
 

@@ -1,5 +1,6 @@
 #include "base/uri_root.h"
 
+#include "base/error.h"
 #include "base/object.h"
 
 #include <string.h>
@@ -69,4 +70,12 @@ char *uri_inherit_profile(const char *referrer, char *uri)
         return uri;
     g_autofree char *plain = uri;
     return g_strdup_printf("%.*s%s", (int)uri_account_length(referrer), referrer, plain + scheme);
+}
+
+bool uri_check_local(const char *path, GError **error)
+{
+    if (!*path)
+        return fail(error, ERROR_USAGE, "an empty name is not a directory");
+    return uri_scheme_length(path) == 0 ||
+           fail(error, ERROR_USAGE, "%s: is a URI, but this must be a local path", path);
 }

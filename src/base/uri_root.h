@@ -15,6 +15,9 @@ typedef enum {
 /* The length of a leading "scheme://" in any text, or 0. */
 size_t uri_scheme_length(const char *text);
 
+/* Refuses a URI where files are to be written, which would make a directory such as "s3:". */
+bool uri_check_local(const char *path, GError **error);
+
 /* The root is "https://host:port" or "s3://bucket"; a path's is empty. */
 Scheme uri_scheme(const char *uri);
 size_t uri_root_length(const char *uri);

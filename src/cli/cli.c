@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include "base/units.h"
-#include "base/uri_root.h"
 #include "cli/suggest.h"
 
 #include <stdio.h>
@@ -142,14 +141,6 @@ char *const *cli_at_option(Cli *cli)
     return &cli->at;
 }
 
-bool cli_check_local(const char *path, GError **error)
-{
-    if (!*path)
-        return fail(error, ERROR_USAGE, "an empty name is not a directory");
-    return uri_scheme_length(path) == 0 ||
-           fail(error, ERROR_USAGE, "%s: is a URI, but this must be a local path", path);
-}
-
 bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds, GError **error)
 {
     static const char units[] = "smhdw";
@@ -168,8 +159,7 @@ static bool settle_reader_options(Cli *cli, GError **error)
 {
     cli->reader.allow = cli->allow;
     return cache_options_read(cli->cache_directory, cli->cache_size, cli->merge_gap,
-                              &cli->reader.cache, error) &&
-           (!cli->cache_directory || cli_check_local(cli->cache_directory, error));
+                              &cli->reader.cache, error);
 }
 
 static bool settle_format(Cli *cli, GError **error)

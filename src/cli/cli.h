@@ -43,9 +43,6 @@ const OutputFormat *cli_metrics_format_option(Cli *cli); /* also takes `promethe
 /* Returns the arguments that are no options, owned by `cli`. Handles --help, and exits. */
 char **cli_parse(Cli *cli, char **argv, GError **error);
 
-/* Refuses a URI where files are to be written, which would make a directory such as "s3:". */
-bool cli_check_local(const char *path, GError **error);
-
 /* Reads "30s", "10m", "12h", "7d" or "2w". `origin` names the option in the error. */
 bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds,
                         GError **error);

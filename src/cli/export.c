@@ -1,5 +1,6 @@
 #include "ops/export.h"
 
+#include "base/uri_root.h"
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
 #include "cli/session.h"
@@ -10,7 +11,7 @@ static bool run(const Command *command, char **argv, GError **error)
     char *const *at = cli_at_option(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
-    if (!arguments || !cli_check_local(arguments[2], error))
+    if (!arguments || !uri_check_local(arguments[2], error))
         return false;
     g_autoptr(Session) session = session_open(arguments[0], *at, reader_options, error);
     BlobReader *blobs = session ? session_blobs(session, (Guessing){0}, error) : NULL;

@@ -1,3 +1,4 @@
+#include "base/uri_root.h"
 #include "cli/cli.h"
 #include "cli/daemon.h"
 #include "cli/journal.h"
@@ -209,7 +210,7 @@ static bool run(const Command *command, char **argv, GError **error)
 
     g_auto(GStrv) sources = g_strdupv(arguments);
     g_autofree char *given_point = g_steal_pointer(&sources[g_strv_length(sources) - 1]);
-    if (!cli_check_local(given_point, error))
+    if (!uri_check_local(given_point, error))
         return false;
     mount.point =
         mountpoint_is_handed_over(given_point) ? g_strdup(given_point) : real_path(given_point);

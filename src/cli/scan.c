@@ -1,3 +1,4 @@
+#include "base/uri_root.h"
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
 #include "ops/parcel.h"
@@ -26,7 +27,7 @@ static bool run(const Command *command, char **argv, GError **error)
     const ReaderOptions *options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
     g_autoptr(GPtrArray) tasks =
-        arguments && cli_check_local(arguments[0], error) ? read_tasks(error) : NULL;
+        arguments && uri_check_local(arguments[0], error) ? read_tasks(error) : NULL;
     if (!tasks)
         return false;
 

@@ -19,12 +19,18 @@
 typedef struct fuse_session FuseSession;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FuseSession, fuse_session_destroy)
 
+/* It gives some lines in pieces. */
 G_GNUC_PRINTF(2, 0)
 static void log_for_libfuse(enum fuse_log_level level G_GNUC_UNUSED, const char *format,
                             va_list arguments)
 {
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_message("%s", g_strchomp(text));
+    static _Thread_local char line[1024];
+    size_t used = strlen(line);
+    g_vsnprintf(line + used, sizeof line - used, format, arguments);
+    if (g_str_has_suffix(line, "\n") || strlen(line) == sizeof line - 1) {
+        g_message("%s", g_strchomp(line));
+        line[0] = '\0';
+    }
 }
 
 static bool add_name(void *names, const char *name, const Entry *entry G_GNUC_UNUSED)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "base/uri_root.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -54,8 +55,10 @@ bool cache_options_read(const char *directory, const char *size, const char *mer
                         CacheOptions *options, GError **error)
 {
     const char *given = directory ? directory : variable("ROWFS_CACHE_DIR");
-    if (given && !*given)
-        return fail(error, ERROR_USAGE, "--cache-dir: the name is empty");
+    if (given && !uri_check_local(given, error)) {
+        g_prefix_error(error, "%s: ", directory ? "--cache-dir" : "ROWFS_CACHE_DIR");
+        return false;
+    }
     CacheOptions read = {.merge_gap = MIN_MERGE_GAP};
     const char *origin = size ? "--cache-size" : "ROWFS_CACHE_SIZE";
     if (!parse_size_from(MIN_CACHE_SIZE, origin, size ? size : variable(origin), &read.size,
