@@ -117,6 +117,7 @@ librowfs_core_a_SOURCES = \
 	src/sql/parameters.c src/sql/parameters.h \
 	src/sql/presigned.c src/sql/presigned.h \
 	src/sql/rows.c src/sql/rows.h \
+	src/sql/tally.c src/sql/tally.h \
 	src/sql/writable.c src/sql/writable.h \
 	src/sql/writable_cursor.c \
 	src/sql/writable_table.h \

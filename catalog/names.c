@@ -138,6 +138,6 @@ void names_report_no_ext(const char *tree, uint64_t count)
 {
     if (count)
         g_message("%s: %" PRIu64 " %s no extension, and many loaders skip such files; "
-                  "give one with --ext",
+                  "--ext gives one, in 'rowfs add', 'mount' or 'folder'",
                   tree, count, count == 1 ? "file has" : "files have");
 }

@@ -165,6 +165,11 @@ bool query_insert(Catalog *catalog, const char *sql, const Arg *args, int64_t *i
     return true;
 }
 
+uint64_t query_count_changes(Catalog *catalog)
+{
+    return (uint64_t)sqlite3_changes64(catalog->db);
+}
+
 static char *format_sql(const char *format, va_list arguments)
 {
     char *formatted = sqlite3_vmprintf(format, arguments);

@@ -109,6 +109,9 @@ bool query_one(Catalog *catalog, const char *sql, const Arg *args, int64_t *valu
 /* The id of the record that an INSERT makes. */
 bool query_insert(Catalog *catalog, const char *sql, const Arg *args, int64_t *id, GError **error);
 
+/* The records that the last statement wrote. */
+uint64_t query_count_changes(Catalog *catalog);
+
 /* These two take the formats of sqlite3_mprintf(), where "%w" quotes a name. */
 sqlite3_stmt *query_compile(Catalog *catalog, GError **error, const char *format, ...);
 bool query_execute(Catalog *catalog, GError **error, const char *format, ...);

@@ -123,7 +123,7 @@ static bool graft_rows(const Graft *graft, Catalog *old, GError **error)
         if (!query_execute(graft->next, error, "CREATE TABLE IF NOT EXISTS main.%s %s",
                            query_text(&tables, 0), definition) ||
             !graft_table(graft, query_text(&tables, 0), "version", error) ||
-            (sqlite3_changes(graft->next->db) > 0 &&
+            (query_count_changes(graft->next) > 0 &&
              !query_run(graft->next,
                         "DELETE FROM main.rowfs_sketches "
                         "WHERE col IN (SELECT id FROM main.rowfs_columns WHERE tab = ?2)",

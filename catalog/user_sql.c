@@ -6,6 +6,7 @@
 #include "catalog/narrow.h"
 #include "catalog/query.h"
 #include "catalog/table.h"
+#include "catalog/tokens.h"
 #include "catalog/unveil.h"
 
 #include <string.h>
@@ -34,6 +35,41 @@ static bool fail_to_prepare(Catalog *catalog, sqlite3 *db, const char *sql, GErr
     return fail(error, no_table || no_column ? ERROR_NOT_FOUND : ERROR_INVALID, "%s", message->str);
 }
 
+static int note_rowid(void *tables, int action, const char *table, const char *column,
+                      const char *database, const char *view G_GNUC_UNUSED)
+{
+    if (action == SQLITE_READ && g_strcmp0(database, "temp") == 0 && g_str_equal(column, "ROWID"))
+        g_ptr_array_add(tables, g_strdup(table));
+    return SQLITE_OK;
+}
+
+static bool names_rowid(const char *sql)
+{
+    Tokens at = tokens_start(sql);
+    for (; !tokens_take_end(&at); tokens_advance(&at))
+        if (TOKENS_START_WITH(at, "rowid", "_rowid_", "oid"))
+            return true;
+    return false;
+}
+
+/* A table is a view here, and SQLite would give null for a view's rowid. */
+static bool check_rowid(Catalog *catalog, const char *sql, GError **error)
+{
+    if (!names_rowid(sql))
+        return true;
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(sqlite3_stmt) trial = NULL;
+    sqlite3_set_authorizer(catalog->db, note_rowid, tables);
+    sqlite3_prepare_v2(catalog->db, sql, -1, &trial, NULL);
+    sqlite3_set_authorizer(catalog->db, NULL, NULL);
+    for (guint i = 0; i < tables->len; i++) {
+        g_autoptr(Table) table = table_get(catalog, tables->pdata[i], NULL);
+        if (table && !table_column(table, "rowid", error))
+            return false;
+    }
+    return true;
+}
+
 /* A mistake is reported of the text as it was written. */
 static bool prepare(sqlite3 *db, const char *narrowed, const char *sql, sqlite3_stmt **statement)
 {
@@ -46,7 +82,8 @@ bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_st
 {
     g_autofree char *unveiled = NULL;
     const char *rest;
-    if (!unveil(catalog, sql, UNVEIL_FETCHING, &unveiled, &rest, error))
+    if ((db == catalog->db && !check_rowid(catalog, sql, error)) ||
+        !unveil(catalog, sql, UNVEIL_FETCHING, &unveiled, &rest, error))
         return false;
     if (tail)
         *tail = rest;
@@ -140,7 +177,8 @@ sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *t
 
     g_autofree char *unveiled = NULL;
     const char *tail;
-    if (!unveil(catalog, sql, UNVEIL_REFUSING, &unveiled, &tail, error))
+    if (!check_rowid(catalog, sql, error) ||
+        !unveil(catalog, sql, UNVEIL_REFUSING, &unveiled, &tail, error))
         return NULL;
     g_autofree char *narrowed = narrow(catalog, unveiled ? unveiled : sql);
 

@@ -1,6 +1,7 @@
 """Statements mean what they do in SQLite itself, which holds its blobs in the rows."""
 
 import base64
+import contextlib
 import sqlite3
 
 import pytest
@@ -50,6 +51,45 @@ def test_a_blob_column_means_its_bytes(db, script):
     ]
     oracle.close()
     assert db(f"BEGIN; {TABLE} COMMIT; {script}") == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE OR REPLACE t SET k = 2",
+        "UPDATE OR REPLACE t SET k = 3 - k WHERE k < 3",
+        "UPDATE OR IGNORE t SET k = 2",
+        "DELETE FROM t WHERE k > 1",
+        "INSERT OR IGNORE INTO t VALUES (1, 'x'), (4, 'y')",
+    ],
+)
+@pytest.mark.parametrize("within", ["{}", "BEGIN; {}; COMMIT"])
+def test_keys_that_clash_are_settled_as_in_sqlite(db, change, within):
+    start = "CREATE TABLE t (k INT PRIMARY KEY, v TEXT);"
+    start += "INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c');"
+    with contextlib.closing(sqlite3.connect(":memory:")) as oracle:
+        oracle.executescript(start + change)
+        expected = oracle.execute("SELECT k, v FROM t ORDER BY k").fetchall()
+    assert db.values(f"{start} {within.format(change)}; SELECT k, v FROM t ORDER BY k") == expected
+
+
+@pytest.mark.parametrize("within", ["{}", "BEGIN; {}; COMMIT"])
+def test_a_script_knows_what_it_last_inserted_and_changed(db, within):
+    db("CREATE TABLE t (n INT); CREATE TABLE link (target INT)")
+    tally = "SELECT last_insert_rowid(), changes(), total_changes()"
+    assert db.values(tally) == [(None, 0, 0)]
+    script = "INSERT INTO t VALUES (7), (8), (9); INSERT INTO link VALUES (last_insert_rowid());"
+    script += f"UPDATE t SET n = 0 WHERE n > 7; {tally}"
+    assert db.values(within.format(script)) == [(0, 2, 6)]
+    assert db.values("SELECT target FROM link") == [(2,)]
+
+
+def test_rowid_is_not_taken_for_null_where_a_table_has_no_such_column(db):
+    db("CREATE TABLE t (n INT); CREATE TABLE u (ROWID INT); INSERT INTO u VALUES (5)")
+    assert "t has: _rowid, n" in db.fails("SELECT * FROM t WHERE rowid = 0")
+    folder = ["folder", "f", "--query=SELECT n FROM t WHERE t._rowid_ < 9", "--path=n={n}"]
+    assert "t has: _rowid, n" in db.run(*folder, status=1).stderr
+    assert db.values("SELECT rowid FROM u") == [(5,)]
 
 
 def test_length_fetches_nothing_and_serves_a_condition(rowfs, http_server):

@@ -5,6 +5,7 @@
 
 #include "ops/share.h"
 #include "read/session.h"
+#include "sql/tally.h"
 #include "write/packer.h"
 
 /* It must last for as long as statements call the functions. */
@@ -12,6 +13,7 @@ typedef struct {
     Session *session; /* fetches; in a commit, it has no catalog until the first read */
     Catalog *catalog; /* resolves handles; it need not be the connection that calls */
     Packer *packer;   /* NULL unless a commit is being made */
+    Tally tally;
 
     /* Until access_forget(). */
     char *last_reference;

@@ -29,7 +29,8 @@ Engine *engine_new(const EngineOptions *options)
         options->lent_reader ? session_new_on(options->lent_reader) : session_new(options->reader);
     GHashTable *kept =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rows_free);
-    return g_memdup2(&(Engine){*options, {session}, .kept = kept}, sizeof(Engine));
+    return g_memdup2(&(Engine){*options, {session, .tally = TALLY_INIT}, .kept = kept},
+                     sizeof(Engine));
 }
 
 static void end_reading(Engine *engine)
@@ -78,6 +79,7 @@ static void use_catalog(Engine *engine, Catalog *catalog)
     engine->access.catalog = catalog;
     access_register_reading(catalog_db(catalog), &engine->access);
     access_register_makers(catalog_db(catalog), &engine->access);
+    tally_register(catalog_db(catalog), &engine->access.tally);
     presigned_register(catalog_db(catalog), &engine->access);
 }
 
@@ -221,7 +223,7 @@ static bool run_write(Engine *engine, Tokens *tokens, GError **error)
     sqlite3_stmt *statement = prepare_write(engine, tokens, error);
     if (!statement)
         return !engine->in_transaction && conclude(engine, false, error);
-    bool worked = writable_step(statement, error);
+    bool worked = writable_step(statement, &engine->access.tally, error);
     sqlite3_finalize(statement);
     return conclude(engine, worked, error);
 }

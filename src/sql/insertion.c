@@ -103,9 +103,10 @@ static char *lend_all(Catalog *catalog, const Value *value)
     return g_string_free(g_string_append_c(json, '}'), false);
 }
 
-static bool insert_row(sqlite3_stmt *statement, Catalog *catalog, const GArray *columns,
+static bool insert_row(sqlite3_stmt *statement, Access *access, const GArray *columns,
                        const Row *row, GError **error)
 {
+    Catalog *catalog = access->catalog;
     for (size_t i = 0; i < row->count; i++) {
         const Value *value = &row->values[i];
         if (value->blob_count > 0)
@@ -114,7 +115,7 @@ static bool insert_row(sqlite3_stmt *statement, Catalog *catalog, const GArray *
                  !value_bind(value, statement, (int)i + 1, error))
             return false;
     }
-    bool is_inserted = writable_step(statement, error);
+    bool is_inserted = writable_step(statement, &access->tally, error);
     sqlite3_reset(statement);
     operand_end_loans(catalog);
     return is_inserted;
@@ -132,7 +133,7 @@ bool insertion_run(const Insertion *insertion, sqlite3 *writable, Access *access
     for (uint64_t number = 0; arrow_rows_next(insertion->rows, &row, error); number++) {
         if (!row)
             return true;
-        if (!insert_row(statement, access->catalog, columns, &row->row, error)) {
+        if (!insert_row(statement, access, columns, &row->row, error)) {
             g_prefix_error(error, "row %" PRIu64 ": ", number);
             return false;
         }

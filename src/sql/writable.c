@@ -65,6 +65,14 @@ static bool drop_unchanged(Writable *writable, int64_t id, sqlite3_value **value
     return true;
 }
 
+/* The statement chose its rows beforehand, so this one may itself have been replaced by now. */
+static bool displace(Writable *writable, int64_t id, int64_t rival, GError **error)
+{
+    bool exists;
+    return table_has_row(writable->access->catalog, writable->table->id, id, &exists, error) &&
+           (!exists || edit_delete(writable->target, rival, error));
+}
+
 /* `id` is the row's, or -1 for a new one. `violated` says that the failure is a constraint's, which
  * OR IGNORE passes over. */
 static bool put_row(Writable *writable, int64_t id, sqlite3_value **values, bool *violated,
@@ -83,6 +91,7 @@ static bool put_row(Writable *writable, int64_t id, sqlite3_value **values, bool
     if (!assigner_take_plain(assigner, values, error) ||
         !edit_find_key(writable->target, row, &rival, error))
         return false;
+    bool is_new = id < 0;
     if (rival >= 0 && rival != id) {
         *violated = sqlite3_vtab_on_conflict(writable->db) != SQLITE_REPLACE;
         if (*violated)
@@ -91,14 +100,18 @@ static bool put_row(Writable *writable, int64_t id, sqlite3_value **values, bool
                         " has that key, and OR REPLACE replaces it",
                         table->name, table->key, rival);
         /* A row is known by its key, so one that replaces it carries on its id. */
-        if (id < 0)
+        if (is_new)
             id = rival;
-        else if (!edit_delete(writable->target, rival, error))
+        else if (!displace(writable, id, rival, error))
             return false;
     }
-    return assigner_take_blobs(assigner, values, error) &&
-           (id < 0 ? edit_insert(writable->target, row, &id, error)
-                   : edit_update(writable->target, id, row, error));
+    if (!assigner_take_blobs(assigner, values, error) ||
+        !(id < 0 ? edit_insert(writable->target, row, &id, error)
+                 : edit_update(writable->target, id, row, error)))
+        return false;
+    if (is_new)
+        writable->access->tally.last_row = id;
+    return true;
 }
 
 /* SQLite gives the old row id or null, and but for a deletion the new one and the columns. */
@@ -160,6 +173,7 @@ sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
     functions_register(access->catalog, db);
     access_register_reading(db, access);
     access_register_makers(db, access);
+    tally_register(db, &access->tally);
 
     Writable *first = NULL;
     while (tables->len > 0) {
@@ -174,9 +188,11 @@ sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
     return db;
 }
 
-bool writable_step(sqlite3_stmt *statement, GError **error)
+bool writable_step(sqlite3_stmt *statement, Tally *tally, GError **error)
 {
     int status = sqlite3_step(statement);
+    tally->changes = status == SQLITE_DONE ? sqlite3_changes64(sqlite3_db_handle(statement)) : 0;
+    tally->total_changes += tally->changes;
     bool is_invalid = status == SQLITE_CONSTRAINT || status == SQLITE_MISMATCH;
     return status == SQLITE_DONE || fail(error, is_invalid ? ERROR_INVALID : ERROR_FAILED, "%s",
                                          sqlite3_errmsg(sqlite3_db_handle(statement)));

@@ -10,4 +10,4 @@
 sqlite3 *writable_open(Writer *writer, Access *access, GError **error);
 
 /* Runs a statement of that connection. ERROR_INVALID: a value or a constraint is at fault. */
-bool writable_step(sqlite3_stmt *statement, GError **error);
+bool writable_step(sqlite3_stmt *statement, Tally *tally, GError **error);

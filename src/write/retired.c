@@ -30,10 +30,7 @@ bool retired_collect(Retired *retired, int64_t key, GError **error)
                        table, identity, table, table))
         return false;
 
-    int64_t count;
-    if (!query_one(retired->catalog, "SELECT changes()", NULL, &count, error))
-        return false;
-    retired->rows += (uint64_t)count;
+    retired->rows += query_count_changes(retired->catalog);
     return query_run(retired->catalog,
                      "UPDATE rowfs_retiring SET pending = 0 WHERE tab = ?2 AND pending",
                      ARGS(arg_int(table)), error);
