@@ -17,7 +17,7 @@ CREATE TEMP TABLE rowfs_retired (
     origin INTEGER,
     version INTEGER,
     row INTEGER,
-    PRIMARY KEY (tab, identity, origin, version)
+    PRIMARY KEY (identity, tab, origin, version) -- SQLite compares the first field fastest
 ) WITHOUT ROWID;
 
 -- Rows that were updated or deleted.
