@@ -444,3 +444,36 @@ def test_lists_of_numbers_go_into_a_vector_column(catalog):
     assert catalog.sql("SELECT v FROM t")["v"].to_pylist() == [[1, 0.5], [0, 2]]
     with pytest.raises(ValueError, match="cannot take 3 numbers"):
         catalog["t"].add([{"v": [1, 2, 3]}])
+
+
+def test_lists_of_one_length_stay_json_in_a_column_of_json(catalog):
+    lists = pa.table({"v": pa.array([[1, 2], [3]], pa.list_(pa.float32()))})
+    catalog.create_table("t", lists).add(lists[:1])
+    found = catalog.sql("SELECT v FROM t")["v"].to_pylist()
+    assert list(map(json.loads, found)) == [[1, 2], [3], [1, 2]]
+
+
+def test_a_struct_can_be_added_without_its_blobs(catalog):
+    full = {"n": 1, "image": b"x"}
+    table = catalog.create_table("t", [{"one": full, "many": [full]}])
+    table.add([{"one": {"n": 2, "image": None}, "many": [{"n": 3}]}])
+    table.add([{"one": None, "many": []}])
+    found = catalog.sql('SELECT "one.n", "many.n" FROM t').to_pydict()
+    assert found == {"one.n": [1, 2, None], "many.n": ["[1]", "[3]", None]}
+    assert blobs(table, "one.image") == blobs(table, "many.image.0") == [b"x", None, None]
+    with pytest.raises(ValueError, match="no such column: one"):
+        table.add([{"one": 5}])
+
+
+def test_later_batches_are_matched_to_the_first_by_name(catalog):
+    batches = [{"a": [1], "b": [2]}, {"b": [4], "a": [3]}, {"b": [6]}]
+    catalog.create_table("t", map(pa.table, batches))
+    assert catalog.sql("SELECT a, b FROM t").to_pydict() == {"a": [1, 3, None], "b": [2, 4, 6]}
+    for later in ("a", "c"):
+        with pytest.raises(ValueError, match=f"column {later}: .* the first batch"):
+            catalog.create_table("u", map(pa.table, [{"a": [None]}, {later: [1]}]))
+
+
+def test_a_schema_cuts_off_no_fraction(catalog):
+    with pytest.raises(ValueError, match=r"column a: 1\.5 is not an integer"):
+        catalog.create_table("t", [{"a": 2.0}, {"a": 1.5}], schema=pa.schema({"a": pa.int64()}))

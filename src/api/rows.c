@@ -110,6 +110,14 @@ static bool can_write(RowfsCatalog *handle, GError **error)
     return held && handle_check_file(handle, error);
 }
 
+/* If there is none, the insertion says why. */
+static Table *peek_at_table(RowfsCatalog *handle, const char *name)
+{
+    g_autoptr(GError) ignored = NULL;
+    g_autoptr(Look) look = look_begin(handle, &ignored);
+    return look ? table_get(look->session->catalog, name, &ignored) : NULL;
+}
+
 /* The stream runs the program's code, which may itself call the library or fork. So this is no
  * Call, and it has a reader of its own, which fetches no blobs and thus leaves the cache alone. */
 static bool write_rows(RowfsCatalog *handle, Insertion insertion, struct ArrowArrayStream *stream,
@@ -117,10 +125,12 @@ static bool write_rows(RowfsCatalog *handle, Insertion insertion, struct ArrowAr
 {
     if (!can_write(handle, error))
         return false;
+    g_autoptr(Table) table = insertion.creates ? NULL : peek_at_table(handle, insertion.table);
 
     /* A loader that forks its workers does so for the first batch, which this takes. */
     g_autoptr(Reader) reader = reader_new(member_options(handle->member));
-    g_autoptr(ArrowRows) rows = arrow_rows_new(stream, &(ArrowSource){reader_store(reader)}, error);
+    g_autoptr(ArrowRows) rows =
+        arrow_rows_new(stream, &(ArrowSource){reader_store(reader), .table = table}, error);
     if (!rows)
         return false;
 

@@ -7,6 +7,7 @@
 #include "import/parquet/logical.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* How many rows' objects are looked up side by side. */
 #define RUN_ROWS 8192
@@ -97,10 +98,31 @@ static bool holds_blobs(const ArrowField *field)
     return holds;
 }
 
+static const Column *table_has(const ArrowRows *rows, const char *name)
+{
+    return rows->source.table ? table_column(rows->source.table, name, NULL) : NULL;
+}
+
+/* Where a struct or its blobs are all null, its inferred type does not show that it holds any. */
+static bool table_has_members(const ArrowRows *rows, const char *name)
+{
+    const Table *table = rows->source.table;
+    size_t length = strlen(name);
+    for (guint i = 0; table && i < table->columns->len; i++) {
+        const char *dotted = g_array_index(table->columns, Column, i).name;
+        if (g_ascii_strncasecmp(dotted, name, length) == 0 && dotted[length] == '.')
+            return !table_has(rows, name);
+    }
+    return false;
+}
+
 /* As in Parquet, a list of floats is a vector if all those of the first batch are alike. */
-static uint32_t vector_width(const ArrowRows *rows, const Trail *trail)
+static uint32_t vector_width(const ArrowRows *rows, const Trail *trail, const char *name)
 {
     const ArrowField *list = trail_end(trail);
+    const Column *stored = table_has(rows, name);
+    if (stored && stored->type == COLUMN_TEXT)
+        return 0;
     if (trail->repeats || list->kind != ARROW_LIST || arrow_child(list, 0)->index ||
         !logical_is_float(&arrow_child(list, 0)->type))
         return 0;
@@ -126,7 +148,7 @@ static void add_column(ArrowRows *rows, const GPtrArray *way, const char *name,
         column.type = maker.trail.repeats ? COLUMN_BLOB_LIST : COLUMN_BLOB;
     } else if (field->kind == ARROW_SCALAR && !maker.trail.repeats) {
         column.type = logical_column_type(&field->type);
-    } else if ((column.width = vector_width(rows, &maker.trail)) > 0) {
+    } else if ((column.width = vector_width(rows, &maker.trail, name)) > 0) {
         column.type = COLUMN_VECTOR;
     }
     bool is_plain_text = arrow_is_text(field) && !maker.trail.repeats;
@@ -142,16 +164,18 @@ static void add_columns(ArrowRows *rows, GPtrArray *way, const ArrowField *field
     guint depth = way->len;
     BlobShape shape;
     bool is_blob = blob_shape_of(field, &shape);
-    if (is_blob || !holds_blobs(field))
+    bool has_values = field->kind == ARROW_SCALAR && field->type.logical != LOGICAL_NULL;
+    bool is_apart = holds_blobs(field) || (!has_values && table_has_members(rows, name));
+    if (is_blob || !is_apart)
         add_column(rows, way, name, is_blob ? &shape : NULL);
 
-    if (field->kind == ARROW_STRUCT && (is_blob ? shape.uri_is_name : holds_blobs(field))) {
+    if (field->kind == ARROW_STRUCT && (is_blob ? shape.uri_is_name : is_apart)) {
         for (guint i = 0; i < field->children->len; i++) {
             g_autofree char *dotted = g_strconcat(name, ".", arrow_child(field, i)->name, NULL);
             if (!is_blob || arrow_child(field, i) != shape.data)
                 add_columns(rows, way, arrow_child(field, i), dotted);
         }
-    } else if (field->kind >= ARROW_LIST && holds_blobs(field)) {
+    } else if (field->kind >= ARROW_LIST && is_apart) {
         const ArrowField *child = arrow_child(field, 0);
         if (field->kind == ARROW_MAP)
             g_ptr_array_add(way, (void *)child);

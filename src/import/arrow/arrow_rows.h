@@ -14,6 +14,7 @@ typedef struct {
     Store *store;         /* pins the objects that values refer to, a batch at a time */
     const char *referrer; /* as for store_resolve() */
     bool has_ext;         /* the table has been given one, so no object is read to learn it */
+    const Table *table;   /* whose columns settle what the stream's types leave open; may be NULL */
 } ArrowSource;
 
 /* Borrows `stream` and what `source` points to. It takes the first batch at once. */

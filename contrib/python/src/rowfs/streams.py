@@ -71,6 +71,15 @@ def _refuse_rows(kind: type) -> NoReturn:
     raise TypeError(f"rows come as an Arrow stream or a list of dicts, not {kind}")
 
 
+def _array_of(values: list[Any], wanted: pa.DataType) -> pa.Array:
+    """Left to itself, pyarrow would cut the fraction off a float."""
+    if pa.types.is_integer(wanted):
+        for value in values:
+            if isinstance(value, float) and not value.is_integer():
+                raise ValueError(f"{value} is not an integer")
+    return pa.array([_conform(value, wanted) for value in values], wanted)
+
+
 def _batch_of(rows: list[Mapping[str, Any]], schema: pa.Schema | None) -> pa.RecordBatch:
     for kind in set(map(type, rows)):
         if not issubclass(kind, Mapping):
@@ -82,9 +91,7 @@ def _batch_of(rows: list[Mapping[str, Any]], schema: pa.Schema | None) -> pa.Rec
     for name in names:
         values = [row.get(name) for row in rows]
         try:
-            wanted = schema.field(name).type if schema else None
-            conformed = [_conform(value, wanted) for value in values] if schema else values
-            arrays.append(pa.array(conformed, wanted) if schema else _infer(values))
+            arrays.append(_array_of(values, schema.field(name).type) if schema else _infer(values))
         except (ValueError, TypeError, OverflowError, AttributeError) as error:
             raise ValueError(f"column {name}: {error}") from error
     return pa.record_batch(arrays, names=names)
@@ -94,9 +101,26 @@ def _holds_blobs(kind: pa.DataType) -> bool:
     return kind == BLOB or any(_holds_blobs(kind.field(i).type) for i in range(kind.num_fields))
 
 
-def _check_names(names: Iterable[str], schema: pa.Schema) -> None:
+def _check_names(names: Iterable[str], schema: pa.Schema, whose: str = "the schema") -> None:
     if unknown := set(names).difference(schema.names):
-        raise ValueError(f"column {min(unknown)}: is in the data, but not in the schema")
+        raise ValueError(f"column {min(unknown)}: is in the data, but not in {whose}")
+
+
+def _column_as(batch: pa.RecordBatch, field: pa.Field, whose: str = "the schema") -> pa.Array:
+    if field.name not in batch.schema.names:
+        return pa.nulls(len(batch), field.type)
+    try:
+        return batch[field.name].cast(field.type)
+    except (ValueError, TypeError, NotImplementedError) as error:
+        raise ValueError(f"column {field.name}: is {field.type} in {whose}: {error}") from error
+
+
+def _like_first(batch: pa.RecordBatch, first: pa.Schema) -> pa.RecordBatch:
+    if batch.schema == first:
+        return batch
+    whose = "the first batch, which stands in for schema="
+    _check_names(batch.schema.names, first, whose)
+    return pa.record_batch([_column_as(batch, field, whose) for field in first], schema=first)
 
 
 def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
@@ -108,7 +132,7 @@ def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
         if field.type == BLOB and str(array.type) in ("string", "large_string", "string_view"):
             array = pa.StructArray.from_arrays([array], ["uri"])
         elif pa.types.is_null(array.type) or not _holds_blobs(field.type):
-            array = array.cast(field.type)
+            array = _column_as(batch, field)
         arrays.append(array)
     return pa.record_batch(arrays, names=schema.names)
 
@@ -163,7 +187,7 @@ def _stream_of(data: Any, schema: pa.Schema | None, raised: list[BaseException])
     def checked() -> Iterator[pa.RecordBatch]:
         try:
             for batch in chain([first], batches):
-                yield batch if batch.schema == first.schema else batch.cast(first.schema)
+                yield _like_first(batch, first.schema)
         except GeneratorExit:
             raise
         except BaseException as error:
