@@ -12,7 +12,8 @@ rowfs-sql - query and change a catalog's tables
 
 Runs SQLite statements in order, prints their rows, and stops at the first that
 fails. With no _SQL_ it reads standard input; on a terminal it is a shell with
-line editing and history, and goes on after a mistake.
+line editing and history, and goes on after a mistake. At a prompt, Ctrl-C drops
+the unfinished statement, and Ctrl-D ends the shell.
 
 CREATE TABLE, ALTER TABLE, DROP TABLE, INSERT, UPDATE and DELETE each make one
 commit, unless they stand between BEGIN and COMMIT. The first creates _CATALOG_

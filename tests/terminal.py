@@ -1,12 +1,23 @@
 """Runs rowfs on a pseudo-terminal."""
 
 import contextlib
+import fcntl
 import os
 import pty
 import subprocess
 import termios
 
 from harness import wait_until
+
+CTRL_C = b"\x03"
+
+
+def take_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+def keys_of(line):
+    return line if line.endswith(CTRL_C) else line + b"\n"
 
 
 def run_on_terminal(rowfs, *arguments, lines=None, columns=80, watch=None):
@@ -20,6 +31,7 @@ def run_on_terminal(rowfs, *arguments, lines=None, columns=80, watch=None):
 
     command = [rowfs.binary, *map(str, arguments)]
     streams = {"stdin": slave, "stdout": slave, "stderr": slave}
+    streams |= {"start_new_session": True, "preexec_fn": take_terminal}
     shown = b""
     with (
         subprocess.Popen(command, env=rowfs.env, cwd=rowfs.directory, **streams) as process,
@@ -27,7 +39,7 @@ def run_on_terminal(rowfs, *arguments, lines=None, columns=80, watch=None):
         contextlib.suppress(OSError),  # EIO is how a terminal ends
     ):
         os.close(slave)
-        to_type = [] if lines is None else [line + b"\n" for line in lines] + [b"\x04"]
+        to_type = [] if lines is None else [*map(keys_of, lines), b"\x04"]
         while part := screen.read(65536):
             shown += part
             if to_type and shown.endswith(b"> "):

@@ -12,7 +12,7 @@ import pytest
 from album import FILES, make_catalog
 from archives import write_tar
 from harness import BUILD
-from terminal import run_on_terminal
+from terminal import CTRL_C, run_on_terminal
 
 COMMANDS = (
     "mount unmount add refresh folder sql cat export info warm plan stats "
@@ -266,3 +266,16 @@ def test_no_bar_goes_to_a_pipe(rowfs, http_server):
     catalog = make_catalog(rowfs, FILES, http_server)
     http_server.delay = 0.5
     assert rowfs.run("export", catalog, "t/a.txt", "out").stderr == ""
+
+
+def test_ctrl_c_in_the_shell_drops_the_statement_and_keeps_the_transaction(rowfs):
+    rowfs.sql("c.rowfs", "CREATE TABLE t (n INTEGER)")
+    lines = [b"BEGIN; INSERT INTO t VALUES (1);", b"DELETE FROM t", b"WHERE" + CTRL_C, b"COMMIT;"]
+    assert run_on_terminal(rowfs, "sql", "c.rowfs", lines=lines)[0] == 0
+    assert rowfs.sql("c.rowfs", "SELECT n FROM t") == [{"n": 1}]
+
+
+def test_the_shell_answers_the_commands_of_other_shells_at_once(rowfs):
+    _, shown = run_on_terminal(rowfs, "sql", "c.rowfs", lines=[b".tables", b"\\q", b"exit", b" "])
+    assert shown.count(b"Ctrl-D ends it") == 3
+    assert b"...>" not in shown

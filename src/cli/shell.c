@@ -6,6 +6,7 @@
 #include <editline/readline.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 
 #define HISTORY_LINES 1000
 
@@ -31,6 +32,33 @@ static void remember(const char *line, const char *history)
     LIBEDIT(write_history)(history);
 }
 
+static volatile sig_atomic_t is_cancelled;
+
+static void cancel(int number G_GNUC_UNUSED)
+{
+    is_cancelled = true;
+}
+
+/* NULL at the end of the input. Ctrl-C ends the line, not the process and its transaction. */
+static char *read_line(const char *prompt)
+{
+    struct sigaction usual;
+    is_cancelled = false;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = cancel}, &usual);
+    char *line = LIBEDIT(readline)(prompt);
+    sigaction(SIGINT, &usual, NULL);
+    if (!line)
+        puts("");
+    return line;
+}
+
+/* Other shells' commands have no semicolon, and would be met with a wait for one. */
+static bool is_foreign_command(const char *line)
+{
+    return g_regex_match_simple("^\\s*([.\\\\]|(exit|quit|help)\\b)", line,
+                                G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 void shell_run(Engine *engine)
 {
     setlocale(LC_CTYPE, "");
@@ -39,15 +67,21 @@ void shell_run(Engine *engine)
     g_autoptr(GString) script = g_string_new(NULL);
     for (bool more = true; more;) {
         const char *first = engine_is_in_transaction(engine) ? "rowfs*> " : "rowfs> ";
-        g_autofree char *line = LIBEDIT(readline)(script->len > 0 ? "  ...> " : first);
+        g_autofree char *line = read_line(script->len > 0 ? "  ...> " : first);
+        if (is_cancelled) {
+            g_string_truncate(script, 0);
+            continue;
+        }
         more = line != NULL;
+        if (more && script->len == 0 && is_foreign_command(line)) {
+            g_message("this shell takes only SQL; Ctrl-D ends it, and 'rowfs info' lists tables");
+            continue;
+        }
         if (more) {
             remember(line, history);
             g_string_append_c(g_string_append(script, line), '\n');
-        } else {
-            puts("");
         }
-        if (more && !sqlite3_complete(script->str) && !g_str_equal(script->str, "\n"))
+        if (more && !sqlite3_complete(script->str) && script->str[strspn(script->str, " \t\n")])
             continue;
         g_autoptr(GError) error = NULL;
         if (!engine_run(engine, script->str, &error))
