@@ -218,3 +218,10 @@ def test_a_full_disk_fails_no_read_and_warns_once(shard, rowfs, free):
         data.read(data.shuffled(), readers=4)
     finally:
         subprocess.run(["umount", "--lazy", rowfs.cache], check=True)
+
+
+def test_warming_says_that_there_is_no_disk_cache(rowfs, http_server):
+    (http_server.root / "a.bin").write_bytes(b"a")
+    rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/a.bin")
+    point = rowfs.mount("c.rowfs", "--cache-dir", http_server.root / "a.bin/cache")
+    assert "no disk cache" in rowfs.run("warm", point, status=1).stderr

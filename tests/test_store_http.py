@@ -442,3 +442,14 @@ def test_a_relative_reference_is_plain_text(rowfs, http_server):
     write_files(http_server.root, {"lists/m.csv": f"uri\n../{name}\n".encode(), name: DATA})
     rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/lists/m.csv?v=a/b")
     assert first_row(rowfs).stdout == DATA
+
+
+def test_a_directory_or_a_glob_is_said_to_be_beyond_http(rowfs, http_server, url):
+    for name in "*.tar", "shards/":
+        assert "no directories or globs" in add(rowfs, f"{http_server.url}/{name}", status=1)
+    http_server.hook = lambda request, _: file_response(request, http_server.root / "a.bin")
+    assert "is read as one file" in add(rowfs, f"{http_server.url}/shards/")
+
+
+def test_https_to_a_plain_server_is_explained(rowfs, url):
+    assert "speak https" in add(rowfs, url.replace("http:", "https:"), status=1)

@@ -45,8 +45,9 @@ static BlobReader *open_blobs(const Filesystem *fs, Guessing guessing, GError **
     return catalog ? blob_reader_new(fs->reader, fs->catalogs, catalog, guessing, error) : NULL;
 }
 
-static bool find_root(Filesystem *fs, const char *only, GError **error)
+static bool find_root(Filesystem *fs, const ServeOptions *options, GError **error)
 {
+    const char *only = options->only;
     fs->root = TREE_ROOT;
     if (!only)
         return true;
@@ -62,7 +63,7 @@ static bool find_root(Filesystem *fs, const char *only, GError **error)
     g_autoptr(GString) names = g_string_new(NULL);
     return tree_list(catalog, TREE_ROOT, 0, add_name, names, error) &&
            fail(error, ERROR_NOT_FOUND, "%s: has no table or folder %s; there are: %s",
-                catalog_path(catalog), only, names->str);
+                options->source, only, names->str);
 }
 
 static FuseSession *new_session(Filesystem *fs, const ServeOptions *options, GError **error)
@@ -169,7 +170,7 @@ bool serve(Reader *reader, const ServeOptions *options, GError **error)
         .handed_over = mountpoint_is_handed_over(options->point),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
-    if (!catalogs || !find_root(&fs, options->only, error))
+    if (!catalogs || !find_root(&fs, options, error))
         return false;
     g_autoptr(Primer) primer = fs.primer = primer_new(&fs, options->point);
     Guessing guessing = options->guessing;

@@ -120,11 +120,27 @@ static bool may_be_absent(const GError *error)
            error_is(error, ERROR_FAILED);
 }
 
+/* A web server answers a directory's URL with a page, if at all. But such a URL may be a file's. */
+static bool add_unlisted(Search *search, const char *uri, GError **error)
+{
+    static const char hint[] = "HTTP has no directories or globs: name the files, as in {0..9}.tar";
+    g_autofree char *path = g_strndup(uri, strcspn(uri, "?"));
+    bool wants_listing = g_str_has_suffix(path, "/") || strchr(path, '*');
+    g_autoptr(GError) cause = NULL;
+    if (!add_objects(search, &uri, 1, &cause))
+        return wants_listing && may_be_absent(cause)
+                   ? fail(error, cause->code, "%s; %s", cause->message, hint)
+                   : fail(error, cause->code, "%s", cause->message);
+    if (g_str_has_suffix(uri, "/"))
+        g_message("%s: is read as one file; %s", uri, hint);
+    return true;
+}
+
 /* The object of exactly this name, or else what lies below it. */
 static bool add_name(Search *search, const char *uri, GError **error)
 {
     if (!search->can_list)
-        return add_objects(search, &uri, 1, error);
+        return add_unlisted(search, uri, error);
     if (search->scheme == SCHEME_LOCAL)
         return g_file_test(uri, G_FILE_TEST_IS_DIR) ? add_directory(search, uri, error)
                                                     : add_objects(search, &uri, 1, error);

@@ -35,6 +35,9 @@ void response_explain_break(const Request *request, CURLcode result, GError **er
     case CURLE_OPERATION_TIMEDOUT:
         cause = "timed out";
         break;
+    case CURLE_SSL_CONNECT_ERROR:
+        cause = "the TLS handshake failed; does the server speak https?";
+        break;
     case CURLE_PEER_FAILED_VERIFICATION:
         cause = "the server's certificate is not trusted, or is for another host "
                 "(SSL_CERT_FILE or AWS_CA_BUNDLE names other authorities)";

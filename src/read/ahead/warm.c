@@ -101,6 +101,9 @@ static bool warm_all(Warm *warm, GError **error)
         return true;
 
     uint64_t capacity = cache_capacity(reader_cache(warm->context->reader));
+    if (capacity == 0)
+        return fail(error, ERROR_FAILED,
+                    "the mount has no disk cache now; see its log, --cache-dir and --cache-size");
     if (total > capacity) {
         g_autofree char *needed = g_format_size_full(total, G_FORMAT_SIZE_IEC_UNITS);
         g_autofree char *room = g_format_size_full(capacity, G_FORMAT_SIZE_IEC_UNITS);
