@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from textwrap import indent
 
 import pytest
 from clouds import refusal
@@ -315,3 +316,23 @@ def test_a_renewal_never_changes_to_another_source(rowfs, aws):
         reading.read_one()
     assert "the credentials file no longer gives" in rowfs.stats(reading.point)["last_error"]
     assert aws.readers == {"me"}
+
+
+@pytest.mark.parametrize("before", ["  region =\n", "  s3 =\n    addressing_style = path\n"])
+def test_only_deeper_lines_are_parts_of_a_setting(rowfs, aws, before):
+    write_aws_files(rowfs, config=f"[default]\n{before}{indent(aws.issue('me').ini, '  ')}")
+    assert reader(rowfs, aws) == "me" == botocores_choice(rowfs, aws)
+
+
+def test_relative_paths_in_settings_serve_a_mount_and_its_refreshes(rowfs, minio):
+    key, secret = (rowfs.env.pop(f"AWS_{name}") for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY"))
+    keys = {"Version": 1, "AccessKeyId": key, "SecretAccessKey": secret}
+    (rowfs.directory / "keys.json").write_text(json.dumps(keys))
+    (rowfs.directory / "config").write_text("[default]\ncredential_process = cat keys.json\n")
+    rowfs.env["AWS_CONFIG_FILE"] = "config"
+    minio.put("a.bin", DATA)
+    add(rowfs, minio.url)
+    point = rowfs.mount("c.rowfs", "--refresh", "1s")
+    assert (point / "t/a.bin").read_bytes() == DATA
+    minio.put("b.bin", DATA)
+    wait_until((point / "t/b.bin").exists)

@@ -8,6 +8,7 @@
 #include "mount/serve.h"
 #include "ops/add.h"
 #include "ops/subscribe.h"
+#include "store/environment.h"
 #include "store/uri.h"
 
 typedef struct {
@@ -58,6 +59,14 @@ static bool settle_log_file(MountOptions *mount, GError **error)
     g_autofree char *given = mount->log_file;
     mount->log_file = g_canonicalize_filename(given, NULL);
     return check_outside(mount->point, given, error) && journal_check_file(given, error);
+}
+
+/* Not if that is the mount point, which children would keep busy. */
+static void keep_directory(const char *point)
+{
+    g_autofree char *directory = real_path(".");
+    if (!path_is_within(directory, point))
+        environment_keep_directory(directory);
 }
 
 static void announce(void *data)
@@ -218,6 +227,7 @@ static bool run(const Command *command, char **argv, GError **error)
         !settle_log_file(&mount, error) || (!mount.foreground && !daemon_fork(argv, error)))
         return false;
     daemon_heed_signals();
+    keep_directory(mount.point);
 
     ServeOptions options = {
         .point = mount.point,

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "mount/watcher.h"
 #include "ops/source.h"
+#include "store/environment.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -17,6 +18,7 @@
 #define REST (60 * SECOND)
 
 #define SIFT_EVERY_MILLISECONDS 50
+#define MESSAGE_PREFIX PACKAGE_NAME ": "
 
 typedef struct {
     int64_t blob;
@@ -94,9 +96,10 @@ static bool spawn(Refresher *refresher, const char *table, int *messages)
     g_autoptr(Lock) held = lock(&refresher->mutex);
     g_autoptr(GError) error = NULL;
     if (!refresher->stopping &&
-        !g_spawn_async_with_pipes(
-            NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO, prepare_child,
-            NULL, &refresher->child, NULL, NULL, messages, &error))
+        !g_spawn_async_with_pipes(environment_directory(), argv, NULL,
+                                  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
+                                  prepare_child, NULL, &refresher->child, NULL, NULL, messages,
+                                  &error))
         g_warning("cannot refresh: %s", error->message);
     return refresher->child != 0;
 }
@@ -130,6 +133,8 @@ static void refresh(Refresher *refresher, const char *table)
     int status = 0;
     waitpid(refresher->child, &status, 0);
     refresher->child = 0;
+    if (g_str_has_prefix(said->str, MESSAGE_PREFIX))
+        g_string_erase(said, 0, strlen(MESSAGE_PREFIX));
     if (status != 0 && !refresher->stopping)
         g_warning("the refresh failed: %s", g_strchomp(said->str));
 }

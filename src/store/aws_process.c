@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/units.h"
+#include "store/environment.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -22,6 +23,9 @@ static int spawn(char *const *argv, int output, pid_t *child)
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    const char *directory = environment_directory();
+    if (directory)
+        posix_spawn_file_actions_addchdir_np(&actions, directory);
     sigset_t none;
     sigemptyset(&none);
     posix_spawnattr_t attributes;

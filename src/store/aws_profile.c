@@ -41,9 +41,10 @@ static GHashTable *parse_section(const char *file, const char *kind, const char 
     g_autofree char *copy = g_strdup(file);
     char *text = copy;
     bool is_inside = false;
-    g_autofree char *parent = NULL;
+    g_autofree char *parent = NULL; /* the setting with no value, of which deeper lines are parts */
+    size_t parent_indent = 0;
     for (char *raw; (raw = strsep(&text, "\n"));) {
-        bool is_indented = g_ascii_isspace(raw[0]);
+        size_t indent = strspn(raw, " \t");
         char *line = g_strstrip(raw);
         if (line[0] == '[') {
             is_inside = opens_section(line, kind, name);
@@ -55,8 +56,10 @@ static GHashTable *parse_section(const char *file, const char *kind, const char 
         g_autofree char *key = g_strchomp(g_ascii_strdown(strsep(&line, "=:"), -1));
         if (!line)
             continue;
-        if (!is_indented)
+        if (indent <= parent_indent)
             g_clear_pointer(&parent, g_free);
+        if (!parent)
+            parent_indent = indent;
         if (*g_strchug(line))
             g_hash_table_insert(section,
                                 parent ? g_strconcat(parent, ".", key, NULL) : g_strdup(key),
@@ -84,8 +87,9 @@ Profile *profile_read(const AwsFiles *files, const char *name, GError **error)
     profile->services = parse_section(config, "services", either(services, ""));
 
     if (chosen && g_hash_table_size(profile->credentials) + g_hash_table_size(profile->config) == 0)
-        fail(error, ERROR_INVALID, "the AWS profile '%s' is in neither %s nor %s", chosen,
-             files->config, files->credentials);
+        fail(error, ERROR_INVALID,
+             "the AWS profile '%s' is in neither %s, as [profile %s], nor %s, as [%s]", chosen,
+             files->config, chosen, files->credentials, chosen);
     else if (services && g_hash_table_size(profile->services) == 0)
         fail(error, ERROR_INVALID, "%s has no section [services %s]", files->config, services);
     else

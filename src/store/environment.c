@@ -2,16 +2,30 @@
 
 #include "base/error.h"
 
+#include <unistd.h>
+
+static char *kept_directory;
+
 const char *environment_get(const char *name)
 {
     const char *value = g_getenv(name);
     return value && *value ? value : NULL;
 }
 
+void environment_keep_directory(const char *path)
+{
+    kept_directory = g_strdup(path);
+}
+
+const char *environment_directory(void)
+{
+    return kept_directory && access(kept_directory, X_OK) == 0 ? kept_directory : NULL;
+}
+
 char *absolute_path(const char *path)
 {
     return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
-                                        : g_canonicalize_filename(path, NULL);
+                                        : g_canonicalize_filename(path, kept_directory);
 }
 
 char *environment_path(const char *name, const char *fallback)
