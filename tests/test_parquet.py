@@ -277,6 +277,13 @@ def test_file_with_no_rows_gives_its_columns(rowfs, add):
     assert {"id", "data"} <= column_types(rowfs, "c.rowfs", "t").keys()
 
 
+def test_shard_with_no_rows_leaves_vectors_as_they_are(rowfs, add, tmp_path):
+    table = pa.table({"v": pa.array([[1, 2]], pa.list_(pa.float32()))})
+    pq.write_table(table[:0], tmp_path / "empty.parquet")
+    add(table, "empty.parquet")
+    assert column_types(rowfs, "c.rowfs", "t")["v"] == "vector(2)"
+
+
 def test_odd_map_keys_lose_no_blob(rowfs, add):
     keys = ["a", "a", "../b", "", "c\0d", "c\0e", "f" * 3000]
     values = noise(len(keys), 100)

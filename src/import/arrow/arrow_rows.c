@@ -116,15 +116,19 @@ static bool table_has_members(const ArrowRows *rows, const char *name)
     return false;
 }
 
+static bool may_be_vector(const Trail *trail)
+{
+    const ArrowField *list = trail_end(trail);
+    return !trail->repeats && list->kind == ARROW_LIST && !arrow_child(list, 0)->index &&
+           logical_is_float(&arrow_child(list, 0)->type);
+}
+
 /* As in Parquet, a list of floats is a vector if all those of the first batch are alike. */
 static uint32_t vector_width(const ArrowRows *rows, const Trail *trail, const char *name)
 {
     const ArrowField *list = trail_end(trail);
     const Column *stored = table_has(rows, name);
-    if (stored && stored->type == COLUMN_TEXT)
-        return 0;
-    if (trail->repeats || list->kind != ARROW_LIST || arrow_child(list, 0)->index ||
-        !logical_is_float(&arrow_child(list, 0)->type))
+    if (!may_be_vector(trail) || (stored && stored->type == COLUMN_TEXT))
         return 0;
     int64_t width = list->storage == STORED_FIXED ? list->width : 0;
     for (int64_t row = 0; list->storage != STORED_FIXED && row < rows->batch.length; row++) {
@@ -150,6 +154,10 @@ static void add_column(ArrowRows *rows, const GPtrArray *way, const char *name,
         column.type = logical_column_type(&field->type);
     } else if ((column.width = vector_width(rows, &maker.trail, name)) > 0) {
         column.type = COLUMN_VECTOR;
+    } else if (rows->source.is_part && rows->has_ended && may_be_vector(&maker.trail)) {
+        maker_clear(&maker);
+        g_free(column.name);
+        return;
     }
     bool is_plain_text = arrow_is_text(field) && !maker.trail.repeats;
     ext_hints_add_column(rows->hints, is_plain_text ? name : "", column.type);

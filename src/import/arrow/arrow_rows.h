@@ -15,6 +15,7 @@ typedef struct {
     const char *referrer; /* as for store_resolve() */
     bool has_ext;         /* the table has been given one, so no object is read to learn it */
     const Table *table;   /* whose columns settle what the stream's types leave open; may be NULL */
+    bool is_part;         /* later streams may add columns, so an empty one need not guess a type */
 } ArrowSource;
 
 /* Borrows `stream` and what `source` points to. It takes the first batch at once. */

@@ -240,7 +240,8 @@ bool unit_scan(Scan *scan, Connector *connector, uint64_t number, const char *re
 {
     /* Declared first, so that they outlast the rows that borrow them. */
     struct ArrowArrayStream stream = {get_schema, get_next, get_last_error};
-    ArrowSource source = {scan_store(scan), referrer, .has_ext = scan_options(scan)->ext != NULL};
+    ArrowSource source = {scan_store(scan), referrer, .has_ext = scan_options(scan)->ext != NULL,
+                          .is_part = true};
     g_auto(Unit) unit = {
         .scan = scan,
         .connector = connector,

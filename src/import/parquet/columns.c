@@ -180,7 +180,9 @@ void columns_declare(Columns *columns, const RowGroup *group)
 {
     for (size_t i = 0; i < columns->outputs->len && !columns->is_declared; i++) {
         Output *output = output_at(columns, i);
-        if (group && output->branch && !output->column.has_files) {
+        if (output->branch && !output->column.has_files && render_may_be_vector(output->branch)) {
+            if (!group)
+                continue; /* a guess at its type could spoil the vectors of other files */
             branch_start(output->branch, group);
             output->column.width = render_vector_width(output->branch, group->row_count);
         }

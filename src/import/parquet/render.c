@@ -112,14 +112,15 @@ static uint32_t take_floats(Cursor *cursor, float *floats, uint32_t limit)
     return count;
 }
 
+bool render_may_be_vector(const Branch *branch)
+{
+    const Field *element = branch->field->kind == FIELD_LIST ? branch_element(branch)->field : NULL;
+    return element && element->kind == FIELD_LEAF && logical_is_float(&element->type);
+}
+
 uint32_t render_vector_width(const Branch *branch, uint64_t row_count)
 {
-    if (branch->field->kind != FIELD_LIST)
-        return 0;
     const Branch *element = branch_element(branch);
-    if (element->field->kind != FIELD_LEAF || !logical_is_float(&element->field->type))
-        return 0;
-
     uint32_t width = 0;
     for (Cursor cursor = element->cursor; cursor.rows < row_count;) {
         if (cursor_peek(&cursor).definition < branch->field->definition) {

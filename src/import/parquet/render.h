@@ -19,8 +19,11 @@ bool render_value(Render *render, Branch *branch, Value *value, GError **error);
 /* Appends a map's key as plain text. */
 void render_key(Render *render, Branch *key, GString *out);
 
-/* If the branch is a list of floats, and has one length and no null float throughout the row group
- * that it has just started, that length. Else 0. */
+/* Whether the branch is a list of floats. */
+bool render_may_be_vector(const Branch *branch);
+
+/* If such a branch has one length and no null float throughout the row group that it has just
+ * started, that length. Else 0. */
 uint32_t render_vector_width(const Branch *branch, uint64_t row_count);
 
 /* Takes nothing, and returns false, unless the next list is `width` floats. */
