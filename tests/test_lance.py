@@ -15,6 +15,7 @@ import pytest
 from archives import JPEG
 from harness import fails_with_eio, files_below
 from lakes import install_connector
+from parquet_oracle import column_types
 
 INSTALL = "pip install './contrib/python[lance]'"
 SIZES = [20, 300, 5000, 0, None]  # inline, packed, dedicated, empty and null
@@ -364,10 +365,20 @@ def test_adding_a_table_again_replaces_its_earlier_version(disk):
 def test_an_empty_table_fills_and_empties(disk):
     dataset = disk.write(rows([]))
     disk.add("--path={id}")
+    assert disk.sql("SELECT id, name, b FROM t") == []
     dataset.insert(rows([0, 1]))
     assert "2 rows added" in disk.refresh()
     dataset.delete("true")
     assert "2 removed" in disk.refresh()
+
+
+def test_an_empty_table_does_not_keep_its_lists_from_being_vectors(disk):
+    table = pa.table({"v": pa.array([[1, 2]], pa.list_(pa.float32()))})
+    dataset = disk.write(table[:0])
+    disk.add()
+    dataset.insert(table)
+    disk.refresh()
+    assert column_types(disk.rowfs, "c.rowfs", "t")["v"] == "vector(2)"
 
 
 def test_versions_and_tags(place):

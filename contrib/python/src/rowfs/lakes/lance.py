@@ -48,7 +48,7 @@ class Connector(Table):
             self.dataset.has_stable_row_ids,
         )
         fragments = [self._describe(each, repr(shared)) for each in self.dataset.get_fragments()]
-        self.units = fragments
+        self.units = fragments or [Unit("schema", repr(shared), 0)]  # an empty table has columns
         bases = {
             file.base_id for each in fragments for file in (*each.files, each.deletions) if file
         }
@@ -69,20 +69,19 @@ class Connector(Table):
         )
 
     def read(self, unit: Unit) -> Rows:
-        assert isinstance(unit, Fragment)
         reader = self.dataset.scanner(
-            fragments=[unit.fragment],
+            fragments=[unit.fragment] if isinstance(unit, Fragment) else [],
             blob_handling="blobs_descriptions",
             with_row_id=True,
             scan_in_order=True,
             batch_size_bytes=BATCH_BYTES,
             io_buffer_size=READ_AHEAD_BYTES,
         ).to_reader()
-        convert = partial(self._convert, unit)
+        convert = partial(self._convert, unit.files if isinstance(unit, Fragment) else [])
         return Rows(convert(arrays.empty_batch(reader.schema)).schema, map(convert, reader))
 
-    def _convert(self, unit: Fragment, batch: pa.RecordBatch) -> pa.RecordBatch:
-        rows = arrays.replace(batch, partial(self._convert_values, unit))
+    def _convert(self, files: list[Any], batch: pa.RecordBatch) -> pa.RecordBatch:
+        rows = arrays.replace(batch, partial(self._convert_values, files))
         if self.key:
             rows = rows.append_column(IDENTITY, arrays.identity(*_key_columns(batch, self.fields)))
         if self.dataset.has_stable_row_ids:
@@ -90,13 +89,13 @@ class Connector(Table):
         if not self.key:
             # The id is then the row's address, which a table that is made anew gives to another.
             # The names of data files are random.
-            name = hashlib.sha256(unit.files[0].path.encode()).digest()
+            name = hashlib.sha256(files[0].path.encode() if files else b"").digest()
             start = pa.scalar(int.from_bytes(name[:7], "little"), pa.uint64())
             rows = rows.append_column(IDENTITY, pc.add(batch[ROW_ID], start))
         return rows.drop_columns(ROW_ID)
 
     def _convert_values(
-        self, unit: Fragment, path: arrays.Path, values: pa.Array
+        self, files: list[Any], path: arrays.Path, values: pa.Array
     ) -> pa.Array | None:
         kind = values.type
         if _extension_name(path[-1]) == "lance.bfloat16":
@@ -111,7 +110,7 @@ class Connector(Table):
         field_id = _field_at(self.fields, path).id() if pa.types.is_struct(kind) else None
         if field_id not in self.blob_ids:
             return None
-        file = next((file for file in unit.files if field_id in file.fields), None)
+        file = next((file for file in files if field_id in file.fields), None)
         if file is None:
             return pa.nulls(len(values), arrays.BLOB)
         members = dict(zip((member.name for member in kind), values.flatten(), strict=True))
