@@ -15,12 +15,17 @@ needs_torch = pytest.mark.skipif(not TORCH.exists(), reason="tests/run installs 
 
 
 def python_environment(rowfs):
-    """For a Python that a test starts."""
-    return rowfs.env | {
-        "PATH": f"{BUILD}:{rowfs.env['PATH']}",
-        "PYTHONPATH": str(PACKAGE),
-        "LD_LIBRARY_PATH": str(BUILD),
-    }
+    """For a Python that a test starts. It needs ASan loaded first wherever this one did."""
+    asan = {name: os.environ[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS") if name in os.environ}
+    return (
+        rowfs.env
+        | asan
+        | {
+            "PATH": f"{BUILD}:{rowfs.env['PATH']}",
+            "PYTHONPATH": str(PACKAGE),
+            "LD_LIBRARY_PATH": str(BUILD),
+        }
+    )
 
 
 def run_program(rowfs, *command):
