@@ -63,6 +63,11 @@ def test_columns_that_differ_only_in_case_stay_apart(rowfs, tmp_path):
     assert rowfs.column("json_array(x, X_2)") == ["[1,2]", "[null,3]"]
 
 
+def test_a_blob_is_refused_as_the_key(pets):
+    message = pets.add(THREE, "--key=data", status=1).stderr
+    assert "data: a vector or blob cannot be the key" in message
+
+
 def test_any_text_can_name_a_column_or_table(rowfs, pets):
     names = ['a"; --', "x", "X", "_rowid", "_source", "%s"]
     table = "my \"t\" '%d'"

@@ -16,16 +16,12 @@ static bool check_columns(const Definition *definition, const Table *table, GErr
 {
     const GArray *columns = definition->columns;
     for (guint i = 0; i < columns->len; i++) {
-        const Column *column = &g_array_index(columns, Column, i);
-        const char *name = column->name;
+        const char *name = g_array_index(columns, Column, i).name;
         if (!*name || g_ascii_strcasecmp(name, "_rowid") == 0 ||
             g_ascii_strcasecmp(name, "_source") == 0 || is_taken(columns, i, name) ||
             (table && table_column(table, name, NULL)))
             return fail(error, ERROR_INVALID, "%s: the column name '%s' is not free",
                         definition->table, name);
-        if (definition->key && g_ascii_strcasecmp(definition->key, name) == 0 &&
-            column->type >= COLUMN_VECTOR)
-            return fail(error, ERROR_INVALID, "%s: a vector or blob cannot be the key", name);
     }
     return !definition->key || is_taken(columns, columns->len, definition->key) ||
            fail(error, ERROR_INVALID, "%s: no such column for the key: %s", definition->table,

@@ -123,6 +123,9 @@ bool table_writer_use_key(TableWriter *table, GError **error)
         g_prefix_error(error, "--key: ");
         return false;
     }
+    const Column *column = &column_set_at(table->columns, table->key_place)->column;
+    if (column->type >= COLUMN_VECTOR)
+        return fail(error, ERROR_INVALID, "%s: a vector or blob cannot be the key", column->name);
     table->key_found = true;
     if (!table_writer_flush(table, error))
         return false;
@@ -130,9 +133,7 @@ bool table_writer_use_key(TableWriter *table, GError **error)
         return true;
     /* Stored at once, for the statements that follow in this commit. */
     Catalog *catalog = table->draft->catalog;
-    return schema_set_key(catalog, table->id,
-                          &column_set_at(table->columns, table->key_place)->column,
-                          main_column(table), error) &&
+    return schema_set_key(catalog, table->id, column, main_column(table), error) &&
            query_run(catalog, "UPDATE rowfs_tables SET key = ?3 WHERE id = ?2",
                      ARGS(arg_int(table->id), arg_text(table->key)), error);
 }
