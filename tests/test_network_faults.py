@@ -38,6 +38,7 @@ class Weather:
         self.asked, self.faults = Counter(), Counter()
         self.answers = itertools.count(1)
         self.epoch = 0  # of the keys and the links, which all expire when it ends
+        self.is_due = False  # the next good answer fails: a few requests might else all get by
         mirror.root, mirror.hook, server.hook = server.root, self.at_mirror, self
 
     def __call__(self, request, response):
@@ -48,6 +49,9 @@ class Weather:
         question = (request.method, request.path, request.range)
         self.asked[question] += 1
         rng = random.Random(f"{self.seed} {question} {self.asked[question]}")
+        if self.is_due and response.status < 300:
+            self.is_due = False
+            return self.fail(request, response, rng)
         if rng.random() >= 0.1 or response.status >= 300:
             return None
         kinds = [self.throttle, self.fail, self.reset, self.stall]
@@ -146,6 +150,7 @@ def test_passing_faults_cost_no_read(
 
     rowfs.run("add", "c.rowfs", "t", source, "--from", "tar", "--cache-dir", "for indexing")
     point = rowfs.mount("c.rowfs", "--only", "t", *options)
+    weather.is_due = True
     names = random.Random(0).sample(list(files), len(files))
     with ThreadPoolExecutor(48) as pool:
         right = pool.map(lambda name: read_or_none(point / name) == files[name], names)
