@@ -2,6 +2,8 @@
 
 #include "catalog/query.h"
 
+#include <string.h>
+
 void column_clear(void *column)
 {
     g_free(((Column *)column)->name);
@@ -128,6 +130,17 @@ const Column *table_column(const Table *table, const char *name, GError **error)
     g_autofree char *names = table_column_names(table);
     fail(error, ERROR_NOT_FOUND, "no such column: %s; %s has: %s", name, table->name, names);
     return NULL;
+}
+
+bool table_has_struct(const Table *table, const char *name)
+{
+    size_t length = strlen(name);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const char *dotted = g_array_index(table->columns, Column, i).name;
+        if (g_ascii_strncasecmp(dotted, name, length) == 0 && dotted[length] == '.')
+            return true;
+    }
+    return false;
 }
 
 char *table_column_names(const Table *table)

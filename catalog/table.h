@@ -63,6 +63,9 @@ Table *table_get(Catalog *catalog, const char *name, GError **error);
 /* ERROR_NOT_FOUND lists the columns that exist. */
 const Column *table_column(const Table *table, const char *name, GError **error);
 
+/* Whether a column lies within a struct of this name, as `a.b` does in `a`. */
+bool table_has_struct(const Table *table, const char *name);
+
 bool table_has_row(Catalog *catalog, int64_t table, int64_t row, bool *has, GError **error);
 
 static inline bool table_has_key(const Table *table, const Column *column)

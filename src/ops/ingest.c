@@ -132,14 +132,12 @@ static bool finish_copies(Copier *copier, Writer *writer, Harvest *harvest, GErr
 /* A struct stands for its members. */
 static bool check_has_column(const Table *table, const char *name, GError **error)
 {
-    size_t length = strlen(name);
+    if (table_column(table, name, NULL) || table_has_struct(table, name))
+        return true;
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < table->columns->len; i++) {
-        const char *own = g_array_index(table->columns, Column, i).name;
-        if (g_ascii_strncasecmp(own, name, length) == 0 && (!own[length] || own[length] == '.'))
-            return true;
-        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", own);
-    }
+    for (size_t i = 0; i < table->columns->len; i++)
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "",
+                               g_array_index(table->columns, Column, i).name);
     return fail(error, ERROR_NOT_FOUND, "--blob: no column %s; the table has %s", name, names->str);
 }
 

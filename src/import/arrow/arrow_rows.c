@@ -7,7 +7,6 @@
 #include "import/parquet/logical.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* How many rows' objects are looked up side by side. */
 #define RUN_ROWS 8192
@@ -107,13 +106,7 @@ static const Column *table_has(const ArrowRows *rows, const char *name)
 static bool table_has_members(const ArrowRows *rows, const char *name)
 {
     const Table *table = rows->source.table;
-    size_t length = strlen(name);
-    for (guint i = 0; table && i < table->columns->len; i++) {
-        const char *dotted = g_array_index(table->columns, Column, i).name;
-        if (g_ascii_strncasecmp(dotted, name, length) == 0 && dotted[length] == '.')
-            return !table_has(rows, name);
-    }
-    return false;
+    return table && table_has_struct(table, name) && !table_has(rows, name);
 }
 
 static bool may_be_vector(const Trail *trail)
