@@ -1,63 +1,63 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
-	-I$(srcdir)/src -I$(srcdir) -I$(builddir) \
+	-I$(srcdir)/src -I$(srcdir) \
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(LIBARCHIVE_CFLAGS) \
 	$(LIBBROTLIDEC_CFLAGS) $(LIBCRYPTO_CFLAGS) $(LIBCURL_CFLAGS) $(LIBEDIT_CFLAGS) \
 	$(LIBEXPAT_CFLAGS) $(LIBZSTD_CFLAGS))
-AM_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
+AM_CFLAGS = -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
 LDADD = librowfs-core.a $(DEPS_LIBS)
 
-CLEANFILES = $(BUILT_SOURCES) $(man_MANS)
-EXTRA_DIST = LICENSE $(BUILT_SOURCES:.h=) $(man_MANS:=.scd) $(man_part_files)
+CLEANFILES = $(man_MANS)
+EXTRA_DIST = LICENSE $(sql_files) $(man_MANS:=.scd) $(man_part_files)
 
 ## The command
 
 bin_PROGRAMS = rowfs
 rowfs_LDADD = $(LDADD) $(FUSE_LIBS)
 rowfs_SOURCES = \
-	src/cli/add.c \
-	src/cli/cat.c \
 	src/cli/cell.c src/cli/cell.h \
-	src/cli/changes.c \
 	src/cli/cli.c src/cli/cli.h \
-	src/cli/compact.c \
 	src/cli/daemon.c src/cli/daemon.h \
-	src/cli/export.c \
-	src/cli/folder.c \
-	src/cli/gc.c \
 	src/cli/indexing.c src/cli/indexing.h \
-	src/cli/info.c src/cli/info.h \
-	src/cli/info_catalog.c \
-	src/cli/info_file.c \
 	src/cli/journal.c src/cli/journal.h \
-	src/cli/log.c \
 	src/cli/main.c \
-	src/cli/mount.c \
-	src/cli/plan.c \
+	src/cli/open_catalog.c src/cli/open_catalog.h \
+	src/cli/print_query.c src/cli/print_query.h \
 	src/cli/printer.c src/cli/printer.h \
 	src/cli/progress_bar.c src/cli/progress_bar.h \
-	src/cli/publish.c \
-	src/cli/query.c src/cli/query.h \
-	src/cli/refresh.c \
-	src/cli/scan.c \
-	src/cli/session.c src/cli/session.h \
-	src/cli/share.c \
 	src/cli/shell.c src/cli/shell.h \
-	src/cli/sql.c \
-	src/cli/stats.c \
 	src/cli/suggest.c src/cli/suggest.h \
-	src/cli/unmount.c \
-	src/cli/verify.c \
-	src/cli/warm.c \
+	src/cli/commands/add.c \
+	src/cli/commands/cat.c \
+	src/cli/commands/changes.c \
+	src/cli/commands/compact.c \
+	src/cli/commands/export.c \
+	src/cli/commands/folder.c \
+	src/cli/commands/gc.c \
+	src/cli/commands/info.c src/cli/commands/info.h \
+	src/cli/commands/info_catalog.c \
+	src/cli/commands/info_file.c \
+	src/cli/commands/log.c \
+	src/cli/commands/mount.c \
+	src/cli/commands/plan.c \
+	src/cli/commands/publish.c \
+	src/cli/commands/refresh.c \
+	src/cli/commands/scan.c \
+	src/cli/commands/share.c \
+	src/cli/commands/sql.c \
+	src/cli/commands/stats.c \
+	src/cli/commands/unmount.c \
+	src/cli/commands/verify.c \
+	src/cli/commands/warm.c \
 	src/mount/control_client.c src/mount/control_client.h \
 	src/mount/control_server.c src/mount/control_server.h \
 	src/mount/filesystem.c src/mount/filesystem.h \
+	src/mount/inode.c src/mount/inode.h \
 	src/mount/listing.c src/mount/listing.h \
+	src/mount/mount_options.c src/mount/mount_options.h \
 	src/mount/mountpoint.c src/mount/mountpoint.h \
-	src/mount/options.c src/mount/options.h \
 	src/mount/pending.c src/mount/pending.h \
-	src/mount/place.c src/mount/place.h \
 	src/mount/primer.c src/mount/primer.h \
 	src/mount/protocol.h \
 	src/mount/read_only.c src/mount/read_only.h \
@@ -86,10 +86,10 @@ librowfs_so_0_LDFLAGS = -shared -Wl,-z,nodelete,-soname,librowfs.so.0 \
 EXTRA_librowfs_so_0_DEPENDENCIES = src/api/librowfs.sym
 EXTRA_DIST += src/api/librowfs.sym contrib/example/print-blob.c
 librowfs_so_0_SOURCES = \
-	src/api/blobs.h \
 	src/api/browse.c \
 	src/api/fetch.c \
 	src/api/find.c \
+	src/api/found_blobs.h \
 	src/api/handle.c src/api/handle.h \
 	src/api/process.c src/api/process.h \
 	src/api/result.c src/api/result.h \
@@ -121,95 +121,95 @@ librowfs_core_a_SOURCES = \
 	src/sql/writable.c src/sql/writable.h \
 	src/sql/writable_cursor.c \
 	src/sql/writable_table.h \
-	src/ops/add.c src/ops/add.h \
-	src/ops/batch.c src/ops/batch.h \
-	src/ops/compact.c \
-	src/ops/destination.c src/ops/destination.h \
-	src/ops/diff.c src/ops/diff.h \
-	src/ops/download.c src/ops/download.h \
-	src/ops/export.c src/ops/export.h \
-	src/ops/gc.c \
-	src/ops/ingest.c src/ops/ingest.h \
-	src/ops/mount_index.c \
-	src/ops/outgoing.c src/ops/outgoing.h \
-	src/ops/parallel.c src/ops/parallel.h \
-	src/ops/parcel.c src/ops/parcel.h \
-	src/ops/publish.c src/ops/publish.h \
-	src/ops/relay.c src/ops/relay.h \
-	src/ops/resume.c src/ops/resume.h \
-	src/ops/share.c src/ops/share.h \
-	src/ops/shelf.c src/ops/shelf.h \
-	src/ops/source.c src/ops/source.h \
-	src/ops/subscribe.c src/ops/subscribe.h \
-	src/ops/task.c src/ops/task.h \
-	src/ops/update.c src/ops/update.h \
-	src/ops/upkeep.h \
-	src/ops/verify.c \
-	src/import/copier.c src/import/copier.h \
-	src/import/ext.c src/import/ext.h \
-	src/import/ext_hints.c src/import/ext_hints.h \
-	src/import/feed.c src/import/feed.h \
-	src/import/files.c \
-	src/import/format.c src/import/format.h \
-	src/import/named.c src/import/named.h \
-	src/import/part.h \
-	src/import/part_layout.h \
-	src/import/part_reader.c \
-	src/import/part_writer.c \
-	src/import/path_columns.c src/import/path_columns.h \
-	src/import/places.c src/import/places.h \
-	src/import/preview.c src/import/preview.h \
-	src/import/scan.c src/import/scan.h \
-	src/import/scanner.h \
-	src/import/spool.c src/import/spool.h \
-	src/import/sqlite.c \
-	src/import/sqlite_rows.c src/import/sqlite_rows.h \
-	src/import/sqlite_table.c src/import/sqlite_table.h \
-	src/import/tar.c src/import/tar.h \
-	src/import/tar_links.c src/import/tar_links.h \
-	src/import/tar_reader.c src/import/tar_reader.h \
-	src/import/webdataset.c \
-	src/import/zip.c \
-	src/import/zip_directory.c src/import/zip_directory.h \
+	src/ops/cached_catalog.c src/ops/cached_catalog.h \
+	src/ops/export/destination.c src/ops/export/destination.h \
+	src/ops/export/export.c src/ops/export/export.h \
+	src/ops/export/ordered_reader.c src/ops/export/ordered_reader.h \
+	src/ops/index/add.c src/ops/index/add.h \
+	src/ops/index/diff.c src/ops/index/diff.h \
+	src/ops/index/ingest.c src/ops/index/ingest.h \
+	src/ops/index/mount_index.c \
+	src/ops/index/part_file.c src/ops/index/part_file.h \
+	src/ops/index/resume.c src/ops/index/resume.h \
+	src/ops/index/scan_job.c src/ops/index/scan_job.h \
+	src/ops/index/source.c src/ops/index/source.h \
+	src/ops/index/task.c src/ops/index/task.h \
+	src/ops/index/update.c src/ops/index/update.h \
+	src/ops/publish/download.c src/ops/publish/download.h \
+	src/ops/publish/outgoing.c src/ops/publish/outgoing.h \
+	src/ops/publish/publish.c src/ops/publish/publish.h \
+	src/ops/publish/share.c src/ops/publish/share.h \
+	src/ops/publish/subscribe.c src/ops/publish/subscribe.h \
+	src/ops/upkeep/compact.c \
+	src/ops/upkeep/gc.c \
+	src/ops/upkeep/upkeep.h \
+	src/ops/upkeep/verify.c \
+	src/import/formats.c \
 	src/import/arrow/arrow_rows.c src/import/arrow/arrow_rows.h \
 	src/import/arrow/blob_column.c src/import/arrow/blob_column.h \
+	src/import/arrow/blob_shape.c src/import/arrow/blob_shape.h \
 	src/import/arrow/field.c src/import/arrow/field.h \
-	src/import/arrow/shape.c src/import/arrow/shape.h \
-	src/import/arrow/trail.c src/import/arrow/trail.h \
+	src/import/arrow/field_path.c src/import/arrow/field_path.h \
 	src/import/arrow/value.c \
+	src/import/files/files.c \
 	src/import/lake/connector.c src/import/lake/connector.h \
+	src/import/lake/fragment.c src/import/lake/fragment.h \
 	src/import/lake/lake.c src/import/lake/lake.h \
-	src/import/lake/placed.c \
+	src/import/lake/parquet_blobs.c \
 	src/import/lake/recognise.c \
-	src/import/lake/unit.c src/import/lake/unit.h \
 	src/import/lake/wire.c src/import/lake/wire.h \
-	src/import/manifest/cell.c src/import/manifest/cell.h \
+	src/import/manifest/cell_type.c src/import/manifest/cell_type.h \
 	src/import/manifest/csv.c \
+	src/import/manifest/csv_records.c src/import/manifest/csv_records.h \
 	src/import/manifest/jsonl.c \
 	src/import/manifest/lines.c src/import/manifest/lines.h \
 	src/import/manifest/manifest.c src/import/manifest/manifest.h \
-	src/import/manifest/records.c src/import/manifest/records.h \
 	src/import/parquet/binary.c src/import/parquet/binary.h \
-	src/import/parquet/blobs.c src/import/parquet/blobs.h \
+	src/import/parquet/blob_values.c src/import/parquet/blob_values.h \
 	src/import/parquet/bounds.h \
 	src/import/parquet/branch.c src/import/parquet/branch.h \
-	src/import/parquet/columns.c src/import/parquet/columns.h \
 	src/import/parquet/element.c src/import/parquet/element.h \
 	src/import/parquet/encoding.c src/import/parquet/encoding.h \
 	src/import/parquet/footer.c src/import/parquet/footer.h \
-	src/import/parquet/header.c src/import/parquet/header.h \
 	src/import/parquet/huggingface.c src/import/parquet/huggingface.h \
 	src/import/parquet/logical.c src/import/parquet/logical.h \
+	src/import/parquet/page_header.c src/import/parquet/page_header.h \
+	src/import/parquet/page_stream.c src/import/parquet/page_stream.h \
 	src/import/parquet/pages.c src/import/parquet/pages.h \
 	src/import/parquet/parquet.c \
 	src/import/parquet/render.c src/import/parquet/render.h \
-	src/import/parquet/schema.c src/import/parquet/schema.h \
+	src/import/parquet/row_groups.c src/import/parquet/row_groups.h \
+	src/import/parquet/schema_tree.c src/import/parquet/schema_tree.h \
 	src/import/parquet/scratch.c src/import/parquet/scratch.h \
 	src/import/parquet/slots.c src/import/parquet/slots.h \
 	src/import/parquet/spell.c src/import/parquet/spell.h \
-	src/import/parquet/tape.c src/import/parquet/tape.h \
 	src/import/parquet/thrift.c src/import/parquet/thrift.h \
 	src/import/parquet/values.c src/import/parquet/values.h \
+	src/import/part/copier.c src/import/part/copier.h \
+	src/import/part/part.h \
+	src/import/part/part_layout.h \
+	src/import/part/part_reader.c \
+	src/import/part/part_writer.c \
+	src/import/part/preview.c src/import/part/preview.h \
+	src/import/part/spool.c src/import/part/spool.h \
+	src/import/scan/ext.c src/import/scan/ext.h \
+	src/import/scan/ext_hints.c src/import/scan/ext_hints.h \
+	src/import/scan/file_rows.c src/import/scan/file_rows.h \
+	src/import/scan/format.h \
+	src/import/scan/path_columns.c src/import/scan/path_columns.h \
+	src/import/scan/references.c src/import/scan/references.h \
+	src/import/scan/scan.c src/import/scan/scan.h \
+	src/import/scan/scanner.h \
+	src/import/scan/sequential_reader.c src/import/scan/sequential_reader.h \
+	src/import/sqlite/sqlite.c \
+	src/import/sqlite/sqlite_rows.c src/import/sqlite/sqlite_rows.h \
+	src/import/sqlite/sqlite_table.c src/import/sqlite/sqlite_table.h \
+	src/import/tar/tar.c src/import/tar/tar.h \
+	src/import/tar/tar_links.c src/import/tar/tar_links.h \
+	src/import/tar/tar_reader.c src/import/tar/tar_reader.h \
+	src/import/tar/webdataset.c \
+	src/import/zip/zip.c \
+	src/import/zip/zip_directory.c src/import/zip/zip_directory.h \
 	src/write/blobs.c src/write/blobs.h \
 	src/write/cells.c src/write/cells.h \
 	src/write/columns.c src/write/columns.h \
@@ -244,13 +244,13 @@ librowfs_core_a_SOURCES = \
 	src/read/ahead/warm.c src/read/ahead/warm.h \
 	src/read/ahead/within.c src/read/ahead/within.h \
 	src/read/codec/codec.c src/read/codec/codec.h \
+	src/read/codec/codec_source.c src/read/codec/codec_source.h \
 	src/read/codec/library.c src/read/codec/library.h \
 	src/read/codec/lz4.c \
 	src/read/codec/lz77.h \
 	src/read/codec/snappy.c src/read/codec/snappy.h \
 	src/read/codec/snappy_slice.c \
 	src/read/codec/snappy_stream.c src/read/codec/snappy_stream.h \
-	src/read/codec/source.c src/read/codec/source.h \
 	src/read/codec/sparse.c src/read/codec/sparse.h \
 	src/read/codec/sqlite_address.c src/read/codec/sqlite_address.h \
 	src/read/codec/sqlite_database.c src/read/codec/sqlite_database.h \
@@ -261,114 +261,115 @@ librowfs_core_a_SOURCES = \
 	src/read/codec/unit_pass.c src/read/codec/unit_pass.h \
 	src/read/codec/varint.h \
 	src/read/codec/zip_member.c src/read/codec/zip_member.h \
-	src/store/aws_keys.c src/store/aws_keys.h \
-	src/store/aws_machine.c src/store/aws_machine.h \
-	src/store/aws_process.c src/store/aws_process.h \
-	src/store/aws_profile.c src/store/aws_profile.h \
-	src/store/aws_roles.c src/store/aws_roles.h \
-	src/store/azure.c src/store/azure.h \
-	src/store/client.c src/store/client.h \
-	src/store/document.c src/store/document.h \
-	src/store/environment.c src/store/environment.h \
-	src/store/exchange.c src/store/exchange.h \
-	src/store/fetch.c src/store/fetch.h \
 	src/store/find.c src/store/find.h \
-	src/store/hub.c src/store/hub.h \
-	src/store/issuer.c src/store/issuer.h \
-	src/store/lease.c src/store/lease.h \
-	src/store/links.c src/store/links.h \
-	src/store/local.c src/store/local.h \
-	src/store/logins.c src/store/logins.h \
-	src/store/net.c src/store/net.h \
-	src/store/open_files.c src/store/open_files.h \
-	src/store/pages.c src/store/pages.h \
-	src/store/patience.c src/store/patience.h \
-	src/store/pattern.c src/store/pattern.h \
-	src/store/presign.c src/store/presign.h \
-	src/store/probe.c src/store/probe.h \
-	src/store/put.h \
-	src/store/request.c src/store/request.h \
-	src/store/response.c src/store/response.h \
-	src/store/route.c src/store/route.h \
-	src/store/s3.c src/store/s3.h \
-	src/store/s3_account.c src/store/s3_account.h \
-	src/store/s3_call.c src/store/s3_call.h \
-	src/store/s3_list.c src/store/s3_list.h \
-	src/store/s3_settings.h \
-	src/store/s3_write.c src/store/s3_write.h \
-	src/store/secrets.c src/store/secrets.h \
-	src/store/sigv4.c src/store/sigv4.h \
 	src/store/store.c src/store/store.h \
-	src/store/trust.c src/store/trust.h \
-	src/store/uri.c src/store/uri.h \
 	src/store/versions.c src/store/versions.h \
-	src/store/web.c src/store/web.h \
-	src/store/xml.c src/store/xml.h \
-	catalog/arg_rows.c catalog/arg_rows.h \
-	catalog/batch.c catalog/batch.h \
-	catalog/blob.c catalog/blob.h \
-	catalog/catalog.c catalog/catalog.h \
-	catalog/changes.c catalog/changes.h \
-	catalog/connection.h \
-	catalog/descriptor.c catalog/descriptor.h \
-	catalog/draft.c catalog/draft.h \
-	catalog/echo.c catalog/echo.h \
-	catalog/entries.c catalog/entries.h \
-	catalog/folder.c catalog/folder.h \
-	catalog/functions.c catalog/functions.h \
-	catalog/history.c catalog/history.h \
-	catalog/hold.c catalog/hold.h \
-	catalog/info.c catalog/info.h \
-	catalog/input.c catalog/input.h \
-	catalog/layout.c catalog/layout.h \
-	catalog/ledger.c catalog/ledger.h \
-	catalog/leftovers.c catalog/leftovers.h \
-	catalog/lock_holder.c catalog/lock_holder.h \
-	catalog/names.c catalog/names.h \
-	catalog/narrow.c catalog/narrow.h \
-	catalog/nearest.c catalog/nearest.h \
-	catalog/operand.c catalog/operand.h \
-	catalog/ownership.c catalog/ownership.h \
-	catalog/placer.c catalog/placer.h \
-	catalog/pool.c \
-	catalog/publication.c catalog/publication.h \
-	catalog/query.c catalog/query.h \
-	catalog/records.c catalog/records.h \
-	catalog/replica.c catalog/replica.h \
-	catalog/schema.c catalog/schema.h \
-	catalog/shape.c catalog/shape.h \
-	catalog/sketch.c catalog/sketch.h \
-	catalog/table.c catalog/table.h \
-	catalog/template.c catalog/template.h \
-	catalog/tokens.c catalog/tokens.h \
-	catalog/tree.c catalog/tree.h \
-	catalog/tree_changes.c \
-	catalog/tree_kind.h \
-	catalog/tree_numbered.c \
-	catalog/tree_stored.c \
-	catalog/tree_top.c \
-	catalog/tree_walk.c \
-	catalog/unveil.c catalog/unveil.h \
-	catalog/upkeep.c catalog/upkeep.h \
-	catalog/user_sql.c catalog/user_sql.h \
-	catalog/vector.c catalog/vector.h \
-	catalog/views.c catalog/views.h \
-	catalog/virtual.c catalog/virtual.h \
+	src/store/aws/aws_keys.c src/store/aws/aws_keys.h \
+	src/store/aws/aws_machine.c src/store/aws/aws_machine.h \
+	src/store/aws/aws_process.c src/store/aws/aws_process.h \
+	src/store/aws/aws_profile.c src/store/aws/aws_profile.h \
+	src/store/aws/aws_roles.c src/store/aws/aws_roles.h \
+	src/store/aws/issuer.c src/store/aws/issuer.h \
+	src/store/aws/sigv4.c src/store/aws/sigv4.h \
+	src/store/http/client.c src/store/http/client.h \
+	src/store/http/credential_cache.c src/store/http/credential_cache.h \
+	src/store/http/document.c src/store/http/document.h \
+	src/store/http/exchange.c src/store/http/exchange.h \
+	src/store/http/fetch.c src/store/http/fetch.h \
+	src/store/http/net.c src/store/http/net.h \
+	src/store/http/probe.c src/store/http/probe.h \
+	src/store/http/redirect_cache.c src/store/http/redirect_cache.h \
+	src/store/http/request.c src/store/http/request.h \
+	src/store/http/response.c src/store/http/response.h \
+	src/store/http/retry_policy.c src/store/http/retry_policy.h \
+	src/store/http/route.c src/store/http/route.h \
+	src/store/http/xml.c src/store/http/xml.h \
+	src/store/http/xml_listing.c src/store/http/xml_listing.h \
+	src/store/hub/hub.c src/store/hub/hub.h \
+	src/store/local/local.c src/store/local/local.h \
+	src/store/local/open_files.c src/store/local/open_files.h \
+	src/store/s3/put.h \
+	src/store/s3/s3.c src/store/s3/s3.h \
+	src/store/s3/s3_account.c src/store/s3/s3_account.h \
+	src/store/s3/s3_call.c src/store/s3/s3_call.h \
+	src/store/s3/s3_list.c src/store/s3/s3_list.h \
+	src/store/s3/s3_settings.h \
+	src/store/s3/s3_write.c src/store/s3/s3_write.h \
+	src/store/uri/pattern.c src/store/uri/pattern.h \
+	src/store/uri/presign.c src/store/uri/presign.h \
+	src/store/uri/secrets.c src/store/uri/secrets.h \
+	src/store/uri/trust.c src/store/uri/trust.h \
+	src/store/uri/uri.c src/store/uri/uri.h \
+	src/store/web/azure.c src/store/web/azure.h \
+	src/store/web/logins.c src/store/web/logins.h \
+	src/store/web/web.c src/store/web/web.h \
+	catalog/db/arg_rows.c catalog/db/arg_rows.h \
+	catalog/db/blob.c catalog/db/blob.h \
+	catalog/db/bulk_insert.c catalog/db/bulk_insert.h \
+	catalog/db/catalog.c catalog/db/catalog.h \
+	catalog/db/catalog_pool.c \
+	catalog/db/connection.h \
+	catalog/db/descriptor.c catalog/db/descriptor.h \
+	catalog/db/draft.c catalog/db/draft.h \
+	catalog/db/echo.c catalog/db/echo.h \
+	catalog/db/history.c catalog/db/history.h \
+	catalog/db/hold.c catalog/db/hold.h \
+	catalog/db/lock_holder.c catalog/db/lock_holder.h \
+	catalog/db/query.c catalog/db/query.h \
+	catalog/db/records.c catalog/db/records.h \
+	catalog/db/schema.c catalog/db/schema.h \
+	catalog/db/sql_function.c catalog/db/sql_function.h \
+	catalog/db/table.c catalog/db/table.h \
+	catalog/db/virtual_table.c catalog/db/virtual_table.h \
+	catalog/provenance/blob_views.c catalog/provenance/blob_views.h \
+	catalog/provenance/object_info.c catalog/provenance/object_info.h \
+	catalog/provenance/ownership.c catalog/provenance/ownership.h \
+	catalog/provenance/table_input.c catalog/provenance/table_input.h \
+	catalog/publish/publication.c catalog/publish/publication.h \
+	catalog/publish/replica.c catalog/publish/replica.h \
+	catalog/sql/changes.c catalog/sql/changes.h \
+	catalog/sql/functions.c catalog/sql/functions.h \
+	catalog/sql/operand.c catalog/sql/operand.h \
+	catalog/sql/tokens.c catalog/sql/tokens.h \
+	catalog/sql/topk_rewrite.c catalog/sql/topk_rewrite.h \
+	catalog/sql/unveil.c catalog/sql/unveil.h \
+	catalog/sql/user_sql.c catalog/sql/user_sql.h \
+	catalog/tree/entries.c catalog/tree/entries.h \
+	catalog/tree/folder.c catalog/tree/folder.h \
+	catalog/tree/layout.c catalog/tree/layout.h \
+	catalog/tree/leftovers.c catalog/tree/leftovers.h \
+	catalog/tree/names.c catalog/tree/names.h \
+	catalog/tree/template.c catalog/tree/template.h \
+	catalog/tree/tree.c catalog/tree/tree.h \
+	catalog/tree/tree_changes.c \
+	catalog/tree/tree_kind.h \
+	catalog/tree/tree_numbered.c \
+	catalog/tree/tree_spec.c catalog/tree/tree_spec.h \
+	catalog/tree/tree_stored.c \
+	catalog/tree/tree_top.c \
+	catalog/tree/tree_walk.c \
+	catalog/tree/tree_writer.c catalog/tree/tree_writer.h \
+	catalog/upkeep/ledger.c catalog/upkeep/ledger.h \
+	catalog/upkeep/storage.c catalog/upkeep/storage.h \
+	catalog/vector/nearest.c catalog/vector/nearest.h \
+	catalog/vector/sketch.c catalog/vector/sketch.h \
+	catalog/vector/vector.c catalog/vector/vector.h \
 	cache/ahead.c \
 	cache/cache.c cache/cache.h \
+	cache/directory.c cache/directory.h \
 	cache/disk.c cache/disk.h \
-	cache/environment.c cache/environment.h \
-	cache/home.c cache/home.h \
+	cache/eviction.c cache/eviction.h \
 	cache/index.c cache/index.h \
+	cache/lmdb_env.c cache/lmdb_env.h \
 	cache/memory.c cache/memory.h \
 	cache/private.h \
 	cache/queue.c cache/queue.h \
-	cache/room.c cache/room.h \
 	cache/segment.c cache/segment.h \
 	cache/writeback.c cache/writeback.h \
 	src/base/arrow.h \
 	src/base/async.c src/base/async.h \
 	src/base/checksum.h \
+	src/base/environment.c src/base/environment.h \
 	src/base/error.c src/base/error.h \
 	src/base/io.c src/base/io.h \
 	src/base/json.c src/base/json.h \
@@ -376,6 +377,7 @@ librowfs_core_a_SOURCES = \
 	src/base/number.c src/base/number.h \
 	src/base/object.c src/base/object.h \
 	src/base/on_demand.c src/base/on_demand.h \
+	src/base/parallel.c src/base/parallel.h \
 	src/base/pool.c src/base/pool.h \
 	src/base/progress.h \
 	src/base/shared.c src/base/shared.h \
@@ -383,11 +385,8 @@ librowfs_core_a_SOURCES = \
 	src/base/units.h \
 	src/base/uri_root.c src/base/uri_root.h
 
-BUILT_SOURCES = catalog/ledger.sql.h catalog/schema.sql.h catalog/scratch.sql.h
-
-# Each line becomes a C string.
-catalog/%.sql.h: catalog/%.sql
-	$(AM_V_GEN)$(MKDIR_P) catalog && sed -e 's/["\\]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
+# The C files beside these embed them.
+sql_files = catalog/db/schema.sql catalog/db/scratch.sql catalog/upkeep/ledger.sql
 
 ## The manual
 
@@ -435,7 +434,7 @@ bench_read_SOURCES = \
 
 noinst_PROGRAMS += shim.so
 shim_so_SOURCES = tests/shim/shim.c
-shim_so_CFLAGS = -std=gnu11 -fPIC -Wall -Wextra
+shim_so_CFLAGS = -fPIC -Wall -Wextra
 shim_so_LDFLAGS = -shared
 shim_so_LDADD =
 

@@ -4,6 +4,11 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+CC="$CC -std=gnu23"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if __STDC_VERSION__ < 202311L || !defined __has_embed
+#error
+#endif]])], [], [AC_MSG_ERROR([rowfs is written in C23, and needs GCC 16 or a compiler as new])])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE

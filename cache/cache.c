@@ -144,7 +144,7 @@ static uint64_t missing_beyond(Cache *cache, CacheRange range, uint64_t beyond)
 {
     range.offset += range.length;
     range.length = beyond;
-    Stretch stretch = beyond > 0 ? disk_probe(cache->disk, &range) : (Stretch){0};
+    Stretch stretch = beyond > 0 ? disk_probe(cache->disk, &range) : (Stretch){};
     return stretch.held ? 0 : stretch.length;
 }
 
@@ -215,6 +215,6 @@ void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes, const Cach
     if (source && range->object->size <= CACHE_SMALL_DERIVED)
         return;
     if (source && extent_end(extent) == range->object->size)
-        extent->replaces = (Place){source->object->key, source->offset, source->length};
+        extent->replaces = (DiskLocation){source->object->key, source->offset, source->length};
     writeback_add(cache->writeback, extent);
 }

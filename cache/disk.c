@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "cache/room.h"
+#include "cache/eviction.h"
 
 #include <stdatomic.h>
 #include <sys/statvfs.h>
@@ -27,7 +27,7 @@ struct Disk {
 
     pthread_mutex_t mutex; /* guards the rest, and the first opening */
     _Atomic bool tried;
-    Home *home; /* NULL while there is no disk to use */
+    CacheDirectory *home; /* NULL while there is no disk to use */
     Reads reads;
 };
 
@@ -46,7 +46,7 @@ Disk *disk_new(const char *directory, uint64_t budget)
 
 void disk_free(Disk *disk)
 {
-    g_clear_pointer(&disk->home, home_unref);
+    g_clear_pointer(&disk->home, directory_unref);
     reads_clear(&disk->reads);
     g_free(disk->directory);
     g_free(disk);
@@ -58,10 +58,10 @@ static void warn_once(Disk *disk, const GError *error, const char *outcome)
         g_warning("%s; %s", error->message, outcome);
 }
 
-static Home *open_home(Disk *disk)
+static CacheDirectory *open_home(Disk *disk)
 {
     g_autoptr(GError) error = NULL;
-    Home *home = home_enter(disk->directory, disk->wanted, &error);
+    CacheDirectory *home = directory_enter(disk->directory, disk->wanted, &error);
     if (!home) {
         warn_once(disk, error, "reading without a disk cache (see --cache-dir)");
         return NULL;
@@ -69,60 +69,61 @@ static Home *open_home(Disk *disk)
 
     uint64_t budget = disk->wanted;
     struct statvfs space;
-    if (budget == 0 && fstatvfs(home_fd(home), &space) == 0) {
-        uint64_t held = index_totals(home_index(home)).segment_bytes;
+    if (budget == 0 && fstatvfs(directory_fd(home), &space) == 0) {
+        uint64_t held = index_totals(directory_index(home)).segment_bytes;
         budget = ((uint64_t)space.f_bavail * space.f_frsize + held) / 2;
     }
 
     /* For the index's growth within one write, its lock file and partly used blocks. */
     uint64_t margin = budget / 128 + 512 * KIB;
-    uint64_t others = home_other_bytes(home);
+    uint64_t others = directory_other_bytes(home);
     disk->room.bytes = budget - MIN(others + margin, budget / 2);
     disk->budget = budget;
     return home;
 }
 
 /* A reference, or NULL. `opens` says whether this counts as a first use. */
-static Home *get_home(Disk *disk, bool opens)
+static CacheDirectory *get_home(Disk *disk, bool opens)
 {
     g_autoptr(Lock) held = lock(&disk->mutex);
     if (opens && !disk->tried) {
         disk->home = open_home(disk);
         disk->tried = true;
     }
-    return disk->home ? home_ref(disk->home) : NULL;
+    return disk->home ? directory_ref(disk->home) : NULL;
 }
 
 /* Takes `home`, which may be NULL. */
-static void set_home(Disk *disk, Home *home)
+static void set_home(Disk *disk, CacheDirectory *home)
 {
     lock(&disk->mutex);
-    g_autoptr(Home) old = disk->home;
+    g_autoptr(CacheDirectory) old = disk->home;
     disk->home = home;
     unlock(&disk->mutex);
 }
 
 uint64_t disk_capacity(Disk *disk)
 {
-    g_autoptr(Home) home = get_home(disk, true);
+    g_autoptr(CacheDirectory) home = get_home(disk, true);
     return home ? room_capacity(&disk->room) : 0;
 }
 
 DiskStats disk_stats(Disk *disk)
 {
-    g_autoptr(Home) home = get_home(disk, false);
+    g_autoptr(CacheDirectory) home = get_home(disk, false);
     if (!home)
         return (DiskStats){.guesses_read = disk->guesses_read};
     return (DiskStats){
-        .bytes = index_totals(home_index(home)).segment_bytes + index_file_size(home_index(home)),
+        .bytes = index_totals(directory_index(home)).segment_bytes +
+                 index_file_size(directory_index(home)),
         .budget = disk->budget,
         .guesses_read = disk->guesses_read,
     };
 }
 
-static Stretch locate(const Home *home, const CacheRange *range, Record *record)
+static Stretch locate(const CacheDirectory *home, const CacheRange *range, Record *record)
 {
-    if (!home || !index_find(home_index(home), range->object->key, range->offset, record))
+    if (!home || !index_find(directory_index(home), range->object->key, range->offset, record))
         return (Stretch){false, range->length};
     if (record->offset > range->offset)
         return (Stretch){false, MIN(range->length, record->offset - range->offset)};
@@ -131,19 +132,19 @@ static Stretch locate(const Home *home, const CacheRange *range, Record *record)
 
 Stretch disk_probe(Disk *disk, const CacheRange *range)
 {
-    g_autoptr(Home) home = get_home(disk, true);
+    g_autoptr(CacheDirectory) home = get_home(disk, true);
     Record record;
     return locate(home, range, &record);
 }
 
 Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
 {
-    g_autoptr(Home) home = get_home(disk, true);
+    g_autoptr(CacheDirectory) home = get_home(disk, true);
     Record record;
     Stretch stretch = locate(home, range, &record);
     if (!stretch.held)
         return stretch;
-    stretch.held = segment_read(home_fd(home), range->object->key, &record, range->offset,
+    stretch.held = segment_read(directory_fd(home), range->object->key, &record, range->offset,
                                 stretch.length, out);
     if (stretch.held && record.guesser == disk->room.process)
         disk->guesses_read += stretch.length;
@@ -173,12 +174,12 @@ static bool is_paused(const Disk *disk)
 static void tend_home(Disk *disk)
 {
     bool was_tried = disk->tried;
-    g_autoptr(Home) home = get_home(disk, false);
-    if (home && (!home_is_intact(home) || index_is_broken(home_index(home)))) {
+    g_autoptr(CacheDirectory) home = get_home(disk, false);
+    if (home && (!directory_is_intact(home) || index_is_broken(directory_index(home)))) {
         set_home(disk, NULL);
         disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_DELETION;
     } else if (!home && was_tried && !is_paused(disk)) {
-        Home *found = open_home(disk);
+        CacheDirectory *found = open_home(disk);
         set_home(disk, found);
         if (!found)
             disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
@@ -193,7 +194,7 @@ void disk_write(Disk *disk, Offer *offers, size_t count)
         return;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Home) home = get_home(disk, true);
+    g_autoptr(CacheDirectory) home = get_home(disk, true);
     if (!home || room_change(&disk->room, home, &reads, offers, count, &error))
         return;
 

@@ -27,12 +27,12 @@ Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out);
 typedef struct {
     ObjectKey object;
     uint64_t offset, length;
-} Place;
+} DiskLocation;
 
 typedef struct {
     CacheRange range; /* at most CACHE_MAX_EXTENT */
     const uint8_t *bytes;
-    Place replaces; /* to be dropped if the range ends an object that is then all on disk */
+    DiskLocation replaces; /* to be dropped if the range ends an object that is then all on disk */
     bool guessed;
     bool taken; /* set by disk_write() */
 } Offer;

@@ -94,7 +94,7 @@ bool index_find(Index *index, ObjectKey object, uint64_t offset, Record *record)
 
 static Totals get_totals(const Index *index, MDB_txn *txn)
 {
-    Totals totals = {0};
+    Totals totals = {};
     MDB_val value;
     if (mdb_get(txn, index->lmdb->totals, VAL(totals_key), &value) == 0)
         copy_value(&totals, sizeof totals, value);
@@ -105,7 +105,7 @@ Totals index_totals(Index *index)
 {
     g_autoptr(MDB_txn) txn = NULL;
     return mdb_txn_begin(index->lmdb->env, NULL, MDB_RDONLY, &txn) == 0 ? get_totals(index, txn)
-                                                                        : (Totals){0};
+                                                                        : (Totals){};
 }
 
 uint64_t index_file_size(Index *index)
@@ -231,7 +231,7 @@ bool index_least_recent_segment(Index *index, Segment *segment)
 
     bool found = false;
     for (MDB_val key, value; step(index, mdb_cursor_get(cursor, &key, &value, MDB_NEXT));) {
-        Segment candidate = {0};
+        Segment candidate = {};
         copy_value(&candidate, sizeof candidate, value);
         if (!found || candidate.used_at < segment->used_at)
             *segment = candidate;
@@ -252,7 +252,7 @@ void index_drop_segment(Index *index, uint64_t id)
             memcmp(place.mv_data, &first.segment, sizeof first.segment) != 0)
             break;
         /* What LMDB returns lasts only until the next update begins. */
-        ExtentKey key = {0};
+        ExtentKey key = {};
         copy_value(&key, sizeof key, extent);
         step(index, mdb_del(index->change, index->lmdb->extents, VAL(key), NULL));
         step(index, mdb_cursor_del(cursor, 0));

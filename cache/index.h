@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cache/cache.h"
-#include "cache/environment.h"
+#include "cache/lmdb_env.h"
 
 /* An extent has a checksum for each piece, so that a small read need not check all of it. */
 #define PIECE_SIZE ((size_t)8192)

@@ -46,10 +46,10 @@ typedef struct {
     GSList *waiters; /* of Waiter, until it arrives */
     GSList *loads;   /* of CacheLoad, until it is on disk */
 
-    Place replaces;   /* as in an Offer */
-    bool unwritten;   /* the writer has yet to deal with it */
-    bool is_kept;     /* on disk, where all its working set has room */
-    GList write_link; /* its data is set while it is in Memory.unwritten */
+    DiskLocation replaces; /* as in an Offer */
+    bool unwritten;        /* the writer has yet to deal with it */
+    bool is_kept;          /* on disk, where all its working set has room */
+    GList write_link;      /* its data is set while it is in Memory.unwritten */
     int64_t arrived;
 } Extent;
 

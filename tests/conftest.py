@@ -1,19 +1,15 @@
-import pytest
-from harness import Rowfs
+"""What every test shares: the command under test, and the option that runs the fault campaign."""
 
-pytest_plugins = [
-    "album",
-    "campaigns",
-    "library",
-    "pets",
-    "servers",
-    "clouds",
-    "front",
-    "hub_server",
-    "shards",
-    "written",
-    "manual",
-]
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.campaigns import (
+    pytest_addoption,
+    pytest_collection_modifyitems,
+    pytest_terminal_summary,
+)
+from support.harness import Rowfs
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ static int export(Lister list, RowfsCatalog *catalog, const char *name,
     return report(failure, error);
 }
 
-static Result *list_tables(Look *look, const char *name G_GNUC_UNUSED, GError **error)
+static Result *list_tables(Look *look, const char *, GError **error)
 {
     g_autoptr(GPtrArray) tables = table_list(look->session->catalog, error);
     Result *result = tables ? NEW_RESULT("name", "rows") : NULL;

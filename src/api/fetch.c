@@ -1,5 +1,5 @@
 /* fetch.c - the bytes of blobs that have been found. */
-#include "api/blobs.h"
+#include "api/found_blobs.h"
 
 #include "api/result.h"
 #include "base/units.h"

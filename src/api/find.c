@@ -1,8 +1,8 @@
 /* find.c - from row ids and paths to blobs, and to plans. */
-#include "api/blobs.h"
+#include "api/found_blobs.h"
 
 #include "base/shared.h"
-#include "catalog/names.h"
+#include "catalog/tree/names.h"
 
 #include <inttypes.h>
 

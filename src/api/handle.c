@@ -1,10 +1,10 @@
 #include "api/handle.h"
 
 #include "base/shared.h"
-#include "catalog/history.h"
-#include "catalog/hold.h"
-#include "catalog/query.h"
-#include "ops/subscribe.h"
+#include "catalog/db/history.h"
+#include "catalog/db/hold.h"
+#include "catalog/db/query.h"
+#include "ops/publish/subscribe.h"
 #include "read/options.h"
 
 #include <errno.h>

@@ -18,7 +18,7 @@ Call *call_begin(GError **error);
 
 void call_end(void);
 
-static inline void call_cleanup(Call *call G_GNUC_UNUSED)
+static inline void call_cleanup(Call *)
 {
     call_end();
 }

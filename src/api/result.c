@@ -79,7 +79,7 @@ static bool is_utf8(const char *text, size_t size)
 
 static void add_value(Series *series, const Value *value)
 {
-    Slot slot = {0};
+    Slot slot = {};
     ValueType type = value->type;
     if (type == VALUE_INTEGER) {
         slot.integer = value->integer;
@@ -260,7 +260,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
 {
     Result *result = stream->private_data;
-    *out = (struct ArrowArray){0};
+    *out = (struct ArrowArray){};
     if (result->was_given)
         return 0;
     result->was_given = true;
@@ -270,7 +270,7 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
     return 0;
 }
 
-static const char *get_last_error(struct ArrowArrayStream *stream G_GNUC_UNUSED)
+static const char *get_last_error(struct ArrowArrayStream *)
 {
     return NULL;
 }

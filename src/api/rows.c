@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-G_STATIC_ASSERT((int)ROWFS_INTEGER == VALUE_INTEGER && (int)ROWFS_REAL == VALUE_REAL &&
-                (int)ROWFS_TEXT == VALUE_TEXT && (int)ROWFS_BYTES == VALUE_BYTES);
+static_assert((int)ROWFS_INTEGER == VALUE_INTEGER && (int)ROWFS_REAL == VALUE_REAL &&
+              (int)ROWFS_TEXT == VALUE_TEXT && (int)ROWFS_BYTES == VALUE_BYTES);
 
 struct Querier {
     Engine *engine;

@@ -1,7 +1,7 @@
 /* share.c - presigned URLs for blobs that have been found. */
-#include "ops/share.h"
+#include "ops/publish/share.h"
 
-#include "api/blobs.h"
+#include "api/found_blobs.h"
 #include "api/result.h"
 
 static GArray *list_shares(const RowfsBlobs *blobs, GStringChunk *labels)
@@ -34,7 +34,7 @@ static bool share_all(RowfsCatalog *handle, const ShareOptions *options, GArray 
 int rowfs_blobs_share(RowfsBlobs *blobs, int64_t seconds, const RowfsShareOptions *options,
                       struct ArrowArrayStream *out, RowfsError *error)
 {
-    RowfsShareOptions given = options ? *options : (RowfsShareOptions){0};
+    RowfsShareOptions given = options ? *options : (RowfsShareOptions){};
     ShareOptions sharing = {seconds, given.table, given.to, given.type, given.ext, given.goes_on};
     g_autoptr(GStringChunk) labels = g_string_chunk_new(4096);
     g_autoptr(GArray) shares = list_shares(blobs, labels);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define ROWFS_ERROR (rowfs_error_quark())
 

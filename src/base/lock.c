@@ -27,7 +27,7 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *data)
     return thread;
 }
 
-void unblock_signals(void *unused G_GNUC_UNUSED)
+void unblock_signals(void *)
 {
     sigset_t none;
     sigemptyset(&none);

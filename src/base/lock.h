@@ -6,7 +6,6 @@
 
 #include <glib.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef pthread_mutex_t Lock;

@@ -1,8 +1,8 @@
-/* uri_root.h - which server a resolved URI names; see store/uri.h. Threads: any thread may call. */
+/* uri_root.h - which server a resolved URI names; see store/uri/uri.h. Threads: any thread may
+ * call. */
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 typedef enum {
     SCHEME_LOCAL,

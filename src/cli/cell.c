@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define TABLE_BINARY_BYTES 16
-#define NOT_UTF8 ((gunichar)-1)
+#define NOT_UTF8 ((gunichar) - 1)
 
 static bool is_plain(char c)
 {

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/printer.h"
-#include "import/scan.h"
+#include "import/scan/scan.h"
 #include "read/options.h"
 #include "read/reader.h"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* Returns in a child, which keeps the terminal for now. The parent exits with 0 when the child
  * detaches, or else as the child does. Call it before any thread, SQLite, LMDB or curl.

@@ -1,6 +1,6 @@
 #include "cli/indexing.h"
 
-#include "cli/session.h"
+#include "cli/open_catalog.h"
 
 #include <inttypes.h>
 

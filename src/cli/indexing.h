@@ -3,7 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
-#include "ops/add.h"
+#include "ops/index/add.h"
 
 typedef struct {
     char *catalog; /* its path */

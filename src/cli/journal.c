@@ -34,8 +34,7 @@ bool journal_check_file(const char *path, GError **error)
 }
 
 /* Lines are few, so each opens the file anew, and rotating it needs no signal. */
-static void write_to_file(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
-                          const char *message, void *data G_GNUC_UNUSED)
+static void write_to_file(const char *, GLogLevelFlags, const char *message, void *)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format(now, "%FT%TZ");
@@ -49,8 +48,7 @@ static void write_to_file(const char *domain G_GNUC_UNUSED, GLogLevelFlags level
         write_all(fd, line->str, line->len);
 }
 
-static void write_to_syslog(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,
-                            const char *message, void *data G_GNUC_UNUSED)
+static void write_to_syslog(const char *, GLogLevelFlags level, const char *message, void *)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     append_printable(line, message, strlen(message));

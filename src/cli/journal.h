@@ -3,7 +3,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* Creates the file if it is missing, and fails if lines cannot be added to it. */
 bool journal_check_file(const char *path, GError **error);

@@ -6,8 +6,8 @@
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
 #include "cli/suggest.h"
-#include "mount/options.h"
-#include "store/secrets.h"
+#include "mount/mount_options.h"
+#include "store/uri/secrets.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -25,8 +25,7 @@ static const Command *const commands[] = {
 
 /* Messages quote names from other people's data, so none reaches a terminal as it is. One write
  * keeps the lines of different threads apart. */
-static void print_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level,
-                          const char *message, void *data G_GNUC_UNUSED)
+static void print_message(const char *, GLogLevelFlags level, const char *message, void *)
 {
     if (level & (G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG))
         return;

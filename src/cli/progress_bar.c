@@ -70,7 +70,7 @@ static void draw(void *data)
     describe(bar, line);
 
     /* A line that wrapped could not be erased. */
-    struct winsize window = {0};
+    struct winsize window = {};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     g_string_truncate(line, (window.ws_col ? window.ws_col : DEFAULT_COLUMNS) - 1);
 

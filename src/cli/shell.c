@@ -34,7 +34,7 @@ static void remember(const char *line, const char *history)
 
 static volatile sig_atomic_t is_cancelled;
 
-static void cancel(int number G_GNUC_UNUSED)
+static void cancel(int)
 {
     is_cancelled = true;
 }

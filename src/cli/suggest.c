@@ -1,7 +1,6 @@
 #include "cli/suggest.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define MAX_EDITS 2
 

@@ -68,7 +68,7 @@ static bool plan(Filesystem *fs, uint64_t directory, ControlMessage *message, GE
                         MIN(message->plan.size, CONTROL_TEXT_SIZE), error);
 }
 
-static gboolean is_abandoned(void *number G_GNUC_UNUSED, void *job, void *data G_GNUC_UNUSED)
+static gboolean is_abandoned(void *, void *job, void *)
 {
     return warm_is_abandoned(job);
 }

@@ -1,11 +1,11 @@
 #include "mount/filesystem.h"
 
 #include "base/error.h"
-#include "catalog/table.h"
-#include "catalog/tree.h"
+#include "catalog/db/table.h"
+#include "catalog/tree/tree.h"
 #include "mount/control_server.h"
+#include "mount/inode.h"
 #include "mount/listing.h"
-#include "mount/place.h"
 #include "mount/primer.h"
 #include "mount/refresher.h"
 #include "mount/watcher.h"
@@ -50,16 +50,16 @@ static void on_init(void *data, struct fuse_conn_info *connection)
     connection->congestion_threshold = MAX_BACKGROUND;
 }
 
-static bool look_up(Filesystem *fs, fuse_ino_t parent, const char *name, Place *place, Entry *entry,
+static bool look_up(Filesystem *fs, fuse_ino_t parent, const char *name, Inode *place, Entry *entry,
                     GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = place_open(fs, parent, place, error);
+    g_autoptr(PooledCatalog) catalog = inode_open(fs, parent, place, error);
     if (!catalog)
         return false;
     if (place->entry == TREE_SNAPSHOTS)
         return snapshots_look_up(fs->snapshots, catalog, name, &place->snapshot, entry, error);
     if (place->snapshot && place->entry == TREE_HIDDEN && !g_str_equal(name, "rows")) {
-        *entry = (Entry){0};
+        *entry = (Entry){};
         return true;
     }
     bool may_be_hidden =
@@ -71,7 +71,7 @@ static bool look_up(Filesystem *fs, fuse_ino_t parent, const char *name, Place *
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     Filesystem *fs = fuse_req_userdata(request);
-    Place place;
+    Inode place;
     Entry entry;
     g_autoptr(GError) error = NULL;
     if (strlen(name) > NAME_MAX) {
@@ -87,7 +87,7 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 }
 
 /* Only the last FORGET of an inode matters here, and with these timeouts it is the only one. */
-static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t count G_GNUC_UNUSED)
+static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t)
 {
     Filesystem *fs = fuse_req_userdata(request);
     if (fs->watcher)
@@ -95,14 +95,13 @@ static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t count G_GNU
     fuse_reply_none(request);
 }
 
-static void on_getattr(fuse_req_t request, fuse_ino_t inode,
-                       struct fuse_file_info *file G_GNUC_UNUSED)
+static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *)
 {
     Filesystem *fs = fuse_req_userdata(request);
-    Place place;
+    Inode place;
     Entry entry;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = place_open(fs, inode, &place, &error);
+    g_autoptr(PooledCatalog) catalog = inode_open(fs, inode, &place, &error);
     if (!catalog || !tree_get(catalog, place.entry, &entry, &error)) {
         reply_failure(request, error);
         return;
@@ -119,10 +118,10 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode,
 
 static void on_readlink(fuse_req_t request, fuse_ino_t inode)
 {
-    Place place;
+    Inode place;
     g_autoptr(GError) error = NULL;
     g_autoptr(PooledCatalog) catalog =
-        place_open(fuse_req_userdata(request), inode, &place, &error);
+        inode_open(fuse_req_userdata(request), inode, &place, &error);
     g_autofree char *target = catalog ? tree_readlink(catalog, place.entry, &error) : NULL;
     if (target)
         fuse_reply_readlink(request, target);
@@ -144,20 +143,19 @@ static void answer_open(fuse_req_t request, struct fuse_file_info *file, unsigne
         fuse_reply_open(request, file);
 }
 
-static void on_open(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, struct fuse_file_info *file)
+static void on_open(fuse_req_t request, fuse_ino_t, struct fuse_file_info *file)
 {
     answer_open(request, file, FUSE_CAP_NO_OPEN_SUPPORT);
 }
 
-static void on_opendir(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED,
-                       struct fuse_file_info *file)
+static void on_opendir(fuse_req_t request, fuse_ino_t, struct fuse_file_info *file)
 {
     file->cache_readdir = true;
     answer_open(request, file, FUSE_CAP_NO_OPENDIR_SUPPORT);
 }
 
 static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, off_t cookie,
-                           struct fuse_file_info *file G_GNUC_UNUSED)
+                           struct fuse_file_info *)
 {
     g_autofree char *buffer = g_malloc(size);
     g_autoptr(GError) error = NULL;
@@ -175,7 +173,7 @@ typedef struct {
     uint8_t bytes[];
 } Answer;
 
-static void fail_read(void *data, const GError *unused G_GNUC_UNUSED)
+static void fail_read(void *data, const GError *)
 {
     g_autofree Answer *answer = data;
     Filesystem *fs = answer->fs;
@@ -207,9 +205,9 @@ static void answer_read(void *data, const GError *error)
     fs->reads_under_way--;
 }
 
-static bool find_blob(Filesystem *fs, fuse_ino_t inode, Place *place, Blob *blob, GError **error)
+static bool find_blob(Filesystem *fs, fuse_ino_t inode, Inode *place, Blob *blob, GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = place_open(fs, inode, place, error);
+    g_autoptr(PooledCatalog) catalog = inode_open(fs, inode, place, error);
     return catalog && tree_blob(catalog, place->entry, blob, error);
 }
 
@@ -217,8 +215,8 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
                     struct fuse_file_info *file)
 {
     Filesystem *fs = fuse_req_userdata(request);
-    Place place;
-    g_auto(Blob) blob = {0};
+    Inode place;
+    g_auto(Blob) blob = {};
     g_autoptr(GError) error = NULL;
     if (!find_blob(fs, inode, &place, &blob, &error)) {
         reply_failure(request, error);
@@ -239,7 +237,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     fs->hits += blob_reader_start(fs->blobs, &read, (Done){answer_read, answer});
 }
 
-static void on_statfs(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED)
+static void on_statfs(fuse_req_t request, fuse_ino_t)
 {
     Filesystem *fs = fuse_req_userdata(request);
     g_autoptr(GError) error = NULL;
@@ -264,9 +262,9 @@ static void on_statfs(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED)
     fuse_reply_statfs(request, &space);
 }
 
-static void on_ioctl(fuse_req_t request, fuse_ino_t inode, unsigned command,
-                     void *argument G_GNUC_UNUSED, struct fuse_file_info *file G_GNUC_UNUSED,
-                     unsigned flags, const void *in, size_t in_size, size_t out_size)
+static void on_ioctl(fuse_req_t request, fuse_ino_t inode, unsigned command, void *,
+                     struct fuse_file_info *, unsigned flags, const void *in, size_t in_size,
+                     size_t out_size)
 {
     /* Python asks whether each file that it opens is a terminal, so this refusal is a hot path. */
     if (command != CONTROL_IOCTL || !(flags & FUSE_IOCTL_DIR) ||

@@ -2,7 +2,7 @@
  * Threads: FUSE's workers call them side by side; reads may be answered from any thread. */
 #pragma once
 
-#include "mount/options.h"
+#include "mount/mount_options.h"
 #include "mount/pending.h"
 #include "mount/snapshots.h"
 #include "read/blob_reader.h"

@@ -1,7 +1,7 @@
 #include "mount/listing.h"
 
-#include "catalog/history.h"
-#include "mount/place.h"
+#include "catalog/db/history.h"
+#include "mount/inode.h"
 
 #include <inttypes.h>
 
@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     fuse_req_t request;
-    Place place;
+    Inode place;
     char *buffer;
     size_t size, used;
 } Page;
@@ -68,8 +68,8 @@ static bool fill(Page *page, Catalog *catalog, uint64_t cookie, GError **error)
         if (!tree_get(catalog, directory, &self, error))
             return false;
         unsigned snapshot = page->place.snapshot;
-        fuse_ino_t inode = place_inode(snapshot, directory);
-        fuse_ino_t parent = self.parent ? place_inode(snapshot, self.parent) : inode;
+        fuse_ino_t inode = inode_number(snapshot, directory);
+        fuse_ino_t parent = self.parent ? inode_number(snapshot, self.parent) : inode;
         if ((cookie < COOKIE_SELF && !add_name(page, ".", inode, COOKIE_SELF)) ||
             !add_name(page, "..", parent, COOKIE_PARENT))
             return true;
@@ -85,7 +85,7 @@ bool listing_fill(fuse_req_t request, fuse_ino_t directory, uint64_t cookie, cha
 {
     Page page = {request, .buffer = buffer, .size = *size};
     g_autoptr(PooledCatalog) catalog =
-        place_open(fuse_req_userdata(request), directory, &page.place, error);
+        inode_open(fuse_req_userdata(request), directory, &page.place, error);
     if (!catalog || !fill(&page, catalog, cookie, error))
         return false;
     *size = page.used;

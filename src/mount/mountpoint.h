@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* `path`, absolute and with its links resolved as far as it exists. Works on a dead mount. */

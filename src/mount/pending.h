@@ -6,7 +6,6 @@
 
 #include <fuse_lowlevel.h>
 #include <glib.h>
-#include <stdbool.h>
 
 typedef struct Pending Pending;
 

@@ -1,9 +1,9 @@
 #include "mount/primer.h"
 
 #include "base/pool.h"
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
+#include "mount/inode.h"
 #include "mount/mountpoint.h"
-#include "mount/place.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -172,7 +172,7 @@ static size_t count_lookup(Primer *primer, uint64_t directory)
     return count;
 }
 
-static bool count_down(void *left, const char *name G_GNUC_UNUSED, const Entry *entry G_GNUC_UNUSED)
+static bool count_down(void *left, const char *, const Entry *)
 {
     return --*(size_t *)left > 0;
 }

@@ -37,7 +37,7 @@ static inline FileIdentity file_identity(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 ? (FileIdentity){status.st_dev, status.st_ino}
-                                    : (FileIdentity){0};
+                                    : (FileIdentity){};
 }
 
 typedef enum {
@@ -82,4 +82,4 @@ typedef struct {
 /* The number changes with the message, so that a daemon of another version says ENOTTY. */
 #define CONTROL_IOCTL _IOWR('r', 1, ControlMessage)
 
-G_STATIC_ASSERT(sizeof(ControlMessage) <= _IOC_SIZEMASK);
+static_assert(sizeof(ControlMessage) <= _IOC_SIZEMASK);

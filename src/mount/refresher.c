@@ -1,10 +1,10 @@
 #include "mount/refresher.h"
 
+#include "base/environment.h"
 #include "base/io.h"
 #include "base/units.h"
 #include "mount/watcher.h"
-#include "ops/source.h"
-#include "store/environment.h"
+#include "ops/index/source.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
 #include "mount/control_server.h"
 #include "mount/mountpoint.h"
 #include "mount/primer.h"
@@ -21,10 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FuseSession, fuse_session_destroy)
 
 /* It gives some lines in pieces. */
 G_GNUC_PRINTF(2, 0)
-static void log_for_libfuse(enum fuse_log_level level G_GNUC_UNUSED, const char *format,
-                            va_list arguments)
+static void log_for_libfuse(enum fuse_log_level, const char *format, va_list arguments)
 {
-    static _Thread_local char line[1024];
+    static thread_local char line[1024];
     size_t used = strlen(line);
     g_vsnprintf(line + used, sizeof line - used, format, arguments);
     if (g_str_has_suffix(line, "\n") || strlen(line) == sizeof line - 1) {
@@ -33,7 +32,7 @@ static void log_for_libfuse(enum fuse_log_level level G_GNUC_UNUSED, const char 
     }
 }
 
-static bool add_name(void *names, const char *name, const Entry *entry G_GNUC_UNUSED)
+static bool add_name(void *names, const char *name, const Entry *)
 {
     g_string_append_printf(names, "%s%s", ((GString *)names)->len ? ", " : "", name);
     return true;
@@ -122,7 +121,7 @@ static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *se
     Workers *workers = workers_start(session, send_ending_signal);
     options->ready(options->ready_data);
 
-    sigwait(signals, &(int){0});
+    sigwait(signals, &(int){});
 
     if (fs->watcher) {
         refresher_stop(fs->refresher);

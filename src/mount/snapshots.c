@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/lock.h"
-#include "catalog/history.h"
+#include "catalog/db/history.h"
 
 #include <stdatomic.h>
 
@@ -48,7 +48,7 @@ bool snapshots_look_up(Snapshots *snapshots, Catalog *catalog, const char *name,
                        Entry *root, GError **error)
 {
     /* A directory has one name, so there are no times or leading zeros here. */
-    *root = (Entry){0};
+    *root = (Entry){};
     if (name[0] == '0' || !g_ascii_string_to_unsigned(name, 10, 1, INT64_MAX, NULL, NULL))
         return true;
 

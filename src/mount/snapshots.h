@@ -2,7 +2,7 @@
  * its inodes apart, and holds its commit until the mount ends. Threads: any thread may call. */
 #pragma once
 
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
 
 #define MAX_SNAPSHOTS 1023
 

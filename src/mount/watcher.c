@@ -2,7 +2,7 @@
 
 #include "base/ticker.h"
 #include "base/units.h"
-#include "catalog/history.h"
+#include "catalog/db/history.h"
 
 #include <errno.h>
 
@@ -69,7 +69,7 @@ static void drop_listings(Watcher *watcher)
 /* A table may have been made anew, or have come to show other names. */
 static bool follow_root(Watcher *watcher, Catalog *catalog, GError **error)
 {
-    Entry root = {0};
+    Entry root = {};
     watcher->old_root = watcher->fs->root;
     if (watcher->only && !tree_lookup(catalog, TREE_ROOT, watcher->only, &root, error))
         return false;

@@ -109,7 +109,7 @@ static void free_buffer(void *buffer)
 static void *work(void *data)
 {
     Workers *workers = data;
-    struct fuse_buf buffer = {0};
+    struct fuse_buf buffer = {};
     pthread_cleanup_push(free_buffer, &buffer);
     answer_requests(workers, &buffer);
     pthread_cleanup_pop(true);

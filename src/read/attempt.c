@@ -102,7 +102,7 @@ static bool try_layout(Attempt *attempt, Descriptor *inner, GError **error)
 static bool run(Attempt *attempt)
 {
     g_autoptr(GError) error = NULL;
-    Descriptor inner = {0};
+    Descriptor inner = {};
     attempt->late = false;
     bool worked = !attempt->error && try_layout(attempt, &inner, &error);
     if (attempt->late) {

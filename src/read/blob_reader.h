@@ -3,7 +3,7 @@
  * Threads: any thread may call. Free only after all reads are done. */
 #pragma once
 
-#include "catalog/blob.h"
+#include "catalog/db/blob.h"
 #include "read/ahead/plan.h"
 #include "read/ahead/warm.h"
 #include "read/reader.h"

@@ -154,14 +154,14 @@ static bool is_decoded_member(Reader *reader, const Descriptor *member, Span spa
 static Span stored_span(Reader *reader, const Descriptor *descriptor, Span span)
 {
     if (is_decoded_member(reader, descriptor, span))
-        return (Span){0};
+        return (Span){};
     const Layout *layout = layout_of(descriptor);
     if (layout)
         return layout->locate(descriptor, span.offset, span.length);
     if (descriptor->codec == CODEC_NONE)
         return (Span){descriptor->offset + span.offset, span.length};
     if (units_have(reader->units, descriptor, span.offset, span.length))
-        return (Span){0};
+        return (Span){};
     return (Span){descriptor->offset, MIN(descriptor->stored, UNIT_AHEAD)};
 }
 

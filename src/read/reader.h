@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cache/cache.h"
-#include "catalog/descriptor.h"
+#include "catalog/db/descriptor.h"
 #include "store/store.h"
 
 typedef struct Reader Reader;

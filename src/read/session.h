@@ -2,7 +2,7 @@
  * start only when bytes are wanted. Threads: one at a time. */
 #pragma once
 
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
 #include "read/blob_reader.h"
 
 typedef struct {

@@ -1,10 +1,11 @@
 #include "sql/access.h"
 
-#include "catalog/functions.h"
-#include "catalog/operand.h"
-#include "catalog/records.h"
-#include "catalog/unveil.h"
-#include "import/ext.h"
+#include "catalog/db/records.h"
+#include "catalog/db/sql_function.h"
+#include "catalog/sql/functions.h"
+#include "catalog/sql/operand.h"
+#include "catalog/sql/unveil.h"
+#include "import/scan/ext.h"
 
 #include <inttypes.h>
 
@@ -82,7 +83,7 @@ static GBytes *read_operand(Access *access, Operand *operand, uint64_t offset, u
 
 GBytes *access_read(Access *access, const char *handle, GError **error)
 {
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     return operand_from_handle(access->catalog, handle, &operand, error) && operand.has_value
                ? read_operand(access, &operand, 0, UINT64_MAX, error)
                : NULL;
@@ -104,7 +105,7 @@ static void give_bytes(sqlite3_context *context, GBytes *bytes, bool as_text)
 static void read_blob(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     Access *access = sqlite3_user_data(context);
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     g_autoptr(GError) error = NULL;
     uint64_t offset, length;
     GBytes *bytes;
@@ -118,14 +119,13 @@ static void read_blob(sqlite3_context *context, int count, sqlite3_value **argum
 }
 
 /* Text that was too long to stay in its row is text again. A view of no value is null. */
-static void give_content(sqlite3_context *context, int count G_GNUC_UNUSED,
-                         sqlite3_value **arguments)
+static void give_content(sqlite3_context *context, int, sqlite3_value **arguments)
 {
     Access *access = sqlite3_user_data(context);
     if (!unveil_has_handle(access->catalog, context, arguments[0]))
         return;
 
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     g_autoptr(GError) error = NULL;
     int64_t type;
     GBytes *bytes;
@@ -251,7 +251,7 @@ typedef struct {
 static void make(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     const Maker *maker = sqlite3_user_data(context);
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     g_autoptr(GError) error = NULL;
     if (sqlite3_value_type(arguments[0]) != SQLITE_NULL &&
         !maker->make(maker->access, count, arguments, &operand, &error))

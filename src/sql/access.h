@@ -1,9 +1,9 @@
 /* access.h - the SQL functions that reach beyond the catalog: read_blob(), and the makers of values
  * to store, blob_ref(), blob_view() and readfile(). Those that only describe a blob are in
- * catalog/functions.h. Threads: they run on the thread that steps a statement. */
+ * catalog/sql/functions.h. Threads: they run on the thread that steps a statement. */
 #pragma once
 
-#include "ops/share.h"
+#include "ops/publish/share.h"
 #include "read/session.h"
 #include "sql/tally.h"
 #include "write/packer.h"

@@ -1,9 +1,9 @@
 #include "sql/assign.h"
 
 #include "base/json.h"
-#include "catalog/operand.h"
-#include "catalog/vector.h"
-#include "import/ext.h"
+#include "catalog/sql/operand.h"
+#include "catalog/vector/vector.h"
+#include "import/scan/ext.h"
 
 #include <math.h>
 
@@ -174,7 +174,7 @@ static bool take_element(Assigner *assigner, const Column *column, const char *k
 {
     if (json_is_null(element))
         return true;
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     return operand_from_handle(assigner->access->catalog,
                                json_is_string(element) ? json_string_value(element) : "", &operand,
                                error) &&
@@ -204,13 +204,13 @@ static bool take_list(Assigner *assigner, const Column *column, const char *text
 static bool take_single(Assigner *assigner, const Column *column, sqlite3_value *given,
                         GArray *blobs, ViewTarget *target, GError **error)
 {
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     if (!operand_from_sql(assigner->access->catalog, given, &operand, error) ||
         !take_operand(assigner, column, &operand, NULL, blobs, error))
         return false;
     *target = operand.target;
     return column->holds != HOLDS_VIEWS || !target->column ||
-           view_look(assigner->access->catalog, *target, &(TargetState){0}, error);
+           view_look(assigner->access->catalog, *target, &(TargetState){}, error);
 }
 
 static bool take_blob(Assigner *assigner, const Column *column, sqlite3_value *given,

@@ -2,7 +2,7 @@
  * Parsing comes first, so that a mistake in the text costs no transaction. */
 #pragma once
 
-#include "catalog/tokens.h"
+#include "catalog/sql/tokens.h"
 #include "write/writer.h"
 
 typedef enum {

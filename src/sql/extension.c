@@ -1,7 +1,7 @@
 /* extension.c - rowfs.so: the reading functions, for the sqlite3 shell and other programs that have
  * a catalog open themselves. Handles are resolved on a connection of our own. */
 #include "base/error.h"
-#include "catalog/functions.h"
+#include "catalog/sql/functions.h"
 #include "read/options.h"
 #include "sql/access.h"
 

@@ -1,8 +1,8 @@
 #include "sql/insertion.h"
 
 #include "base/json.h"
-#include "catalog/operand.h"
-#include "catalog/query.h"
+#include "catalog/db/query.h"
+#include "catalog/sql/operand.h"
 #include "sql/definition.h"
 #include "sql/parameters.h"
 #include "sql/writable.h"

@@ -1,8 +1,9 @@
 #include "sql/presigned.h"
 
 #include "base/error.h"
-#include "catalog/functions.h"
-#include "catalog/operand.h"
+#include "catalog/db/sql_function.h"
+#include "catalog/sql/functions.h"
+#include "catalog/sql/operand.h"
 
 enum {
     TABLE,
@@ -21,7 +22,7 @@ static const char *text_at(int count, sqlite3_value **arguments, int index)
 /* No URL, and no error, for a null blob. */
 static char *presign(Access *access, int count, sqlite3_value **arguments, GError **error)
 {
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     if (!operand_from_sql(access->catalog, arguments[BLOB], &operand, error) || !operand.has_value)
         return NULL;
     bool is_whole = sqlite3_value_numeric_type(arguments[SECONDS]) == SQLITE_INTEGER;

@@ -2,9 +2,9 @@
 
 #include "base/json.h"
 #include "base/number.h"
-#include "catalog/operand.h"
-#include "catalog/unveil.h"
-#include "catalog/user_sql.h"
+#include "catalog/sql/operand.h"
+#include "catalog/sql/unveil.h"
+#include "catalog/sql/user_sql.h"
 
 struct Rows {
     sqlite3_stmt *statement;
@@ -78,7 +78,7 @@ uint32_t rows_vector_width(const Rows *rows, size_t column)
  */
 static GBytes *describe(Catalog *catalog, const char *handle, GError **error)
 {
-    g_auto(Operand) operand = {0};
+    g_auto(Operand) operand = {};
     if (!operand_from_handle(catalog, handle, &operand, error) || !operand.has_value)
         return NULL;
     const Descriptor *value = &operand.blob.descriptor;
@@ -131,7 +131,7 @@ static bool show(Rows *rows, size_t column, GError **error)
     const char *text = (const char *)sqlite3_column_text(rows->statement, (int)column);
     value->bytes = text;
     bool is_list = output.type == COLUMN_BLOB_LIST;
-    if (!is_list && !blob_parse_handle(text, &(int64_t){0}) &&
+    if (!is_list && !blob_parse_handle(text, &(int64_t){}) &&
         !operand_is_lent(rows->access->catalog, text))
         return true;
 

@@ -2,8 +2,7 @@
 
 #include <glib.h>
 
-static void give(sqlite3_context *context, int count G_GNUC_UNUSED,
-                 sqlite3_value **arguments G_GNUC_UNUSED)
+static void give(sqlite3_context *context, int, sqlite3_value **)
 {
     const int64_t *number = sqlite3_user_data(context);
     if (*number >= 0)

@@ -10,10 +10,7 @@ typedef struct {
     int64_t changes, total_changes;
 } Tally;
 
-#define TALLY_INIT     \
-    {                  \
-        .last_row = -1 \
-    }
+#define TALLY_INIT {.last_row = -1}
 
 /* `tally` must last for as long as statements call the functions. */
 void tally_register(sqlite3 *db, Tally *tally);

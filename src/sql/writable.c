@@ -1,7 +1,7 @@
 #include "sql/writable.h"
 
-#include "catalog/functions.h"
-#include "catalog/query.h"
+#include "catalog/db/query.h"
+#include "catalog/sql/functions.h"
 #include "sql/writable_table.h"
 
 static void writable_free(void *data)
@@ -14,9 +14,8 @@ static void writable_free(void *data)
     g_free(writable);
 }
 
-static int connect_table(sqlite3 *db, void *data, int count G_GNUC_UNUSED,
-                         const char *const *arguments G_GNUC_UNUSED, sqlite3_vtab **table,
-                         char **message G_GNUC_UNUSED)
+static int connect_table(sqlite3 *db, void *data, int, const char *const *, sqlite3_vtab **table,
+                         char **)
 {
     Writable *writable = data;
     g_autoptr(GString) schema = g_string_new("CREATE TABLE x (_rowid HIDDEN");
@@ -139,8 +138,7 @@ static bool change_row(Writable *writable, int count, sqlite3_value **arguments,
     return put && packer_rest(writable->access->packer, error);
 }
 
-static int update(sqlite3_vtab *table, int count, sqlite3_value **arguments,
-                  sqlite3_int64 *id G_GNUC_UNUSED)
+static int update(sqlite3_vtab *table, int count, sqlite3_value **arguments, sqlite3_int64 *)
 {
     g_autoptr(GError) error = NULL;
     bool violated = false;

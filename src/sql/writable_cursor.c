@@ -1,7 +1,7 @@
 /* How a statement that writes reads a table: which rows, and which of their columns. */
 #include "sql/writable_table.h"
 
-#include "catalog/query.h"
+#include "catalog/db/query.h"
 
 /* How a cursor finds its rows. Beyond these, the number says which column must equal a value. */
 enum {
@@ -9,8 +9,8 @@ enum {
     FIND_ROWID = COLUMN_ROWID
 };
 
-int cursors_note_read(void *first, int action, const char *table, const char *column,
-                      const char *database G_GNUC_UNUSED, const char *view G_GNUC_UNUSED)
+int cursors_note_read(void *first, int action, const char *table, const char *column, const char *,
+                      const char *)
 {
     Writable *writable = action == SQLITE_READ ? first : NULL;
     while (writable && !g_str_equal(writable->table->name, table))

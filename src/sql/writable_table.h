@@ -2,7 +2,7 @@
  * writable.c and writable_cursor.c. Threads: as the Writer. */
 #pragma once
 
-#include "catalog/virtual.h"
+#include "catalog/db/virtual_table.h"
 #include "sql/assign.h"
 
 /* The columns are `_rowid`, the table's own, and `_source`, as in its view. The first and last are

@@ -1,8 +1,8 @@
 #include "store/find.h"
 
 #include "base/error.h"
-#include "store/local.h"
-#include "store/secrets.h"
+#include "store/local/local.h"
+#include "store/uri/secrets.h"
 #include "store/versions.h"
 
 #include <string.h>

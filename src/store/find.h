@@ -2,7 +2,7 @@
  * Threads: any but the network thread. */
 #pragma once
 
-#include "store/request.h"
+#include "store/http/request.h"
 #include "store/store.h"
 
 /* See store_list(). `services` is indexed by Scheme. */

@@ -2,16 +2,16 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "store/fetch.h"
 #include "store/find.h"
-#include "store/hub.h"
-#include "store/local.h"
-#include "store/open_files.h"
-#include "store/presign.h"
-#include "store/s3.h"
-#include "store/s3_write.h"
+#include "store/http/fetch.h"
+#include "store/hub/hub.h"
+#include "store/local/local.h"
+#include "store/local/open_files.h"
+#include "store/s3/s3.h"
+#include "store/s3/s3_write.h"
+#include "store/uri/presign.h"
 #include "store/versions.h"
-#include "store/web.h"
+#include "store/web/web.h"
 
 #include <fcntl.h>
 

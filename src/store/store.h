@@ -5,8 +5,8 @@
 
 #include "base/async.h"
 #include "base/object.h"
-#include "store/put.h"
-#include "store/s3_settings.h"
+#include "store/s3/put.h"
+#include "store/s3/s3_settings.h"
 
 /* How many requests run at once. Further ones wait their turn. */
 #define STORE_MAX_REQUESTS 320

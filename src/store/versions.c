@@ -1,7 +1,7 @@
 #include "store/versions.h"
 
-#include "store/local.h"
-#include "store/probe.h"
+#include "store/http/probe.h"
+#include "store/local/local.h"
 #include "store/store.h"
 
 /* Probes run in lanes, each of which starts its next when one ends. So a million names need no
@@ -35,7 +35,7 @@ static void advance(Lane *lane)
     done_call(lane->done, NULL);
 }
 
-static void probed(void *data, Object *object, const Link *link G_GNUC_UNUSED, const GError *error)
+static void probed(void *data, Object *object, const Link *, const GError *error)
 {
     Lane *lane = data;
     if (error) {

@@ -2,7 +2,7 @@
  * Threads: any but the network thread. */
 #pragma once
 
-#include "store/request.h"
+#include "store/http/request.h"
 
 /* An array of Object, in order. Of `wanted`, only URI, confinement, revision and mtime
  * count. `services` is indexed by Scheme. */

@@ -1,9 +1,9 @@
 #include "write/blobs.h"
 
 #include "base/json.h"
-#include "catalog/batch.h"
-#include "catalog/names.h"
-#include "catalog/records.h"
+#include "catalog/db/bulk_insert.h"
+#include "catalog/db/records.h"
+#include "catalog/tree/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,7 +19,7 @@ struct BlobWriter {
     Draft *draft;
     ObjectWriter *objects;
     ColumnSet *columns;
-    Batch *batch;
+    BulkInsert *batch;
     BlobCounts counts;
 
     int64_t row;
@@ -45,9 +45,10 @@ BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *colu
         .draft = draft,
         .objects = objects,
         .columns = columns,
-        .batch = batch_new(draft->catalog, "rowfs_blobs",
-                           "added, id, tab, row, col, key, label, ext, mtime, length, object, "
-                           "offset, stored, codec, decoded, skip, detail, head"),
+        .batch =
+            bulk_insert_new(draft->catalog, "rowfs_blobs",
+                            "added, id, tab, row, col, key, label, ext, mtime, length, object, "
+                            "offset, stored, codec, decoded, skip, detail, head"),
         .counts.last = last,
         .earlier = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, earlier_free),
         .taken = g_hash_table_new(g_str_hash, g_str_equal),
@@ -60,7 +61,7 @@ BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *colu
 
 void blob_writer_free(BlobWriter *blobs)
 {
-    batch_free(blobs->batch);
+    bulk_insert_free(blobs->batch);
     g_hash_table_unref(blobs->earlier);
     g_hash_table_unref(blobs->taken);
     g_string_chunk_free(blobs->strings);
@@ -71,7 +72,7 @@ void blob_writer_free(BlobWriter *blobs)
 
 bool blob_writer_flush(BlobWriter *blobs, GError **error)
 {
-    return batch_flush(blobs->batch, error);
+    return bulk_insert_flush(blobs->batch, error);
 }
 
 BlobCounts blob_writer_counts(const BlobWriter *blobs)
@@ -154,15 +155,16 @@ static bool insert(BlobWriter *blobs, const Blob *blob, const char *key, const c
 {
     const Descriptor *value = &blob->descriptor;
     bool plain = value->stored == value->length || !object;
-    return batch_add(blobs->batch,
-                     ARGS(arg_int(blob->id), arg_int(blobs->columns->table), arg_int(blobs->row),
-                          arg_int(blob->column), arg_text(key),
-                          arg_text(blobs->label->len ? blobs->label->str : NULL), arg_text(ext),
-                          arg_id(mtime), arg_int(value->length), arg_id(object),
-                          arg_int(value->offset), plain ? arg_null() : arg_int(value->stored),
-                          arg_id(value->codec), arg_id(value->decoded), arg_id(value->skip),
-                          arg_bytes(value->detail), arg_bytes(value->head)),
-                     error);
+    return bulk_insert_add(blobs->batch,
+                           ARGS(arg_int(blob->id), arg_int(blobs->columns->table),
+                                arg_int(blobs->row), arg_int(blob->column), arg_text(key),
+                                arg_text(blobs->label->len ? blobs->label->str : NULL),
+                                arg_text(ext), arg_id(mtime), arg_int(value->length),
+                                arg_id(object), arg_int(value->offset),
+                                plain ? arg_null() : arg_int(value->stored), arg_id(value->codec),
+                                arg_id(value->decoded), arg_id(value->skip),
+                                arg_bytes(value->detail), arg_bytes(value->head)),
+                           error);
 }
 
 static bool is_unchanged(const Earlier *earlier, const Blob *blob, const char *key, const char *ext)

@@ -2,7 +2,7 @@
  * Threads: one at a time. */
 #pragma once
 
-#include "catalog/draft.h"
+#include "catalog/db/draft.h"
 #include "write/columns.h"
 #include "write/objects.h"
 #include "write/row.h"

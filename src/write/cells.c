@@ -1,8 +1,8 @@
 #include "write/cells.h"
 
-#include "catalog/batch.h"
-#include "catalog/echo.h"
-#include "catalog/operand.h"
+#include "catalog/db/bulk_insert.h"
+#include "catalog/db/echo.h"
+#include "catalog/sql/operand.h"
 #include "write/condition.h"
 
 #include <inttypes.h>
@@ -43,7 +43,7 @@ struct Cells {
     unsigned revision;
     GArray *args;      /* the values by place, then the blobs' ids, then the end */
     GArray *blob_args; /* of guint, by place: where a column's blob is among `args` */
-    Batch *batch;
+    BulkInsert *batch;
     char *names; /* of the stored columns that `args` stand for */
     sqlite3_stmt *select, *select_live;
 };
@@ -69,7 +69,7 @@ Cells *cells_new(ColumnSet *columns)
 
 static void drop_statements(Cells *cells)
 {
-    g_clear_pointer(&cells->batch, batch_free);
+    g_clear_pointer(&cells->batch, bulk_insert_free);
     g_clear_pointer(&cells->names, g_free);
     g_clear_pointer(&cells->select, sqlite3_finalize);
     g_clear_pointer(&cells->select_live, sqlite3_finalize);
@@ -116,7 +116,7 @@ static bool prepare(Cells *cells, GError **error)
     g_autofree char *table = g_strdup_printf("rowfs_rows_%" PRId64, columns->table);
     g_autofree char *all = g_strconcat("added, ", names->str, NULL);
     cells->names = g_strdup(names->str);
-    cells->batch = batch_new(columns->catalog, table, all);
+    cells->batch = bulk_insert_new(columns->catalog, table, all);
     cells->select =
         query_compile(columns->catalog, error, "SELECT %s FROM rowfs_rows_%lld WHERE version = ?2",
                       names->str, columns->table);
@@ -161,7 +161,7 @@ void cells_load(Cells *cells, const Row *row)
 {
     g_assert(row->count <= cells->places->len);
     cells->row = row;
-    cells->first_blob = (StoredBlob){0};
+    cells->first_blob = (StoredBlob){};
     for (guint i = 0; i < cells->args->len; i++)
         arg_at(cells, i)->type = SQLITE_NULL;
     for (size_t i = 0; i < row->count; i++)
@@ -189,7 +189,7 @@ static bool find_live(Cells *cells, int64_t id, Query *query, GError **error)
 bool cells_load_stored(Cells *cells, int64_t id, Query *stored, StoredMarks *marks, GError **error)
 {
     /* A row that is not found may have a new version that still waits in the batch. */
-    *marks = (StoredMarks){0};
+    *marks = (StoredMarks){};
     if (!find_live(cells, id, stored, error) ||
         (stored->status == SQLITE_DONE &&
          (!cells_flush(cells, error) || !find_live(cells, id, stored, error))))
@@ -348,13 +348,13 @@ bool cells_insert(Cells *cells, int64_t id, int64_t origin, int64_t identity, bo
     *arg_at(cells, ARG_ORIGIN) = arg_int(origin);
     *arg_at(cells, ARG_IDENTITY) = arg_int(identity);
     if (!repeated)
-        return batch_add(cells->batch, arg_at(cells, 0), error);
-    g_auto(Query) query = batch_insert_now(cells->batch, arg_at(cells, 0));
+        return bulk_insert_add(cells->batch, arg_at(cells, 0), error);
+    g_auto(Query) query = bulk_insert_now(cells->batch, arg_at(cells, 0));
     *repeated = query.status == SQLITE_CONSTRAINT;
     return *repeated || query_ok(&query, error);
 }
 
 bool cells_flush(Cells *cells, GError **error)
 {
-    return !cells->batch || batch_flush(cells->batch, error);
+    return !cells->batch || bulk_insert_flush(cells->batch, error);
 }

@@ -2,7 +2,7 @@
  * the statements that test, compare and insert it. Threads: one at a time. */
 #pragma once
 
-#include "catalog/query.h"
+#include "catalog/db/query.h"
 #include "write/blobs.h"
 
 typedef struct Cells Cells;

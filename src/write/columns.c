@@ -1,7 +1,7 @@
 #include "write/columns.h"
 
-#include "catalog/query.h"
-#include "catalog/schema.h"
+#include "catalog/db/query.h"
+#include "catalog/db/schema.h"
 
 #include <string.h>
 

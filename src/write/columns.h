@@ -2,7 +2,7 @@
  * widens their types. Threads: one at a time. */
 #pragma once
 
-#include "catalog/table.h"
+#include "catalog/db/table.h"
 
 typedef struct {
     Column column;    /* its totals are kept up to date */

@@ -1,6 +1,6 @@
 #include "write/condition.h"
 
-#include "catalog/user_sql.h"
+#include "catalog/sql/user_sql.h"
 
 #define NO_COLUMN "no such column: "
 
@@ -36,7 +36,7 @@ static sqlite3_stmt *compile(const Condition *condition, GError **error)
         append_sql(sql, ", ?%u AS \"%w\"", condition->first_value + i,
                    column_set_at(columns, i)->column.name);
     for (guint i = 0; i < condition->awaited->len; i++)
-        if (!column_set_find(columns, condition->awaited->pdata[i], &(guint){0}, NULL))
+        if (!column_set_find(columns, condition->awaited->pdata[i], &(guint){}, NULL))
             append_sql(sql, ", NULL AS \"%w\"", condition->awaited->pdata[i]);
     append_sql(sql, ") AS \"%w\" WHERE (%s\n)", columns->table_name, condition->where);
     return user_sql_prepare_pure(columns->catalog, sql->str, NULL, error);
@@ -83,8 +83,7 @@ sqlite3_stmt *condition_prepare(Condition *condition, const char *where, GError 
 bool condition_check_columns(const Condition *condition, GError **error)
 {
     for (guint i = 0; i < condition->awaited->len; i++) {
-        if (!column_set_find(condition->columns, condition->awaited->pdata[i], &(guint){0},
-                             error)) {
+        if (!column_set_find(condition->columns, condition->awaited->pdata[i], &(guint){}, error)) {
             g_prefix_error(error, "--where: ");
             return false;
         }

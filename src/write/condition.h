@@ -2,7 +2,7 @@
  * will in the table; one that none brings at all is a mistake. Threads: one at a time. */
 #pragma once
 
-#include "catalog/query.h"
+#include "catalog/db/query.h"
 #include "write/columns.h"
 
 typedef struct Condition Condition;

@@ -1,7 +1,7 @@
 #include "write/edit.h"
 
-#include "catalog/echo.h"
-#include "catalog/names.h"
+#include "catalog/db/echo.h"
+#include "catalog/tree/names.h"
 #include "write/table_writer.h"
 
 /* Declares all of the table's columns, and `more` after them. */
@@ -70,7 +70,7 @@ static bool place_again(TableWriter *table, int64_t id, const Value *values,
         return true;
     Placement file = {
         .mode = MODE_FILE, .row = id, .origin = before->origin, .mtime = table->draft->time};
-    if (before->version && !placer_remove_row(table->named, &file, error))
+    if (before->version && !tree_writer_remove_row(table->named, &file, error))
         return false;
 
     guint place;
@@ -126,7 +126,7 @@ static bool put(TableWriter *table, int64_t id, const Assignment *row, const Sto
 bool edit_insert(TableWriter *table, const Assignment *row, int64_t *id, GError **error)
 {
     *id = table->next_row++;
-    return declare(table, NULL, 0, error) && put(table, *id, row, &(StoredRow){0}, error);
+    return declare(table, NULL, 0, error) && put(table, *id, row, &(StoredRow){}, error);
 }
 
 /* Whether the assignments bear on the row's blobs, or on the names of its files. */
@@ -145,7 +145,7 @@ static bool touches_files(const TableWriter *table, const Assignment *row)
 static bool revise(TableWriter *table, int64_t id, const Assignment *row, GError **error)
 {
     StoredMarks before;
-    g_auto(Query) stored = {0};
+    g_auto(Query) stored = {};
     if (!cells_load_stored(table->cells, id, &stored, &before, error))
         return false;
     bool differs = false;
@@ -193,9 +193,9 @@ bool edit_delete(TableWriter *table, int64_t id, GError **error)
     int64_t version;
     if (!table_writer_flush(table, error) || !find_version(table, id, &version, error))
         return false;
-    return !version ||
-           (table_writer_delete_version(table, id, version, error) &&
-            (!table->named || placer_remove_row(table->named, &(Placement){.row = id}, error)));
+    return !version || (table_writer_delete_version(table, id, version, error) &&
+                        (!table->named ||
+                         tree_writer_remove_row(table->named, &(Placement){.row = id}, error)));
 }
 
 bool edit_flush(TableWriter *table, GError **error)

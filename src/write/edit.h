@@ -2,7 +2,7 @@
  * Threads: as the Writer. Queries see the changes after writer_settle(). */
 #pragma once
 
-#include "catalog/views.h"
+#include "catalog/provenance/blob_views.h"
 #include "write/writer.h"
 
 bool edit_add_columns(TableWriter *table, const Column *columns, size_t count, GError **error);

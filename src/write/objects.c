@@ -1,7 +1,7 @@
 #include "write/objects.h"
 
-#include "catalog/batch.h"
-#include "catalog/records.h"
+#include "catalog/db/bulk_insert.h"
+#include "catalog/db/records.h"
 
 #define SLOTS 4096
 #define FIELD_COUNT 7 /* of OBJECT_FIELDS */
@@ -25,7 +25,7 @@ struct ObjectWriter {
     int64_t input, input_object;
 
     /* Inputs and their objects wait to be inserted, under ids that are counted on from the last. */
-    Batch *new_objects, *new_inputs;
+    BulkInsert *new_objects, *new_inputs;
     int64_t source; /* of those that wait; 0 if none do */
     int64_t last_object, last_input;
     int64_t sole_source; /* whose inputs are all the objects there are; 0 if there are others */
@@ -37,8 +37,9 @@ ObjectWriter *object_writer_new(Catalog *catalog)
 {
     ObjectWriter *objects = g_new0(ObjectWriter, 1);
     objects->catalog = catalog;
-    objects->new_objects = batch_new(catalog, "rowfs_objects", "id, " OBJECT_FIELDS);
-    objects->new_inputs = batch_new(catalog, "rowfs_inputs", "added, id, source, object, origin");
+    objects->new_objects = bulk_insert_new(catalog, "rowfs_objects", "id, " OBJECT_FIELDS);
+    objects->new_inputs =
+        bulk_insert_new(catalog, "rowfs_inputs", "added, id, source, object, origin");
     return objects;
 }
 
@@ -51,15 +52,16 @@ void object_writer_forget(ObjectWriter *objects)
 void object_writer_free(ObjectWriter *objects)
 {
     object_writer_forget(objects);
-    batch_free(objects->new_objects);
-    batch_free(objects->new_inputs);
+    bulk_insert_free(objects->new_objects);
+    bulk_insert_free(objects->new_inputs);
     g_free(objects);
 }
 
 bool object_writer_flush(ObjectWriter *objects, GError **error)
 {
     objects->source = 0;
-    return batch_flush(objects->new_objects, error) && batch_flush(objects->new_inputs, error);
+    return bulk_insert_flush(objects->new_objects, error) &&
+           bulk_insert_flush(objects->new_inputs, error);
 }
 
 static bool insert_later(ObjectWriter *objects, const Arg *fields, int64_t *id, GError **error)
@@ -67,7 +69,7 @@ static bool insert_later(ObjectWriter *objects, const Arg *fields, int64_t *id, 
     *id = ++objects->last_object;
     Arg record[1 + FIELD_COUNT] = {arg_int(*id)};
     memcpy(record + 1, fields, FIELD_COUNT * sizeof(Arg));
-    return batch_add(objects->new_objects, record, error);
+    return bulk_insert_add(objects->new_objects, record, error);
 }
 
 /* A source has each object once, so an input's own is none of those that wait, nor any that
@@ -137,9 +139,9 @@ bool object_writer_begin_input(ObjectWriter *objects, int64_t source, Object *ob
         return false;
     *id = objects->input = ++objects->last_input;
     objects->input_object = known->id;
-    return batch_add(objects->new_inputs,
-                     ARGS(arg_int(*id), arg_int(source), arg_int(known->id), arg_id(origin)),
-                     error);
+    return bulk_insert_add(objects->new_inputs,
+                           ARGS(arg_int(*id), arg_int(source), arg_int(known->id), arg_id(origin)),
+                           error);
 }
 
 void object_writer_end_input(ObjectWriter *objects)

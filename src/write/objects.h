@@ -2,7 +2,7 @@
  * Threads: one at a time. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "catalog/db/catalog.h"
 
 typedef struct ObjectWriter ObjectWriter;
 

@@ -19,11 +19,11 @@
 
 /* Numbers are little-endian. */
 typedef struct {
-    char magic[8];
+    [[gnu::nonstring]] char magic[8];
     uint64_t version;
     uint64_t id[2];
 } Header;
-G_STATIC_ASSERT(sizeof(Header) == PACK_FIRST_OFFSET);
+static_assert(sizeof(Header) == PACK_FIRST_OFFSET);
 
 typedef struct {
     uint64_t length, checksum;

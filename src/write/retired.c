@@ -61,7 +61,7 @@ static bool find(Retired *retired, const char *sql, const Arg *args, RetiredRow 
 bool retired_take(Retired *retired, const Arg *identity, int64_t origin, bool may_move,
                   RetiredRow *row, GError **error)
 {
-    *row = (RetiredRow){0};
+    *row = (RetiredRow){};
     if (retired->rows == 0)
         return true;
     const Arg *args = ARGS(arg_int(retired->table), *identity, arg_int(origin));

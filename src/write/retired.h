@@ -2,7 +2,7 @@
  * how a row keeps its id across a refresh. Threads: one at a time. */
 #pragma once
 
-#include "catalog/query.h"
+#include "catalog/db/query.h"
 
 typedef struct {
     Catalog *catalog;

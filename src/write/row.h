@@ -1,8 +1,8 @@
 /* row.h - rows on their way into a table. Every pointer is only lent for the call. */
 #pragma once
 
-#include "catalog/descriptor.h"
-#include "catalog/table.h"
+#include "catalog/db/descriptor.h"
+#include "catalog/db/table.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 #include "write/stored_row.h"
 
-#include "catalog/echo.h"
-#include "catalog/records.h"
+#include "catalog/db/echo.h"
+#include "catalog/db/records.h"
 
 enum {
     ROW_VERSION,

@@ -45,6 +45,6 @@ bool table_writer_return_to(TableWriter *table, const TableMark *mark)
     for (guint i = 0; i < table->columns->all->len; i++)
         column_set_at(table->columns, i)->column = mark->columns[i];
     if (table->named)
-        placer_forget(table->named);
+        tree_writer_forget(table->named);
     return true;
 }

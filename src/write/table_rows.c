@@ -1,7 +1,7 @@
 /* A table's rows, one at a time: who each is, and whether it has changed. */
 #include "write/table_writer.h"
 
-#include "catalog/views.h"
+#include "catalog/provenance/blob_views.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -86,7 +86,7 @@ static bool stir(TableWriter *table, int64_t id, GError **error)
     if (!table->views.are_known && !views_are_declared(catalog, &table->views.exist, error))
         return false;
     table->views.are_known = true;
-    return !table->views.exist || views_stir(catalog, table->id, id, error);
+    return !table->views.exist || views_mark_dirty(catalog, table->id, id, error);
 }
 
 static bool remove_version(TableWriter *table, int64_t id, int64_t version, GError **error)
@@ -118,7 +118,7 @@ bool table_writer_delete_version(TableWriter *table, int64_t id, int64_t version
     for (guint i = 0; i < table->columns->all->len; i++) {
         const Column *column = &column_set_at(table->columns, i)->column;
         if (column->holds == HOLDS_VIEWS &&
-            !view_set(draft->catalog, (ViewTarget){column->id, id}, (ViewTarget){0}, error))
+            !view_set(draft->catalog, (ViewTarget){column->id, id}, (ViewTarget){}, error))
             return false;
     }
     return blob_writer_remove_row(table->blobs, id, error) &&
@@ -239,6 +239,6 @@ bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
         return false;
     if (identity.wanted.type == SQLITE_NULL || repeated)
         return fail_key(table, &identity.wanted, error);
-    Placement file = row->file ? table_writer_placement(table, row->file) : (Placement){0};
+    Placement file = row->file ? table_writer_placement(table, row->file) : (Placement){};
     return table_writer_place(table, id, row->file ? &file : NULL, error);
 }

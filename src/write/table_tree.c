@@ -1,8 +1,8 @@
 /* A table's own tree, as its rows are written. */
 #include "write/table_writer.h"
 
-#include "catalog/folder.h"
-#include "catalog/names.h"
+#include "catalog/tree/folder.h"
+#include "catalog/tree/names.h"
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ static bool place_numbered(TableWriter *table, int64_t first, int64_t last, bool
         };
         name_for_row(file.row, label, ext ? ext : name_ext_after(label, query_text(&query, 4)),
                      name);
-        if (!placer_put(table->named, &file, error))
+        if (!tree_writer_put(table->named, &file, error))
             return false;
     }
     return query_ok(&query, error);
@@ -45,9 +45,9 @@ bool table_writer_show_paths(TableWriter *table, GError **error)
 {
     if (table->shape->top)
         return true;
-    if (!shape_make_top(table->shape, table->draft, error))
+    if (!tree_spec_make_top(table->shape, table->draft, error))
         return false;
-    table->named = placer_new(table->draft, table->shape);
+    table->named = tree_writer_new(table->draft, table->shape);
     return place_numbered(table, 0, INT64_MAX, true, error);
 }
 
@@ -70,7 +70,7 @@ bool table_writer_put_node(TableWriter *table, const Node *node, GError **error)
         placement.size = strlen(placement.link);
     }
     return table_writer_show_paths(table, error) &&
-           (!table->named || placer_put(table->named, &placement, error));
+           (!table->named || tree_writer_put(table->named, &placement, error));
 }
 
 bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, GError **error)
@@ -84,14 +84,14 @@ bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, G
     whole.row = id;
     whole.blob = blob.id;
     whole.size = blob.length;
-    return !whole.blob || placer_put(table->named, &whole, error);
+    return !whole.blob || tree_writer_put(table->named, &whole, error);
 }
 
 bool table_writer_finish_tree(TableWriter *table, const Table *stored, GError **error)
 {
-    const Shape *shape = table->shape;
+    const TreeSpec *shape = table->shape;
     if (table->named)
-        return placer_finish(table->named, error);
+        return tree_writer_finish(table->named, error);
     if (!shape->paths) {
         BlobCounts counts = blob_writer_counts(table->blobs);
         names_report_changed(shape->name, counts.renamed);

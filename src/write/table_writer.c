@@ -1,9 +1,9 @@
 /* A table as a whole: opening it, its sources and inputs, and what is stored at the end. */
 #include "write/table_writer.h"
 
-#include "catalog/records.h"
-#include "catalog/schema.h"
-#include "catalog/sketch.h"
+#include "catalog/db/records.h"
+#include "catalog/db/schema.h"
+#include "catalog/vector/sketch.h"
 
 #include <string.h>
 
@@ -11,11 +11,11 @@ void table_writer_free(TableWriter *table)
 {
     sqlite3_finalize(table->find_key);
     g_clear_pointer(&table->stored, stored_row_free);
-    g_clear_pointer(&table->named, placer_free);
+    g_clear_pointer(&table->named, tree_writer_free);
     g_clear_pointer(&table->blobs, blob_writer_free);
     g_clear_pointer(&table->cells, cells_free);
     g_clear_pointer(&table->columns, column_set_free);
-    g_clear_pointer(&table->shape, shape_free);
+    g_clear_pointer(&table->shape, tree_spec_free);
     g_free(table->key);
     g_free(table->input.uri);
     g_free(table->input.where);
@@ -27,7 +27,7 @@ void table_writer_free(TableWriter *table)
 static bool create(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
-    Shape *shape = table->shape;
+    TreeSpec *shape = table->shape;
     table->touched = true;
     return query_insert(catalog, "INSERT INTO rowfs_tables (added, name) VALUES (?1, ?2)",
                         ARGS(arg_text(shape->name)), &shape->table, error) &&
@@ -78,12 +78,12 @@ TableWriter *table_writer_open(Draft *draft, ObjectWriter *objects, const char *
     table->objects = objects;
     table->input.kept = g_array_new(false, false, sizeof(guint));
     table->input.merged = g_array_new(false, true, sizeof(Value));
-    table->shape = shape_open(draft->catalog, name, false, error);
+    table->shape = tree_spec_open(draft->catalog, name, false, error);
     if (!table->shape || (!table->shape->id && !create(table, error)) ||
         !read_record(table, error) || !read_known_version(table, error))
         return NULL;
     if (table->shape->top && !table->shape->paths)
-        table->named = placer_new(draft, table->shape);
+        table->named = tree_writer_new(draft, table->shape);
     return g_steal_pointer(&table);
 }
 
@@ -96,18 +96,19 @@ bool table_writer_configure(TableWriter *table, const TableSettings *settings, G
         table->key_found = false;
     }
     if (settings->paths && settings->paths[0]) {
-        g_clear_pointer(&table->named, placer_free);
-        if (!shape_set_paths(table->shape, settings->paths, error) ||
-            !shape_make_top(table->shape, table->draft, error))
+        g_clear_pointer(&table->named, tree_writer_free);
+        if (!tree_spec_set_paths(table->shape, settings->paths, error) ||
+            !tree_spec_make_top(table->shape, table->draft, error))
             return false;
     }
-    return !settings->ext || shape_set_ext(table->shape, settings->ext, error);
+    return !settings->ext || tree_spec_set_ext(table->shape, settings->ext, error);
 }
 
 bool table_writer_flush(TableWriter *table, GError **error)
 {
     return object_writer_flush(table->objects, error) && blob_writer_flush(table->blobs, error) &&
-           cells_flush(table->cells, error) && (!table->named || placer_flush(table->named, error));
+           cells_flush(table->cells, error) &&
+           (!table->named || tree_writer_flush(table->named, error));
 }
 
 static int64_t main_column(const TableWriter *table)
@@ -169,7 +170,7 @@ bool table_writer_collect_retired(TableWriter *table, GError **error)
         return true;
     bool keyed = table->key && table->row_count > 0;
     if ((keyed && !table_writer_use_key(table, error)) ||
-        (table->named && !placer_remove_retiring(table->named, error)))
+        (table->named && !tree_writer_remove_retiring(table->named, error)))
         return false;
     int64_t key = keyed ? column_set_at(table->columns, table->key_place)->column.id : 0;
     return retired_collect(&table->retired, key, error);
@@ -292,7 +293,7 @@ bool table_writer_finish(TableWriter *table, GError **error)
     if (!cells_check_conditions(table->cells, error) || !table_writer_settle(table, error) ||
         (table->columns->all->len > 0 && !table_writer_use_key(table, error)) ||
         ((table->touched || table->rows_changed) && !store_record(table, error)) ||
-        !shape_store(table->shape, table->draft, error))
+        !tree_spec_store(table->shape, table->draft, error))
         return false;
 
     g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);

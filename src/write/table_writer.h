@@ -1,7 +1,7 @@
 /* table_writer.h - the inside of a TableWriter. Private to src/write. */
 #pragma once
 
-#include "catalog/placer.h"
+#include "catalog/tree/tree_writer.h"
 #include "write/cells.h"
 #include "write/retired.h"
 #include "write/stored_row.h"
@@ -11,12 +11,12 @@ struct TableWriter {
     Draft *draft;
     ObjectWriter *objects;
     int64_t id;
-    Shape *shape;
+    TreeSpec *shape;
     ColumnSet *columns;
     Cells *cells;
     BlobWriter *blobs;
     Retired retired;
-    Placer *named; /* set while the tree shows the rows' own paths */
+    TreeWriter *named; /* set while the tree shows the rows' own paths */
 
     char *key;       /* the column by which rows are known; may be NULL */
     bool key_is_new; /* its values are not yet known to be unique */

@@ -1,9 +1,10 @@
 #include "write/writer.h"
 
-#include "catalog/folder.h"
-#include "catalog/operand.h"
-#include "catalog/records.h"
-#include "catalog/schema.h"
+#include "catalog/db/records.h"
+#include "catalog/db/schema.h"
+#include "catalog/sql/functions.h"
+#include "catalog/sql/operand.h"
+#include "catalog/tree/folder.h"
 #include "write/edit.h"
 #include "write/table_writer.h"
 
@@ -116,7 +117,7 @@ bool writer_drop_table(Writer *writer, const Table *table, GError **error)
     Catalog *catalog = writer->draft->catalog;
     TableWriter *dropped = find_or_open(writer, table->name, error);
     if (!dropped || !table_writer_finish(dropped, error) ||
-        !shape_remove(dropped->shape, writer->draft, error))
+        !tree_spec_remove(dropped->shape, writer->draft, error))
         return false;
     writer->draft->deleted += dropped->row_count;
     g_array_append_val(writer->changed, table->id);
@@ -158,7 +159,7 @@ static bool follow_target(Writer *writer, const StaleView *view, GError **error)
     writer->orphaned_views += !state.row_exists;
     BlobValue blob = {value.blob.descriptor, value.ext};
     Assignment assignment = {true, value_blobs(&blob, state.blob ? 1 : 0),
-                             state.row_exists ? view->target : (ViewTarget){0}};
+                             state.row_exists ? view->target : (ViewTarget){}};
     return edit_update_one(table, view->place, &assignment, error);
 }
 

@@ -3,8 +3,8 @@
  * What a user should know (names changed, files with no extension) goes to g_message(). */
 #pragma once
 
-#include "catalog/draft.h"
-#include "catalog/input.h"
+#include "catalog/db/draft.h"
+#include "catalog/provenance/table_input.h"
 #include "write/row.h"
 
 typedef struct Writer Writer;

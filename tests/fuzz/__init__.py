@@ -5,7 +5,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import Rowfs
+from support.harness import Rowfs
 
 from fuzz.seeds import make_sample, write_seeds
 

@@ -6,7 +6,7 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import ROOT
+from support.harness import ROOT
 
 from fuzz import first_inputs, run_in, sandbox
 from fuzz.seeds import SEEDS

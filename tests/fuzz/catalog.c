@@ -2,14 +2,15 @@
  * then stores soundly, or to the bytes of its file. Reading and writing must work or fail. */
 #include "fuzz.h"
 
-#include "catalog/history.h"
-#include "catalog/info.h"
-#include "catalog/names.h"
-#include "catalog/query.h"
-#include "catalog/table.h"
-#include "catalog/tree.h"
-#include "catalog/upkeep.h"
-#include "catalog/user_sql.h"
+#include "catalog/db/history.h"
+#include "catalog/db/query.h"
+#include "catalog/db/table.h"
+#include "catalog/provenance/object_info.h"
+#include "catalog/sql/functions.h"
+#include "catalog/sql/user_sql.h"
+#include "catalog/tree/names.h"
+#include "catalog/tree/tree.h"
+#include "catalog/upkeep/storage.h"
 #include "sql/engine.h"
 
 #define MAX_EDITS 16
@@ -53,8 +54,7 @@ static sqlite3 *open_copy(void)
     return db;
 }
 
-static int note_field(void *data G_GNUC_UNUSED, int count G_GNUC_UNUSED, char **values,
-                      char **names G_GNUC_UNUSED)
+static int note_field(void *, int, char **values, char **)
 {
     g_array_append_vals(fields, &(Field){g_strdup(values[0]), g_strdup(values[1])}, 1);
     return SQLITE_OK;
@@ -148,13 +148,13 @@ static bool note_entry(void *found, const char *name, const Entry *entry)
 static void use_entry(Catalog *catalog, const Named *named)
 {
     const Entry *entry = &named->entry;
-    tree_resolve(catalog, entry->parent, named->name, &(Entry){0}, NULL);
-    tree_get(catalog, entry->id, &(Entry){0}, NULL);
+    tree_resolve(catalog, entry->parent, named->name, &(Entry){}, NULL);
+    tree_get(catalog, entry->id, &(Entry){}, NULL);
     if (S_ISLNK(entry->mode))
         g_free(tree_readlink(catalog, entry->id, NULL));
 
-    g_auto(Blob) blob = {0};
-    g_auto(BlobOwner) owner = {0};
+    g_auto(Blob) blob = {};
+    g_auto(BlobOwner) owner = {};
     if (!S_ISREG(entry->mode) || !tree_blob(catalog, entry->id, &blob, NULL))
         return;
     g_assert_nonnull(blob_kind(catalog, &blob));
@@ -191,17 +191,16 @@ static void run_query(Catalog *catalog, const char *sql)
     if (!user_sql_prepare(catalog, catalog_db(catalog), sql, &statement, NULL, NULL))
         return;
     for (int i = 0; i < sqlite3_column_count(statement); i++)
-        user_sql_output(catalog, statement, i, &(Output){0}, NULL);
+        user_sql_output(catalog, statement, i, &(Output){}, NULL);
     for (int rows = 0; sqlite3_step(statement) == SQLITE_ROW; rows++)
         g_assert_cmpint(rows, <, MAX_ENTRIES);
 }
 
-static void ignore_change(void *data G_GNUC_UNUSED, uint64_t directory G_GNUC_UNUSED,
-                          const char *name G_GNUC_UNUSED, uint64_t old_entry G_GNUC_UNUSED)
+static void ignore_change(void *, uint64_t, const char *, uint64_t)
 {
 }
 
-static void check_uri(void *data G_GNUC_UNUSED, const char *uri, uint64_t size G_GNUC_UNUSED)
+static void check_uri(void *, const char *uri, uint64_t)
 {
     g_assert_nonnull(uri);
 }

@@ -2,7 +2,7 @@
  * reads between them for the plans to follow. */
 #include "fuzz.h"
 
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
 #include "mount/control_server.h"
 
 #define MAX_STEPS 32
@@ -13,7 +13,7 @@
 static CatalogPool *catalogs;
 static GArray *entries; /* of uint64_t: all that the sample has */
 
-static bool note_entry(void *data G_GNUC_UNUSED, const char *name G_GNUC_UNUSED, const Entry *entry)
+static bool note_entry(void *, const char *, const Entry *entry)
 {
     g_array_append_vals(entries, &entry->id, 1);
     return true;
@@ -38,7 +38,7 @@ static uint64_t entry_for(uint64_t number)
 
 static void read_file(Filesystem *fs, uint64_t entry)
 {
-    g_auto(Blob) blob = {0};
+    g_auto(Blob) blob = {};
     g_autoptr(PooledCatalog) catalog = catalog_pool_take(catalogs, NULL);
     uint8_t start[4096];
     if (tree_blob(catalog, entry, &blob, NULL))

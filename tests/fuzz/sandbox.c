@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "base/pool.h"
 #include "base/units.h"
-#include "store/net.h"
+#include "store/http/net.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -61,8 +61,7 @@ typeof(store_read_local) __wrap_store_read_local, __real_store_read_local;
 typeof(store_stat) __wrap_store_stat;
 typeof(net_submit) __wrap_net_submit;
 
-void __wrap_store_fetch(Store *store G_GNUC_UNUSED, Object *object, uint64_t offset,
-                        uint64_t length, Sink sink)
+void __wrap_store_fetch(Store *, Object *object, uint64_t offset, uint64_t length, Sink sink)
 {
     g_assert_true(length > 0 && offset < object->size && length <= object->size - offset);
     pool_push(network, send_zeros, g_memdup2(&(Fetch){length, sink}, sizeof(Fetch)));
@@ -75,8 +74,8 @@ bool __wrap_store_read_local(Store *store, Object *object, uint64_t offset, size
                               : __real_store_read_local(store, object, offset, length, out, error);
 }
 
-GPtrArray *__wrap_store_stat(Store *store G_GNUC_UNUSED, const char *referrer G_GNUC_UNUSED,
-                             const char *const *uris, size_t count, GError **error G_GNUC_UNUSED)
+GPtrArray *__wrap_store_stat(Store *, const char *, const char *const *uris, size_t count,
+                             GError **)
 {
     GPtrArray *objects = object_array_new();
     for (size_t i = 0; i < count; i++)
@@ -85,14 +84,13 @@ GPtrArray *__wrap_store_stat(Store *store G_GNUC_UNUSED, const char *referrer G_
 }
 
 /* Should the store gain another way, no request leaves all the same. */
-void __wrap_net_submit(Net *net G_GNUC_UNUSED, Transfer *transfer G_GNUC_UNUSED)
+void __wrap_net_submit(Net *, Transfer *)
 {
     g_error("a fuzz target tried to send a request");
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static void ignore(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
-                   const char *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void ignore(const char *, GLogLevelFlags, const char *, void *)
 {
 }
 

@@ -12,11 +12,11 @@ import uuid
 import zipfile
 from contextlib import closing
 
-import handmade_parquet as parquet
-import handmade_zip as zip_
 import pyarrow as pa
 import pyarrow.parquet as pq
-from archives import write_file, write_parquet, write_tar, write_zip
+from support import handmade_parquet as parquet
+from support import handmade_zip as zip_
+from support.archives import write_file, write_parquet, write_tar, write_zip
 
 JPEG = b"\xff\xd8\xff\xe0"
 

@@ -73,11 +73,11 @@ static GByteArray *spell(Bytes input)
 typedef struct {
     Bytes stream, rest;
     size_t step;
-} Feed;
+} SequentialReader;
 
-static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **error G_GNUC_UNUSED)
+static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **)
 {
-    Feed *feed = data;
+    SequentialReader *feed = data;
     Bytes part = take_bytes(&feed->rest, feed->step);
     *bytes = part.next;
     *count = part.left;
@@ -86,7 +86,7 @@ static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **erro
 
 static void seek(void *data, uint64_t position)
 {
-    Feed *feed = data;
+    SequentialReader *feed = data;
     feed->rest = feed->stream;
     take_bytes(&feed->rest, position);
 }
@@ -116,7 +116,7 @@ static void check_stream(Bytes stream, size_t size, Choice choice)
     size_t start = choice.start % size;
     size_t length = choice.length % (size - start) + 1;
 
-    Feed feed = {stream, stream, choice.step + 1};
+    SequentialReader feed = {stream, stream, choice.step + 1};
     g_autoptr(Object) object = sandbox_write("input", stream);
     g_autoptr(Decoder) decoder = decoder_new(CODEC_SNAPPY, stream.left, size, pull, seek, &feed);
     g_autofree uint8_t *out = g_malloc(length);

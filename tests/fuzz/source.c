@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "import/part.h"
-#include "import/scanner.h"
+#include "import/part/part.h"
+#include "import/scan/scanner.h"
 
 #define MAX_RECORDS 200
 #define MAX_BLOBS_A_ROW 20
@@ -57,12 +57,12 @@ static void scan_file(const Format *format, const SourceOptions *options, Bytes 
 
 void fuzz_parquet(Bytes input)
 {
-    scan_file(&format_parquet, &(SourceOptions){0}, input);
+    scan_file(&format_parquet, &(SourceOptions){}, input);
     if (memmem(input.next, input.left, "caption", strlen("caption")))
         scan_file(&format_parquet, &(SourceOptions){.blobs = (char *[]){"caption", NULL}}, input);
 }
 
 void fuzz_zip(Bytes input)
 {
-    scan_file(&format_zip, &(SourceOptions){0}, input);
+    scan_file(&format_zip, &(SourceOptions){}, input);
 }

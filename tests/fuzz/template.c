@@ -2,8 +2,8 @@
  * the path is of valid names, stays in its folder, and fits the kernel's limit. */
 #include "fuzz.h"
 
-#include "catalog/names.h"
-#include "catalog/template.h"
+#include "catalog/tree/names.h"
+#include "catalog/tree/template.h"
 
 #define COLUMN_COUNT 4
 

@@ -1,9 +1,9 @@
-/* shim.c - preloaded into rowfs by tests/disks.py. Before each call that changes a file or sends to
- * a server, it tells the test "KIND\0PATH" on the socket $SHIM_SOCKET, and does as that answers. */
+/* shim.c - preloaded into rowfs by tests/support/disks.py. Before each call that changes a file or
+ * sends to a server, it tells the test "KIND\0PATH" on the socket $SHIM_SOCKET, and does as that
+ * answers. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -130,7 +130,7 @@ static Object *write_object(const GByteArray *stored)
 {
     g_autofree char *path = g_build_filename(scratch, "unit-XXXXXX", NULL);
     g_auto(Fd) fd = g_mkstemp(path);
-    g_assert_true(write_all(fd, (uint8_t[UNIT_OFFSET]){0}, UNIT_OFFSET));
+    g_assert_true(write_all(fd, (uint8_t[UNIT_OFFSET]){}, UNIT_OFFSET));
     g_assert_true(write_all(fd, stored->data, stored->len));
 
     struct stat status;
@@ -167,8 +167,7 @@ Reader *test_reader_new(void)
     return reader_new(&(ReaderOptions){.cache = {cache, 256 * MIB}});
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
     return remove(path);
 }

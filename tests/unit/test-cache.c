@@ -1,5 +1,5 @@
 /* What the cache's directory must do for a process that has several caches, or forks. */
-#include "cache/home.h"
+#include "cache/directory.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -10,16 +10,16 @@
 
 static char *directory;
 
-static Home *enter(void)
+static CacheDirectory *enter(void)
 {
     g_autoptr(GError) error = NULL;
-    Home *home = home_enter(directory, 0, &error);
+    CacheDirectory *home = directory_enter(directory, 0, &error);
     g_assert_no_error(error);
     return home;
 }
 
 /* A process does not see its own locks, nor has a child its parent's. */
-static void assert_in_child(bool (*holds)(const Home *home), const Home *home)
+static void assert_in_child(bool (*holds)(const CacheDirectory *home), const CacheDirectory *home)
 {
     pid_t child = fork();
     if (child == 0)
@@ -29,51 +29,50 @@ static void assert_in_child(bool (*holds)(const Home *home), const Home *home)
     g_assert_cmpint(status, ==, 0);
 }
 
-static bool sees_a_lock(const Home *home)
+static bool sees_a_lock(const CacheDirectory *home)
 {
     struct flock found = {.l_type = F_WRLCK, .l_len = 1};
-    int fd = openat(home_fd(home), LOCK_FILE_NAME, O_RDWR);
+    int fd = openat(directory_fd(home), LOCK_FILE_NAME, O_RDWR);
     return fcntl(fd, F_GETLK, &found) == 0 && found.l_pid == getppid();
 }
 
 static void test_leaving_one_cache_keeps_the_lock_of_another(void)
 {
-    g_autoptr(Home) first = enter();
-    home_unref(enter());
+    g_autoptr(CacheDirectory) first = enter();
+    directory_unref(enter());
     assert_in_child(sees_a_lock, first);
 }
 
 /* LMDB marks each process that reads with a lock at its id. */
-static bool reads_as_itself(const Home *home)
+static bool reads_as_itself(const CacheDirectory *home)
 {
-    index_totals(home_index(enter()));
+    index_totals(directory_index(enter()));
     struct flock found = {.l_type = F_WRLCK, .l_start = getpid(), .l_len = 1};
-    int fd = openat(home_fd(home), LOCK_FILE_NAME, O_RDWR);
+    int fd = openat(directory_fd(home), LOCK_FILE_NAME, O_RDWR);
     return fcntl(fd, F_OFD_GETLK, &found) == 0 && found.l_pid == getpid();
 }
 
 static void test_a_child_opens_the_index_anew(void)
 {
-    g_autoptr(Home) home = enter();
+    g_autoptr(CacheDirectory) home = enter();
     assert_in_child(reads_as_itself, home);
 }
 
 static void test_a_child_does_not_keep_its_parents_lock(void)
 {
-    Home *home = enter();
+    CacheDirectory *home = enter();
     pid_t child = fork();
     if (child == 0) {
         sleep(30);
         _exit(0);
     }
-    home_unref(home);
-    home_unref(enter());
+    directory_unref(home);
+    directory_unref(enter());
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
     return remove(path);
 }

@@ -1,8 +1,9 @@
 /* The catalog and its writer, with no objects behind the descriptors. */
 #include "base/error.h"
 #include "base/units.h"
-#include "catalog/query.h"
-#include "catalog/tree.h"
+#include "catalog/db/query.h"
+#include "catalog/sql/functions.h"
+#include "catalog/tree/tree.h"
 #include "write/writer.h"
 
 #include <glib/gstdio.h>
@@ -32,14 +33,14 @@ static GError *error;
         g_assert_true(done);      \
     } while (0)
 
-static void set_up(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void set_up(Fixture *f, const void *)
 {
     f->directory = g_dir_make_tmp("rowfs-XXXXXX", NULL);
     f->path = g_build_filename(f->directory, "c.rowfs", NULL);
     f->data = object_new(&(Object){"https://example.com/data", "\"1\"", "r1", GIB, 5, true});
 }
 
-static void tear_down(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void tear_down(Fixture *f, const void *)
 {
     g_clear_pointer(&f->writer, writer_free);
     g_clear_pointer(&f->catalog, catalog_close);
@@ -83,7 +84,7 @@ static void put_with(Fixture *f, const char *label, uint64_t offset, Row row)
 
 static void put(Fixture *f, const char *label, uint64_t offset)
 {
-    put_with(f, label, offset, (Row){0});
+    put_with(f, label, offset, (Row){});
 }
 
 static WriteSummary commit(Fixture *f)
@@ -105,12 +106,12 @@ static Entry entry_at(Catalog *catalog, const char *path)
 
 static uint64_t offset_at(Catalog *catalog, const char *path)
 {
-    g_auto(Blob) blob = {0};
+    g_auto(Blob) blob = {};
     OK(tree_blob(catalog, entry_at(catalog, path).id, &blob, &error));
     return blob.descriptor.offset;
 }
 
-static bool append_name(void *names, const char *name, const Entry *entry G_GNUC_UNUSED)
+static bool append_name(void *names, const char *name, const Entry *)
 {
     g_string_append_printf(names, "%s ", name);
     return true;
@@ -147,7 +148,7 @@ static void assert_walk(Fixture *f, TreeOrder order, size_t step, const char *ex
     g_assert_cmpstr(g_strchomp(offsets->str), ==, expected);
 }
 
-static void descriptors_round_trip(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void descriptors_round_trip(Fixture *f, const void *)
 {
     g_autoptr(GBytes) head = g_bytes_new_static("ab\0", 3);
     BlobValue value = {{100, head, f->data, 7, 50, CODEC_ZSTD, 400, 20, head}};
@@ -156,7 +157,7 @@ static void descriptors_round_trip(Fixture *f, const void *unused G_GNUC_UNUSED)
     OK(table_writer_put_row(f->table, &(Row){values, 2}, &error));
     commit(f);
 
-    g_auto(Blob) blob = {0};
+    g_auto(Blob) blob = {};
     OK(blob_get(f->catalog, entry_at(f->catalog, "t/0.bin").blob, &blob, &error));
     g_assert_true(descriptor_equal(&blob.descriptor, &value.descriptor));
     g_assert_true(blob.descriptor.object->confined);
@@ -164,9 +165,9 @@ static void descriptors_round_trip(Fixture *f, const void *unused G_GNUC_UNUSED)
     g_assert_cmpint(blob.descriptor.object->mtime, ==, 5);
 }
 
-static void each_path_has_its_own_id(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void each_path_has_its_own_id(Fixture *f, const void *)
 {
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     put(f, "a", 7);
     commit(f);
 
@@ -190,10 +191,10 @@ static void each_path_has_its_own_id(Fixture *f, const void *unused G_GNUC_UNUSE
     }
 }
 
-static void list_keys_that_clash_lose_no_blob(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void list_keys_that_clash_lose_no_blob(Fixture *f, const void *)
 {
     BlobValue frames[] = {blob_at(f, 1, "a/b"), blob_at(f, 2, "a_b"), blob_at(f, 3, "\"\n")};
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     Value values[] = {{0}, {0}, value_blobs(frames, 3)};
     OK(table_writer_put_row(f->table, &(Row){values, 3}, &error));
     OK(writer_set_folder(f->writer, "f", "SELECT frames FROM t", (char *[]){"x{ext}", NULL}, NULL,
@@ -206,10 +207,10 @@ static void list_keys_that_clash_lose_no_blob(Fixture *f, const void *unused G_G
     assert_query(f->catalog, "SELECT group_concat(key) FROM t, json_each(frames)", "a/b,a_b,\"\n");
 }
 
-static void numbered_files_walk_in_both_orders(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void numbered_files_walk_in_both_orders(Fixture *f, const void *)
 {
     const int64_t ids[] = {2, 0, 10, 1, 100, 19, 9, 20, 1000000, 101};
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
         put_with(f, "", (uint64_t)ids[i], (Row){.has_id = true, .id = ids[i]});
     commit(f);
@@ -220,10 +221,10 @@ static void numbered_files_walk_in_both_orders(Fixture *f, const void *unused G_
     }
 }
 
-static void nested_files_walk_in_both_orders(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void nested_files_walk_in_both_orders(Fixture *f, const void *)
 {
     const char *paths[] = {"b/z", "a", "b/c/d", "c/e", "b/a"};
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     OK(table_writer_put_node(f->table, &(Node){"b/empty", S_IFDIR}, &error));
     OK(table_writer_put_node(f->table, &(Node){"b/link", S_IFLNK, 0, "../a"}, &error));
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
@@ -249,7 +250,7 @@ static void refresh_keeps_what_is_unchanged(Fixture *f, const void *templates)
     Entry same = entry_at(f->catalog, "t/0.jpg");
     Entry changed = entry_at(f->catalog, "t/1.jpg");
 
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     put(f, "new", 3);
     put(f, "changed", 4);
     put(f, "same", 0);
@@ -270,9 +271,9 @@ static void refresh_keeps_what_is_unchanged(Fixture *f, const void *templates)
     g_assert_cmpuint(blobs->len, ==, 2);
 }
 
-static void readers_stay_at_their_commit(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void readers_stay_at_their_commit(Fixture *f, const void *)
 {
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     put(f, "old", 1);
     commit(f);
     g_autoptr(CatalogPool) pool = catalog_pool_open(f->path, NULL, &error);
@@ -293,7 +294,7 @@ static void readers_stay_at_their_commit(Fixture *f, const void *unused G_GNUC_U
     assert_listing(f->catalog, "t", "new newer");
 }
 
-static void a_folder_follows_in_query_order(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void a_folder_follows_in_query_order(Fixture *f, const void *)
 {
     begin(f, (TableSettings){.key = "label"});
     put(f, "a", 0);
@@ -305,7 +306,7 @@ static void a_folder_follows_in_query_order(Fixture *f, const void *unused G_GNU
     Entry text = entry_at(f->catalog, "f/text/a");
     Entry moved = entry_at(f->catalog, "f/c");
 
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     put(f, "c", 1);
     put(f, "a", 0);
     put(f, "b", 2);
@@ -317,10 +318,10 @@ static void a_folder_follows_in_query_order(Fixture *f, const void *unused G_GNU
     g_assert_cmpint(entry_at(f->catalog, "f/c").mtime, ==, moved.mtime);
 }
 
-static void a_second_writer_gives_up(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void a_second_writer_gives_up(Fixture *f, const void *)
 {
     for (int has_commit = 0; has_commit < 2; has_commit++) {
-        begin(f, (TableSettings){0});
+        begin(f, (TableSettings){});
         g_autoptr(GError) failure = NULL;
         g_assert_null(writer_begin(f->path, "test", &failure));
         g_assert_true(error_is(failure, ERROR_UNAVAILABLE));
@@ -328,21 +329,21 @@ static void a_second_writer_gives_up(Fixture *f, const void *unused G_GNUC_UNUSE
     }
 }
 
-static void no_commit_leaves_no_trace(Fixture *f, const void *unused G_GNUC_UNUSED)
+static void no_commit_leaves_no_trace(Fixture *f, const void *)
 {
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     g_clear_pointer(&f->writer, writer_free);
     g_assert_false(g_file_test(f->path, G_FILE_TEST_EXISTS));
 
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     put(f, "kept", 0);
     commit(f);
-    begin(f, (TableSettings){0});
+    begin(f, (TableSettings){});
     put(f, "dropped", 1);
     g_clear_pointer(&f->writer, writer_free);
 
     OK(f->writer = writer_begin(f->path, "test", &error));
-    OK(writer_table(f->writer, "t", &(TableSettings){0}, &error));
+    OK(writer_table(f->writer, "t", &(TableSettings){}, &error));
     g_assert_cmpint(commit(f).commit, ==, 0);
     assert_query(f->catalog, "SELECT group_concat(label) FROM t", "kept");
 }

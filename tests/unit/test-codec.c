@@ -14,11 +14,11 @@ typedef struct {
     uint8_t *part;
     unsigned rewinds;
     Decoder *decoder;
-} Feed;
+} SequentialReader;
 
-static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **error G_GNUC_UNUSED)
+static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **)
 {
-    Feed *feed = data;
+    SequentialReader *feed = data;
     size_t wanted = 1 + random_below(feed->largest_part);
     *count = MIN(wanted, feed->packed->stored->len - feed->at);
     g_free(feed->part);
@@ -30,34 +30,34 @@ static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **erro
 
 static void seek(void *data, uint64_t position)
 {
-    Feed *feed = data;
+    SequentialReader *feed = data;
     g_assert_cmpuint(position, <=, feed->packed->stored->len);
     feed->at = position;
     feed->rewinds += position == 0;
 }
 
-static Feed *feed_new(const Packed *packed, size_t largest_part)
+static SequentialReader *sequential_reader_new(const Packed *packed, size_t largest_part)
 {
-    Feed *feed = g_new(Feed, 1);
+    SequentialReader *feed = g_new(SequentialReader, 1);
     const Descriptor *unit = &packed->unit;
-    *feed =
-        (Feed){packed, largest_part,
-               .decoder = decoder_new(unit->codec, unit->stored, unit->decoded, pull, seek, feed)};
+    *feed = (SequentialReader){
+        packed, largest_part,
+        .decoder = decoder_new(unit->codec, unit->stored, unit->decoded, pull, seek, feed)};
     return feed;
 }
 
-static void feed_free(Feed *feed)
+static void sequential_reader_free(SequentialReader *feed)
 {
     decoder_free(feed->decoder);
     g_free(feed->part);
     g_free(feed);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SequentialReader, sequential_reader_free)
 
 /* In a mix of reads and skips of all sizes. */
 static void assert_decodes(const Packed *packed, size_t largest_part)
 {
-    g_autoptr(Feed) feed = feed_new(packed, largest_part);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, largest_part);
     const GByteArray *plain = packed->plain;
     for (size_t at = 0, count; at < plain->len; at += count) {
         count = 1 + random_below((size_t)1 << random_below(18));
@@ -78,7 +78,7 @@ static void assert_decodes(const Packed *packed, size_t largest_part)
 /* The error, if any, from passing over the whole unit. */
 static GError *try_decoding(const Packed *packed)
 {
-    g_autoptr(Feed) feed = feed_new(packed, 2 * KIB);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 2 * KIB);
     GError *error = NULL;
     bool decoded = decoder_skip(feed->decoder, packed->unit.decoded, &error);
     g_assert_true(decoded == !error);
@@ -178,7 +178,7 @@ static void test_damage_never_escapes_the_decoder(void)
 }
 
 /* Describes the next `length` bytes, which start at `at`, and reads them back whole and in part. */
-static Descriptor describe(Reader *reader, Feed *feed, size_t at, size_t length)
+static Descriptor describe(Reader *reader, SequentialReader *feed, size_t at, size_t length)
 {
     const Packed *packed = feed->packed;
     decoder_mark(feed->decoder);
@@ -202,7 +202,7 @@ static void test_described_values_read_back(void)
     for (size_t i = 0; i < TEXTURE_COUNT * G_N_ELEMENTS(codecs); i++) {
         Codec codec = codecs[i / TEXTURE_COUNT];
         g_autoptr(Packed) packed = packed_new(codec, make_plain(i % TEXTURE_COUNT, 3 * MIB), NULL);
-        g_autoptr(Feed) feed = feed_new(packed, i % 2 ? 100 : 100 * KIB);
+        g_autoptr(SequentialReader) feed = sequential_reader_new(packed, i % 2 ? 100 : 100 * KIB);
         for (size_t at = 0, length; at < packed->plain->len; at += length) {
             length = random_below((size_t)1 << random_below(21));
             length = MIN(length, packed->plain->len - at);
@@ -217,7 +217,7 @@ static double cost_of_values(Texture texture, size_t length)
 {
     g_autoptr(Reader) reader = test_reader_new();
     g_autoptr(Packed) packed = packed_new(CODEC_SNAPPY, make_plain(texture, 40 * length), NULL);
-    g_autoptr(Feed) feed = feed_new(packed, 100 * KIB);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 100 * KIB);
     double stored = 0;
     for (size_t at = 0; at < packed->plain->len; at += length) {
         g_auto(Descriptor) value = describe(reader, feed, at, length);
@@ -241,7 +241,7 @@ static void test_a_seek_in_a_large_value_costs_about_a_block(void)
     g_autoptr(Reader) reader = test_reader_new();
     for (Texture texture = 0; texture < TEXTURE_COUNT; texture++) {
         g_autoptr(Packed) packed = packed_new(CODEC_SNAPPY, make_plain(texture, 6 * MIB), NULL);
-        g_autoptr(Feed) feed = feed_new(packed, 100 * KIB);
+        g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 100 * KIB);
         g_assert_true(decoder_skip(feed->decoder, 1234, NULL));
         g_auto(Descriptor) value = describe(reader, feed, 1234, 5 * MIB);
         g_assert_cmpuint(g_bytes_get_size(value.detail), <, value.length / 5000);
@@ -298,7 +298,7 @@ static void test_copies_may_reach_to_the_start(void)
     assert_decodes(packed, 100 * KIB);
 
     g_autoptr(Reader) reader = test_reader_new();
-    g_autoptr(Feed) feed = feed_new(packed, 100 * KIB);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 100 * KIB);
     unsigned from_whole_unit = 0;
     for (size_t at = 0; at < 3 * MIB; at += 32 * KIB) {
         g_auto(Descriptor) value = describe(reader, feed, at, 32 * KIB);
@@ -311,7 +311,7 @@ static void test_copies_may_reach_to_the_start(void)
 static void test_skipping_noise_reads_little_of_it(void)
 {
     g_autoptr(Packed) packed = packed_new(CODEC_SNAPPY, make_plain(TEXTURE_NOISE, 3 * MIB), NULL);
-    g_autoptr(Feed) feed = feed_new(packed, 256);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 256);
     g_assert_true(decoder_skip(feed->decoder, packed->plain->len, NULL));
     g_assert_cmpuint(feed->pulled, <, packed->stored->len / 20);
 
@@ -331,7 +331,7 @@ static void test_copies_find_what_was_skipped(void)
             add_copy(&made, 1 + random_below(MIN(made.plain->len, 64 * KIB)), 64);
         }
         g_autoptr(Packed) packed = finish_handmade(&made);
-        g_autoptr(Feed) feed = feed_new(packed, 256);
+        g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 256);
         uint8_t out[64];
         for (size_t i = 0, at = 0; i < copies->len; i++, at += sizeof out) {
             g_assert_true(decoder_skip(feed->decoder, g_array_index(copies, size_t, i) - at, NULL));
@@ -349,7 +349,7 @@ static void test_a_value_within_one_literal_is_a_plain_range(void)
     add_literal(&made, MIB);
     g_autoptr(Packed) packed = finish_handmade(&made);
     g_autoptr(Reader) reader = test_reader_new();
-    g_autoptr(Feed) feed = feed_new(packed, 100 * KIB);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 100 * KIB);
     g_assert_true(decoder_skip(feed->decoder, 4, NULL));
     g_auto(Descriptor) value = describe(reader, feed, 4, MIB - 8);
     g_assert_cmpint(value.codec, ==, CODEC_NONE);
@@ -363,7 +363,7 @@ static void test_countless_literals_still_give_tight_slices(void)
         add_literal(&made, 8);
     g_autoptr(Packed) packed = finish_handmade(&made);
     g_autoptr(Reader) reader = test_reader_new();
-    g_autoptr(Feed) feed = feed_new(packed, 100);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 100);
     const size_t length = 40 * KIB;
     for (size_t at = 0; at < packed->plain->len; at += length) {
         g_auto(Descriptor) value = describe(reader, feed, at, length);
@@ -375,7 +375,7 @@ static void test_a_damaged_slice_detail_stays_within_bounds(void)
 {
     g_autoptr(Reader) reader = test_reader_new();
     g_autoptr(Packed) packed = packed_new(CODEC_SNAPPY, make_plain(TEXTURE_TEXT, 400 * KIB), NULL);
-    g_autoptr(Feed) feed = feed_new(packed, 100 * KIB);
+    g_autoptr(SequentialReader) feed = sequential_reader_new(packed, 100 * KIB);
     g_auto(Descriptor) value = describe(reader, feed, 0, packed->plain->len);
 
     unsigned refused = 0;

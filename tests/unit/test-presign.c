@@ -1,6 +1,6 @@
 /* Which URLs may be given out. These are decisions only: nothing connects. */
 #include "base/error.h"
-#include "store/presign.h"
+#include "store/uri/presign.h"
 
 #include <string.h>
 

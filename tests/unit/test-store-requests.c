@@ -1,9 +1,9 @@
 /* What the binary cannot be made to show, against a loopback socket that each test opens. */
 #include "base/error.h"
 #include "base/io.h"
-#include "store/document.h"
+#include "store/http/document.h"
 #include "store/store.h"
-#include "store/web.h"
+#include "store/web/web.h"
 
 #include <netinet/in.h>
 #include <poll.h>
@@ -43,7 +43,7 @@ static void *serve_one_connection(void *data)
     return GSIZE_TO_POINTER(count);
 }
 
-static void use_made_up_names(Service *service G_GNUC_UNUSED, Request *request)
+static void use_made_up_names(Service *, Request *request)
 {
     LIBCURL(easy_setopt)(request->transfer.easy, CURLOPT_RESOLVE, made_up_names);
 }

@@ -1,13 +1,13 @@
 /* What the store decides from text alone: names, patterns, secrets, trust and signatures. */
 #include "base/error.h"
 #include "base/units.h"
-#include "store/aws_machine.h"
-#include "store/patience.h"
-#include "store/pattern.h"
-#include "store/s3.h"
-#include "store/secrets.h"
-#include "store/sigv4.h"
+#include "store/aws/aws_machine.h"
+#include "store/aws/sigv4.h"
+#include "store/http/retry_policy.h"
+#include "store/s3/s3.h"
 #include "store/store.h"
+#include "store/uri/pattern.h"
+#include "store/uri/secrets.h"
 
 #include <string.h>
 
@@ -327,14 +327,14 @@ static void test_a_sas_serves_its_container_or_directory_only(void)
 static void test_an_upload_that_moves_outlasts_the_deadline(void)
 {
     Client client = {.patience = 10 * MILLISECOND};
-    Patience patience = {0};
+    RetryPolicy patience = {};
     int64_t expires;
-    patience_start(&patience, &client, true);
-    patience_begin(&patience, &expires);
+    retry_policy_start(&patience, &client, true);
+    retry_policy_begin(&patience, &expires);
     int64_t deadline = patience.deadline;
     while (expires <= deadline && g_get_monotonic_time() < deadline + 10 * SECOND) {
         g_usleep(MILLISECOND);
-        expires = patience_sent(&patience);
+        expires = retry_policy_sent(&patience);
     }
     g_assert_cmpint(expires, >, deadline);
 }

@@ -90,7 +90,7 @@ void bucket_add_upload(Bucket *bucket, const char *key, uint64_t size, bool is_p
     size_t index = first_at_least(bucket, key);
     Item *item = item_at(bucket, index);
     if (!item || !g_str_equal(item->key, key)) {
-        item = item_new(key, NULL, &(struct stat){0});
+        item = item_new(key, NULL, &(struct stat){});
         g_ptr_array_insert(bucket->items, (int)index, item);
     }
     if (!item->path)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* A snapshot of the files below a directory, and the keys that were uploaded since, which are

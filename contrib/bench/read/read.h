@@ -5,7 +5,6 @@
 #include <curl/curl.h>
 #include <glib.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {

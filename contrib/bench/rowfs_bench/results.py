@@ -39,7 +39,7 @@ class Results:
     measurements: dict[str, Measurement] = field(default_factory=dict)  # variant/row/contender
 
     @classmethod
-    def load(cls, path: Path) -> "Results":
+    def load(cls, path: Path) -> Results:
         if not path.exists():
             return cls(path)
         document = json.loads(path.read_text())

@@ -20,7 +20,7 @@ WIDTHS = (11, 19, 27, 17, 9, 11, 8, 8, 0)
 
 
 def print_line(*texts: str) -> None:
-    print(" ".join(map(str.ljust, texts, WIDTHS)).rstrip(), flush=True)
+    print(" ".join(map(str.ljust, texts, WIDTHS, strict=False)).rstrip(), flush=True)
 
 
 def measure_contender(cell: Cell, contender: str, case: Case) -> Measurement:

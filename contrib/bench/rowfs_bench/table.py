@@ -124,7 +124,7 @@ class Cell:
         fetched = replace(FETCHED, limit=FETCHED.limit * self.variant.fetch_allowance)
         return [fetched if target == FETCHED else target for target in self.row.targets]
 
-    def home(self, contender: str) -> "Cell":
+    def home(self, contender: str) -> Cell:
         """Where a contender is measured: not here, if it would do just what it does elsewhere."""
         cell = self
         if contender != "rowfs" and self.variant.parquet and self.row_name in BASE:

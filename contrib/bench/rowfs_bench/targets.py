@@ -79,8 +79,8 @@ class Within:
 
 @dataclass(frozen=True)
 class Either:
-    first: "Target"
-    second: "Target"
+    first: Target
+    second: Target
 
     def judge(self, field: Field) -> Verdict:
         first, second = self.first.judge(field), self.second.judge(field)

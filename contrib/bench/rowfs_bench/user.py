@@ -10,12 +10,10 @@ import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from .places import BUILD, ROOT, TOOLS
 
 CLONE_NEWNS = 0x20000
-Result = TypeVar("Result")
 
 
 def bind(descriptor: int, target: Path) -> None:
@@ -64,7 +62,7 @@ def become_nobody(data: Path, scratch: Path) -> None:
     os.setuid(nobody.pw_uid)
 
 
-def as_ordinary_user(data: Path, scratch: Path, call: Callable[[], Result]) -> Result:
+def as_ordinary_user[Result](data: Path, scratch: Path, call: Callable[[], Result]) -> Result:
     """`call` may read `data` and write in `scratch`. It and its result must be picklable."""
     if os.geteuid() != 0:
         return call()

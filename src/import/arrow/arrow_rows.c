@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "import/arrow/blob_column.h"
-#include "import/ext_hints.h"
 #include "import/parquet/bounds.h"
 #include "import/parquet/logical.h"
+#include "import/scan/ext_hints.h"
 
 #include <inttypes.h>
 
@@ -13,7 +13,7 @@
 
 /* What makes the values of one column. */
 typedef struct {
-    Trail trail;
+    FieldPath trail;
     BlobColumn *blobs; /* NULL in an ordinary column */
     GString *text;
 } Maker;
@@ -39,7 +39,7 @@ struct ArrowRows {
 static void maker_clear(void *data)
 {
     Maker *maker = data;
-    trail_clear(&maker->trail);
+    field_path_clear(&maker->trail);
     g_clear_pointer(&maker->blobs, blob_column_free);
     g_string_free(maker->text, true);
 }
@@ -48,7 +48,7 @@ static void release_batch(ArrowRows *rows)
 {
     if (rows->batch.release)
         rows->batch.release(&rows->batch);
-    rows->batch = (struct ArrowArray){0};
+    rows->batch = (struct ArrowArray){};
     rows->next = rows->run_end = 0;
 }
 
@@ -91,7 +91,7 @@ static bool holds_blobs(const ArrowField *field)
 {
     if (field->kind == ARROW_MAP)
         return holds_blobs(arrow_child(arrow_child(field, 0), 1));
-    bool holds = blob_shape_of(field, &(BlobShape){0});
+    bool holds = blob_shape_of(field, &(BlobShape){});
     for (guint i = 0; !holds && i < field->children->len; i++)
         holds = holds_blobs(arrow_child(field, i));
     return holds;
@@ -109,23 +109,23 @@ static bool table_has_members(const ArrowRows *rows, const char *name)
     return table && table_has_struct(table, name) && !table_has(rows, name);
 }
 
-static bool may_be_vector(const Trail *trail)
+static bool may_be_vector(const FieldPath *trail)
 {
-    const ArrowField *list = trail_end(trail);
+    const ArrowField *list = field_path_end(trail);
     return !trail->repeats && list->kind == ARROW_LIST && !arrow_child(list, 0)->index &&
            logical_is_float(&arrow_child(list, 0)->type);
 }
 
 /* As in Parquet, a list of floats is a vector if all those of the first batch are alike. */
-static uint32_t vector_width(const ArrowRows *rows, const Trail *trail, const char *name)
+static uint32_t vector_width(const ArrowRows *rows, const FieldPath *trail, const char *name)
 {
-    const ArrowField *list = trail_end(trail);
+    const ArrowField *list = field_path_end(trail);
     const Column *stored = table_has(rows, name);
     if (!may_be_vector(trail) || (stored && stored->type == COLUMN_TEXT))
         return 0;
     int64_t width = list->storage == STORED_FIXED ? list->width : 0;
     for (int64_t row = 0; list->storage != STORED_FIXED && row < rows->batch.length; row++) {
-        int64_t position = trail_locate(trail, row);
+        int64_t position = field_path_locate(trail, row);
         if (position >= 0 && width == 0)
             width = MIN(arrow_elements(list, position).count, INT32_MAX);
         if (position >= 0 && (width == 0 || !arrow_floats(list, position, (uint32_t)width, NULL)))
@@ -137,9 +137,9 @@ static uint32_t vector_width(const ArrowRows *rows, const Trail *trail, const ch
 static void add_column(ArrowRows *rows, const GPtrArray *way, const char *name,
                        const BlobShape *shape)
 {
-    Maker maker = {trail_new(way), .text = g_string_new(NULL)};
+    Maker maker = {field_path_new(way), .text = g_string_new(NULL)};
     Column column = {.name = g_strdup(name), .type = COLUMN_TEXT, .has_files = shape != NULL};
-    const ArrowField *field = trail_end(&maker.trail);
+    const ArrowField *field = field_path_end(&maker.trail);
     if (shape) {
         maker.blobs = blob_column_new(shape, &rows->source);
         column.type = maker.trail.repeats ? COLUMN_BLOB_LIST : COLUMN_BLOB;
@@ -255,9 +255,10 @@ static bool blame(const ArrowRows *rows, guint index, uint64_t number, GError **
 static const char *hinted_ext(ArrowRows *rows, int64_t row)
 {
     for (guint i = 0; i < rows->makers->len; i++) {
-        const Trail *trail = &maker_at(rows, i)->trail;
+        const FieldPath *trail = &maker_at(rows, i)->trail;
         if (ext_hints_need(rows->hints, i))
-            rows->values[i] = arrow_scalar(trail_end(trail), trail_locate(trail, row), NULL);
+            rows->values[i] =
+                arrow_scalar(field_path_end(trail), field_path_locate(trail, row), NULL);
     }
     return ext_hints_read(rows->hints, rows->values, rows->makers->len);
 }
@@ -295,8 +296,8 @@ static bool make_value(ArrowRows *rows, guint index, Value *value, GError **erro
         *value = value_blobs(NULL, blob_column_take(maker->blobs, rows->number, rows->blobs));
         return true;
     }
-    const ArrowField *field = trail_end(&maker->trail);
-    int64_t position = trail_locate(&maker->trail, rows->next);
+    const ArrowField *field = field_path_end(&maker->trail);
+    int64_t position = field_path_locate(&maker->trail, rows->next);
     if (position < 0 || (field->kind == ARROW_SCALAR && !maker->trail.repeats)) {
         *value = arrow_scalar(field, position, maker->text);
         return true;
@@ -305,7 +306,7 @@ static bool make_value(ArrowRows *rows, guint index, Value *value, GError **erro
     GString *vector = g_string_set_size(maker->text, width * sizeof(float));
     *value = (Value){.type = VALUE_BYTES, .bytes = vector->str, .size = vector->len};
     return (width > 0 && arrow_floats(field, position, width, (float *)vector->str)) ||
-           trail_json(&maker->trail, rows->next, maker->text, value, error);
+           field_path_json(&maker->trail, rows->next, maker->text, value, error);
 }
 
 bool arrow_rows_next(ArrowRows *rows, ArrowRow **row, GError **error)
@@ -325,7 +326,7 @@ bool arrow_rows_next(ArrowRows *rows, ArrowRow **row, GError **error)
         if (rows->values[i].blob_count > 0)
             rows->values[i].blobs = blobs + taken;
 
-    Value id = {0};
+    Value id = {};
     if (rows->id)
         id = arrow_scalar(rows->id, arrow_locate(rows->id, arrow_locate(rows->root, rows->next)),
                           NULL);

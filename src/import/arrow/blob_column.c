@@ -1,9 +1,9 @@
 #include "import/arrow/blob_column.h"
 
 #include "base/error.h"
-#include "import/ext.h"
 #include "import/parquet/bounds.h"
-#include "import/places.h"
+#include "import/scan/ext.h"
+#include "import/scan/references.h"
 
 struct BlobColumn {
     BlobShape shape;
@@ -19,14 +19,14 @@ struct BlobColumn {
 
 typedef struct {
     BlobColumn *column;
-    const Trail *trail;
-    Place blank;
+    const FieldPath *trail;
+    Reference blank;
     guint first; /* of the row's places */
 } Gathering;
 
 static void place_clear(void *data)
 {
-    g_clear_pointer(&((Place *)data)->blob.descriptor.head, g_bytes_unref);
+    g_clear_pointer(&((Reference *)data)->blob.descriptor.head, g_bytes_unref);
 }
 
 BlobColumn *blob_column_new(const BlobShape *shape, const ArrowSource *source)
@@ -37,7 +37,7 @@ BlobColumn *blob_column_new(const BlobShape *shape, const ArrowSource *source)
         .shape = *shape,
         .resolver = resolver_new(&resolving),
         .key = g_string_new(NULL),
-        .places = g_array_new(false, false, sizeof(Place)),
+        .places = g_array_new(false, false, sizeof(Reference)),
         .strings = g_string_chunk_new(4 * KIB),
     };
     g_array_set_clear_func(column->places, place_clear);
@@ -86,17 +86,17 @@ static bool gather_one(void *data, int64_t position, const GString *key, GError 
     const Gathering *gathering = data;
     BlobColumn *column = gathering->column;
     ShapedBlob found;
-    if (!blob_shape_read(&column->shape, trail_end(gathering->trail), position, &found, error))
+    if (!blob_shape_read(&column->shape, field_path_end(gathering->trail), position, &found, error))
         return false;
     if (found.data.type == VALUE_NULL && found.uri.type == VALUE_NULL)
         return true;
     if (column->places->len - gathering->first == MAX_LIST_BLOBS)
         return fail(error, ERROR_UNSUPPORTED, "more than %d blobs in a row", MAX_LIST_BLOBS);
 
-    Place place = gathering->blank;
+    Reference place = gathering->blank;
     const char *uri = found.uri.type == VALUE_NULL ? NULL : keep_uri(column, &found.uri);
     if (found.data.type == VALUE_NULL)
-        place = (Place){place.line, uri, found.offset, found.length, place.blob};
+        place = (Reference){place.line, uri, found.offset, found.length, place.blob};
     else
         hold_bytes(&place.blob, &found.data, uri);
     if (gathering->trail->repeats)
@@ -105,23 +105,24 @@ static bool gather_one(void *data, int64_t position, const GString *key, GError 
     return true;
 }
 
-bool blob_column_gather(BlobColumn *column, const Trail *trail, int64_t row, uint64_t number,
+bool blob_column_gather(BlobColumn *column, const FieldPath *trail, int64_t row, uint64_t number,
                         const char *ext, GError **error)
 {
-    Place blank = {number, .blob.ext = ext ? g_string_chunk_insert(column->strings, ext) : NULL};
+    Reference blank = {number,
+                       .blob.ext = ext ? g_string_chunk_insert(column->strings, ext) : NULL};
     Gathering gathering = {column, trail, blank, column->places->len};
-    return trail_visit(trail, row, column->key, gather_one, &gathering, error);
+    return field_path_visit(trail, row, column->key, gather_one, &gathering, error);
 }
 
 bool blob_column_resolve(BlobColumn *column, GError **error)
 {
-    return resolver_resolve(column->resolver, (Place *)column->places->data, column->places->len,
-                            error);
+    return resolver_resolve(column->resolver, (Reference *)column->places->data,
+                            column->places->len, error);
 }
 
 size_t blob_column_take(BlobColumn *column, uint64_t number, GArray *blobs)
 {
-    const Place *places = (const Place *)column->places->data;
+    const Reference *places = (const Reference *)column->places->data;
     guint first = column->taken;
     for (; column->taken < column->places->len && places[column->taken].line == number;
          column->taken++)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "import/arrow/arrow_rows.h"
-#include "import/arrow/shape.h"
-#include "import/arrow/trail.h"
+#include "import/arrow/blob_shape.h"
+#include "import/arrow/field_path.h"
 
 typedef struct BlobColumn BlobColumn;
 
@@ -15,7 +15,7 @@ void blob_column_free(BlobColumn *column);
 void blob_column_begin(BlobColumn *column);
 
 /* `number` counts the stream's rows. `ext` is what the row's other columns suggest, or NULL. */
-bool blob_column_gather(BlobColumn *column, const Trail *trail, int64_t row, uint64_t number,
+bool blob_column_gather(BlobColumn *column, const FieldPath *trail, int64_t row, uint64_t number,
                         const char *ext, GError **error);
 
 bool blob_column_resolve(BlobColumn *column, GError **error);

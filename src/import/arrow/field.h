@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/arrow.h"
-#include "import/parquet/schema.h"
+#include "import/parquet/schema_tree.h"
 #include "write/row.h"
 
 typedef enum {

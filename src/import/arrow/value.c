@@ -69,7 +69,7 @@ static const uint8_t *bytes_at(const ArrowField *field, int64_t position, size_t
 Value arrow_scalar(const ArrowField *field, int64_t position, GString *buffer)
 {
     if (position < 0)
-        return (Value){0};
+        return (Value){};
     if (field->storage == STORED_AS_BITS)
         return value_integer(bit_at(field->array->buffers[1], position));
 

@@ -98,7 +98,7 @@ int connector_ask(Connector *connector, uint64_t unit, GError **error)
 
 static char *last_words(const Connector *connector)
 {
-    struct stat status = {0};
+    struct stat status = {};
     fstat(connector->output, &status);
     char words[LAST_WORDS_SIZE];
     size_t count = MIN(sizeof words, (size_t)status.st_size);

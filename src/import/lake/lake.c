@@ -1,7 +1,7 @@
 #include "import/lake/lake.h"
 
 #include "base/error.h"
-#include "import/lake/unit.h"
+#include "import/lake/fragment.h"
 
 struct Lake {
     Format format; /* first, so that a scan finds the rest */
@@ -120,7 +120,7 @@ Lake *lake_open(Store *store, const char *uri, const SourceOptions *options, Lis
     lake->directory = g_strconcat(uri, "/", NULL);
     lake->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    g_auto(Message) answer = {0};
+    g_auto(Message) answer = {};
     g_autoptr(json_t) request = make_request(store, uri, options->as_of, error);
     if (!request || !(lake->connector = connector_start(lake->name, request, &answer, error)) ||
         !(*units = read_answer(lake, store, answer.head, error))) {

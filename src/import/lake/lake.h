@@ -4,7 +4,7 @@
  * Threads: once it is open, any thread may use it. */
 #pragma once
 
-#include "import/format.h"
+#include "import/scan/format.h"
 
 /* The names of their formats, as for --from; NULL-terminated. */
 extern const char *const LAKE_FORMATS[];

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "import/lake/lake.h"
-#include "store/uri.h"
+#include "store/uri/uri.h"
 
 #define LANCE "lance"
 #define LANCE_SUFFIX ".lance"
@@ -53,7 +53,7 @@ static void look_for_marker(void *data)
         GPtrArray *found = store_stat(look->store, NULL, &marker, 1, &look->failure);
         g_clear_pointer(&found, g_ptr_array_unref);
     } else {
-        g_auto(Head) head = {0};
+        g_auto(Head) head = {};
         if (store_head(look->store, marker, &head, &look->failure) && !head.exists)
             fail(&look->failure, ERROR_NOT_FOUND, "%s: does not exist", marker);
     }

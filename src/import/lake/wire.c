@@ -31,7 +31,7 @@ void wire_send(int channel, const json_t *head)
 
 void wire_send_channel(int control, uint64_t number, int channel)
 {
-    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof channel)] = {0};
+    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof channel)] = {};
     struct msghdr parts = {
         .msg_iov = &(struct iovec){&number, sizeof number},
         .msg_iovlen = 1,

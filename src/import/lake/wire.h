@@ -14,8 +14,6 @@
 #include "base/arrow.h"
 #include "base/json.h"
 
-#include <stdbool.h>
-
 /* Must change with the messages, or with what their fields mean. */
 #define WIRE_PROTOCOL 1
 

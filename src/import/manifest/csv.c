@@ -1,10 +1,10 @@
 /* csv.c - manifests in CSV and TSV. They are read twice: first to learn each column's
  * type, since one "007" in its last row makes a column text, and then for the rows. */
-#include "import/format.h"
-#include "import/manifest/cell.h"
+#include "import/manifest/cell_type.h"
+#include "import/manifest/csv_records.h"
 #include "import/manifest/lines.h"
 #include "import/manifest/manifest.h"
-#include "import/manifest/records.h"
+#include "import/scan/format.h"
 
 #include <inttypes.h>
 
@@ -133,7 +133,7 @@ static Value value_of(const Heading *heading, const Cell *cell)
 {
     bool is_count = heading->role == ROLE_OFFSET || heading->role == ROLE_LENGTH;
     if (cell->size == 0 || (is_count && cell_is_missing(cell->text)))
-        return (Value){0};
+        return (Value){};
     if (heading->role != ROLE_OTHER || heading->type == COLUMN_TEXT)
         return value_text(cell->text, cell->size);
     return cell_number(cell->text, heading->type);

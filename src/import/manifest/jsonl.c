@@ -2,9 +2,9 @@
  * Jansson allocates for every key and value, so a line is first read in place. Jansson gets those
  * with a new key or a fault, and the values that are nested or have escapes. */
 #include "base/json.h"
-#include "import/format.h"
 #include "import/manifest/lines.h"
 #include "import/manifest/manifest.h"
+#include "import/scan/format.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,7 +44,7 @@ static void rows_clear(Rows *rows)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
 
-static gboolean respell_number(const GMatchInfo *match, GString *out, void *data G_GNUC_UNUSED)
+static gboolean respell_number(const GMatchInfo *match, GString *out, void *)
 {
     g_autofree char *word = g_match_info_fetch(match, 0);
     if (g_str_equal(word, "NaN"))
@@ -87,7 +87,7 @@ static Value value_of(Rows *rows, const json_t *json)
     if (json_is_boolean(json))
         return value_integer(json_is_true(json));
     if (json_is_null(json))
-        return (Value){0};
+        return (Value){};
 
     char *text = json_dumps(json, JSON_COMPACT);
     g_ptr_array_add(rows->dumps, text);
@@ -119,7 +119,7 @@ static void clear_row(Rows *rows)
     g_ptr_array_set_size(rows->parsed, 0);
     g_ptr_array_set_size(rows->dumps, 0);
     for (size_t i = 0; i < rows->values->len; i++)
-        g_array_index(rows->values, Value, i) = (Value){0};
+        g_array_index(rows->values, Value, i) = (Value){};
 }
 
 static void release_json(void *json)

@@ -2,7 +2,7 @@
  * mark says so, and may be compressed. Threads: those of the scan. */
 #pragma once
 
-#include "import/scan.h"
+#include "import/scan/scan.h"
 
 #define LINE_LIMIT_MIB 16
 

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "import/ext_hints.h"
 #include "import/manifest/lines.h"
-#include "import/places.h"
+#include "import/scan/ext_hints.h"
+#include "import/scan/references.h"
 
 #include <string.h>
 
@@ -34,7 +34,7 @@ struct Manifest {
     bool has_role[ROLE_OTHER];
 
     /* The rows that wait. */
-    GArray *places; /* of Place */
+    GArray *places; /* of Reference */
     GArray *widths; /* of size_t: how many values each has */
     GArray *values; /* of Value: for each row its blob, then its fields */
     GStringChunk *texts;
@@ -48,7 +48,7 @@ Manifest *manifest_new(Scan *scan)
     manifest->resolver = resolver_new(&(ResolverOptions){scan_store(scan), scan_object(scan)->uri,
                                                          "line", !scan_options(scan)->ext});
     manifest->hints = ext_hints_new();
-    manifest->places = g_array_new(FALSE, FALSE, sizeof(Place));
+    manifest->places = g_array_new(FALSE, FALSE, sizeof(Reference));
     manifest->widths = g_array_new(FALSE, FALSE, sizeof(size_t));
     manifest->values = g_array_new(FALSE, TRUE, sizeof(Value));
     manifest->texts = g_string_chunk_new(64 * KIB);
@@ -157,7 +157,7 @@ static int64_t parse_count(const char *text)
 }
 
 /* Makes an offset or length an integer, and stores it in `place`. */
-static bool read_count(const Field *field, const char *text, Value *value, Place *place,
+static bool read_count(const Field *field, const char *text, Value *value, Reference *place,
                        GError **error)
 {
     int64_t number = value->type == VALUE_INTEGER ? value->integer : -1;
@@ -181,11 +181,11 @@ static bool read_count(const Field *field, const char *text, Value *value, Place
 }
 
 /* Checks a value that has a role and is not null, and notes in `place` what it says. */
-static bool read_field(const Field *field, Value *value, Place *place, GError **error)
+static bool read_field(const Field *field, Value *value, Reference *place, GError **error)
 {
     const char *text = value->type == VALUE_TEXT ? value->bytes : NULL;
     if (text && strspn(text, " \t") == value->size) {
-        *value = (Value){0};
+        *value = (Value){};
         return true;
     }
     if (field->role != ROLE_URI)
@@ -198,13 +198,13 @@ static bool read_field(const Field *field, Value *value, Place *place, GError **
 
 static bool put_batch(Manifest *manifest, GError **error)
 {
-    Place *places = (Place *)manifest->places->data;
+    Reference *places = (Reference *)manifest->places->data;
     if (!resolver_resolve(manifest->resolver, places, manifest->places->len, error))
         return false;
 
     Value *values = (Value *)manifest->values->data;
     for (size_t i = 0; i < manifest->places->len; i++) {
-        const Place *place = &places[i];
+        const Reference *place = &places[i];
         if (place->reference) {
             values[0] = value_blobs(&place->blob, 1);
             /* A URL as written may hold a password or signature, which no catalog may get. */
@@ -231,7 +231,7 @@ bool manifest_put(Manifest *manifest, uint64_t line, const Value *values, size_t
     size_t width = 1 + count;
     size_t start = manifest->values->len;
     Value *kept = &g_array_index(g_array_set_size(manifest->values, start + width), Value, start);
-    Place place = {.line = line, .length = TO_THE_END};
+    Reference place = {.line = line, .length = TO_THE_END};
     for (size_t i = 0; i < count; i++) {
         Value *value = &kept[1 + i];
         *value = values[i];

@@ -3,7 +3,7 @@
  * in parallel. Threads: those of the scan. */
 #pragma once
 
-#include "import/scan.h"
+#include "import/scan/scan.h"
 
 typedef struct Manifest Manifest;
 

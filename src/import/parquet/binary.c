@@ -1,7 +1,7 @@
 #include "import/parquet/binary.h"
 
-#include "import/ext.h"
 #include "import/parquet/bounds.h"
+#include "import/scan/ext.h"
 
 #include <inttypes.h>
 
@@ -21,14 +21,14 @@
 
 struct Binary {
     Scan *scan;
-    Tape *tape;
+    PageStream *tape;
     Scratch *slots;
     GByteArray *start;    /* as much of the last value as was needed */
     GHashTable *packs;    /* the set of Objects that copied values went to */
     Descriptor costliest; /* only its codec and its stored size */
 };
 
-Binary *binary_new(Scan *scan, Tape *tape, Scratch *slots)
+Binary *binary_new(Scan *scan, PageStream *tape, Scratch *slots)
 {
     Binary *binary = g_new(Binary, 1);
     *binary = (Binary){
@@ -79,12 +79,13 @@ static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, si
     for (size_t count = 0; rest > 0; rest -= count) {
         uint8_t part[16 * KIB];
         count = MIN(rest, sizeof part);
-        tape_read(binary->tape, count, part);
-        if (!tape_check(binary->tape, error) || !scan_copy_write(binary->scan, part, count, error))
+        page_stream_read(binary->tape, count, part);
+        if (!page_stream_check(binary->tape, error) ||
+            !scan_copy_write(binary->scan, part, count, error))
             return false;
     }
 
-    g_auto(Descriptor) descriptor = {0};
+    g_auto(Descriptor) descriptor = {};
     if (!scan_copy_finish(binary->scan, &descriptor, error))
         return false;
     if (descriptor.object && !g_hash_table_contains(binary->packs, descriptor.object))
@@ -96,8 +97,8 @@ static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, si
 /* The tape is marked at the end of the prefix, and `rest` bytes short of the value's end. */
 static void put_place(Binary *binary, const Field *leaf, size_t prefix, uint64_t rest)
 {
-    tape_skip(binary->tape, rest);
-    g_auto(Descriptor) descriptor = tape_describe(binary->tape);
+    page_stream_skip(binary->tape, rest);
+    g_auto(Descriptor) descriptor = page_stream_describe(binary->tape);
     if (prefix > 0) {
         descriptor.head = g_bytes_new_static(binary->start->data, prefix);
         descriptor.length += prefix;
@@ -127,9 +128,9 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
     GByteArray *start = binary->start;
     uint64_t length = (uint64_t)sizes.prefix + sizes.suffix;
     if (sizes.next_prefix > length || (leaf->type.width > 0 && length != leaf->type.width))
-        tape_fail(binary->tape, "the lengths of its values disagree");
-    if (!tape_require(binary->tape, sizes.suffix))
-        return tape_check(binary->tape, error);
+        page_stream_fail(binary->tape, "the lengths of its values disagree");
+    if (!page_stream_require(binary->tape, sizes.suffix))
+        return page_stream_check(binary->tape, error);
 
     uint64_t needed = stays_in_row(leaf, length) ? length : MIN(length, EXT_SNIFF_BYTES);
     needed = MAX(needed, MAX(sizes.prefix, sizes.next_prefix));
@@ -140,10 +141,10 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
 
     bool has_place = leaf->is_blob && length > MAX_INLINE && sizes.suffix > 0;
     if (has_place)
-        tape_mark(binary->tape);
+        page_stream_mark(binary->tape);
     g_byte_array_set_size(start, needed);
-    tape_read(binary->tape, needed - sizes.prefix, start->data + sizes.prefix);
-    if (!tape_check(binary->tape, error))
+    page_stream_read(binary->tape, needed - sizes.prefix, start->data + sizes.prefix);
+    if (!page_stream_check(binary->tape, error))
         return false;
 
     if (!has_place)
@@ -151,7 +152,7 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
     if (sizes.prefix > MAX_HEAD)
         return put_copy(binary, leaf, start->data, needed, length - needed, error);
     put_place(binary, leaf, sizes.prefix, length - needed);
-    return tape_check(binary->tape, error);
+    return page_stream_check(binary->tape, error);
 }
 
 void binary_note_cost(const Binary *binary)

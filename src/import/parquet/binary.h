@@ -7,7 +7,7 @@
 typedef struct Binary Binary;
 
 /* Borrows its arguments. The blobs that it puts are good while it lives. */
-Binary *binary_new(Scan *scan, Tape *tape, Scratch *slots);
+Binary *binary_new(Scan *scan, PageStream *tape, Scratch *slots);
 
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)

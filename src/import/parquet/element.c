@@ -56,7 +56,7 @@ static void read_parameters(Thrift *value, Type *type)
 
 static Type read_logical_type(Thrift *value)
 {
-    Type type = {0};
+    Type type = {};
     for (Thrift field = thrift_struct(value); thrift_next(&field);) {
         if ((size_t)field.id < G_N_ELEMENTS(logical_types)) {
             type = (Type){.logical = logical_types[field.id]};
@@ -96,7 +96,7 @@ static bool annotation_suits(const Type *type)
     }
 }
 
-static void set_physical(Tape *tape, Type *type, uint32_t physical, int64_t length)
+static void set_physical(PageStream *tape, Type *type, uint32_t physical, int64_t length)
 {
     static const uint32_t widths[] = {1, 4, 8, 12, 4, 8, 0};
     if (physical < G_N_ELEMENTS(widths))
@@ -104,7 +104,7 @@ static void set_physical(Tape *tape, Type *type, uint32_t physical, int64_t leng
     else if (physical == PHYSICAL_FIXED_BYTES && length > 0 && length <= INT32_MAX)
         type->width = length;
     else
-        tape_fail(tape, "a column has no valid type");
+        page_stream_fail(tape, "a column has no valid type");
     type->physical = physical;
     if (!annotation_suits(type))
         type->logical = LOGICAL_NONE;
@@ -112,7 +112,7 @@ static void set_physical(Tape *tape, Type *type, uint32_t physical, int64_t leng
 
 Element element_read(Thrift *value)
 {
-    Element element = {0};
+    Element element = {};
     uint32_t physical = 0;
     int64_t length = 0;
     uint64_t converted = UINT64_MAX;
@@ -147,8 +147,8 @@ Element element_read(Thrift *value)
     if (element.has_type && element.child_count == 0)
         set_physical(value->tape, &element.type, physical, length);
     if (!element.name)
-        tape_fail(value->tape, "a column's name is missing, or passes the limit of 1 KiB");
+        page_stream_fail(value->tape, "a column's name is missing, or passes the limit of 1 KiB");
     if (element.repetition > REPETITION_REPEATED)
-        tape_fail(value->tape, "a column is neither required, optional nor repeated");
+        page_stream_fail(value->tape, "a column is neither required, optional nor repeated");
     return element;
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "import/parquet/schema.h"
+#include "import/parquet/schema_tree.h"
 
 typedef enum {
     REPETITION_REQUIRED,

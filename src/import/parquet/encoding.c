@@ -15,7 +15,7 @@ static uint64_t unpack(const uint8_t *bytes, uint64_t bit, unsigned width)
     bytes += bit / 8;
     uint64_t number = *bytes >> (bit % 8);
     for (unsigned have = 8 - bit % 8; have < width; have += 8)
-        number |= (uint64_t) * ++bytes << have;
+        number |= (uint64_t)*++bytes << have;
     return number & (UINT64_MAX >> (64 - width));
 }
 
@@ -83,7 +83,7 @@ bool runs_next(Runs *runs, uint32_t *number)
 }
 
 typedef struct {
-    Tape *tape;
+    PageStream *tape;
     Scratch *out;
     size_t size;
     uint64_t left;
@@ -102,39 +102,39 @@ static void decode_miniblock(Deltas *deltas, uint64_t groups, uint64_t minimum, 
 {
     uint8_t packed[64 * DELTA_GROUP / 8];
     if (width > 64) {
-        tape_fail(deltas->tape, "a delta is wider than 64 bits");
+        page_stream_fail(deltas->tape, "a delta is wider than 64 bits");
         return;
     }
-    for (; groups > 0 && deltas->left > 0 && tape_require(deltas->tape, width); groups--) {
-        tape_read(deltas->tape, width, packed);
+    for (; groups > 0 && deltas->left > 0 && page_stream_require(deltas->tape, width); groups--) {
+        page_stream_read(deltas->tape, width, packed);
         for (unsigned i = 0; i < DELTA_GROUP && deltas->left > 0; i++)
             put_delta(deltas, minimum + unpack(packed, i * width, width));
     }
     /* The last miniblock is padded, unless the page ends there. */
-    tape_skip(deltas->tape, MIN(groups * width, tape_left(deltas->tape)));
+    page_stream_skip(deltas->tape, MIN(groups * width, page_stream_left(deltas->tape)));
 }
 
-void deltas_decode(Tape *tape, uint64_t limit, size_t size, Scratch *out)
+void deltas_decode(PageStream *tape, uint64_t limit, size_t size, Scratch *out)
 {
     /* A page of nulls may have no header. */
-    if (tape_left(tape) == 0)
+    if (page_stream_left(tape) == 0)
         return;
-    uint64_t block = tape_varint(tape);
-    uint64_t miniblocks = tape_varint(tape);
-    Deltas deltas = {.tape = tape, .out = out, .size = size, .left = tape_varint(tape)};
-    int64_t first = tape_zigzag(tape);
+    uint64_t block = page_stream_varint(tape);
+    uint64_t miniblocks = page_stream_varint(tape);
+    Deltas deltas = {.tape = tape, .out = out, .size = size, .left = page_stream_varint(tape)};
+    int64_t first = page_stream_zigzag(tape);
     if (block == 0 || block > UINT32_MAX || miniblocks == 0 || miniblocks > MAX_MINIBLOCKS ||
         block % (miniblocks * DELTA_GROUP) != 0 || deltas.left > limit) {
-        tape_fail(tape, "the header of its deltas is malformed");
+        page_stream_fail(tape, "the header of its deltas is malformed");
         return;
     }
 
     if (deltas.left > 0)
         put_delta(&deltas, first);
-    while (deltas.left > 0 && tape_check(tape, NULL)) {
+    while (deltas.left > 0 && page_stream_check(tape, NULL)) {
         uint8_t widths[MAX_MINIBLOCKS];
-        int64_t minimum = tape_zigzag(tape);
-        tape_read(tape, miniblocks, widths);
+        int64_t minimum = page_stream_zigzag(tape);
+        page_stream_read(tape, miniblocks, widths);
         for (size_t i = 0; i < miniblocks && deltas.left > 0; i++)
             decode_miniblock(&deltas, block / miniblocks / DELTA_GROUP, minimum, widths[i]);
     }

@@ -1,8 +1,8 @@
 /* encoding.h - the ways in which Parquet packs integers: levels, dictionary indices and deltas. */
 #pragma once
 
+#include "import/parquet/page_stream.h"
 #include "import/parquet/scratch.h"
-#include "import/parquet/tape.h"
 
 /* Numbers of one bit width, in runs that are repeated or packed. It borrows its bytes. */
 typedef struct {
@@ -38,4 +38,4 @@ static inline void runs_skip(Runs *runs, uint64_t count)
 
 /* Decodes up to `limit` DELTA_BINARY_PACKED numbers into `out`, little-endian and `size` bytes
  * each, and leaves the tape just after them. */
-void deltas_decode(Tape *tape, uint64_t limit, size_t size, Scratch *out);
+void deltas_decode(PageStream *tape, uint64_t limit, size_t size, Scratch *out);

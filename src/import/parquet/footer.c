@@ -67,11 +67,11 @@ static bool read_chunk_metadata(Thrift *value, Chunk *chunk, GError **error)
 
 static bool read_chunk(Thrift *value, Footer *footer, GError **error)
 {
-    Chunk chunk = {0};
+    Chunk chunk = {};
     for (Thrift field = thrift_struct(value); thrift_next(&field);) {
         if (field.id == 1) {
             g_autofree char *empty_path = thrift_string(&field, 0);
-            if (!empty_path && tape_check(field.tape, NULL))
+            if (!empty_path && page_stream_check(field.tape, NULL))
                 return fail(error, ERROR_UNSUPPORTED,
                             "it only describes other Parquet files: name those instead");
         } else if (field.id == 3 && !read_chunk_metadata(&field, &chunk, error)) {
@@ -114,9 +114,9 @@ static bool read_row_group(Thrift *value, Footer *footer, GError **error)
 
     size_t chunk_count = footer->chunks->len - first;
     if (!footer->schema || chunk_count != footer->schema->leaves->len)
-        tape_fail(value->tape, "a row group's columns are not those of the schema");
+        page_stream_fail(value->tape, "a row group's columns are not those of the schema");
     else if (chunk_count == 0 && row_count > 0)
-        tape_fail(value->tape, "a row group has rows but no columns");
+        page_stream_fail(value->tape, "a row group has rows but no columns");
     else if (chunk_count > 0)
         g_array_append_val(footer->row_counts, row_count);
     return check_group_size(footer, first, row_count, error);
@@ -130,7 +130,7 @@ static bool read_key_value(Thrift *value, Footer *footer, GError **error)
             key = thrift_string(&field, MAX_NAME_SIZE);
         else if (field.id == 2 && !footer->huggingface && g_strcmp0(key, "huggingface") == 0 &&
                  !(footer->huggingface = thrift_string(&field, MAX_METADATA_SIZE)))
-            return tape_check(field.tape, error) &&
+            return page_stream_check(field.tape, error) &&
                    fail(error, ERROR_UNSUPPORTED,
                         "its Hugging Face metadata passes the limit of %d MiB",
                         (int)(MAX_METADATA_SIZE / MIB));
@@ -138,7 +138,7 @@ static bool read_key_value(Thrift *value, Footer *footer, GError **error)
     return true;
 }
 
-static bool read_file_metadata(Tape *tape, Footer *footer, GError **error)
+static bool read_file_metadata(PageStream *tape, Footer *footer, GError **error)
 {
     for (Thrift field = thrift_open(tape); thrift_next(&field);) {
         if (field.id == 2 && !footer->schema) {
@@ -158,12 +158,12 @@ static bool read_file_metadata(Tape *tape, Footer *footer, GError **error)
         }
     }
     if (!footer->schema)
-        tape_fail(tape, "the schema is missing");
-    return tape_check(tape, error);
+        page_stream_fail(tape, "the schema is missing");
+    return page_stream_check(tape, error);
 }
 
 /* Leaves the tape at the footer, and the input expecting all that is still to be read. */
-static bool find_footer(Tape *tape, Input *input, GError **error)
+static bool find_footer(PageStream *tape, Input *input, GError **error)
 {
     uint64_t size = input_object(input)->size;
     if (size < PARQUET_MAGIC_SIZE + TRAILER_SIZE)
@@ -175,15 +175,15 @@ static bool find_footer(Tape *tape, Input *input, GError **error)
     input_expect(input, 0, head);
 
     /* Reading the tail's first byte brings all of it into the tape's buffer. */
-    tape_open(tape, tail, size - tail);
-    tape_byte(tape);
+    page_stream_open(tape, tail, size - tail);
+    page_stream_byte(tape);
 
     char magic[PARQUET_MAGIC_SIZE];
     uint64_t end = size - TRAILER_SIZE;
-    tape_open(tape, end, TRAILER_SIZE);
-    uint32_t length = tape_u32(tape);
-    tape_read(tape, sizeof magic, magic);
-    if (!tape_check(tape, error))
+    page_stream_open(tape, end, TRAILER_SIZE);
+    uint32_t length = page_stream_u32(tape);
+    page_stream_read(tape, sizeof magic, magic);
+    if (!page_stream_check(tape, error))
         return false;
 
     if (memcmp(magic, PARQUET_MAGIC_ENCRYPTED, sizeof magic) == 0)
@@ -205,11 +205,11 @@ static bool find_footer(Tape *tape, Input *input, GError **error)
     } else {
         input_expect(input, head, tail - head);
     }
-    tape_open(tape, start, length);
+    page_stream_open(tape, start, length);
     return true;
 }
 
-Footer *footer_read(Tape *tape, Input *input, GError **error)
+Footer *footer_read(PageStream *tape, Input *input, GError **error)
 {
     if (!find_footer(tape, input, error))
         return NULL;
@@ -217,7 +217,7 @@ Footer *footer_read(Tape *tape, Input *input, GError **error)
     g_autoptr(Footer) footer = g_new0(Footer, 1);
     footer->row_counts = g_array_new(false, false, sizeof(uint64_t));
     footer->chunks = g_array_new(false, false, sizeof(Chunk));
-    footer->offset = tape_offset(tape);
+    footer->offset = page_stream_offset(tape);
     if (!read_file_metadata(tape, footer, error)) {
         g_prefix_error(error, "Parquet footer: ");
         return NULL;

@@ -1,7 +1,7 @@
 /* footer.h - what the end of a Parquet file says: its schema, and where its column chunks lie. */
 #pragma once
 
-#include "import/parquet/schema.h"
+#include "import/parquet/schema_tree.h"
 
 #define PARQUET_MAGIC "PAR1"
 #define PARQUET_MAGIC_ENCRYPTED "PARE"
@@ -23,7 +23,7 @@ typedef struct {
 } Footer;
 
 /* `tape` reads `input`, which is left expecting the pages. */
-Footer *footer_read(Tape *tape, Input *input, GError **error);
+Footer *footer_read(PageStream *tape, Input *input, GError **error);
 
 void footer_free(Footer *footer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Footer, footer_free)

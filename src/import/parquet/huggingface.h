@@ -1,7 +1,7 @@
 /* huggingface.h - what the `datasets` library says about a file's columns. */
 #pragma once
 
-#include "import/parquet/schema.h"
+#include "import/parquet/schema_tree.h"
 
 /* Gives each class label its names, from the footer's `huggingface` entry. False if that is not
  * JSON. */

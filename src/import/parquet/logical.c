@@ -202,7 +202,7 @@ Value logical_value(const Type *type, const uint8_t *bytes, size_t size, GString
     g_string_truncate(buffer, 0);
     switch (type->logical) {
     case LOGICAL_NULL:
-        return (Value){0};
+        return (Value){};
     case LOGICAL_UNSIGNED:
         if (little_endian(bytes, size) <= INT64_MAX)
             return value_integer((int64_t)little_endian(bytes, size));

@@ -1,7 +1,7 @@
 /* logical.h - what a stored value means, as one of the values that a table holds. */
 #pragma once
 
-#include "import/parquet/schema.h"
+#include "import/parquet/schema_tree.h"
 #include "write/row.h"
 
 ColumnType logical_column_type(const Type *type);

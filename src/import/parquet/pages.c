@@ -28,9 +28,9 @@ static uint64_t hold_levels(const Decoding *decoding, const PageHeader *page,
     else if (maximum > 0 && header->encoding == ENCODING_BIT_PACKED)
         size = ((uint64_t)page->count * level_width(maximum) + 7) / 8;
     else if (maximum > 0 && header->encoding == ENCODING_RLE)
-        size = tape_u32(decoding->tape);
+        size = page_stream_u32(decoding->tape);
     else if (maximum > 0)
-        tape_fail(decoding->tape, "its levels have an unknown encoding");
+        page_stream_fail(decoding->tape, "its levels have an unknown encoding");
     decoding_hold(decoding, size);
     return size;
 }
@@ -84,11 +84,11 @@ static bool decode_data_page(Pages *pages, const PageHeader *header, GError **er
     /* Version 1 compresses the levels with the values; version 2 only the values, if it pays. */
     scratch_reset(decoding->held);
     if (header->type == PAGE_DATA)
-        tape_decode(decoding->tape, pages->codec, header->decoded);
+        page_stream_decode(decoding->tape, pages->codec, header->decoded);
     uint64_t first = hold_levels(decoding, header, &header->repetition, leaf->repetition);
     uint64_t second = hold_levels(decoding, header, &header->definition, leaf->definition);
     if (header->type == PAGE_DATA_V2 && header->is_compressed)
-        tape_decode(decoding->tape, pages->codec, header->decoded - first - second);
+        page_stream_decode(decoding->tape, pages->codec, header->decoded - first - second);
 
     Values values;
     if (!values_hold(&values, decoding, header, error))
@@ -120,7 +120,7 @@ static bool decode_body(Pages *pages, const PageHeader *header, GError **error)
 
     if (scratch_size(decoding->slots) > pages->slots.start)
         return fail(error, ERROR_INVALID, "it is a dictionary, but not the first page");
-    tape_decode(decoding->tape, pages->codec, header->decoded);
+    page_stream_decode(decoding->tape, pages->codec, header->decoded);
     if (!values_read_dictionary(decoding, header, error))
         return false;
     pages->slots.start = scratch_size(decoding->slots);
@@ -131,29 +131,29 @@ static bool decode_body(Pages *pages, const PageHeader *header, GError **error)
 static bool decode_page(Pages *pages, uint64_t *offset, GError **error)
 {
     Decoding *decoding = pages->decoding;
-    Tape *tape = decoding->tape;
+    PageStream *tape = decoding->tape;
     if (*offset < PARQUET_MAGIC_SIZE || *offset >= decoding->end)
         return fail(error, ERROR_INVALID, "it lies outside the file's data");
-    tape_open(tape, *offset, decoding->end - *offset);
+    page_stream_open(tape, *offset, decoding->end - *offset);
     PageHeader header = header_read(tape);
-    if (!tape_check(tape, error))
+    if (!page_stream_check(tape, error))
         return false;
 
     /* Chunks that shared their pages could make a small file take any time to read. */
-    uint64_t size = tape_offset(tape) + header.stored - *offset;
+    uint64_t size = page_stream_offset(tape) + header.stored - *offset;
     if (size > decoding->unread)
         return fail(error, ERROR_INVALID, "column chunks overlap");
     decoding->unread -= size;
     *offset += size;
-    tape_open(tape, tape_offset(tape), header.stored);
+    page_stream_open(tape, page_stream_offset(tape), header.stored);
     if (!header.has_crc)
         return decode_body(pages, &header, error);
 
-    tape_start_crc(tape);
+    page_stream_start_crc(tape);
     if (!decode_body(pages, &header, error))
         return false;
-    tape_check_crc(tape, header.crc);
-    return tape_check(tape, error);
+    page_stream_check_crc(tape, header.crc);
+    return page_stream_check(tape, error);
 }
 
 bool pages_decode(Decoding *decoding, const Chunk *chunk, uint64_t row_count, ChunkSlots *slots,

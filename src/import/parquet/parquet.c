@@ -1,8 +1,8 @@
 /* parquet.c - reads a Parquet file once, from its first page to its last, a row group at a time. */
 #include "base/units.h"
-#include "import/format.h"
-#include "import/parquet/columns.h"
 #include "import/parquet/huggingface.h"
+#include "import/parquet/row_groups.h"
+#include "import/scan/format.h"
 
 #include <stdlib.h>
 
@@ -36,7 +36,7 @@ static bool decode_group(Decoding *decoding, const Footer *footer, size_t group,
     return true;
 }
 
-static bool put_groups(Scan *scan, Tape *tape, const Footer *footer, Columns *columns,
+static bool put_groups(Scan *scan, PageStream *tape, const Footer *footer, Columns *columns,
                        GError **error)
 {
     g_autoptr(Scratch) slots = scratch_new(scan);
@@ -75,7 +75,7 @@ static bool put_groups(Scan *scan, Tape *tape, const Footer *footer, Columns *co
 static bool scan_parquet(Scan *scan, GError **error)
 {
     Input *input = scan_input(scan);
-    g_autoptr(Tape) tape = tape_new(input);
+    g_autoptr(PageStream) tape = page_stream_new(input);
     g_autoptr(Footer) footer = footer_read(tape, input, error);
     if (!footer)
         return false;

@@ -21,14 +21,14 @@ static Value take_scalar(Render *render, Branch *branch)
     const Field *leaf = branch->field;
     Slot slot = cursor_take(&branch->cursor);
     if (!slot.bytes)
-        return (Value){0};
+        return (Value){};
     Value value = logical_value(&leaf->type, slot.bytes, slot.size, render->buffer);
     if (!render->names_classes || !leaf->class_names)
         return value;
 
     /* An unlabelled row has the class -1. */
     if (value.type != VALUE_INTEGER || (uint64_t)value.integer >= leaf->class_count)
-        return (Value){0};
+        return (Value){};
     const char *name = leaf->class_names[value.integer];
     return value_text(name, strlen(name));
 }
@@ -84,7 +84,7 @@ bool render_value(Render *render, Branch *branch, Value *value, GError **error)
         return true;
     }
     if (branch_take_null(branch)) {
-        *value = (Value){0};
+        *value = (Value){};
         return true;
     }
     g_string_truncate(render->text, 0);

@@ -3,7 +3,7 @@
  * A failure to write sticks until it is checked. Threads: one at a time. */
 #pragma once
 
-#include "import/scan.h"
+#include "import/scan/scan.h"
 
 #include <string.h>
 

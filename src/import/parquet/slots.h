@@ -5,7 +5,7 @@
  * its place is kept. */
 #pragma once
 
-#include "import/parquet/schema.h"
+#include "import/parquet/schema_tree.h"
 #include "import/parquet/scratch.h"
 
 typedef struct {

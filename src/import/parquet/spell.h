@@ -1,7 +1,7 @@
 /* spell.h - appends the scalars of nested values as text. */
 #pragma once
 
-#include "import/parquet/schema.h"
+#include "import/parquet/schema_tree.h"
 #include "write/row.h"
 
 /* `quoted` makes any value a string, as the key of a JSON object must be. */

@@ -8,11 +8,11 @@
  * included, fails the tape, which ends every loop. */
 #pragma once
 
-#include "import/parquet/tape.h"
+#include "import/parquet/page_stream.h"
 
 /* The current field of a struct, or element of a list. */
 typedef struct {
-    Tape *tape;
+    PageStream *tape;
     int id;
 
     uint8_t type;
@@ -23,7 +23,7 @@ typedef struct {
 } Thrift;
 
 /* The fields of the struct at the tape's position. */
-Thrift thrift_open(Tape *tape);
+Thrift thrift_open(PageStream *tape);
 
 /* The fields or elements of a value. Loop over them to their end. */
 Thrift thrift_struct(Thrift *value);

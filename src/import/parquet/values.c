@@ -12,10 +12,10 @@ static bool ran_out(GError **error)
 
 void decoding_hold(const Decoding *decoding, uint64_t count)
 {
-    for (size_t size = 0; count > 0 && tape_require(decoding->tape, count); count -= size) {
+    for (size_t size = 0; count > 0 && page_stream_require(decoding->tape, count); count -= size) {
         uint8_t part[16 * KIB];
         size = MIN(count, sizeof part);
-        tape_read(decoding->tape, size, part);
+        page_stream_read(decoding->tape, size, part);
         scratch_write(decoding->held, part, size);
     }
 }
@@ -23,7 +23,7 @@ void decoding_hold(const Decoding *decoding, uint64_t count)
 static bool read_plain(const Decoding *decoding, GError **error)
 {
     uint32_t width = decoding->leaf->type.width;
-    BinarySizes sizes = {.suffix = width > 0 ? width : tape_u32(decoding->tape)};
+    BinarySizes sizes = {.suffix = width > 0 ? width : page_stream_u32(decoding->tape)};
     return binary_read(decoding->binary, decoding->leaf, sizes, error);
 }
 
@@ -146,16 +146,16 @@ static void add_to_dictionary(const Decoding *decoding)
 static bool read_dictionary_numbers(const Decoding *decoding, uint32_t count, GError **error)
 {
     size_t width = decoding->leaf->type.width;
-    for (size_t taken = 0; count > 0 && tape_check(decoding->tape, NULL); count -= taken) {
+    for (size_t taken = 0; count > 0 && page_stream_check(decoding->tape, NULL); count -= taken) {
         uint8_t part[16 * KIB];
         taken = MIN(count, sizeof part / width);
-        tape_read(decoding->tape, taken * width, part);
+        page_stream_read(decoding->tape, taken * width, part);
         for (size_t i = 0; i < taken; i++) {
             add_to_dictionary(decoding);
             slots_put_value(decoding->slots, decoding->leaf, part + i * width, width);
         }
     }
-    return tape_check(decoding->tape, error);
+    return page_stream_check(decoding->tape, error);
 }
 
 bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, GError **error)
@@ -207,7 +207,7 @@ static void choose_decoder(Values *values, const Type *type)
 
 bool values_hold(Values *values, const Decoding *decoding, const PageHeader *header, GError **error)
 {
-    Tape *tape = decoding->tape;
+    PageStream *tape = decoding->tape;
     Scratch *held = decoding->held;
     const Type *type = &decoding->leaf->type;
     *values = (Values){.decoding = decoding, .encoding = header->encoding};
@@ -218,12 +218,12 @@ bool values_hold(Values *values, const Decoding *decoding, const PageHeader *hea
                     header->encoding);
 
     /* A page of nulls may end before either of these. */
-    if (is_dictionary(header->encoding) && tape_left(tape) > 0)
-        values->bit_width = tape_byte(tape);
-    if (header->encoding == ENCODING_RLE && tape_left(tape) > 0)
-        tape_skip(tape, LENGTH_SIZE);
+    if (is_dictionary(header->encoding) && page_stream_left(tape) > 0)
+        values->bit_width = page_stream_byte(tape);
+    if (header->encoding == ENCODING_RLE && page_stream_left(tape) > 0)
+        page_stream_skip(tape, LENGTH_SIZE);
     if (values->bit_width > 32)
-        tape_fail(tape, "its dictionary indices are wider than 32 bits");
+        page_stream_fail(tape, "its dictionary indices are wider than 32 bits");
 
     values->start = scratch_size(held);
     if (header->encoding == ENCODING_DELTA_BYTE_ARRAY)
@@ -234,9 +234,9 @@ bool values_hold(Values *values, const Decoding *decoding, const PageHeader *hea
     else if (header->encoding == ENCODING_DELTA_BINARY_PACKED)
         deltas_decode(tape, header->count, type->width, held);
     else if (values->put != put_plain)
-        decoding_hold(decoding, tape_left(tape));
+        decoding_hold(decoding, page_stream_left(tape));
     values->end = scratch_size(held);
-    return tape_check(tape, error);
+    return page_stream_check(tape, error);
 }
 
 void values_start(Values *values, const uint8_t *held)

@@ -4,11 +4,11 @@
 
 #include "import/parquet/binary.h"
 #include "import/parquet/encoding.h"
-#include "import/parquet/header.h"
+#include "import/parquet/page_header.h"
 
 /* What decoding a chunk works with. Its pointers are borrowed. */
 typedef struct {
-    Tape *tape;
+    PageStream *tape;
     Scratch *slots;
     Scratch *held; /* the parts of a page that are read side by side */
     Binary *binary;

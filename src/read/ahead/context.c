@@ -1,6 +1,6 @@
 #include "read/ahead/context.h"
 
-#include "catalog/table.h"
+#include "catalog/db/table.h"
 
 /* What the cache spends on a blob beside its bytes: the header before it, and its index entry. */
 #define BLOB_OVERHEAD 1024
@@ -54,7 +54,7 @@ ColumnFacts read_context_column(const ReadContext *context, int64_t column)
     g_autoptr(Lock) held = lock(&context->columns->mutex);
     const ColumnFacts *facts =
         g_hash_table_lookup(context->columns->facts, GSIZE_TO_POINTER(column));
-    return facts ? *facts : (ColumnFacts){0};
+    return facts ? *facts : (ColumnFacts){};
 }
 
 WorkingSet read_context_set(const ReadContext *context, const Blob *blob)

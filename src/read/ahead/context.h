@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "catalog/blob.h"
+#include "catalog/db/blob.h"
 #include "read/reader.h"
 
 /* A blob up to this size is simply fetched to its end. */

@@ -64,7 +64,7 @@ static bool list_column(void *data, Catalog *catalog, GArray *blobs, GError **er
     return true;
 }
 
-static bool await_credit(void *data, uint64_t bytes G_GNUC_UNUSED, uint64_t fetched)
+static bool await_credit(void *data, uint64_t, uint64_t fetched)
 {
     Fill *fill = data;
     g_autoptr(Lock) held = lock(&fill->mutex);

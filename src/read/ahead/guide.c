@@ -208,7 +208,7 @@ static void wake(Guide *guide)
     pthread_cond_signal(&guide->changed);
 }
 
-static void plans_changed(void *data, const GError *error G_GNUC_UNUSED)
+static void plans_changed(void *data, const GError *)
 {
     Guide *guide = data;
     g_autoptr(Lock) held = lock(&guide->mutex);

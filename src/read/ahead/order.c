@@ -1,7 +1,7 @@
 #include "read/ahead/order.h"
 
 #include "base/units.h"
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
 
 /* The detector remembers what would follow recent reads in each order. It keeps few enough for a
  * shuffled read to match only one time in thirty, and trusts an order once most reads match it:
@@ -54,7 +54,7 @@ void cursor_next(Cursor *cursor, Catalog *catalog, size_t limit, GArray *blobs)
         Blob *blob = &g_array_index(found, Blob, i);
         if (blob->column == cursor->column) {
             g_array_append_val(blobs, *blob);
-            *blob = (Blob){0};
+            *blob = (Blob){};
         }
     }
     cursor->ended = found->len < limit || blobs->len == before;
@@ -76,7 +76,7 @@ void detector_free(Detector *detector)
 
 static void guess_from(Detector *detector, Catalog *catalog, const Touch *touch)
 {
-    Guess guess = {0};
+    Guess guess = {};
     for (Order order = 0; order < ORDERS; order++) {
         /* A walk also meets the files of other columns. */
         Cursor cursor = cursor_after(touch, order);

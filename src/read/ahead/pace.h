@@ -6,7 +6,6 @@
  * of what was read. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "base/io.h"
 #include "base/shared.h"
 #include "base/units.h"
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -46,7 +46,7 @@ static void plan_clear(void *data)
     g_free(plan->name);
 }
 
-static void *plan_ref(const void *plan, void *unused G_GNUC_UNUSED)
+static void *plan_ref(const void *plan, void *)
 {
     return shared_ref((void *)plan);
 }
@@ -132,7 +132,7 @@ bool plans_append(Plans *plans, const char *name, const char *lines, size_t size
 
 PlanStats plans_stats(Plans *plans)
 {
-    PlanStats stats = {0};
+    PlanStats stats = {};
     g_autoptr(Lock) held = lock(&plans->mutex);
     for (unsigned i = 0; i < plans->current->len; i++) {
         const Plan *plan = plans->current->pdata[i];
@@ -181,7 +181,7 @@ static bool look_up(Plan *plan, Catalog *catalog, const char *line)
     bool has_range = take_number(path, &length) && take_number(path, &offset);
 
     Entry entry;
-    g_auto(Blob) blob = {0};
+    g_auto(Blob) blob = {};
     if (!tree_resolve(catalog, plan->root, has_range ? path : line, &entry, NULL) ||
         !S_ISREG(entry.mode) || !tree_blob(catalog, entry.id, &blob, NULL))
         return false;

@@ -112,7 +112,7 @@ void stream_append(Stream *stream, Blob *blob, uint64_t offset, uint64_t length)
     Item *item = g_new(Item, 1);
     uint64_t index = end_of(stream);
     *item = (Item){*blob, offset, MIN(length, MAX_ITEM), index, .unfetched = index};
-    *blob = (Blob){0};
+    *blob = (Blob){};
     g_ptr_array_add(stream->items, item);
     if (index == 0 && item->blob.descriptor.object)
         stream->first_object = item->blob.descriptor.object->key;

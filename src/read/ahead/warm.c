@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "catalog/tree.h"
+#include "catalog/tree/tree.h"
 #include "read/ahead/load.h"
 
 #include <sys/stat.h>
@@ -85,7 +85,7 @@ static bool measure(Warm *warm, GError **error)
     return true;
 }
 
-static bool proceed(void *data, uint64_t bytes, uint64_t fetched G_GNUC_UNUSED)
+static bool proceed(void *data, uint64_t bytes, uint64_t)
 {
     Warm *warm = data;
     warm->progress.bytes_done = MIN(warm->progress.bytes_done + bytes, warm->progress.bytes_total);

@@ -126,6 +126,6 @@ void within_notice(Within *within, const Blob *blob, const Touch *touch)
         run_ahead(within, run, blob);
     } else {
         within->whole_credit = MIN(within->whole_credit + 2 * touch->blob_length, MAX_WHOLE_CREDIT);
-        *run = (Run){0};
+        *run = (Run){};
     }
 }

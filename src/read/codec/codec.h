@@ -2,7 +2,7 @@
  * Errors are ERROR_INVALID, and name the codec but not the object. */
 #pragma once
 
-#include "catalog/descriptor.h"
+#include "catalog/db/descriptor.h"
 
 /* Gives the next part of the stored bytes, valid until the next call; a count of 0 at their end. */
 typedef bool (*CodecPull)(void *data, const uint8_t **bytes, size_t *count, GError **error);

@@ -54,7 +54,7 @@ static void zlib_close(void *state)
     g_free(state);
 }
 
-static void *bzip2_open(Codec codec G_GNUC_UNUSED)
+static void *bzip2_open(Codec)
 {
     g_autofree bz_stream *stream = g_new0(bz_stream, 1);
     return BZ2_bzDecompressInit(stream, 0, 0) == BZ_OK ? g_steal_pointer(&stream) : NULL;
@@ -83,7 +83,7 @@ static void bzip2_close(void *state)
     g_free(state);
 }
 
-static void *zstd_open(Codec codec G_GNUC_UNUSED)
+static void *zstd_open(Codec)
 {
     return LIBZSTD(createDStream)();
 }
@@ -105,7 +105,7 @@ static void zstd_close(void *state)
     LIBZSTD(freeDStream)(state);
 }
 
-static void *brotli_open(Codec codec G_GNUC_UNUSED)
+static void *brotli_open(Codec)
 {
     return LIBBROTLIDEC(CreateInstance)(NULL, NULL, NULL);
 }

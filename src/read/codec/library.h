@@ -2,7 +2,7 @@
  * Threads: one at a time for each state. */
 #pragma once
 
-#include "read/codec/source.h"
+#include "read/codec/codec_source.h"
 
 typedef struct {
     uint8_t *next;

@@ -28,7 +28,7 @@ typedef struct {
     uint8_t *window;
 } Lz4;
 
-static void *lz4_open(Codec codec G_GNUC_UNUSED)
+static void *lz4_open(Codec)
 {
     return g_memdup2(&(Lz4){.window = g_malloc(WINDOW)}, sizeof(Lz4));
 }

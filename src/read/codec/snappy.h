@@ -11,7 +11,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "catalog/descriptor.h"
+#include "catalog/db/descriptor.h"
 
 /* Google's encoder, and so nearly every writer, compresses blocks of this size independently. */
 #define SNAPPY_BLOCK (64 * KIB)

@@ -1,8 +1,8 @@
 /* CODEC_SNAPPY_SLICE: made while indexing, and read on the mount's hot path. */
 #include "base/error.h"
 #include "read/attempt.h"
+#include "read/codec/codec_source.h"
 #include "read/codec/snappy.h"
-#include "read/codec/source.h"
 #include "read/codec/varint.h"
 
 #include <string.h>
@@ -91,7 +91,7 @@ static bool find_cut(const Descriptor *descriptor, uint64_t offset, uint64_t len
         return false;
     const uint8_t *end = next + size;
     uint64_t lead = 0;
-    SnappyPoint point = {0};
+    SnappyPoint point = {};
     if (!varint_get(&next, end, &lead) || !varint_get(&next, end, &point.literal) ||
         lead > MAX_LEAD)
         return false;

@@ -2,7 +2,7 @@
  * Threads: one at a time. */
 #pragma once
 
-#include "read/codec/source.h"
+#include "read/codec/codec_source.h"
 
 typedef struct SnappyStream SnappyStream;
 

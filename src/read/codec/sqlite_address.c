@@ -2,7 +2,7 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
-#include "catalog/query.h"
+#include "catalog/db/query.h"
 
 #include <string.h>
 
@@ -61,7 +61,7 @@ void address_add_key(GByteArray *detail, const char *name, const char *collation
                      DatabaseQuery *query, int column)
 {
     uint8_t type = sqlite3_column_type(query, column);
-    Number number = {0};
+    Number number = {};
     const void *bytes = &number;
     size_t size = sizeof number;
     if (type == SQLITE_INTEGER)
@@ -149,7 +149,7 @@ void address_bind(const Address *address, DatabaseQuery *query)
     Key key;
     const uint8_t *at = address->keys;
     for (int index = 1; take_key(&at, address->end, &key); index++) {
-        Number number = {0};
+        Number number = {};
         memcpy(&number, key.bytes, MIN(key.size, sizeof number));
         number.bits = GUINT64_FROM_LE(number.bits);
         if (key.type == SQLITE_INTEGER)

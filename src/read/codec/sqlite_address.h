@@ -11,7 +11,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "catalog/descriptor.h"
+#include "catalog/db/descriptor.h"
 #include "read/codec/sqlite_database.h"
 
 #define SQLITE_CHUNK (64 * KIB)

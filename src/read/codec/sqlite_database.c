@@ -9,7 +9,7 @@
 #define LOCK_POLL MILLISECOND
 
 /* SQLite's own handler backs off to 100 ms, and so misses the gaps that a busy writer leaves. */
-static int wait_for_owner(void *data G_GNUC_UNUSED, int tries)
+static int wait_for_owner(void *, int tries)
 {
     g_usleep(LOCK_POLL);
     return tries < LOCK_PATIENCE / LOCK_POLL;

@@ -4,7 +4,6 @@
 
 #include <glib.h>
 #include <sqlite3.h>
-#include <stdbool.h>
 
 typedef sqlite3 Database;
 typedef sqlite3_stmt DatabaseQuery;

@@ -206,8 +206,8 @@ static GBytes *fetch(const Request *request, GError **error)
     return connection ? fetch_on(connection, request, error) : NULL;
 }
 
-static bool read_value(Attempt *attempt G_GNUC_UNUSED, const Descriptor *descriptor,
-                       uint64_t offset, size_t length, uint8_t *out, GError **error)
+static bool read_value(Attempt *, const Descriptor *descriptor, uint64_t offset, size_t length,
+                       uint8_t *out, GError **error)
 {
     uint64_t start = offset / SQLITE_CHUNK * SQLITE_CHUNK;
     uint64_t end = (offset + length + SQLITE_CHUNK - 1) / SQLITE_CHUNK * SQLITE_CHUNK;
@@ -224,10 +224,9 @@ static bool read_value(Attempt *attempt G_GNUC_UNUSED, const Descriptor *descrip
     return true;
 }
 
-static Span locate(const Descriptor *descriptor G_GNUC_UNUSED, uint64_t offset G_GNUC_UNUSED,
-                   uint64_t length G_GNUC_UNUSED)
+static Span locate(const Descriptor *, uint64_t, uint64_t)
 {
-    return (Span){0};
+    return (Span){};
 }
 
 const Layout layout_sqlite = {.locate = locate, .read = read_value};

@@ -5,7 +5,7 @@
  * is the CRC-32 as unit.h wants it, the codec as one byte, and the data's size as a varint. */
 #pragma once
 
-#include "catalog/descriptor.h"
+#include "catalog/db/descriptor.h"
 
 #define ZIP_LOCAL_HEADER_SIZE 30
 

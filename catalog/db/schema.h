@@ -1,0 +1,47 @@
+/* schema.h - the catalog's SQL schema: making it, checking it, and the views over it.
+ *
+ * Table T's rows lie in rowfs_rows_T, one record a version. Column C is vC there; if it has files,
+ * bC is the id of its blob, and hC the handle computed from that. See also echo.h. */
+#pragma once
+
+#include "catalog/db/table.h"
+
+#define SCHEMA_APPLICATION_ID 0x526f7746 /* "RowF" */
+
+/* A row's `_source`, in a query of rowfs_rows_T AS r. */
+#define ROW_SOURCE \
+    "(SELECT uri FROM rowfs_inputs i JOIN rowfs_objects o ON o.id = object WHERE i.id = r.origin)"
+
+bool schema_create(Catalog *catalog, GError **error);
+
+/* Makes the temporary tables that a writer needs. */
+bool schema_create_scratch(Catalog *catalog, GError **error);
+
+/* Refuses what is no catalog, a newer format, and a schema that rowfs did not write. */
+bool schema_verify(Catalog *catalog, GError **error);
+
+bool schema_add_table(Catalog *catalog, int64_t table, GError **error);
+
+/* These add to `fields`, which is to free them, those that hold a column's value and its files. */
+void schema_list_value(GPtrArray *fields, int64_t column);
+void schema_list_files(GPtrArray *fields, int64_t column);
+
+/* SQLite parses the whole schema again for each. */
+bool schema_add_fields(Catalog *catalog, int64_t table, const GPtrArray *fields, GError **error);
+
+/* For a table with no columns, which is spared that by being made anew. */
+bool schema_add_first_fields(Catalog *catalog, int64_t table, const GPtrArray *fields,
+                             GError **error);
+
+/* Makes the column's values unique among live rows, in place of any earlier key, and indexes them.
+ * ERROR_INVALID: they are not. */
+bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
+                    GError **error);
+
+/* Stores the view of the table's newest rows that other programs see. */
+bool schema_store_view(Catalog *catalog, const Table *table, GError **error);
+
+bool schema_drop_view(Catalog *catalog, const char *name, GError **error);
+
+/* Gives the connection its own view of each table, as of its commit. */
+bool schema_pin_views(Catalog *catalog, GError **error);

@@ -1,0 +1,199 @@
+#include "catalog/tree/folder.h"
+
+#include "catalog/db/echo.h"
+#include "catalog/db/schema.h"
+#include "catalog/sql/tokens.h"
+#include "catalog/sql/user_sql.h"
+#include "catalog/tree/layout.h"
+
+static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index, Field *field,
+                            bool *is_blob, GError **error)
+{
+    Output output;
+    if (!user_sql_output(catalog, statement, index, &output, error))
+        return false;
+    *field = (Field){
+        .name = sqlite3_column_name(statement, index),
+        .value = index,
+        .handle = output.type == COLUMN_BLOB || output.is_computed ? index : -1,
+        .is_list = output.type == COLUMN_BLOB_LIST,
+    };
+    *is_blob = output.type >= COLUMN_BLOB;
+    return true;
+}
+
+/* The same query with null for the fields that nothing uses: a manifest's `uri` and the like cost
+ * lookups. NULL where it must run as it is, since a subquery would convert the values of later rows
+ * to the types of the first. */
+static sqlite3_stmt *drop_unused(sqlite3_stmt *statement, const GArray *fields)
+{
+    const char *start = sqlite3_sql(statement);
+    const char *end = start;
+    for (Tokens at = tokens_start(start); !tokens_take_end(&at); tokens_advance(&at)) {
+        if (TOKENS_START_WITH(at, "UNION", "VALUES"))
+            return NULL;
+        end = at.end;
+    }
+
+    g_autoptr(GString) sql = g_string_new("WITH rowfs_fields (");
+    for (guint i = 0; i < fields->len; i++)
+        append_sql(sql, "%sf%u", i ? ", " : "", i);
+    g_string_append_len(g_string_append(sql, ") AS ("), start, end - start);
+    for (guint i = 0; i < fields->len; i++) {
+        g_string_append(sql, i ? ", " : ") SELECT ");
+        append_sql(sql, g_array_index(fields, Field, i).used ? "f%u" : "NULL", i);
+    }
+    g_string_append(sql, " FROM rowfs_fields");
+    sqlite3_stmt *lean = NULL;
+    sqlite3_prepare_v2(sqlite3_db_handle(statement), sql->str, -1, &lean, NULL);
+    return lean;
+}
+
+static bool fill(Draft *draft, const TreeSpec *shape, sqlite3_stmt *statement, GError **error)
+{
+    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
+    g_array_set_size(fields, (guint)sqlite3_column_count(statement));
+    g_autoptr(GStringChunk) names = g_string_chunk_new(NAME_MAX);
+    Field *main = NULL;
+    for (guint i = 0; i < fields->len; i++) {
+        Field *field = &g_array_index(fields, Field, i);
+        bool is_blob = false;
+        if (!describe_column(draft->catalog, statement, (int)i, field, &is_blob, error))
+            return false;
+        field->name = g_string_chunk_insert(names, field->name); /* SQLite's may go on a step */
+        if (is_blob && (!main || (main->is_list && !field->is_list)))
+            main = field;
+    }
+
+    g_autoptr(Layout) layout = layout_new(shape, fields, main, error);
+    if (!layout)
+        return false;
+    g_autoptr(sqlite3_stmt) lean = drop_unused(statement, fields);
+    g_autoptr(TreeWriter) placer = tree_writer_new(draft, shape);
+    g_auto(Query) rows = query_start_prepared(draft->catalog, lean ? lean : statement, NULL);
+    return tree_writer_remove_all(placer, error) && layout_place(layout, &rows, placer, error) &&
+           tree_writer_finish(placer, error);
+}
+
+static bool overlap(GArray *read, GArray *changed)
+{
+    for (guint i = 0; i < read->len; i++)
+        for (guint j = 0; j < changed->len; j++)
+            if (g_array_index(read, int64_t, i) == ANY_TABLE ||
+                g_array_index(read, int64_t, i) == g_array_index(changed, int64_t, j))
+                return true;
+    return false;
+}
+
+/* If it reads one of `changed`; in any case where that is NULL. */
+static bool update(Draft *draft, const TreeSpec *shape, GArray *changed, GError **error)
+{
+    g_autoptr(GArray) read = g_array_new(false, false, sizeof(int64_t));
+    g_autoptr(sqlite3_stmt) statement =
+        user_sql_prepare_pure(draft->catalog, shape->query, read, error);
+    if (statement && ((changed && !overlap(read, changed)) || fill(draft, shape, statement, error)))
+        return true;
+    g_prefix_error(error, "folder %s: ", shape->name);
+    return false;
+}
+
+bool folder_set(Draft *draft, const char *name, const char *query, char *const *paths,
+                const char *ext, GError **error)
+{
+    if (!paths || !paths[0])
+        return fail(error, ERROR_USAGE, "folder %s: it needs a --path", name);
+    g_autoptr(TreeSpec) shape = tree_spec_open(draft->catalog, name, true, error);
+    if (!shape || !tree_spec_set_paths(shape, paths, error) ||
+        !tree_spec_set_ext(shape, ext, error))
+        return false;
+    tree_spec_set_query(shape, query);
+    return !shape->changed ||
+           (tree_spec_make_top(shape, draft, error) && tree_spec_store(shape, draft, error) &&
+            update(draft, shape, NULL, error));
+}
+
+bool folder_remove(Draft *draft, const char *name, GError **error)
+{
+    g_autoptr(TreeSpec) shape = tree_spec_open(draft->catalog, name, true, error);
+    if (shape && !shape->id)
+        return fail(error, ERROR_NOT_FOUND, "%s: no such folder: %s", catalog_path(draft->catalog),
+                    name);
+    return shape && tree_spec_remove(shape, draft, error);
+}
+
+bool folder_update_all(Draft *draft, GArray *tables, GError **error)
+{
+    if (tables->len == 0)
+        return true;
+    g_autoptr(GPtrArray) shapes = tree_spec_list(draft->catalog, error);
+    for (guint i = 0; shapes && i < shapes->len; i++) {
+        const TreeSpec *shape = shapes->pdata[i];
+        if (shape->query && !update(draft, shape, tables, error))
+            return false;
+    }
+    return shapes != NULL;
+}
+
+static void add_field(GArray *fields, const char *name, const Column *column)
+{
+    Field field = {
+        .name = name,
+        .handle = column && column->has_files ? 0 : -1,
+        .is_list = column && column->type == COLUMN_BLOB_LIST,
+    };
+    g_array_append_val(fields, field);
+}
+
+/* Selects only the fields that the templates use, and tells each its place. */
+static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *fields,
+                                 GError **error)
+{
+    Field *source = &g_array_index(fields, Field, fields->len - 1);
+    g_autoptr(GString) list = g_string_new(source->used ? "id, " ROW_SOURCE : "id, NULL");
+    source->value = 1;
+    int count = 2;
+    for (guint i = 0; i < table->columns->len; i++) {
+        Field *field = &g_array_index(fields, Field, i + 1);
+        const Column *column = &g_array_index(table->columns, Column, i);
+        if (field->used) {
+            echo_append_value(g_string_append(list, ", "), column, table->main_column);
+            field->value = count++;
+        }
+        if (field->used && field->handle >= 0) {
+            append_sql(list, ", h%lld", column->id);
+            field->handle = count++;
+        }
+    }
+    return query_compile(catalog, error,
+                         "SELECT %s FROM rowfs_rows_%lld r "
+                         "WHERE version > ?2 AND removed IS NULL ORDER BY version",
+                         list->str, table->id);
+}
+
+bool folder_update_table(Draft *draft, const TreeSpec *shape, const Table *table,
+                         int64_t known_version, GError **error)
+{
+    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
+    guint main = 0;
+    add_field(fields, "_rowid", NULL);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = &g_array_index(table->columns, Column, i);
+        if (column->id == table->main_column)
+            main = fields->len;
+        add_field(fields, column->name, column);
+    }
+    add_field(fields, "_source", NULL);
+
+    g_autoptr(Layout) layout =
+        layout_new(shape, fields, main ? &g_array_index(fields, Field, main) : NULL, error);
+    g_autoptr(sqlite3_stmt) statement =
+        layout ? select_used(draft->catalog, table, fields, error) : NULL;
+    if (!statement)
+        return false;
+
+    g_autoptr(TreeWriter) placer = tree_writer_new(draft, shape);
+    g_auto(Query) rows = query_start_prepared(draft->catalog, statement,
+                                              ARGS(arg_int(shape->changed ? 0 : known_version)));
+    return (shape->changed ? tree_writer_remove_all : tree_writer_remove_changed)(placer, error) &&
+           layout_place(layout, &rows, placer, error) && tree_writer_finish(placer, error);
+}

@@ -1,0 +1,38 @@
+#include "catalog/publish/replica.h"
+#include "cli/indexing.h"
+#include "ops/publish/subscribe.h"
+
+static bool run(const Command *command, char **argv, GError **error)
+{
+    g_autoptr(Cli) cli = cli_new(command, NULL);
+    const ReaderOptions *reader_options = cli_reader_options(cli);
+    char **arguments = cli_parse(cli, argv, error);
+    g_autoptr(Indexing) job =
+        arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
+    if (!job)
+        return false;
+
+    const char *table = arguments[1];
+    g_autoptr(Catalog) catalog = catalog_open(job->catalog, error);
+    if (!catalog)
+        return false;
+    if (replica_origin(catalog))
+        return subscribe_refresh(job->indexer.reader, catalog, job->indexer.progress, error);
+    g_clear_pointer(&catalog, catalog_close);
+
+    WriteSummary summary;
+    if (!refresh_tables(&job->indexer, job->catalog, table, &summary, error))
+        return false;
+    report_summary(table ? table : arguments[0], &summary);
+    return true;
+}
+
+const Command command_refresh = {
+    .name = "refresh",
+    .arguments = "CATALOG [TABLE]",
+    .summary = "Bring tables up to date with their sources",
+    .min_arguments = 1,
+    .max_arguments = 2,
+    .run = run,
+    .example = "rowfs refresh data.rowfs photos",
+};

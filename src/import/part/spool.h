@@ -1,0 +1,37 @@
+/* spool.h - bytes that are written once and then read: in memory while they are few, else in a
+ * nameless file. Threads: one at a time. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* A file with no name, open for reading and writing; -1 on failure. */
+int temporary_file(const char *directory, GError **error);
+
+typedef struct Spool Spool;
+
+/* `directory` takes the file. */
+Spool *spool_new(const char *directory);
+
+/* Reads back what spool_save() wrote with the same `seed`. NULL if it is missing or damaged. */
+Spool *spool_load(const char *path, uint64_t seed);
+
+void spool_free(Spool *spool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
+
+bool spool_append(Spool *spool, const void *bytes, size_t count, GError **error);
+
+/* A finished spool, for any thread, of what has been appended so far and then `tail`. No view of it
+ * may span the two. */
+Spool *spool_snapshot(Spool *spool, const GString *tail, GError **error);
+
+/* Ends the writing. The calls below it need that. */
+bool spool_finish(Spool *spool, GError **error);
+
+uint64_t spool_size(const Spool *spool);
+
+/* A range within the spool, valid until the next call. Reading in order is cheap. */
+const uint8_t *spool_view(Spool *spool, uint64_t offset, size_t count, GError **error);
+
+/* Writes a copy with a checksum, for its owner alone. False, and no file, if that fails. */
+bool spool_save(Spool *spool, const char *path, uint64_t seed);

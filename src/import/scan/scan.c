@@ -1,0 +1,281 @@
+#include "import/scan/scanner.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "import/part/part.h"
+
+/* Rows are previewed once they take so many more bytes, which outweighs the cost of a snapshot. */
+#define PREVIEW_STEP (32 * KIB)
+
+struct Scan {
+    const SourceOptions *options;
+    const CopierOptions *copying;
+    Progress *progress;
+    Spool *spool;
+    PartWriter *part;
+    Copier *copier;
+    bool copy_failed;
+    Preview *preview;   /* may be NULL */
+    uint64_t previewed; /* of the spool */
+
+    /* For --copy: a row with other descriptors. */
+    GArray *values; /* of Value */
+    GArray *blobs;  /* of BlobValue */
+
+    /* The current object. */
+    const Format *format;
+    const ScanTap *tap; /* may be NULL */
+    Object *object;
+    const char *name;
+    bool has_rows;
+    Input *input; /* NULL until it is asked for */
+};
+
+void source_options_clear(SourceOptions *options)
+{
+    g_free(options->format);
+    g_free(options->table);
+    g_free(options->as_of);
+    g_strfreev(options->blobs);
+    g_free(options->key);
+    g_free(options->where);
+    g_strfreev(options->paths);
+    g_free(options->ext);
+    *options = (SourceOptions){};
+}
+
+Scanner *scanner_new(Spool *part, const SourceOptions *options, const CopierOptions *copying,
+                     Progress *progress)
+{
+    Scan *scan = g_new(Scan, 1);
+    *scan = (Scan){
+        .options = options,
+        .copying = copying,
+        .progress = progress,
+        .spool = part,
+        .part = part_writer_new(part),
+        .copier = copier_new(copying),
+        .values = g_array_new(false, false, sizeof(Value)),
+        .blobs = g_array_new(false, false, sizeof(BlobValue)),
+    };
+    return scan;
+}
+
+void scanner_free(Scanner *scan)
+{
+    part_writer_free(scan->part);
+    copier_free(scan->copier);
+    g_array_unref(scan->values);
+    g_array_unref(scan->blobs);
+    g_free(scan);
+}
+
+void scanner_set_preview(Scanner *scan, Preview *preview)
+{
+    scan->preview = preview;
+}
+
+bool scanner_run(Scanner *scan, const Format *format, Object *object, const char *name,
+                 GError **error)
+{
+    scan->format = format;
+    scan->object = object;
+    scan->name = name;
+    scan->has_rows = false;
+    part_begin_object(scan->part, object);
+    bool scanned = format->scan(scan, error);
+    part_end_object(scan->part);
+
+    if (scan->input)
+        input_free(g_steal_pointer(&scan->input));
+    else if (scan->progress)
+        scan->progress->bytes_done += object->size;
+
+    /* A copy's error names its own object, which may be an earlier one. */
+    if (!scanned && !scan->copy_failed)
+        error_name_object(error, object);
+    return scanned;
+}
+
+bool scan_another(Scan *scan, const Format *format, Object *object, const ScanTap *tap,
+                  GError **error)
+{
+    Scan inner = {
+        .options = &(SourceOptions){},
+        .copying = scan->copying,
+        .part = scan->part,
+        .copier = scan->copier,
+        .format = format,
+        .tap = tap,
+        .object = object,
+        .name = scan->name,
+    };
+    bool scanned = format->scan(&inner, error);
+    g_clear_pointer(&inner.input, input_free);
+    if (!scanned)
+        error_name_object(error, object);
+    return scanned;
+}
+
+void error_name_object(GError **error, const Object *object)
+{
+    if (error && !strstr((*error)->message, object->uri))
+        g_prefix_error(error, "%s: ", object->uri);
+}
+
+bool scanner_finish(Scanner *scan, Pack **pack, GError **error)
+{
+    return part_finish(scan->part, error) && copier_finish(scan->copier, pack, error);
+}
+
+bool scanner_is_self_contained(const Scanner *scan)
+{
+    return !part_has_references(scan->part);
+}
+
+const Format *scan_format(Scan *scan)
+{
+    return scan->format;
+}
+
+Object *scan_object(Scan *scan)
+{
+    return scan->object;
+}
+
+const char *scan_name(Scan *scan)
+{
+    return scan->name;
+}
+
+const SourceOptions *scan_options(Scan *scan)
+{
+    return scan->options;
+}
+
+Store *scan_store(Scan *scan)
+{
+    return reader_store(scan_reader(scan));
+}
+
+Reader *scan_reader(Scan *scan)
+{
+    return scan->copying->reader;
+}
+
+Input *scan_input(Scan *scan)
+{
+    if (!scan->input)
+        scan->input =
+            input_new(scan_reader(scan), scan->object, scan->copying->set, scan->progress);
+    return scan->input;
+}
+
+int scan_temporary_file(Scan *scan, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(scan->copying->directory);
+    return temporary_file(directory, error);
+}
+
+Spool *scan_new_spool(Scan *scan)
+{
+    g_autofree char *directory = g_path_get_dirname(scan->copying->directory);
+    return spool_new(directory);
+}
+
+size_t scan_add_column(Scan *scan, const Column *column)
+{
+    g_assert(!scan->has_rows || scan->format->has_late_columns);
+    return scan->tap ? scan->tap->add_column(scan->tap->data, column)
+                     : part_add_column(scan->part, column);
+}
+
+void scan_lack_column(Scan *scan, const char *column)
+{
+    /* Said at once, since after a slip of the pen all the other objects would be read in vain. */
+    scan_note(scan, "--blob: an object has no column %s, so that is null in its rows", column);
+    part_put_absent(scan->part, column);
+}
+
+void scan_set_key(Scan *scan, const char *column)
+{
+    part_set_key(scan->part, column);
+}
+
+/* Points `row` to values whose blobs lie in the pack. */
+static bool copy_blobs(Scan *scan, Row *row, GError **error)
+{
+    g_array_append_vals(g_array_set_size(scan->values, 0), row->values, row->count);
+    g_array_set_size(scan->blobs, 0);
+    for (size_t i = 0; i < row->count; i++)
+        g_array_append_vals(scan->blobs, row->values[i].blobs, row->values[i].blob_count);
+
+    for (size_t i = 0; i < scan->blobs->len; i++) {
+        BlobValue *blob = &g_array_index(scan->blobs, BlobValue, i);
+        if (!copier_take(scan->copier, &blob->descriptor, error)) {
+            scan->copy_failed = true;
+            return false;
+        }
+    }
+    Value *values = &g_array_index(scan->values, Value, 0);
+    for (size_t i = 0, first = 0; i < row->count; first += values[i++].blob_count)
+        if (values[i].blob_count > 0)
+            values[i].blobs = &g_array_index(scan->blobs, BlobValue, first);
+    row->values = values;
+    return true;
+}
+
+static bool go_on(Scan *scan, GError **error)
+{
+    return !*scan->copying->stop || fail(error, ERROR_FAILED, "stopped");
+}
+
+/* Rows cannot be written before their pack is finished. */
+static bool offer_preview(Scan *scan, GError **error)
+{
+    if (!scan->preview || !scan->preview->is_wanted || copier_object(scan->copier) ||
+        spool_size(scan->spool) - scan->previewed < PREVIEW_STEP)
+        return true;
+    Spool *so_far = part_snapshot(scan->part, error);
+    if (!so_far)
+        return false;
+    scan->previewed = spool_size(scan->spool);
+    preview_offer(scan->preview, so_far);
+    return true;
+}
+
+bool scan_put_row(Scan *scan, const Row *row, GError **error)
+{
+    if (scan->tap)
+        return go_on(scan, error) && scan->tap->put_row(scan->tap->data, row, error);
+    Row stored = *row;
+    scan->has_rows = true;
+    return go_on(scan, error) &&
+           (!options_copy_early(scan->options) || copy_blobs(scan, &stored, error)) &&
+           part_put_row(scan->part, &stored, copier_object(scan->copier), error) &&
+           offer_preview(scan, error);
+}
+
+bool scan_put_node(Scan *scan, const Node *node, GError **error)
+{
+    return go_on(scan, error) && part_put_node(scan->part, node, error);
+}
+
+bool scan_copy_write(Scan *scan, const void *bytes, size_t count, GError **error)
+{
+    return copier_write(scan->copier, bytes, count, error);
+}
+
+bool scan_copy_finish(Scan *scan, Descriptor *descriptor, GError **error)
+{
+    return copier_end_value(scan->copier, descriptor, error);
+}
+
+void scan_note(Scan *scan, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    part_put_note(scan->part, note);
+}

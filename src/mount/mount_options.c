@@ -1,0 +1,116 @@
+#include "mount/mount_options.h"
+
+#include "base/error.h"
+
+#include <stdint.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_SOURCE_SHOWN 512
+
+typedef enum {
+    OPTION_UID,
+    OPTION_GID,
+    OPTION_UMASK,
+    OPTION_ALLOW_ROOT,
+} OptionKey;
+
+/* libfuse would fail the mount for those that are discarded, and none changes what is read. */
+static const struct fuse_opt OWN_OPTIONS[] = {
+    FUSE_OPT_KEY("uid=", OPTION_UID),
+    FUSE_OPT_KEY("gid=", OPTION_GID),
+    FUSE_OPT_KEY("umask=", OPTION_UMASK),
+    FUSE_OPT_KEY("allow_root", OPTION_ALLOW_ROOT),
+    FUSE_OPT_KEY("max_read=", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_KEY("defaults", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_KEY("atime", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_KEY("relatime", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_KEY("norelatime", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_KEY("strictatime", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_KEY("nodiratime", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_KEY("lazytime", FUSE_OPT_KEY_DISCARD),
+    FUSE_OPT_END,
+};
+
+/* libfuse has no way to ask which options it knows. */
+static const char *const LIBFUSE_OPTIONS[] = {
+    "allow_other", "async",       "auto_unmount", "context", "default_permissions",
+    "defcontext",  "dev",         "dirsync",      "exec",    "fscontext",
+    "fsname",      "noatime",     "nodev",        "noexec",  "nosuid",
+    "ro",          "rootcontext", "rw",           "subtype", "suid",
+    "sync",        "user",        NULL,
+};
+
+typedef struct {
+    Ownership *ownership;
+    GError **error;
+} Parser;
+
+static bool take_own_option(Ownership *ownership, OptionKey key, const char *option, GError **error)
+{
+    guint64 number;
+    const char *value = strchr(option, '=') + 1;
+    if (key == OPTION_UMASK) {
+        if (!g_ascii_string_to_unsigned(value, 8, 0, ACCESSPERMS, &number, NULL))
+            return fail(error, ERROR_USAGE, "-o %s: is not an octal mask, such as 022", option);
+        ownership->has_umask = true;
+        ownership->umask = number;
+        return true;
+    }
+    if (!g_ascii_string_to_unsigned(value, 10, 0, UINT32_MAX - 1, &number, NULL))
+        return fail(error, ERROR_USAGE, "-o %s: is not a numeric id, as 'id' prints them", option);
+    *(key == OPTION_UID ? &ownership->uid : &ownership->gid) = number;
+    return true;
+}
+
+/* As libfuse wants it: 1 keeps the option, 0 drops it, and -1 fails. */
+static int on_option(void *data, const char *option, int key, FuseArguments *)
+{
+    const Parser *parser = data;
+    parser->ownership->allows_root |= key == OPTION_ALLOW_ROOT;
+    if (key < 0 || key == OPTION_ALLOW_ROOT)
+        return 1;
+    return take_own_option(parser->ownership, key, option, parser->error) ? 0 : -1;
+}
+
+static void add_list(FuseArguments *arguments, const char *list)
+{
+    fuse_opt_add_arg(arguments, "-o");
+    fuse_opt_add_arg(arguments, list);
+}
+
+bool mount_options_parse(char *const *given, const char *source, Ownership *ownership,
+                         FuseArguments *arguments, GError **error)
+{
+    /* By its source `mount -a` knows a line of fstab that is mounted already. Readers of the table
+     * take lines of a limited length. */
+    g_autofree char *name = g_strdup_printf("fsname=%.*s", MAX_SOURCE_SHOWN, source);
+    g_autofree char *escaped_name = NULL;
+    fuse_opt_add_opt_escaped(&escaped_name, name);
+
+    fuse_opt_add_arg(arguments, PACKAGE_NAME);
+    add_list(arguments, escaped_name);
+    for (char *const *list = given; list && *list; list++)
+        add_list(arguments, *list);
+    /* Last, so that they win, also over the dev and suid that mount.fuse3 adds. */
+    add_list(arguments, "ro,nosuid,nodev,default_permissions,subtype=rowfs");
+
+    *ownership = (Ownership){getuid(), getgid()};
+    return fuse_opt_parse(arguments, &(Parser){ownership, error}, OWN_OPTIONS, on_option) == 0;
+}
+
+void mount_options_from_fstab(const char *list, GStrvBuilder *arguments)
+{
+    g_auto(GStrv) options = g_strsplit(list, ",", -1);
+    for (char **option = options; *option; option++) {
+        size_t length = strcspn(*option, "=");
+        g_autofree char *name = g_strndup(*option, length);
+        if (fuse_opt_match(OWN_OPTIONS, *option) || g_strv_contains(LIBFUSE_OPTIONS, name)) {
+            g_strv_builder_add_many(arguments, "-o", *option, NULL);
+        } else if (!g_str_has_prefix(name, "x-")) {
+            g_autofree char *long_option =
+                g_strconcat("--", g_strdelimit(name, "_", '-'), *option + length, NULL);
+            g_strv_builder_add(arguments, long_option);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+/* cached_catalog.h - a directory in the cache for one catalog, such as that of mounted sources.
+ *
+ * Processes take turns to change a shelf. A catalog that must be rebuilt is never replaced under
+ * the mounts that have it open: its successor is the next generation, at another path.
+ * Threads: one at a time. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct CachedCatalog CachedCatalog;
+
+/* Names the shelf for some resolved URIs, ended by NULL, and for what is done with them. */
+char *cached_catalog_key(const char *purpose, const char *const *uris);
+
+/* Waits for its turn. Also prunes shelves unused for 30 days. */
+CachedCatalog *cached_catalog_take(const char *cache_directory, const char *key, GError **error);
+
+/* Ends the turn. */
+void cached_catalog_free(CachedCatalog *shelf);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CachedCatalog, cached_catalog_free)
+
+/* The path of the current generation's catalog, whose directory exists. */
+const char *cached_catalog_path(const CachedCatalog *shelf);
+
+/* Whether that catalog and its packs are whole; one that does not exist yet is. */
+bool cached_catalog_is_sound(const CachedCatalog *shelf);
+
+/* Moves on to a generation with no catalog yet. */
+void cached_catalog_start_afresh(CachedCatalog *shelf);
+
+/* Records the catalog as the good one, and as in use until this process and its forks end. */
+void cached_catalog_settle(CachedCatalog *shelf);

@@ -1,0 +1,249 @@
+#include "ops/index/source.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/parallel.h"
+#include "catalog/db/query.h"
+
+void source_free(Source *source)
+{
+    g_free(source->uri);
+    source_options_clear(&source->options);
+    g_clear_pointer(&source->listing, listing_free);
+    g_clear_error(&source->missing);
+    g_clear_pointer(&source->lake, lake_free);
+    g_free(source);
+}
+
+static Source *source_new(const char *uri, const SourceOptions *options)
+{
+    Source *source = g_new0(Source, 1);
+    source->uri = g_strdup(uri);
+    source->options = (SourceOptions){
+        .format = g_strdup(options->format),
+        .table = g_strdup(options->table),
+        .as_of = g_strdup(options->as_of),
+        .blobs = g_strdupv(options->blobs),
+        .key = g_strdup(options->key),
+        .where = g_strdup(options->where),
+        .paths = g_strdupv(options->paths),
+        .ext = g_strdup(options->ext),
+        .copy = options->copy,
+    };
+    return source;
+}
+
+GPtrArray *sources_resolve(Store *store, char *const *references, const SourceOptions *options,
+                           GError **error)
+{
+    if (options->format && !format_check_name(options->format, error))
+        return NULL;
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (; *references; references++) {
+        char *uri = store_resolve(store, NULL, *references, error);
+        if (!uri)
+            return NULL;
+        if (g_hash_table_add(seen, uri))
+            g_ptr_array_add(sources, source_new(uri, options));
+    }
+    return g_steal_pointer(&sources);
+}
+
+static json_t *strings_to_json(char *const *strings)
+{
+    json_t *array = strings ? json_array() : NULL;
+    for (; strings && *strings; strings++)
+        json_array_append_new(array, json_string_nocheck(*strings));
+    return array;
+}
+
+char *source_options_to_json(const SourceOptions *options, GError **error)
+{
+    g_autoptr(json_t) json =
+        json_pack("{ss* ss* ss* so* ss* ss* so* ss* sb}", "from", options->format, "table",
+                  options->table, "as_of", options->as_of, "blobs", strings_to_json(options->blobs),
+                  "key", options->key, "where", options->where, "paths",
+                  strings_to_json(options->paths), "ext", options->ext, "copy", options->copy);
+    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
+    if (!text)
+        fail(error, ERROR_USAGE, "source options must be UTF-8");
+    return text;
+}
+
+/* The strings are borrowed. */
+static char **strings_from_json(json_t *array)
+{
+    if (json_array_size(array) == 0)
+        return NULL;
+    char **strings = g_new0(char *, json_array_size(array) + 1);
+    for (size_t i = 0; i < json_array_size(array); i++)
+        strings[i] = (char *)json_string_value(json_array_get(array, i));
+    return strings;
+}
+
+Source *source_parse(const char *uri, const char *options_json)
+{
+    g_autoptr(json_t) json = json_loads(options_json, 0, NULL);
+    SourceOptions options = {};
+    if (json_unpack(json, "{ss s?s s?s s?s s?s s?s s?b}", "from", &options.format, "table",
+                    &options.table, "as_of", &options.as_of, "key", &options.key, "where",
+                    &options.where, "ext", &options.ext, "copy", &options.copy) != 0)
+        return NULL;
+    g_autofree char **blobs = strings_from_json(json_object_get(json, "blobs"));
+    g_autofree char **paths = strings_from_json(json_object_get(json, "paths"));
+    options.blobs = blobs;
+    options.paths = paths;
+    return source_new(uri, &options);
+}
+
+GPtrArray *sources_load(Catalog *catalog, int64_t table, GError **error)
+{
+    g_autoptr(GArray) records = table_sources(catalog, table, error);
+    if (!records)
+        return NULL;
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
+    for (size_t i = 0; i < records->len; i++) {
+        const TableSource *record = &g_array_index(records, TableSource, i);
+        Source *source = source_parse(record->uri, record->options);
+        if (!source) {
+            fail(error, ERROR_INVALID, "%s: the catalog's record of this source is damaged",
+                 record->uri);
+            return NULL;
+        }
+        source->id = record->id;
+        g_ptr_array_add(sources, source);
+    }
+    return g_steal_pointer(&sources);
+}
+
+static bool same_strings(char **a, char **b)
+{
+    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
+}
+
+bool source_options_cover(const SourceOptions *old, const SourceOptions *new)
+{
+    return g_strcmp0(old->format, new->format) == 0 && g_strcmp0(old->table, new->table) == 0 &&
+           g_strcmp0(old->where, new->where) == 0 && same_strings(old->blobs, new->blobs) &&
+           (old->copy || !new->copy);
+}
+
+typedef struct {
+    Reader *reader;
+    const char *catalog, *packs, *cache;
+} Lister;
+
+static bool is_below(const char *path, const char *directory)
+{
+    size_t length = directory ? strlen(directory) : 0;
+    return length > 0 && strncmp(path, directory, length) == 0 && path[length] == '/';
+}
+
+/* A directory that holds the catalog or the cache would never be the same twice. */
+static bool is_foreign(void *data, const char *uri, const char *)
+{
+    static const char *const companions[] = {
+        "", "-wal", "-shm", "-journal", ".shares", ".shares-journal", NULL};
+    const Lister *lister = data;
+    if (g_str_has_prefix(uri, lister->catalog) &&
+        g_strv_contains(companions, uri + strlen(lister->catalog)))
+        return false;
+    return !is_below(uri, lister->packs) && !is_below(uri, lister->cache);
+}
+
+static void pin_live_objects(const Format *format, GPtrArray *objects)
+{
+    for (size_t i = 0; format->version && i < objects->len; i++) {
+        g_autoptr(Object) listed = objects->pdata[i];
+        objects->pdata[i] = format->version(listed);
+    }
+}
+
+static bool list_objects(Source *source, Lister lister, GError **error)
+{
+    g_autoptr(Listing) listing = store_list(reader_store(lister.reader), source->uri, error);
+    if (!listing)
+        return false;
+    if (lister.cache && !is_below(lister.cache, source->uri))
+        lister.cache = NULL;
+    listing_filter(listing, is_foreign, &lister);
+    if (listing->objects->len == 0)
+        return fail(error, ERROR_NOT_FOUND, "%s: holds no files", source->uri);
+
+    const Format *format =
+        format_choose(lister.reader, source->uri, listing, &source->options, error);
+    if (!format)
+        return false;
+    size_t left_out = format_select(format, listing);
+    if (listing->objects->len == 0)
+        return fail(error, ERROR_NOT_FOUND, "%s: holds no %s files", source->uri, format->name);
+    if (left_out > 0 && !source->options.format)
+        g_message("%s: read as %s, leaving out %zu other file%s; --from files takes every file",
+                  source->uri, format->name, left_out, left_out == 1 ? "" : "s");
+    pin_live_objects(format, listing->objects);
+
+    g_free(source->options.format);
+    source->options.format = g_strdup(format->name);
+    source->format = format;
+    source->listing = g_steal_pointer(&listing);
+    return true;
+}
+
+static bool list_units_or_objects(Source *source, const Lister *lister, GError **error)
+{
+    Store *store = reader_store(lister->reader);
+    if (!lake_recognise(store, &source->uri, &source->options, error))
+        return false;
+    if (lake_is_format(source->options.format)) {
+        source->lake = lake_open(store, source->uri, &source->options, &source->listing, error);
+        source->format = source->lake ? lake_format(source->lake) : NULL;
+        return source->lake != NULL;
+    }
+    return list_objects(source, *lister, error) &&
+           (!source->options.as_of ||
+            fail(error, ERROR_USAGE, "--as-of: %s is no Lance, Paimon or Hudi table", source->uri));
+}
+
+static bool list_source(void *item, void *lister, GError **error)
+{
+    Source *source = item;
+    if (list_units_or_objects(source, lister, &source->missing) ||
+        error_is(source->missing, ERROR_NOT_FOUND))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&source->missing));
+    return false;
+}
+
+bool sources_list(const Indexer *indexer, const char *catalog, GPtrArray *sources, GError **error)
+{
+    g_autofree char *real_catalog = realpath(catalog, NULL);
+    g_autofree char *packs = catalog_pack_directory(real_catalog ? real_catalog : catalog);
+    g_autofree char *cache = realpath(indexer->cache_directory, NULL);
+    Lister lister = {indexer->reader, real_catalog ? real_catalog : catalog, packs, cache};
+    return parallel_each(sources, list_source, &lister, error);
+}
+
+bool sources_are_present(const GPtrArray *sources, GError **error)
+{
+    for (size_t i = 0; i < sources->len; i++) {
+        const Source *source = sources->pdata[i];
+        if (source->missing)
+            return fail(error, ERROR_NOT_FOUND, "%s", source->missing->message);
+    }
+    return true;
+}
+
+char *lake_table_of_blob(Catalog *catalog, int64_t blob)
+{
+    g_auto(Query) query =
+        query_start(catalog,
+                    "SELECT t.name, json_extract(options, '$.from') FROM rowfs_blobs b "
+                    "JOIN rowfs_tables t ON t.id = b.tab JOIN rowfs_sources s ON s.tab = b.tab "
+                    "WHERE b.id = ?2 AND b.removed IS NULL",
+                    ARGS(arg_int(blob)));
+    while (query_next(&query))
+        if (lake_is_format(query_text(&query, 1)))
+            return query_string(&query, 0);
+    return NULL;
+}

@@ -1,0 +1,9 @@
+/* aws_process.h - the keys that a profile's credential_process prints.
+ * Threads: any but the network thread. */
+#pragma once
+
+#include "store/aws/aws_keys.h"
+
+/* Runs it without a shell, and with our standard error. It is killed before the client's patience
+ * runs out, or when its network stops. */
+bool aws_process_keys(Client *client, const char *command, AwsKeys *keys, GError **error);

@@ -1,9 +1,0 @@
-/* aws_process.h - the keys that a profile's credential_process prints.
- * Threads: any but the network thread. */
-#pragma once
-
-#include "store/aws_keys.h"
-
-/* Runs it without a shell, and with our standard error. It is killed before the client's patience
- * runs out, or when its network stops. */
-bool aws_process_keys(Client *client, const char *command, AwsKeys *keys, GError **error);

@@ -1,7 +1,0 @@
-/* fetch.h - one range of one version of a remote object; see store_fetch(). */
-#pragma once
-
-#include "store/links.h"
-
-void fetch_start(Service *service, Links *links, Object *object, uint64_t offset, uint64_t length,
-                 Sink sink);

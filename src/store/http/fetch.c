@@ -1,0 +1,172 @@
+#include "store/http/fetch.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "store/http/response.h"
+
+#include <inttypes.h>
+
+/* A server that ignores Range sends each object from its start, so the cost of reading one through
+ * grows with the square of its size. */
+#define MAX_SKIP (64 * MIB)
+#define MAX_RENEWALS 3
+
+typedef struct {
+    Request request;
+    Links *links;
+    Object *object;
+    uint64_t offset, end; /* of what the sink has yet to get */
+    Sink sink;
+    char *link; /* the remembered one that the request started at, or NULL */
+    unsigned renewals;
+} Fetch;
+
+static bool is_on_hub(const Fetch *fetch)
+{
+    return uri_scheme(fetch->object->uri) == SCHEME_HUB;
+}
+
+static void prepare(Request *request)
+{
+    const Fetch *fetch = (Fetch *)request;
+    char range[64];
+    g_snprintf(range, sizeof range, "bytes=%" PRIu64 "-%" PRIu64, fetch->offset, fetch->end - 1);
+    request_add_header(request, "Range", range);
+    if (fetch->object->etag && !is_on_hub(fetch))
+        request_add_header(request, "If-Match", fetch->object->etag);
+}
+
+static bool is_pinned_version(const Fetch *fetch)
+{
+    const Request *request = &fetch->request;
+    const Object *object = fetch->object;
+    const char *etag = response_tag(request, "ETag");
+    if (is_on_hub(fetch)) {
+        /* Elsewhere files lie under their hash, and the Hub has vouched for the link. */
+        const char *linked = response_tag(request, "X-Linked-Etag");
+        return !request_is_at_first_server(request) ||
+               g_strcmp0(linked ? linked : etag, object->etag) == 0;
+    }
+    if (object->etag && etag)
+        return g_str_equal(etag, object->etag);
+    int64_t mtime;
+    return response_time(request, "Last-Modified", &mtime) ? mtime == object->mtime : !object->etag;
+}
+
+static bool skip_to_offset(Fetch *fetch, GError **error)
+{
+    Client *client = fetch->request.service->client;
+    if (fetch->offset > MAX_SKIP)
+        return fail(error, ERROR_UNSUPPORTED,
+                    "the server ignores Range, so only the first %d MiB can be read; download the "
+                    "file, or use another server",
+                    (int)(MAX_SKIP / MIB));
+    if (!client->told_of_ranges)
+        g_message("%s: the server ignores Range, so reading is slow", fetch->object->uri);
+    client->told_of_ranges = true;
+    fetch->request.skip = fetch->offset;
+    return true;
+}
+
+static bool accept_range(Request *request, GError **error)
+{
+    Fetch *fetch = (Fetch *)request;
+    BodyRange range;
+    if (!response_range(request, &range, error))
+        return false;
+    /* Some stores unpack what was uploaded with a Content-Encoding, and say so only thus. */
+    if (range.size == WHOLE_BODY && fetch->object->etag && !is_on_hub(fetch) &&
+        response_is_weak(request))
+        return fail(error, ERROR_UNSUPPORTED, "the server alters it on the way (a weak ETag)");
+    if (!is_pinned_version(fetch) ||
+        (range.size != fetch->object->size && range.size != WHOLE_BODY))
+        return fail(error, ERROR_CHANGED, "changed since it was indexed");
+
+    request->wanted = fetch->end - fetch->offset;
+    if (range.offset == fetch->offset) {
+        request->wanted = MIN(request->wanted, range.length);
+        return true;
+    }
+    if (request->status == 200 && range.offset == 0 && range.length == range.size)
+        return skip_to_offset(fetch, error);
+    return fail(error, ERROR_INVALID,
+                "the server sent a range from byte %" PRIu64 " when asked for one from %" PRIu64,
+                range.offset, fetch->offset);
+}
+
+static void receive(Request *request, const uint8_t *bytes, size_t count)
+{
+    Fetch *fetch = (Fetch *)request;
+    fetch->offset += count;
+    fetch->sink.write(fetch->sink.done.data, bytes, count);
+}
+
+static void end(Fetch *fetch, const GError *error)
+{
+    done_call(fetch->sink.done, error);
+    request_clear(&fetch->request);
+    object_unref(fetch->object);
+    g_free(fetch->link);
+    g_free(fetch);
+}
+
+static void begin(Fetch *fetch);
+
+static void link_found(void *data, const GError *error)
+{
+    if (error)
+        end(data, error);
+    else
+        begin(data);
+}
+
+/* The Hub counts each redirect that it gives against a small quota, so there one request finds the
+ * link for all ranges of a file. */
+static void begin(Fetch *fetch)
+{
+    Link link = links_get(fetch->links, fetch->object);
+    g_free(fetch->link);
+    fetch->link = link.url;
+    if (!link.url && is_on_hub(fetch))
+        links_find(fetch->links, fetch->request.service, fetch->object, (Done){link_found, fetch});
+    else
+        request_start(&fetch->request, link.url ? &link : NULL);
+}
+
+static void finish(Request *request, const GError *error)
+{
+    Fetch *fetch = (Fetch *)request;
+    if (fetch->link && (error || !request->link.url))
+        links_drop(fetch->links, fetch->object, fetch->link);
+    else if (!error && request->link.url && g_strcmp0(request->link.url, fetch->link) != 0)
+        links_put(fetch->links, fetch->object, &request->link);
+
+    bool link_expired = error && request->link.url && request->status / 100 == 4 &&
+                        !error_is(error, ERROR_UNAVAILABLE) && fetch->renewals++ < MAX_RENEWALS;
+    bool was_cut_short = !error && fetch->offset < fetch->end; /* some servers cap a range */
+    if (link_expired || was_cut_short) {
+        begin(fetch);
+        return;
+    }
+    g_autoptr(GError) named = NULL;
+    if (error)
+        fail(&named, error->code, "%s: %s", fetch->object->uri, error->message);
+    end(fetch, named);
+}
+
+void fetch_start(Service *service, Links *links, Object *object, uint64_t offset, uint64_t length,
+                 Sink sink)
+{
+    static const RequestHandler handler = {prepare, accept_range, receive, finish};
+    Fetch *fetch = g_new(Fetch, 1);
+    *fetch = (Fetch){
+        .request = {.service = service, .handler = &handler, .object = object},
+        .links = links,
+        .object = object_ref(object),
+        .offset = offset,
+        .end = offset + length,
+        .sink = sink,
+    };
+    fetch->request.via_link = is_on_hub(fetch);
+    begin(fetch);
+}

@@ -1,0 +1,119 @@
+/* request.h - one question to a server, asked until it is answered: retries, redirects and
+ * deadlines. Threads: any thread may start a request. Its handler, and its service's hooks, run on
+ * the network thread. */
+#pragma once
+
+#include "base/async.h"
+#include "base/object.h"
+#include "store/http/credential_cache.h"
+#include "store/http/retry_policy.h"
+#include "store/uri/pattern.h"
+
+typedef struct Request Request;
+typedef struct Service Service;
+
+/* How one kind of server is spoken to. */
+struct Service {
+    Client *client;
+
+    /* Where request->grant comes from. NULL for a service that needs none. */
+    CredentialCache *(*lease)(Service *service, const Object *object, GError **error);
+    /* The URL of request->object, or of its listing. */
+    char *(*locate)(Service *service, const Request *request, GError **error);
+    /* Adds credentials. Called only for a URL with the origin that `locate` gave. */
+    void (*authorize)(Service *service, Request *request);
+    /* Learns from the headers of any response from that origin. May be NULL. */
+    void (*observe)(Service *service, const Request *request);
+    /* Learns from a refusal. True if the request should now fare better. May be NULL. */
+    bool (*adapt)(Service *service, Request *request);
+    /* Blocks, and tells whether `list` works at this URI. NULL: it always does. */
+    bool (*can_list)(Service *service, const char *uri);
+    /* Blocks, and appends at least those objects below `directory`, whose URI ends in a slash, that
+     * match `glob`; all if that is NULL. */
+    bool (*list)(Service *service, const Object *directory, const Glob *glob, GPtrArray *objects,
+                 GError **error);
+    /* Blocks, and gives `source` with the revision that it now stands for. May be NULL. */
+    Object *(*pin)(Service *service, const char *source, GError **error);
+};
+
+/* As `wanted`: all that comes. Unlike a count, this starts afresh with each try. */
+#define WHOLE_BODY UINT64_MAX
+
+typedef struct {
+    /* Adds headers before each try. May be NULL. */
+    void (*prepare)(Request *request);
+    /* Checks a 2xx response's headers, and sets `skip` and `wanted`. */
+    bool (*accept)(Request *request, GError **error);
+    /* Takes the wanted bytes. NULL: they collect in `body`. */
+    void (*receive)(Request *request, const uint8_t *bytes, size_t count);
+    /* Called once, while the last response's headers can still be read. It may start the request
+     * again, or free it. The message does not name the object. */
+    void (*finish)(Request *request, const GError *error);
+} RequestHandler;
+
+/* Where redirects led. It may be signed, so it is never shown. */
+typedef struct {
+    char *url;
+    bool public_only;
+} Link;
+
+/* The caller zeroes it, and fills the first group. */
+struct Request {
+    Transfer transfer;
+
+    Service *service;
+    const RequestHandler *handler;
+    const Object *object; /* its URI, revision and confinement */
+    const char *api;      /* for Service.locate: asks this, rather than for the object's bytes */
+    const char *method;   /* for S3, where it is not GET or HEAD */
+    const char *query;    /* with that: canonical, to follow the object's URL; may be NULL */
+    GBytes *payload;      /* with that; may be NULL */
+    const char *payload_hash; /* its SHA-256, in hex */
+    bool head;
+    bool stays_home; /* a redirect to another origin is accepted as the answer, not followed */
+    bool via_link;   /* every try starts at the link, not the first only */
+
+    /* The try under way. */
+    Grant *grant;
+    char *home;            /* the URL that the service gave */
+    Link link;             /* if it has a URL, that is asked instead */
+    unsigned generation;   /* for the service: the state of its settings when it authorized */
+    unsigned guarded_port; /* the URL's, if its address must be public; else 0 */
+    long status;           /* 0 until a response has come */
+    uint64_t skip, wanted;
+    GString *body; /* also the start of a refusal's; may be NULL */
+
+    /* The rest is request.c's and exchange.c's own. */
+    struct curl_slist *headers;
+    GError *error;
+    CredentialCache *lease;
+    unsigned credential_cache_round;
+    bool accepted, is_odd, has_timed_out;
+    uint64_t surplus, sent;
+    unsigned odd_answers, redirects, adaptations, renewals;
+    RetryPolicy patience;
+};
+
+/* Starts at `link`, which it copies, or at the service's own URL if that is NULL. A request that is
+ * started again keeps its deadline. */
+void request_start(Request *request, const Link *link);
+
+void request_clear(Request *request);
+
+/* Starts a request whose handler reports to `latch`, waits for it, and clears it. Returns its body,
+ * or an error that names its object. Not on the network thread. */
+GString *request_wait(Request *request, Latch *latch, GError **error);
+
+/* As RequestHandler.accept: takes whatever body comes. */
+bool request_accept_all(Request *request, GError **error);
+
+/* For `prepare` and `authorize`. A value with a line break fails the request. */
+void request_add_header(Request *request, const char *name, const char *value);
+const char *request_url(const Request *request);
+bool request_is_at_first_server(const Request *request);
+
+/* For `adapt`: the server may have refused request->grant. True if another is worth a try. */
+bool request_renew(Request *request, Blame blame);
+
+/* A header of the response, or NULL. It lasts until the handler returns. */
+const char *request_header(const Request *request, const char *name);

@@ -1,0 +1,288 @@
+#include "store/hub/hub.h"
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "base/json.h"
+#include "base/shared.h"
+#include "store/http/document.h"
+
+#include <string.h>
+
+typedef struct {
+    Service service;
+    char *token_path;
+    CredentialCache *account;
+} Hub;
+
+typedef struct {
+    Grant grant;
+    Url *endpoint;
+    char *authorization; /* NULL if there is no token */
+} Account;
+
+/* The parts of a URI. */
+typedef struct {
+    const char *kind; /* "datasets", "spaces" or "models" */
+    char *repository;
+    char *revision;   /* escaped */
+    const char *path; /* points into the URI */
+} Place;
+
+static void place_clear(Place *place)
+{
+    g_free(place->repository);
+    g_free(place->revision);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+
+static const char *take_kind(const char **text)
+{
+    static const char *const kinds[] = {"datasets", "spaces", "models"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (g_str_has_prefix(*text, kinds[i]) && (*text)[strlen(kinds[i])] == '/') {
+            *text += strlen(kinds[i]) + 1;
+            return kinds[i];
+        }
+    }
+    return "models";
+}
+
+/* Two kinds of revision may be written with their slashes; any other has them as %2F. */
+static char *take_revision(const char **text)
+{
+    if (**text != '@')
+        return g_strdup("main");
+    const char *start = *text + 1;
+    const char *last = start;
+    if (g_str_has_prefix(start, "refs/pr/") || g_str_has_prefix(start, "refs/convert/"))
+        last = strchr(start + strlen("refs/"), '/') + 1;
+    *text = strchrnul(last, '/');
+    return g_uri_unescape_segment(start, *text, NULL);
+}
+
+static bool parse_place(const Object *object, Place *place, GError **error)
+{
+    const char *at = object->uri + strlen("hf://");
+    place->kind = take_kind(&at);
+    size_t owner = strcspn(at, "/@");
+    size_t name = at[owner] == '/' ? strcspn(at + owner + 1, "/@") : 0;
+    g_autofree char *repository = g_strndup(at, name ? owner + 1 + name : 0);
+    at += strlen(repository);
+    g_autofree char *named = take_revision(&at);
+    place->path = at + (*at == '/');
+    const char *revision = object->revision ? object->revision : named;
+    if (!owner || !name || !revision || !*revision || path_climbs(revision) ||
+        path_climbs(object->uri))
+        return fail(error, ERROR_INVALID,
+                    "not of the form hf://datasets/OWNER/NAME[@REVISION]/PATH");
+
+    place->repository = g_uri_escape_string(repository, "/", false);
+    place->revision = g_uri_escape_string(revision, NULL, false);
+    return true;
+}
+
+/* `path` is an API's, or else a whole URL that a response gave. */
+static char *url_of(const Request *request, const char *path, GError **error)
+{
+    const Url *endpoint = ((const Account *)request->grant)->endpoint;
+    if (path[0] == '/')
+        return g_strconcat(endpoint->origin, endpoint->path,
+                           path + g_str_has_suffix(endpoint->path, "/"), NULL);
+
+    /* A mirror passes on links that name the real Hub. The token goes to the endpoint only. */
+    g_autoptr(Url) url = url_parse(NULL, path);
+    if (!url) {
+        fail(error, ERROR_INVALID, "the link to the next page is not a valid URL");
+        return NULL;
+    }
+    return g_strconcat(endpoint->origin, url->path, "?", url->query, NULL);
+}
+
+static char *locate(Service *, const Request *request, GError **error)
+{
+    if (request->api)
+        return url_of(request, request->api, error);
+    g_auto(Place) place = {};
+    if (!parse_place(request->object, &place, error))
+        return NULL;
+    if (!*place.path) {
+        fail(error, ERROR_NOT_FOUND, "is a repository, not a file");
+        return NULL;
+    }
+    g_autoptr(GString) path = g_string_new(NULL);
+    if (!g_str_equal(place.kind, "models"))
+        g_string_append_printf(path, "/%s", place.kind);
+    g_string_append_printf(path, "/%s/resolve/%s/", place.repository, place.revision);
+    g_string_append_uri_escaped(path, place.path, "/", false);
+    return url_of(request, path->str, error);
+}
+
+static void account_clear(void *data)
+{
+    Account *account = data;
+    url_free(account->endpoint);
+    g_free(account->authorization);
+}
+
+static Grant *load_account(void *token_path, const Grant *, GError **error)
+{
+    g_autoptr(Url) endpoint =
+        url_parse(NULL, either(environment_get("HF_ENDPOINT"), "https://huggingface.co"));
+    if (!endpoint) {
+        fail(error, ERROR_INVALID, "HF_ENDPOINT must start with http:// or https://");
+        return NULL;
+    }
+    const char *given = environment_get("HF_TOKEN");
+    g_autofree char *token =
+        given ? g_strstrip(g_strdup(given)) : read_settings_file(token_path, error);
+    if (!token)
+        return NULL;
+    Account *account = shared_new(sizeof *account);
+    account->grant.clear = account_clear;
+    account->grant.advice = *token ? "check the name, and that the token's account has access"
+                                   : "check the name; a private or gated repository needs HF_TOKEN";
+    account->endpoint = g_steal_pointer(&endpoint);
+    account->authorization = *token ? g_strconcat("Bearer ", token, NULL) : NULL;
+    return &account->grant;
+}
+
+static CredentialCache *lease(Service *service, const Object *, GError **)
+{
+    return ((Hub *)service)->account;
+}
+
+static void authorize(Service *, Request *request)
+{
+    const Account *account = (Account *)request->grant;
+    if (account->authorization)
+        request_add_header(request, "Authorization", account->authorization);
+}
+
+static bool adapt(Service *, Request *request)
+{
+    return (request->status == 401 || request->status == 403) &&
+           request_renew(request, BLAME_SURELY);
+}
+
+static bool damaged(const Object *about, GError **error)
+{
+    return fail(error, ERROR_INVALID, "%s: the Hub sent a damaged answer", about->uri);
+}
+
+static Object *pin(Service *service, const char *source, GError **error)
+{
+    Object pinned = {.uri = source};
+    g_auto(Place) place = {};
+    if (!parse_place(&pinned, &place, error)) {
+        g_prefix_error(error, "%s: ", source);
+        return NULL;
+    }
+    g_autofree char *api = g_strdup_printf("/api/%s/%s/revision/%s?expand=sha&expand=lastModified",
+                                           place.kind, place.repository, place.revision);
+    g_autoptr(GString) text = document_get(service, &pinned, api, NULL, error);
+    if (!text)
+        return NULL;
+
+    g_autoptr(json_t) info = json_loadb(text->str, text->len, 0, NULL);
+    pinned.revision = json_string_value(json_object_get(info, "sha"));
+    if (!pinned.revision) {
+        damaged(&pinned, error);
+        return NULL;
+    }
+    const char *date = json_string_value(json_object_get(info, "lastModified"));
+    g_autoptr(GDateTime) time = date ? g_date_time_new_from_iso8601(date, NULL) : NULL;
+    if (time)
+        pinned.mtime = timespec_to_nanos((struct timespec){.tv_sec = g_date_time_to_unix(time)});
+    return object_new(&pinned);
+}
+
+static bool add_entry(const Object *directory, const Place *place, json_t *entry,
+                      GPtrArray *objects)
+{
+    const char *type;
+    const char *path;
+    const char *hash;
+    json_int_t size;
+    if (json_unpack(entry, "{s:s}", "type", &type) != 0)
+        return false;
+    if (!g_str_equal(type, "file"))
+        return true;
+    if (json_unpack(entry, "{s:s, s:s, s:I}", "path", &path, "oid", &hash, "size", &size) != 0 ||
+        size < 0 || !g_str_has_prefix(path, place->path))
+        return false;
+
+    /* A large file's own "oid" is that of the pointer that stands for it in Git. */
+    const char *content = json_string_value(json_object_get(json_object_get(entry, "lfs"), "oid"));
+    g_autofree char *etag = g_strconcat("\"", content ? content : hash, "\"", NULL);
+    g_autofree char *uri = g_strconcat(directory->uri, path + strlen(place->path), NULL);
+    Object object = *directory;
+    object.uri = uri;
+    object.etag = etag;
+    object.size = size;
+    g_ptr_array_add(objects, object_new(&object));
+    return true;
+}
+
+static char *next_page(const char *links)
+{
+    g_autoptr(GRegex) next = g_regex_new("<([^>]*)>[^,<]*rel=\"?next", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return links && g_regex_match(next, links, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static bool list(Service *service, const Object *directory, const Glob *glob, GPtrArray *objects,
+                 GError **error)
+{
+    g_auto(Place) place = {};
+    if (!parse_place(directory, &place, error)) {
+        g_prefix_error(error, "%s: ", directory->uri);
+        return false;
+    }
+    g_autofree char *folder = g_strndup(place.path, MAX(strlen(place.path), 1) - 1);
+    g_autofree char *escaped = g_uri_escape_string(folder, NULL, false);
+    char *api = g_strdup_printf("/api/%s/%s/tree/%s%s%s?recursive=%s", place.kind, place.repository,
+                                place.revision, *escaped ? "/" : "", escaped,
+                                !glob || glob_is_deep(glob) ? "true" : "false");
+
+    g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    while (api) {
+        if (!g_hash_table_add(asked, api))
+            return damaged(directory, error);
+        g_autofree char *links = NULL;
+        g_autoptr(GString) text = document_get(service, directory, api, &links, error);
+        if (!text)
+            return false;
+        g_autoptr(json_t) entries = json_loadb(text->str, text->len, 0, NULL);
+        if (!json_is_array(entries))
+            return damaged(directory, error);
+        for (size_t i = 0; i < json_array_size(entries); i++)
+            if (!add_entry(directory, &place, json_array_get(entries, i), objects))
+                return damaged(directory, error);
+        api = next_page(links);
+    }
+    return true;
+}
+
+Service *hub_new(Client *client)
+{
+    g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "huggingface", NULL);
+    g_autofree char *home = environment_path("HF_HOME", cache);
+    g_autofree char *token_path = g_build_filename(home, "token", NULL);
+    Hub *hub = g_new(Hub, 1);
+    *hub = (Hub){
+        .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
+                    .adapt = adapt, .list = list, .pin = pin},
+        .token_path = environment_path("HF_TOKEN_PATH", token_path),
+    };
+    hub->account = credential_cache_new(client, load_account, hub->token_path);
+    return &hub->service;
+}
+
+void hub_free(Service *service)
+{
+    Hub *hub = (Hub *)service;
+    g_free(hub->token_path);
+    credential_cache_free(hub->account);
+    g_free(hub);
+}

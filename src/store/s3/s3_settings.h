@@ -1,0 +1,15 @@
+/* s3_settings.h - how rowfs reaches a bucket at this moment, for a client that is to do the same.
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    char *endpoint; /* without the bucket; NULL: Amazon's */
+    char *region;
+    char *addressing_style;        /* "virtual" or "path" */
+    char *key_id, *secret, *token; /* each may be NULL; with no key_id, access is anonymous */
+} S3Settings;
+
+void s3_settings_free(S3Settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(S3Settings, s3_settings_free)

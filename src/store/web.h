@@ -1,7 +1,0 @@
-/* web.h - plain HTTP(S) servers, and Azure Blob Storage, which is one with listings. */
-#pragma once
-
-#include "store/request.h"
-
-Service *web_new(Client *client);
-void web_free(Service *service);
