@@ -1,9 +1,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DFUSE_USE_VERSION=314 -DG_LOG_DOMAIN='"rowfs"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
 	-I$(srcdir)/src -I$(srcdir) \
-	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(LIBARCHIVE_CFLAGS) \
-	$(LIBBROTLIDEC_CFLAGS) $(LIBCRYPTO_CFLAGS) $(LIBCURL_CFLAGS) $(LIBEDIT_CFLAGS) \
-	$(LIBEXPAT_CFLAGS) $(LIBZSTD_CFLAGS))
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(FUSE_CFLAGS) $(EDIT_CFLAGS))
 AM_CFLAGS = -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(MODE_CFLAGS)
 LDADD = librowfs-core.a $(DEPS_LIBS)
@@ -14,7 +12,7 @@ EXTRA_DIST = LICENSE $(sql_files) $(man_MANS:=.scd) $(man_part_files)
 ## The command
 
 bin_PROGRAMS = rowfs
-rowfs_LDADD = $(LDADD) $(FUSE_LIBS)
+rowfs_LDADD = $(LDADD) $(FUSE_LIBS) $(EDIT_LIBS)
 rowfs_SOURCES = \
 	src/cli/cell.c src/cli/cell.h \
 	src/cli/cli.c src/cli/cli.h \
@@ -376,7 +374,6 @@ librowfs_core_a_SOURCES = \
 	src/base/lock.c src/base/lock.h \
 	src/base/number.c src/base/number.h \
 	src/base/object.c src/base/object.h \
-	src/base/on_demand.c src/base/on_demand.h \
 	src/base/parallel.c src/base/parallel.h \
 	src/base/pool.c src/base/pool.h \
 	src/base/progress.h \
@@ -412,7 +409,7 @@ check_PROGRAMS = \
 	tests/unit/test-catalog tests/unit/test-codec tests/unit/test-store-requests \
 	tests/unit/test-store-rules tests/unit/test-unit tests/unit/test-cache tests/unit/test-presign
 
-ENCODER_LIBS = -lbrotlienc -llz4 -lsnappy $(LIBZSTD_LIBS)
+ENCODER_LIBS = -lbrotlienc -llz4 -lsnappy
 tests_unit_test_codec_SOURCES = tests/unit/test-codec.c tests/unit/packed.c tests/unit/packed.h
 tests_unit_test_codec_LDADD = $(LDADD) $(ENCODER_LIBS)
 tests_unit_test_unit_SOURCES = tests/unit/test-unit.c tests/unit/packed.c tests/unit/packed.h
@@ -425,8 +422,7 @@ noinst_PROGRAMS = bench-link bench-read
 bench_link_SOURCES = \
 	contrib/bench/link/link.h contrib/bench/link/main.c \
 	contrib/bench/link/bucket.c contrib/bench/link/reply.c
-bench_link_LDADD = $(LDADD) -lssl $(LIBCRYPTO_LIBS)
-bench_read_LDADD = $(LDADD) $(LIBCURL_LIBS)
+bench_link_LDADD = $(LDADD) -lssl
 bench_read_SOURCES = \
 	contrib/bench/read/read.h contrib/bench/read/main.c contrib/bench/read/worker.c
 

@@ -13,28 +13,14 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb jansson libxxhash zlib])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb jansson libxxhash zlib libzstd
+                           libbrotlidec libarchive libcurl >= 7.88 libcrypto expat])
+PKG_CHECK_MODULES([EDIT], [libedit])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 AC_SEARCH_LIBS([sqrt], [m])
 AC_CHECK_LIB([xxhash], [XXH3_64bits_dispatch], [AC_DEFINE([HAVE_XXH3_64BITS_DISPATCH])])
-
-# These are loaded on demand, by the name that linking them would have recorded.
-AC_CHECK_TOOL([OBJDUMP], [objdump])
-AC_DEFUN([ROWFS_ON_DEMAND], [
-    PKG_CHECK_MODULES([$1], [$2 $3])
-    link=$($CC -B"$($PKG_CONFIG --variable=libdir $2)" -print-file-name=m4_tolower([$1]).so)
-    file=$($OBJDUMP -p "$link" | sed -n 's/^ *SONAME *//p')
-    AS_IF([test -z "$file"], [AC_MSG_ERROR([$link is missing])])
-    AC_DEFINE_UNQUOTED([$1_FILE], ["$file"])])
-ROWFS_ON_DEMAND([LIBARCHIVE], [libarchive])
-ROWFS_ON_DEMAND([LIBBROTLIDEC], [libbrotlidec])
-ROWFS_ON_DEMAND([LIBCRYPTO], [libcrypto])
-ROWFS_ON_DEMAND([LIBCURL], [libcurl], [>= 7.88])
-ROWFS_ON_DEMAND([LIBEDIT], [libedit])
-ROWFS_ON_DEMAND([LIBEXPAT], [expat])
-ROWFS_ON_DEMAND([LIBZSTD], [libzstd])
 
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
 AS_IF([test -z "$SCDOC"], [AC_MSG_ERROR([scdoc, which builds the man pages, is missing])])

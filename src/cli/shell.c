@@ -1,7 +1,6 @@
 #include "cli/shell.h"
 
 #include "base/io.h"
-#include "base/on_demand.h"
 
 #include <editline/readline.h>
 #include <fcntl.h>
@@ -17,9 +16,9 @@ static char *open_history(void)
     char *path = g_build_filename(directory, "sql-history", NULL);
     g_mkdir_with_parents(directory, 0700);
     g_auto(Fd) made = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    LIBEDIT(using_history)();
-    LIBEDIT(stifle_history)(HISTORY_LINES);
-    LIBEDIT(read_history)(path);
+    using_history();
+    stifle_history(HISTORY_LINES);
+    read_history(path);
     return path;
 }
 
@@ -28,8 +27,8 @@ static void remember(const char *line, const char *history)
 {
     if (!*line || g_regex_match_simple("://[^']*[@?]", line, G_REGEX_RAW, 0))
         return;
-    LIBEDIT(add_history)(line);
-    LIBEDIT(write_history)(history);
+    add_history(line);
+    write_history(history);
 }
 
 static volatile sig_atomic_t is_cancelled;
@@ -45,7 +44,7 @@ static char *read_line(const char *prompt)
     struct sigaction usual;
     is_cancelled = false;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = cancel}, &usual);
-    char *line = LIBEDIT(readline)(prompt);
+    char *line = readline(prompt);
     sigaction(SIGINT, &usual, NULL);
     if (!line)
         puts("");
@@ -62,7 +61,7 @@ static bool is_foreign_command(const char *line)
 void shell_run(Engine *engine)
 {
     setlocale(LC_CTYPE, "");
-    *LIBEDIT(rl_inhibit_completion) = true;
+    rl_inhibit_completion = true;
     g_autofree char *history = open_history();
     g_autoptr(GString) script = g_string_new(NULL);
     for (bool more = true; more;) {

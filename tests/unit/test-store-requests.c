@@ -45,7 +45,7 @@ static void *serve_one_connection(void *data)
 
 static void use_made_up_names(Service *, Request *request)
 {
-    LIBCURL(easy_setopt)(request->transfer.easy, CURLOPT_RESOLVE, made_up_names);
+    curl_easy_setopt(request->transfer.easy, CURLOPT_RESOLVE, made_up_names);
 }
 
 static void assert_denied(Service *service, const Object *object)
@@ -61,7 +61,7 @@ static void test_a_confined_name_cannot_lead_to_a_private_address(void)
     Listener listener = listen_on_loopback();
     g_autofree char *entry = g_strdup_printf("public.test:%u:127.0.0.1", listener.port);
     g_autofree char *uri = g_strdup_printf("http://public.test:%u/a", listener.port);
-    made_up_names = LIBCURL(slist_append)(NULL, entry);
+    made_up_names = curl_slist_append(NULL, entry);
     Client client;
     client_init(&client, NULL, 1);
     Service *web = web_new(&client);
@@ -81,7 +81,7 @@ static void test_a_confined_name_cannot_lead_to_a_private_address(void)
     pthread_join(server, &questions);
     g_assert_cmpuint(GPOINTER_TO_SIZE(questions), ==, 1);
 
-    LIBCURL(slist_free_all)(made_up_names);
+    curl_slist_free_all(made_up_names);
     close(listener.fd);
 }
 

@@ -176,13 +176,13 @@ static char *authorization(Signer *signer, const Signing *signing, const char *c
 {
     struct curl_slist *headers = NULL;
     for (; lines && *lines; lines++)
-        headers = LIBCURL(slist_append)(headers, *lines);
+        headers = curl_slist_append(headers, *lines);
     headers = signer_sign(signer, signing, SIGV4_EMPTY_HASH, headers);
     const struct curl_slist *last = headers;
     while (last->next)
         last = last->next;
     char *line = g_strdup(last->data);
-    LIBCURL(slist_free_all)(headers);
+    curl_slist_free_all(headers);
     return line;
 }
 

@@ -1,7 +1,6 @@
 #include "import/scan/sequential_reader.h"
 
 #include "base/error.h"
-#include "base/on_demand.h"
 #include "base/units.h"
 
 #include <archive.h>
@@ -121,7 +120,7 @@ static bool fail_filter(SequentialReader *feed, GError **error)
         g_propagate_error(error, g_steal_pointer(&feed->filter_error));
         return false;
     }
-    const char *cause = LIBARCHIVE(error_string)(feed->filter);
+    const char *cause = archive_error_string(feed->filter);
     if (cause && strstr(cause, "requires too much memory"))
         return fail(error, ERROR_UNSUPPORTED,
                     "its zstd window is over 128 MiB; decompress it with 'zstd -d --long=31'");
@@ -131,7 +130,7 @@ static bool fail_filter(SequentialReader *feed, GError **error)
 
 static bool read_filter(SequentialReader *feed, size_t *size, GError **error)
 {
-    la_ssize_t count = LIBARCHIVE(read_data)(feed->filter, feed->decoded, COMPRESSED_CHUNK);
+    la_ssize_t count = archive_read_data(feed->filter, feed->decoded, COMPRESSED_CHUNK);
     *size = MAX(count, 0);
     return count >= 0 || fail_filter(feed, error);
 }
@@ -177,11 +176,11 @@ static bool start_decoder(SequentialReader *feed, int compressor, GError **error
                fail(error, ERROR_FAILED, "cannot start zlib");
     }
     struct archive_entry *entry;
-    feed->filter = LIBARCHIVE(read_new)();
-    LIBARCHIVE(read_support_filter_by_code)(feed->filter, compressor);
-    LIBARCHIVE(read_support_format_raw)(feed->filter);
-    return (LIBARCHIVE(read_open)(feed->filter, feed, NULL, on_filter_read, NULL) == ARCHIVE_OK &&
-            LIBARCHIVE(read_next_header)(feed->filter, &entry) == ARCHIVE_OK) ||
+    feed->filter = archive_read_new();
+    archive_read_support_filter_by_code(feed->filter, compressor);
+    archive_read_support_format_raw(feed->filter);
+    return (archive_read_open(feed->filter, feed, NULL, on_filter_read, NULL) == ARCHIVE_OK &&
+            archive_read_next_header(feed->filter, &entry) == ARCHIVE_OK) ||
            fail_filter(feed, error);
 }
 
@@ -214,7 +213,7 @@ void sequential_reader_free(SequentialReader *feed)
     if (feed->gzip)
         inflateEnd(feed->gzip);
     if (feed->filter) /* or the call would load the library */
-        LIBARCHIVE(read_free)(feed->filter);
+        archive_read_free(feed->filter);
     g_clear_error(&feed->filter_error);
     g_free(feed->gzip);
     g_free(feed->decoded);

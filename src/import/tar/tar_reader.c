@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "base/on_demand.h"
 #include "import/scan/sequential_reader.h"
 #include "read/codec/sparse.h"
 
@@ -49,7 +48,7 @@ static la_int64_t on_skip(struct archive *, void *data, la_int64_t count)
 
 static uint64_t position(const TarReader *reader)
 {
-    return LIBARCHIVE(filter_bytes)(reader->archive, 0);
+    return archive_filter_bytes(reader->archive, 0);
 }
 
 static bool fail_archive(TarReader *reader, GError **error)
@@ -60,7 +59,7 @@ static bool fail_archive(TarReader *reader, GError **error)
     }
     if (reader->chunk.size == 0)
         return fail(error, ERROR_INVALID, "the archive is truncated");
-    const char *cause = LIBARCHIVE(error_string)(reader->archive);
+    const char *cause = archive_error_string(reader->archive);
     return fail(error, ERROR_INVALID, "the archive is damaged%s%s", cause ? ": " : "",
                 cause ? cause : "");
 }
@@ -77,13 +76,13 @@ TarReader *tar_reader_open(Scan *scan, GError **error)
     *reader = (TarReader){
         .scan = scan,
         .feed = feed,
-        .archive = LIBARCHIVE(read_new)(),
+        .archive = archive_read_new(),
         .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
         .name = g_string_new(NULL),
         .small = g_byte_array_sized_new(BLOCK_SIZE),
     };
-    LIBARCHIVE(read_support_format_tar)(reader->archive);
-    if (LIBARCHIVE(read_open2)(reader->archive, reader, NULL, on_read, on_skip, NULL) == ARCHIVE_OK)
+    archive_read_support_format_tar(reader->archive);
+    if (archive_read_open2(reader->archive, reader, NULL, on_read, on_skip, NULL) == ARCHIVE_OK)
         return g_steal_pointer(&reader);
 
     if (reader->sequential_reader_error)
@@ -95,7 +94,7 @@ TarReader *tar_reader_open(Scan *scan, GError **error)
 
 void tar_reader_free(TarReader *reader)
 {
-    LIBARCHIVE(read_free)(reader->archive);
+    archive_read_free(reader->archive);
     sequential_reader_free(reader->feed);
     freelocale(reader->c_locale);
     descriptor_clear(&reader->entry.data);
@@ -115,7 +114,7 @@ static bool is_copying(const TarReader *reader)
 static bool read_header(TarReader *reader, struct archive_entry **header, GError **error)
 {
     locale_t users = uselocale(reader->c_locale);
-    int status = LIBARCHIVE(read_next_header)(reader->archive, header);
+    int status = archive_read_next_header(reader->archive, header);
     uselocale(users);
 
     if (status == ARCHIVE_EOF && !reader->sequential_reader_error) {
@@ -123,9 +122,9 @@ static bool read_header(TarReader *reader, struct archive_entry **header, GError
         return true;
     }
     /* Other warnings are harmless, but a lost pax record may have held the name or the size. */
-    const char *warning = status == ARCHIVE_WARN ? LIBARCHIVE(error_string)(reader->archive) : NULL;
+    const char *warning = status == ARCHIVE_WARN ? archive_error_string(reader->archive) : NULL;
     bool usable = status == ARCHIVE_OK || (warning && !strstr(warning, "malformed"));
-    return (usable && LIBARCHIVE(entry_pathname)(*header)) || fail_archive(reader, error);
+    return (usable && archive_entry_pathname(*header)) || fail_archive(reader, error);
 }
 
 static bool copy_data(TarReader *reader, uint64_t *count, GError **error)
@@ -135,7 +134,7 @@ static bool copy_data(TarReader *reader, uint64_t *count, GError **error)
         const void *bytes;
         size_t size;
         la_int64_t offset;
-        int status = LIBARCHIVE(read_data_block)(reader->archive, &bytes, &size, &offset);
+        int status = archive_read_data_block(reader->archive, &bytes, &size, &offset);
         if (status != ARCHIVE_OK)
             return status == ARCHIVE_EOF || fail_archive(reader, error);
         if (!scan_copy_write(reader->scan, bytes, size, error))
@@ -177,7 +176,7 @@ static void keep_if_at_hand(TarReader *reader, uint64_t size)
 static bool skip_stored(TarReader *reader, uint64_t stored, GError **error)
 {
     uint64_t start = position(reader);
-    if (LIBARCHIVE(read_data_skip)(reader->archive) != ARCHIVE_OK)
+    if (archive_read_data_skip(reader->archive) != ARCHIVE_OK)
         return fail_archive(reader, error);
     if (position(reader) - start != (stored + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE)
         return fail(error, ERROR_INVALID, "its size and its data disagree");
@@ -188,12 +187,11 @@ static bool skip_stored(TarReader *reader, uint64_t stored, GError **error)
 /* NULL for a file without holes. */
 static GBytes *sparse_map(struct archive_entry *header, uint64_t *stored)
 {
-    if (LIBARCHIVE(entry_sparse_reset)(header) == 0)
+    if (archive_entry_sparse_reset(header) == 0)
         return NULL;
     GByteArray *map = g_byte_array_new();
     *stored = 0;
-    for (la_int64_t at, length;
-         LIBARCHIVE(entry_sparse_next)(header, &at, &length) == ARCHIVE_OK;) {
+    for (la_int64_t at, length; archive_entry_sparse_next(header, &at, &length) == ARCHIVE_OK;) {
         if (length > 0)
             sparse_add_extent(map, at, length, *stored);
         *stored += length;
@@ -203,7 +201,7 @@ static GBytes *sparse_map(struct archive_entry *header, uint64_t *stored)
 
 static bool read_data(TarReader *reader, struct archive_entry *header, GError **error)
 {
-    uint64_t length = LIBARCHIVE(entry_size)(header);
+    uint64_t length = archive_entry_size(header);
     uint64_t stored = length;
     g_autoptr(GBytes) map = sparse_map(header, &stored);
     if (!map && !is_copying(reader))
@@ -224,28 +222,28 @@ static bool read_data(TarReader *reader, struct archive_entry *header, GError **
 static bool read_entry(TarReader *reader, struct archive_entry *header, GError **error)
 {
     TarEntry *entry = &reader->entry;
-    struct timespec mtime = {LIBARCHIVE(entry_mtime)(header), LIBARCHIVE(entry_mtime_nsec)(header)};
+    struct timespec mtime = {archive_entry_mtime(header), archive_entry_mtime_nsec(header)};
     entry->node = (Node){
-        .path = g_string_assign(reader->name, LIBARCHIVE(entry_pathname)(header))->str,
-        .mode = LIBARCHIVE(entry_mode)(header),
+        .path = g_string_assign(reader->name, archive_entry_pathname(header))->str,
+        .mode = archive_entry_mode(header),
         .mtime = timespec_to_nanos(mtime),
-        .link = LIBARCHIVE(entry_symlink)(header),
+        .link = archive_entry_symlink(header),
     };
     if (S_ISLNK(entry->node.mode) && !(entry->node.link && *entry->node.link))
         return fail(error, ERROR_INVALID, "a symbolic link with no target");
 
     /* pax lets a hard link bring its own data. */
-    const char *hard_link = LIBARCHIVE(entry_hardlink)(header);
-    if (hard_link && LIBARCHIVE(entry_size)(header) == 0)
+    const char *hard_link = archive_entry_hardlink(header);
+    if (hard_link && archive_entry_size(header) == 0)
         entry->hard_link = hard_link;
     else if (hard_link)
-        entry->node.mode = S_IFREG | LIBARCHIVE(entry_perm)(header);
-    else if (LIBARCHIVE(entry_filetype)(header) == 0)
+        entry->node.mode = S_IFREG | archive_entry_perm(header);
+    else if (archive_entry_filetype(header) == 0)
         return fail(error, ERROR_UNSUPPORTED, "it began in another volume of the archive");
 
     if (S_ISREG(entry->node.mode) && !entry->hard_link)
         return read_data(reader, header, error);
-    return LIBARCHIVE(read_data_skip)(reader->archive) == ARCHIVE_OK || fail_archive(reader, error);
+    return archive_read_data_skip(reader->archive) == ARCHIVE_OK || fail_archive(reader, error);
 }
 
 /* Reads on after the last entry, which ended at `end`: that verifies a compressor's checksum. */

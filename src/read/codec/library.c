@@ -1,7 +1,5 @@
 #include "read/codec/library.h"
 
-#include "base/on_demand.h"
-
 #include <brotli/decode.h>
 #include <bzlib.h>
 #include <limits.h>
@@ -85,16 +83,16 @@ static void bzip2_close(void *state)
 
 static void *zstd_open(Codec)
 {
-    return LIBZSTD(createDStream)();
+    return ZSTD_createDStream();
 }
 
 static bool zstd_step(void *state, CodecSource *source, CodecOutput *output, GError **error)
 {
     ZSTD_inBuffer in = {source->next, source->available, 0};
     ZSTD_outBuffer out = {output->next, output->room, 0};
-    size_t status = LIBZSTD(decompressStream)(state, &out, &in);
-    if (LIBZSTD(isError)(status))
-        return codec_damaged(source->codec, LIBZSTD(getErrorName)(status), error);
+    size_t status = ZSTD_decompressStream(state, &out, &in);
+    if (ZSTD_isError(status))
+        return codec_damaged(source->codec, ZSTD_getErrorName(status), error);
     advance(source, in.pos, output, out.pos);
     output->ended = status == 0;
     return true;
@@ -102,21 +100,21 @@ static bool zstd_step(void *state, CodecSource *source, CodecOutput *output, GEr
 
 static void zstd_close(void *state)
 {
-    LIBZSTD(freeDStream)(state);
+    ZSTD_freeDStream(state);
 }
 
 static void *brotli_open(Codec)
 {
-    return LIBBROTLIDEC(CreateInstance)(NULL, NULL, NULL);
+    return BrotliDecoderCreateInstance(NULL, NULL, NULL);
 }
 
 static bool brotli_step(void *state, CodecSource *source, CodecOutput *output, GError **error)
 {
-    BrotliDecoderResult result = LIBBROTLIDEC(DecompressStream)(
+    BrotliDecoderResult result = BrotliDecoderDecompressStream(
         state, &source->available, &source->next, &output->room, &output->next, NULL);
     if (result == BROTLI_DECODER_RESULT_ERROR) {
-        BrotliDecoderErrorCode code = LIBBROTLIDEC(GetErrorCode)(state);
-        return codec_damaged(source->codec, LIBBROTLIDEC(ErrorString)(code), error);
+        BrotliDecoderErrorCode code = BrotliDecoderGetErrorCode(state);
+        return codec_damaged(source->codec, BrotliDecoderErrorString(code), error);
     }
     output->ended = result == BROTLI_DECODER_RESULT_SUCCESS;
     return true;
@@ -124,7 +122,7 @@ static bool brotli_step(void *state, CodecSource *source, CodecOutput *output, G
 
 static void brotli_close(void *state)
 {
-    LIBBROTLIDEC(DestroyInstance)(state);
+    BrotliDecoderDestroyInstance(state);
 }
 
 const CodecLibrary *codec_library(Codec codec)

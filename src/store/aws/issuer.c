@@ -52,7 +52,7 @@ static void finish(Request *request, const GError *error)
     Asking *asking = (Asking *)request;
     long sent = 0;
     if (request->transfer.easy)
-        LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_REQUEST_SIZE, &sent);
+        curl_easy_getinfo(request->transfer.easy, CURLINFO_REQUEST_SIZE, &sent);
     asking->question->was_reached = sent > 0;
     done_call(asking->done, error);
 }

@@ -52,9 +52,9 @@ void signer_free(Signer *signer)
 static Digest hmac(const void *key, size_t key_size, const char *text)
 {
     Digest digest;
-    const EVP_MD *hash = LIBCRYPTO(EVP_sha256)();
+    const EVP_MD *hash = EVP_sha256();
     const uint8_t *bytes = (const uint8_t *)text;
-    LIBCRYPTO(HMAC)(hash, key, (int)key_size, bytes, strlen(text), digest.bytes, NULL);
+    HMAC(hash, key, (int)key_size, bytes, strlen(text), digest.bytes, NULL);
     return digest;
 }
 
@@ -150,7 +150,7 @@ static Digest hash_request(const char *method, const char *url, const struct cur
         append_header(canonical, names, lines->pdata[i]);
     g_string_append_printf(canonical, "\n%s\n%s", names->str, payload_hash);
     Digest digest;
-    LIBCRYPTO(SHA256)((const uint8_t *)canonical->str, canonical->len, digest.bytes);
+    SHA256((const uint8_t *)canonical->str, canonical->len, digest.bytes);
     return digest;
 }
 
@@ -166,7 +166,7 @@ static struct curl_slist *with_header(struct curl_slist *headers, const char *na
                                       const char *value)
 {
     g_autofree char *line = g_strconcat(name, ": ", value, NULL);
-    return LIBCURL(slist_append)(headers, line);
+    return curl_slist_append(headers, line);
 }
 
 struct curl_slist *signer_sign(Signer *signer, const Signing *signing, const char *payload_hash,
@@ -215,7 +215,7 @@ char *signer_presign(Signer *signer, const Signing *signing, unsigned seconds)
 char *sigv4_hash(GBytes *payload)
 {
     Digest digest;
-    LIBCRYPTO(SHA256)(g_bytes_get_data(payload, NULL), g_bytes_get_size(payload), digest.bytes);
+    SHA256(g_bytes_get_data(payload, NULL), g_bytes_get_size(payload), digest.bytes);
     Hex text = hex(digest);
     return g_strdup(text.text);
 }

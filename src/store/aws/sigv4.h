@@ -1,8 +1,6 @@
 /* sigv4.h - AWS Signature Version 4. Threads: any thread may call. */
 #pragma once
 
-#include "base/on_demand.h"
-
 #include <curl/curl.h>
 
 #include <glib.h>

@@ -24,7 +24,7 @@ static bool redirects_abroad(const Request *request)
 
 static void read_status(Request *request)
 {
-    LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_RESPONSE_CODE, &request->status);
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_RESPONSE_CODE, &request->status);
     retry_policy_answered(&request->patience);
     if (request->service->observe && request_is_at_first_server(request))
         request->service->observe(request->service, request);
@@ -99,25 +99,25 @@ static bool has_header(const Request *request, const char *start)
 static void set_method(Request *request)
 {
     CURL *easy = request->transfer.easy;
-    LIBCURL(easy_setopt)(easy, CURLOPT_HTTPGET, 1L);
-    LIBCURL(easy_setopt)(easy, CURLOPT_NOBODY, (long)request->head);
-    LIBCURL(easy_setopt)(easy, CURLOPT_CUSTOMREQUEST, request->method);
-    LIBCURL(easy_setopt)(easy, CURLOPT_NOPROGRESS, (long)!request->payload);
+    curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(easy, CURLOPT_NOBODY, (long)request->head);
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, (long)!request->payload);
     if (!request->payload)
         return;
     size_t size;
     const void *bytes = g_bytes_get_data(request->payload, &size);
     if (!has_header(request, "Content-Type:"))
         request_add_header(request, "Content-Type", "application/octet-stream");
-    LIBCURL(easy_setopt)(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
-    LIBCURL(easy_setopt)(easy, CURLOPT_POSTFIELDS, size ? bytes : "");
-    LIBCURL(easy_setopt)(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
-    LIBCURL(easy_setopt)(easy, CURLOPT_XFERINFODATA, request);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, size ? bytes : "");
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, request);
 }
 
 static void reset_try(Request *request)
 {
-    g_clear_pointer(&request->headers, LIBCURL(slist_free_all));
+    g_clear_pointer(&request->headers, curl_slist_free_all);
     g_clear_pointer(&request->home, g_free);
     g_clear_pointer(&request->grant, grant_unref);
     if (request->body)
@@ -169,11 +169,11 @@ bool exchange_begin(Transfer *transfer)
         return false;
 
     CURL *easy = transfer->easy;
-    LIBCURL(easy_setopt)(easy, CURLOPT_URL, request_url(request));
-    LIBCURL(easy_setopt)(easy, CURLOPT_FRESH_CONNECT, (long)request->has_timed_out);
-    LIBCURL(easy_setopt)(easy, CURLOPT_HTTPHEADER, request->headers);
-    LIBCURL(easy_setopt)(easy, CURLOPT_WRITEFUNCTION, on_body);
-    LIBCURL(easy_setopt)(easy, CURLOPT_WRITEDATA, request);
+    curl_easy_setopt(easy, CURLOPT_URL, request_url(request));
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->has_timed_out);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
     service->client->requests++;
     return true;
 }
@@ -181,7 +181,7 @@ bool exchange_begin(Transfer *transfer)
 void exchange_end(Request *request, CURLcode result)
 {
     long status = 0;
-    LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_RESPONSE_CODE, &status);
     if (!request->error && !request->status && (result == CURLE_OK || status >= 400))
         read_status(request);
     /* When a route changes or a firewall forgets, all the connections that are kept fall silent. */

@@ -62,7 +62,7 @@ static int watch_socket(CURL *, curl_socket_t fd, int what, void *data, void *wa
     /* curl may have closed a watched socket, and got its number again. */
     if (!watched || epoll_ctl(net->epoll, EPOLL_CTL_MOD, fd, &event) != 0)
         epoll_ctl(net->epoll, EPOLL_CTL_ADD, fd, &event);
-    LIBCURL(multi_assign)(net->multi, fd, net);
+    curl_multi_assign(net->multi, fd, net);
     return 0;
 }
 
@@ -78,21 +78,21 @@ static CURL *take_handle(Net *net)
     if (net->spare_handles->len > 0)
         return g_ptr_array_steal_index(net->spare_handles, net->spare_handles->len - 1);
 
-    CURL *easy = LIBCURL(easy_init)();
-    LIBCURL(easy_setopt)(easy, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-    LIBCURL(easy_setopt)(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    CURL *easy = curl_easy_init();
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     /* HTTP/2 would put every range on one connection, and so at one connection's speed. */
-    LIBCURL(easy_setopt)(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    LIBCURL(easy_setopt)(easy, CURLOPT_BUFFERSIZE, (long)BUFFER_SIZE);
-    LIBCURL(easy_setopt)(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)BUFFER_SIZE);
-    LIBCURL(easy_setopt)(easy, CURLOPT_SHARE, net->sessions);
-    LIBCURL(easy_setopt)(easy, CURLOPT_PATH_AS_IS, 1L);
-    LIBCURL(easy_setopt)(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    LIBCURL(easy_setopt)(easy, CURLOPT_NOSIGNAL, 1L);
-    LIBCURL(easy_setopt)(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a hung name lookup */
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)BUFFER_SIZE);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)BUFFER_SIZE);
+    curl_easy_setopt(easy, CURLOPT_SHARE, net->sessions);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a hung name lookup */
     /* With a CA directory set, curl parses the whole bundle again for each connection. */
-    LIBCURL(easy_setopt)(easy, CURLOPT_CAPATH, NULL);
-    LIBCURL(easy_setopt)(easy, CURLOPT_PROXY_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
     return easy;
 }
 
@@ -111,7 +111,7 @@ static void end(Net *net, Transfer *transfer, CURLcode result)
 static void end_running(Net *net, Transfer *transfer, CURLcode result)
 {
     g_queue_unlink(&net->running, &transfer->link);
-    LIBCURL(multi_remove_handle)(net->multi, transfer->easy);
+    curl_multi_remove_handle(net->multi, transfer->easy);
     end(net, transfer, result);
 }
 
@@ -122,9 +122,9 @@ static void begin(Net *net, Transfer *transfer)
         end(net, transfer, CURLE_FAILED_INIT);
         return;
     }
-    LIBCURL(easy_setopt)(transfer->easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(transfer->easy, CURLOPT_PRIVATE, transfer);
     g_queue_push_tail_link(&net->running, &transfer->link);
-    if (LIBCURL(multi_add_handle)(net->multi, transfer->easy) != CURLM_OK)
+    if (curl_multi_add_handle(net->multi, transfer->easy) != CURLM_OK)
         end_running(net, transfer, CURLE_FAILED_INIT);
 }
 
@@ -196,10 +196,10 @@ static void end_expired(Net *net, int64_t now)
 static void act(Net *net, curl_socket_t fd, int events)
 {
     int count;
-    LIBCURL(multi_socket_action)(net->multi, fd, events, &count);
-    for (CURLMsg *message; (message = LIBCURL(multi_info_read)(net->multi, &count));) {
+    curl_multi_socket_action(net->multi, fd, events, &count);
+    for (CURLMsg *message; (message = curl_multi_info_read(net->multi, &count));) {
         char *transfer;
-        LIBCURL(easy_getinfo)(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
         end_running(net, (Transfer *)transfer, message->data.result);
     }
 }
@@ -247,24 +247,24 @@ static void *run(void *data)
 
 static void start(Net *net)
 {
-    CURLcode result = LIBCURL(global_init)(CURL_GLOBAL_DEFAULT);
+    CURLcode result = curl_global_init(CURL_GLOBAL_DEFAULT);
     if (result != CURLE_OK)
-        g_error("cannot set up libcurl: %s", LIBCURL(easy_strerror)(result));
+        g_error("cannot set up libcurl: %s", curl_easy_strerror(result));
     net->epoll = epoll_create1(EPOLL_CLOEXEC);
     net->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct epoll_event event = {.events = EPOLLIN, .data.fd = net->wakeup};
     if (epoll_ctl(net->epoll, EPOLL_CTL_ADD, net->wakeup, &event) != 0 ||
-        !(net->multi = LIBCURL(multi_init)()) || !(net->sessions = LIBCURL(share_init)()))
+        !(net->multi = curl_multi_init()) || !(net->sessions = curl_share_init()))
         g_error("cannot set up the network: %s", g_strerror(errno));
 
-    LIBCURL(share_setopt)(net->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
-    LIBCURL(multi_setopt)(net->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    LIBCURL(multi_setopt)(net->multi, CURLMOPT_SOCKETDATA, net);
-    LIBCURL(multi_setopt)(net->multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    LIBCURL(multi_setopt)(net->multi, CURLMOPT_TIMERDATA, net);
+    curl_share_setopt(net->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    curl_multi_setopt(net->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(net->multi, CURLMOPT_SOCKETDATA, net);
+    curl_multi_setopt(net->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(net->multi, CURLMOPT_TIMERDATA, net);
     /* The default shrinks with the transfers under way, and so closes connections in each lull. */
-    LIBCURL(multi_setopt)(net->multi, CURLMOPT_MAXCONNECTS, (long)net->max_transfers * 3 / 2);
-    net->spare_handles = g_ptr_array_new_with_free_func(LIBCURL(easy_cleanup));
+    curl_multi_setopt(net->multi, CURLMOPT_MAXCONNECTS, (long)net->max_transfers * 3 / 2);
+    net->spare_handles = g_ptr_array_new_with_free_func(curl_easy_cleanup);
     net->delayed = g_sequence_new(NULL);
     net->thread = thread_start("rowfs-net", run, net);
     net->started = true;
@@ -319,8 +319,8 @@ void net_free(Net *net)
 
         g_ptr_array_unref(net->spare_handles);
         g_sequence_free(net->delayed);
-        LIBCURL(multi_cleanup)(net->multi);
-        LIBCURL(share_cleanup)(net->sessions);
+        curl_multi_cleanup(net->multi);
+        curl_share_cleanup(net->sessions);
         close(net->wakeup);
         close(net->epoll);
     }

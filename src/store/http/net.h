@@ -3,8 +3,6 @@
  * Threads: any thread may submit. A transfer's callbacks all run on the network thread. */
 #pragma once
 
-#include "base/on_demand.h"
-
 #include <curl/curl.h>
 
 #include <glib.h>

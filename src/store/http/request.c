@@ -30,14 +30,13 @@ void request_add_header(Request *request, const char *name, const char *value)
     if (strpbrk(value, "\r\n") && !request->error)
         fail(&request->error, ERROR_INVALID, "the value for %s has a line break", name);
     g_autofree char *line = g_strconcat(name, ": ", value, NULL);
-    request->headers = LIBCURL(slist_append)(request->headers, line);
+    request->headers = curl_slist_append(request->headers, line);
 }
 
 const char *request_header(const Request *request, const char *name)
 {
     struct curl_header *header;
-    CURLHcode found =
-        LIBCURL(easy_header)(request->transfer.easy, name, 0, CURLH_HEADER, -1, &header);
+    CURLHcode found = curl_easy_header(request->transfer.easy, name, 0, CURLH_HEADER, -1, &header);
     return found == CURLHE_OK ? header->value : NULL;
 }
 
@@ -160,7 +159,7 @@ void request_start(Request *request, const Link *link)
 
 void request_clear(Request *request)
 {
-    LIBCURL(slist_free_all)(request->headers);
+    curl_slist_free_all(request->headers);
     g_clear_pointer(&request->grant, grant_unref);
     g_free(request->home);
     g_free(request->link.url);

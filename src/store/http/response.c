@@ -16,11 +16,11 @@
 /* curl's longer messages are left out: they can quote a proxy's URL with its password. */
 void response_explain_break(const Request *request, CURLcode result, GError **error)
 {
-    const char *cause = LIBCURL(easy_strerror)(result);
+    const char *cause = curl_easy_strerror(result);
     const char *url = request_url(request);
     ErrorCode code = ERROR_UNAVAILABLE;
     long tunnel = 0;
-    LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
     if (tunnel >= 300) {
         fail(error, tunnel < 500 ? ERROR_DENIED : ERROR_UNAVAILABLE,
              "the proxy refused to connect to %.*s (HTTP %ld)", (int)uri_root_length(url), url,
@@ -130,7 +130,7 @@ void response_explain_refusal(const Request *request, GError **error)
 int64_t response_asked_wait(const Request *request)
 {
     curl_off_t seconds = 0;
-    LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
     const char *limit = request->status == 429 ? request_header(request, "RateLimit") : NULL;
     const char *reset = limit ? strstr(limit, ";t=") : NULL;
     if (reset)
@@ -147,7 +147,7 @@ bool response_number(const Request *request, const char *header, uint64_t *numbe
 bool response_time(const Request *request, const char *header, int64_t *time)
 {
     const char *text = request_header(request, header);
-    time_t seconds = text ? LIBCURL(getdate)(text, NULL) : -1;
+    time_t seconds = text ? curl_getdate(text, NULL) : -1;
     if (seconds != -1)
         *time = timespec_to_nanos((struct timespec){.tv_sec = seconds});
     return seconds != -1;

@@ -45,7 +45,7 @@ const char *route_ca_bundle(const Request *request)
                                 request->service->client->ca_bundle);
     char *built_in = NULL;
     if (!chosen)
-        LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_CAINFO, &built_in);
+        curl_easy_getinfo(request->transfer.easy, CURLINFO_CAINFO, &built_in);
     return either(chosen, built_in);
 }
 
@@ -55,19 +55,19 @@ static void set_proxy_and_authorities(const Request *request)
     const Client *client = request->service->client;
     const char *bundle = route_ca_bundle(request);
     bool is_plain = g_str_has_prefix(request_url(request), "http:");
-    LIBCURL(easy_setopt)(easy, CURLOPT_PROXY, is_plain ? client->http_proxy : NULL);
-    LIBCURL(easy_setopt)(easy, CURLOPT_CAINFO, bundle);
-    LIBCURL(easy_setopt)(easy, CURLOPT_PROXY_CAINFO, bundle);
+    curl_easy_setopt(easy, CURLOPT_PROXY, is_plain ? client->http_proxy : NULL);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundle);
 }
 
 bool route_guard(Request *request)
 {
     CURL *easy = request->transfer.easy;
     set_proxy_and_authorities(request);
-    LIBCURL(easy_setopt)(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    LIBCURL(easy_setopt)(easy, CURLOPT_OPENSOCKETDATA, request);
-    LIBCURL(easy_setopt)(easy, CURLOPT_PREREQFUNCTION, check_peer);
-    LIBCURL(easy_setopt)(easy, CURLOPT_PREREQDATA, request);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, request);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, check_peer);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, request);
 
     const Object *object = request->object;
     bool public_only =
@@ -86,8 +86,8 @@ static bool is_private_hub(const Request *request)
 {
     char *peer = NULL;
     long port = 0;
-    LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
-    LIBCURL(easy_getinfo)(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
+    curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
     g_autoptr(Url) url = url_parse(NULL, request_url(request));
     return uri_scheme(request->object->uri) == SCHEME_HUB && request_is_at_first_server(request) &&
            port == url->port && host_is_private(peer);

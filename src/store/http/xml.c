@@ -1,7 +1,5 @@
 #include "store/http/xml.h"
 
-#include "base/on_demand.h"
-
 #include <expat.h>
 #include <string.h>
 
@@ -38,12 +36,12 @@ bool xml_walk(const GString *xml, XmlVisitor visit, void *data)
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     Walk walk = {visit, data, path, text};
-    XML_Parser parser = LIBEXPAT(ParserCreate)(NULL);
-    LIBEXPAT(SetUserData)(parser, &walk);
-    LIBEXPAT(SetElementHandler)(parser, open_element, close_element);
-    LIBEXPAT(SetCharacterDataHandler)(parser, add_text);
-    bool parsed = LIBEXPAT(Parse)(parser, xml->str, (int)xml->len, true) == XML_STATUS_OK;
-    LIBEXPAT(ParserFree)(parser);
+    XML_Parser parser = XML_ParserCreate(NULL);
+    XML_SetUserData(parser, &walk);
+    XML_SetElementHandler(parser, open_element, close_element);
+    XML_SetCharacterDataHandler(parser, add_text);
+    bool parsed = XML_Parse(parser, xml->str, (int)xml->len, true) == XML_STATUS_OK;
+    XML_ParserFree(parser);
     return parsed;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/object.h"
-#include "base/on_demand.h"
 
 #include "store/uri/secrets.h"
 #include <curl/curl.h>
@@ -15,7 +14,7 @@
 /* What a URL may hold as it is. Braces stay for ranges. */
 #define URL_CHARACTERS G_URI_RESERVED_CHARS_GENERIC_DELIMITERS "!$&'()*+,;=%{}"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, LIBCURL(url_cleanup))
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
 char *uri_profile(const char *uri)
 {
@@ -84,18 +83,18 @@ bool prefix_covers(const char *prefix, const char *uri)
 static char *url_part(CURLU *parser, CURLUPart part, unsigned flags)
 {
     char *text = NULL;
-    LIBCURL(url_get)(parser, part, &text, flags);
+    curl_url_get(parser, part, &text, flags);
     char *copy = g_strdup(text);
-    LIBCURL(free)(text);
+    curl_free(text);
     return copy;
 }
 
 Url *url_parse(const char *base, const char *text)
 {
-    g_autoptr(CURLU) parser = LIBCURL(url)();
+    g_autoptr(CURLU) parser = curl_url();
     g_autofree char *escaped = g_uri_escape_string(text, URL_CHARACTERS, false);
-    if ((base && LIBCURL(url_set)(parser, CURLUPART_URL, base, 0) != CURLUE_OK) ||
-        LIBCURL(url_set)(parser, CURLUPART_URL, escaped, 0) != CURLUE_OK)
+    if ((base && curl_url_set(parser, CURLUPART_URL, base, 0) != CURLUE_OK) ||
+        curl_url_set(parser, CURLUPART_URL, escaped, 0) != CURLUE_OK)
         return NULL;
     g_autofree char *scheme = url_part(parser, CURLUPART_SCHEME, 0);
     bool secure = g_str_equal(scheme, "https");

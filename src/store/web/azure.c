@@ -49,7 +49,7 @@ static char *entry_uri(const Object *directory, const PageFields entry, const Pa
 
 static int64_t entry_time(const char *text)
 {
-    return LIBCURL(getdate)(text, NULL);
+    return curl_getdate(text, NULL);
 }
 
 static const char *next_marker(const PageFields page)
