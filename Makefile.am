@@ -310,6 +310,7 @@ librowfs_core_a_SOURCES = \
 	catalog/db/descriptor.c catalog/db/descriptor.h \
 	catalog/db/draft.c catalog/db/draft.h \
 	catalog/db/echo.c catalog/db/echo.h \
+	catalog/db/format.c catalog/db/format.h \
 	catalog/db/history.c catalog/db/history.h \
 	catalog/db/hold.c catalog/db/hold.h \
 	catalog/db/lock_holder.c catalog/db/lock_holder.h \
@@ -318,6 +319,8 @@ librowfs_core_a_SOURCES = \
 	catalog/db/schema.c catalog/db/schema.h \
 	catalog/db/sql_function.c catalog/db/sql_function.h \
 	catalog/db/table.c catalog/db/table.h \
+	catalog/db/upgrade.c catalog/db/upgrade.h \
+	catalog/db/upgraded_copy.c \
 	catalog/db/virtual_table.c catalog/db/virtual_table.h \
 	catalog/provenance/blob_views.c catalog/provenance/blob_views.h \
 	catalog/provenance/object_info.c catalog/provenance/object_info.h \
@@ -383,7 +386,8 @@ librowfs_core_a_SOURCES = \
 	src/base/uri_root.c src/base/uri_root.h
 
 # The C files beside these embed them.
-sql_files = catalog/db/schema.sql catalog/db/scratch.sql catalog/upkeep/ledger.sql
+sql_files = catalog/db/schema.sql catalog/db/schema_1.sql catalog/db/scratch.sql \
+	catalog/db/upgrade.sql catalog/upkeep/ledger.sql
 
 ## The manual
 
@@ -471,7 +475,7 @@ CLEANFILES += rowfs@.service
 rowfs@.service: contrib/systemd/rowfs@.service.in Makefile
 	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $< >$@
 
-EXTRA_DIST += CONTRIBUTING.md .ci .clang-format .clang-tidy docs pyproject.toml quickstart
+EXTRA_DIST += CHANGELOG.md CONTRIBUTING.md .ci .clang-format .clang-tidy docs pyproject.toml quickstart
 
 # EXTRA_DIST would also take what has been built in the directories of these names.
 dist-hook:

@@ -1,8 +1,10 @@
 #include "base/uri_root.h"
 #include "catalog/db/connection.h"
+#include "catalog/db/format.h"
+#include "catalog/db/history.h"
 #include "catalog/db/query.h"
 #include "catalog/db/records.h"
-#include "catalog/db/schema.h"
+#include "catalog/db/upgrade.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -32,7 +34,7 @@ static bool read_header(sqlite3 *db, FileHeader *header)
            file && file->pMethods &&
            file->pMethods->xRead(file, header, sizeof *header, 0) == SQLITE_OK &&
            memcmp(header->magic, "SQLite format 3", sizeof header->magic) == 0 &&
-           GUINT32_FROM_BE(header->application_id) == SCHEMA_APPLICATION_ID;
+           GUINT32_FROM_BE(header->application_id) == FORMAT_APPLICATION_ID;
 }
 
 char *connection_real_path(const char *path)
@@ -130,14 +132,31 @@ bool connection_pin(Catalog *catalog, GError **error)
     FileHeader header;
     if (!read_header(catalog->db, &header))
         return fail(error, ERROR_INVALID, "%s: not a rowfs catalog", catalog->path);
-    return schema_verify(catalog, error) && read_origin(catalog, error) &&
+    return format_verify(catalog, error) && read_origin(catalog, error) &&
            query_one(catalog, "SELECT max(id) FROM rowfs_commits", NULL, &catalog->commit, error);
+}
+
+bool connection_upgrade(Catalog *catalog, GError **error)
+{
+    return connection_pin(catalog, error) &&
+           (catalog->format == FORMAT_CURRENT ||
+            (query_execute(catalog, error, "BEGIN IMMEDIATE") && upgrade_run(catalog, error) &&
+             query_execute(catalog, error, "COMMIT")));
 }
 
 Catalog *connection_open_to_change(const char *path, GError **error)
 {
     g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READWRITE, error);
-    return catalog && connection_pin(catalog, error) ? g_steal_pointer(&catalog) : NULL;
+    return catalog && connection_upgrade(catalog, error) ? g_steal_pointer(&catalog) : NULL;
+}
+
+bool connection_copy(Catalog *from, Catalog *to, GError **error)
+{
+    sqlite3_backup *backup = sqlite3_backup_init(to->db, "main", from->db, "main");
+    if (!backup)
+        return fail_sqlite(to, error);
+    sqlite3_backup_step(backup, -1);
+    return sqlite3_backup_finish(backup) == SQLITE_OK || fail_sqlite(to, error);
 }
 
 void connection_checkpoint(Catalog *catalog)
@@ -146,14 +165,30 @@ void connection_checkpoint(Catalog *catalog)
     sqlite3_wal_checkpoint_v2(catalog->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 }
 
+/* The transaction stays open, so that the file is locked once and not for each query. */
+static bool begin_reading(Catalog *catalog, GError **error)
+{
+    return query_execute(catalog, error, "BEGIN") && connection_pin(catalog, error) &&
+           query_execute(catalog, error, "PRAGMA cache_size = -3072");
+}
+
 Catalog *catalog_open(const char *path, GError **error)
 {
     g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READONLY, error);
-    /* One transaction locks the file once, not for each query. */
-    if (!catalog || !query_execute(catalog, error, "BEGIN") || !connection_pin(catalog, error) ||
-        !query_execute(catalog, error, "PRAGMA cache_size = -3072; COMMIT"))
+    if (!catalog || !begin_reading(catalog, error))
         return NULL;
-    return g_steal_pointer(&catalog);
+    if (catalog->format != FORMAT_CURRENT) {
+        g_autoptr(Catalog) original = g_steal_pointer(&catalog);
+        catalog = upgrade_open_copy(original, error);
+        if (!catalog || !query_execute(original, error, "COMMIT"))
+            return NULL;
+        g_free(catalog->directory);
+        catalog->directory = g_strdup(original->directory);
+        catalog->original = g_steal_pointer(&original);
+        if (!begin_reading(catalog, error))
+            return NULL;
+    }
+    return query_execute(catalog, error, "COMMIT") ? g_steal_pointer(&catalog) : NULL;
 }
 
 bool connection_has_moved(Catalog *catalog)
@@ -199,6 +234,8 @@ void catalog_close(Catalog *catalog)
 {
     g_hash_table_unref(catalog->statements);
     disconnect(catalog);
+    g_clear_pointer(&catalog->original, catalog_close);
+    g_clear_pointer(&catalog->superseded, catalog_close);
     g_hash_table_unref(catalog->arg_functions);
     g_clear_pointer(&catalog->loans, g_array_unref);
     records_forget(catalog);
@@ -220,10 +257,39 @@ int64_t catalog_commit(const Catalog *catalog)
     return catalog->commit;
 }
 
+/* An upgraded copy lacks the commits that were made after it, so its connection opens the catalog
+ * again. The old SQLite connection stays open, since callers may still have statements on it. */
+static bool leave_outdated_copy(Catalog *catalog, GError **error)
+{
+    int64_t newest;
+    if (!history_find(catalog, NULL, &newest, error))
+        return false;
+    if (newest == catalog->original->commit)
+        return true;
+    Catalog *fresh = catalog_open(catalog->path, error);
+    if (!fresh)
+        return false;
+
+    Catalog *old = g_memdup2(catalog, sizeof *catalog);
+    *catalog = *fresh;
+    catalog->commit = old->commit;
+    catalog->pool = old->pool;
+    catalog->leased = old->leased;
+    catalog->superseded = old;
+    g_free(fresh);
+    return sqlite3_get_autocommit(old->db) || query_execute(old, error, "ROLLBACK");
+}
+
 void catalog_pin(Catalog *catalog, int64_t commit)
 {
     if (catalog->commit == commit)
         return;
+    g_autoptr(GError) error = NULL;
+    if (catalog->original && commit > catalog->original->commit &&
+        !leave_outdated_copy(catalog, &error)) {
+        g_warning("%s", error->message);
+        return;
+    }
     catalog->commit = commit;
     catalog->has_views = false;
     catalog->naming.table = 0;

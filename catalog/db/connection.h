@@ -12,7 +12,10 @@ struct Catalog {
     char *directory; /* where relative names lie; ends in a slash */
     Object *origin;  /* NULL unless it is a replica; see replica.h */
     int64_t commit;
-    GHashTable *statements;    /* see query_cache_new() */
+    int format;
+    Catalog *original;      /* the file at `path`, where `db` is an upgraded copy of it; or NULL */
+    Catalog *superseded;    /* what this was before it left such a copy; or NULL */
+    GHashTable *statements; /* see query_cache_new() */
     GHashTable *arg_functions; /* names by width; see arg_rows.h */
     bool has_functions, has_views;
     GArray *loans; /* of Operand: see operand_lend() */
@@ -45,8 +48,14 @@ Catalog *connection_open(const char *path, int flags, GError **error);
 /* Verifies the file, and pins the connection to its newest commit. */
 bool connection_pin(Catalog *catalog, GError **error);
 
-/* The same, for a connection that changes an existing file apart from any commit. */
+/* The same, and upgrades a file of an older format in a transaction of its own. */
+bool connection_upgrade(Catalog *catalog, GError **error);
+
+/* Opens and upgrades an existing file, to change it apart from any commit. */
 Catalog *connection_open_to_change(const char *path, GError **error);
+
+/* Replaces all that the file of `to` holds, in one step. */
+bool connection_copy(Catalog *from, Catalog *to, GError **error);
 
 /* Whether its file has been renamed, replaced or deleted since it was opened. */
 bool connection_has_moved(Catalog *catalog);

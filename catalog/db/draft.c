@@ -2,10 +2,12 @@
 
 #include "base/units.h"
 #include "catalog/db/connection.h"
+#include "catalog/db/format.h"
 #include "catalog/db/hold.h"
 #include "catalog/db/lock_holder.h"
 #include "catalog/db/records.h"
 #include "catalog/db/schema.h"
+#include "catalog/db/upgrade.h"
 
 #include <unistd.h>
 
@@ -87,7 +89,7 @@ static bool lock_new(Catalog *catalog, GError **error)
                   is_empty(catalog, &empty, NULL);
     if (connection_has_moved(catalog) || (locked && !empty))
         return fail_raced(error);
-    return locked ? schema_create(catalog, error) : fail_sqlite(catalog, error);
+    return locked ? format_complete(catalog, error) : fail_sqlite(catalog, error);
 }
 
 static Catalog *try_lock(const char *path, GError **error)
@@ -163,21 +165,6 @@ static bool add_commit(Draft *draft, const char *operation, GError **error)
                         ARGS(arg_int(draft->time), arg_text(operation)), &catalog->commit, error);
 }
 
-Draft *draft_begin(const char *path, const char *operation, GError **error)
-{
-    bool missing = !g_file_test(path, G_FILE_TEST_EXISTS);
-    Catalog *catalog = wait_for_lock(path, error);
-    if (!catalog)
-        return NULL;
-
-    g_autoptr(Draft) draft = g_new0(Draft, 1);
-    draft->catalog = catalog;
-    draft->created = missing && catalog->commit == 0;
-    if (!schema_create_scratch(catalog, error) || !add_commit(draft, operation, error))
-        return NULL;
-    return g_steal_pointer(&draft);
-}
-
 static bool commit(Draft *draft, GError **error)
 {
     Catalog *catalog = draft->catalog;
@@ -192,6 +179,36 @@ static bool commit(Draft *draft, GError **error)
     draft->created = false;
     connection_checkpoint(catalog);
     return true;
+}
+
+/* The upgrade is committed by itself, so that a write which changes nothing need not repeat it. */
+static Catalog *lock_upgraded(const char *path, GError **error)
+{
+    g_autoptr(Catalog) catalog = wait_for_lock(path, error);
+    if (!catalog || catalog->format == FORMAT_CURRENT)
+        return g_steal_pointer(&catalog);
+    if (!upgrade_run(catalog, error) || !commit(&(Draft){catalog}, error))
+        return NULL;
+    g_message("%s: upgraded to format %d, which older releases of rowfs cannot open", path,
+              FORMAT_CURRENT);
+    upgrade_remove_copy(catalog->path);
+    g_clear_pointer(&catalog, catalog_close);
+    return wait_for_lock(path, error);
+}
+
+Draft *draft_begin(const char *path, const char *operation, GError **error)
+{
+    bool missing = !g_file_test(path, G_FILE_TEST_EXISTS);
+    Catalog *catalog = lock_upgraded(path, error);
+    if (!catalog)
+        return NULL;
+
+    g_autoptr(Draft) draft = g_new0(Draft, 1);
+    draft->catalog = catalog;
+    draft->created = missing && catalog->commit == 0;
+    if (!schema_create_scratch(catalog, error) || !add_commit(draft, operation, error))
+        return NULL;
+    return g_steal_pointer(&draft);
 }
 
 bool draft_commit(Draft *draft, GError **error)

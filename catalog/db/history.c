@@ -1,6 +1,7 @@
 #include "catalog/db/history.h"
 
 #include "base/io.h"
+#include "catalog/db/connection.h"
 #include "catalog/db/query.h"
 
 #include <inttypes.h>
@@ -44,8 +45,15 @@ static bool parse_time(const char *text, int64_t *nanos)
     return time != NULL;
 }
 
+/* Only the original of an upgraded copy knows of later commits, and of those that gc expires. */
+static Catalog *original_of(Catalog *catalog)
+{
+    return catalog->original ? catalog->original : catalog;
+}
+
 bool history_find(Catalog *catalog, const char *text, int64_t *commit, GError **error)
 {
+    catalog = original_of(catalog);
     int64_t newest;
     if (!query_one(catalog, "SELECT max(id) FROM rowfs_commits", NULL, &newest, error))
         return false;
@@ -69,6 +77,7 @@ bool history_find(Catalog *catalog, const char *text, int64_t *commit, GError **
  * round. So one of the two sees the other. */
 Hold *history_hold(Catalog *catalog, const char *text, int64_t *commit, GError **error)
 {
+    catalog = original_of(catalog);
     int64_t expired = true;
     while (history_find(catalog, text, commit, error)) {
         g_autoptr(Hold) hold = hold_new(catalog_path(catalog), *commit);

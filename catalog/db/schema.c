@@ -5,14 +5,7 @@
 #include "catalog/db/echo.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <string.h>
-
-#define FORMAT_VERSION 1
-
-static const char schema_sql[] = {
-#embed "schema.sql"
-    , 0};
 
 static const char scratch_sql[] = {
 #embed "scratch.sql"
@@ -23,84 +16,9 @@ static const char scratch_sql[] = {
     "version INTEGER PRIMARY KEY, id INTEGER, added INTEGER, removed INTEGER, origin INTEGER, " \
     "identity, echoes"
 
-/* All that the functions below can make of a table. */
-static const char rows_pattern[] =
-    "^CREATE (TABLE rowfs_rows_\\d+ \\(" ROWS_FIELDS
-    "(?:, [vb]\\d+|, h(\\d+) AS \\('" BLOB_HANDLE_PREFIX "' \\|\\| b\\2\\))*+\\)"
-    "|INDEX rowfs_rows_\\d+_by_id ON rowfs_rows_\\d+ \\(id\\)"
-    "|INDEX rowfs_rows_\\d+_by_removal ON rowfs_rows_\\d+ \\(removed, id\\) WHERE removed NOT NULL"
-    "|UNIQUE INDEX rowfs_rows_\\d+_by_key ON rowfs_rows_\\d+ \\(v\\d+, iif\\(removed, version, "
-    "0\\)\\))\\z";
-
-bool schema_create(Catalog *catalog, GError **error)
-{
-    return query_execute(catalog, error, "PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
-                         SCHEMA_APPLICATION_ID, FORMAT_VERSION, schema_sql);
-}
-
 bool schema_create_scratch(Catalog *catalog, GError **error)
 {
     return query_execute(catalog, error, "%s", scratch_sql);
-}
-
-static bool verify_format(Catalog *catalog, GError **error)
-{
-    int64_t application, version;
-    if (!query_one(catalog, "PRAGMA application_id", NULL, &application, error) ||
-        !query_one(catalog, "PRAGMA user_version", NULL, &version, error))
-        return false;
-    if (application != SCHEMA_APPLICATION_ID || version < 1)
-        return fail(error, ERROR_INVALID, "%s: not a rowfs catalog", catalog->path);
-    if (version > FORMAT_VERSION)
-        return fail(error, ERROR_UNSUPPORTED,
-                    "%s: the catalog has format %" PRId64 ", and this rowfs reads up to %d; "
-                    "use a newer rowfs",
-                    catalog->path, version, FORMAT_VERSION);
-    return true;
-}
-
-static size_t count_statements(void)
-{
-    size_t count = 0;
-    for (const char *at = schema_sql; (at = strstr(at, "\nCREATE ")); at++)
-        count++;
-    return count;
-}
-
-static GRegex *rows_regex;
-
-static void compile_rows_regex(void)
-{
-    rows_regex = g_regex_new(rows_pattern, G_REGEX_RAW, 0, NULL);
-}
-
-/* Other people's tables, views and triggers may be there: rowfs never runs them. */
-bool schema_verify(Catalog *catalog, GError **error)
-{
-    if (!verify_format(catalog, error))
-        return false;
-
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, compile_rows_regex);
-    g_auto(Query) query = query_start(catalog,
-                                      "SELECT name, sql FROM main.sqlite_schema WHERE tbl_name "
-                                      "LIKE 'rowfs\\_%' ESCAPE '\\' AND type != 'trigger'",
-                                      NULL);
-    size_t found = 0;
-    while (query_next(&query)) {
-        g_autofree char *name = query_string(&query, 0);
-        g_autofree char *sql = query_string(&query, 1);
-        g_autofree char *statement = g_strconcat("\n", sql, ";\n", NULL);
-        if (strstr(schema_sql, statement))
-            found++;
-        else if (!g_regex_match(rows_regex, sql, 0, NULL))
-            return fail(error, ERROR_INVALID, "%s: the catalog's schema was altered, at %s",
-                        catalog->path, name);
-    }
-    return query_ok(&query, error) &&
-           (found == count_statements() ||
-            fail(error, ERROR_INVALID, "%s: a part of the catalog's schema is missing",
-                 catalog->path));
 }
 
 /* `more` has a comma before each field. */

@@ -6,19 +6,12 @@
 
 #include "catalog/db/table.h"
 
-#define SCHEMA_APPLICATION_ID 0x526f7746 /* "RowF" */
-
 /* A row's `_source`, in a query of rowfs_rows_T AS r. */
 #define ROW_SOURCE \
     "(SELECT uri FROM rowfs_inputs i JOIN rowfs_objects o ON o.id = object WHERE i.id = r.origin)"
 
-bool schema_create(Catalog *catalog, GError **error);
-
 /* Makes the temporary tables that a writer needs. */
 bool schema_create_scratch(Catalog *catalog, GError **error);
-
-/* Refuses what is no catalog, a newer format, and a schema that rowfs did not write. */
-bool schema_verify(Catalog *catalog, GError **error);
 
 bool schema_add_table(Catalog *catalog, int64_t table, GError **error);
 

@@ -1,5 +1,7 @@
--- The catalog, format 1. docs/format.md says what it means.
--- Catalogs are checked against this very text, so to change a statement is to change the format.
+-- The catalog, format 2. docs/format.md says what it means.
+-- Catalogs are checked against these statements, apart from comments and spacing.
+-- A new table or index needs only its statement here. A new column goes last in its table, and
+-- needs an ALTER TABLE in upgrade.sql too.
 -- `added` and `removed` are commits; times are nanoseconds since 1970.
 
 CREATE TABLE rowfs_commits (

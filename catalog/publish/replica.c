@@ -157,12 +157,8 @@ static bool keep_held_commits(Catalog *old, Catalog *next, GError **error)
 
 static bool replace_content(Catalog *old, Catalog *next, GError **error)
 {
-    sqlite3_backup *backup = sqlite3_backup_init(old->db, "main", next->db, "main");
-    if (!backup)
-        return fail_sqlite(old, error);
-    sqlite3_backup_step(backup, -1);
-    if (sqlite3_backup_finish(backup) != SQLITE_OK)
-        return fail_sqlite(old, error);
+    if (!connection_copy(next, old, error))
+        return false;
     connection_checkpoint(old);
     return true;
 }

@@ -170,7 +170,7 @@ def test_another_programs_database_is_left_alone(pets):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        ("PRAGMA user_version = 2", "use a newer rowfs"),
+        ("PRAGMA user_version = 3", "use a newer rowfs"),
         ("DROP INDEX rowfs_blobs_by_row", "schema is missing"),
         ("ALTER TABLE rowfs_rows_1 ADD v9 AS (zeroblob(9))", "schema was altered"),
         ("UPDATE rowfs_blobs SET offset = 9223372036854775807", "damaged"),

@@ -1,0 +1,2 @@
+-- What format 2 changes in the tables that format 1 has: ALTER TABLE, DROP INDEX and the like.
+-- upgrade.c then creates the tables and indexes of schema.sql that are missing, and fills them.
