@@ -224,25 +224,24 @@ librowfs_core_a_SOURCES = \
 	src/write/table_tree.c \
 	src/write/table_writer.c src/write/table_writer.h \
 	src/write/writer.c src/write/writer.h \
-	src/read/attempt.c src/read/attempt.h \
-	src/read/blob_reader.c src/read/blob_reader.h \
-	src/read/gather.c src/read/gather.h \
-	src/read/input.c src/read/input.h \
 	src/read/options.c src/read/options.h \
 	src/read/reader.c src/read/reader.h \
-	src/read/session.c src/read/session.h \
 	src/read/ahead/context.c src/read/ahead/context.h \
 	src/read/ahead/fill.c src/read/ahead/fill.h \
-	src/read/ahead/guide.c src/read/ahead/guide.h \
 	src/read/ahead/load.c src/read/ahead/load.h \
+	src/read/ahead/lookahead.c src/read/ahead/lookahead.h \
 	src/read/ahead/order.c src/read/ahead/order.h \
-	src/read/ahead/pace.c src/read/ahead/pace.h \
 	src/read/ahead/plan.c src/read/ahead/plan.h \
+	src/read/ahead/runs.c src/read/ahead/runs.h \
 	src/read/ahead/stream.c src/read/ahead/stream.h \
 	src/read/ahead/warm.c src/read/ahead/warm.h \
-	src/read/ahead/within.c src/read/ahead/within.h \
+	src/read/blob/blob_reader.c src/read/blob/blob_reader.h \
+	src/read/blob/gather.c src/read/blob/gather.h \
+	src/read/blob/session.c src/read/blob/session.h \
+	src/read/codec/attempt.c src/read/codec/attempt.h \
 	src/read/codec/codec.c src/read/codec/codec.h \
 	src/read/codec/codec_source.c src/read/codec/codec_source.h \
+	src/read/codec/decoder.c src/read/codec/decoder.h \
 	src/read/codec/library.c src/read/codec/library.h \
 	src/read/codec/lz4.c \
 	src/read/codec/lz77.h \
@@ -253,12 +252,15 @@ librowfs_core_a_SOURCES = \
 	src/read/codec/sqlite_address.c src/read/codec/sqlite_address.h \
 	src/read/codec/sqlite_database.c src/read/codec/sqlite_database.h \
 	src/read/codec/sqlite_value.c \
-	src/read/codec/unit.c src/read/codec/unit.h \
+	src/read/codec/unit.c \
 	src/read/codec/unit_budget.c src/read/codec/unit_budget.h \
 	src/read/codec/unit_decoder.c src/read/codec/unit_decoder.h \
 	src/read/codec/unit_pass.c src/read/codec/unit_pass.h \
 	src/read/codec/varint.h \
 	src/read/codec/zip_member.c src/read/codec/zip_member.h \
+	src/read/object/input.c src/read/object/input.h \
+	src/read/object/object_reader.c src/read/object/object_reader.h \
+	src/read/object/window.c src/read/object/window.h \
 	src/store/find.c src/store/find.h \
 	src/store/store.c src/store/store.h \
 	src/store/versions.c src/store/versions.h \

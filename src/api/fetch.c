@@ -3,7 +3,7 @@
 
 #include "api/result.h"
 #include "base/units.h"
-#include "read/gather.h"
+#include "read/blob/gather.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>

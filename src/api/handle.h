@@ -4,7 +4,7 @@
 #include "api/process.h"
 #include "api/rowfs.h"
 #include "base/error.h"
-#include "read/session.h"
+#include "read/blob/session.h"
 
 #include <sys/types.h>
 

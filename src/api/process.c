@@ -1,7 +1,7 @@
 #include "api/process.h"
 
 #include "base/error.h"
-#include "read/gather.h"
+#include "read/blob/gather.h"
 
 #include <stdatomic.h>
 

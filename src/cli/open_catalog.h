@@ -1,7 +1,7 @@
 /* open_catalog.h - the catalog that a command line names, by its file, a mount point or a URI. */
 #pragma once
 
-#include "read/session.h"
+#include "read/blob/session.h"
 
 /* The path of the catalog that `argument` stands for, which need not exist. `root`, which may be
  * NULL, gets the directory that paths are relative to. */

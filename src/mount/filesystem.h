@@ -5,7 +5,7 @@
 #include "mount/mount_options.h"
 #include "mount/pending.h"
 #include "mount/snapshots.h"
-#include "read/blob_reader.h"
+#include "read/blob/blob_reader.h"
 
 #include <fuse_lowlevel.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* serve.h - mounts a catalog, and answers the kernel until it is unmounted or a signal ends it. */
 #pragma once
 
-#include "read/blob_reader.h"
+#include "read/blob/blob_reader.h"
 
 typedef struct {
     const char *point;  /* a real path, made if it is missing; or one that is handed over */

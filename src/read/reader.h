@@ -3,9 +3,7 @@
  * Threads: any thread may call. Free only after all reads are done. */
 #pragma once
 
-#include "cache/cache.h"
-#include "catalog/db/descriptor.h"
-#include "store/store.h"
+#include "read/codec/codec.h"
 
 typedef struct Reader Reader;
 
@@ -23,19 +21,10 @@ void reader_stop(Reader *reader);
 void reader_free(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
+ObjectReader reader_objects(Reader *reader);
 Store *reader_store(Reader *reader);
 Cache *reader_cache(Reader *reader);
 const char *reader_cache_directory(const Reader *reader);
-
-/* A range that lies within a value, and where to put it. */
-typedef struct {
-    const Descriptor *descriptor;
-    WorkingSet set;
-    uint64_t offset;
-    size_t length;
-    uint8_t *out;    /* must last until the read is done; the rest only for the call */
-    uint64_t beyond; /* how much more of the value a fetch should bring along */
-} Read;
 
 /* Gives all the bytes or an error. Returns true if that took no waiting. */
 bool reader_start(Reader *reader, const Read *read, Done done);

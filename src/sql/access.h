@@ -4,7 +4,7 @@
 #pragma once
 
 #include "ops/publish/share.h"
-#include "read/session.h"
+#include "read/blob/session.h"
 #include "sql/tally.h"
 #include "write/packer.h"
 

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "base/units.h"
-#include "read/input.h"
+#include "read/object/input.h"
+#include "read/reader.h"
 
 #define PACK_STAGED_SUFFIX ".staged"
 

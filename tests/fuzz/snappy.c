@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "base/units.h"
-#include "read/codec/codec.h"
+#include "read/codec/decoder.h"
 #include "read/codec/varint.h"
 
 #include <snappy-c.h>

@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "packed.h"
-#include "read/attempt.h"
 #include "read/codec/codec.h"
+#include "read/codec/decoder.h"
 #include "read/codec/varint.h"
 
 /* Gives the stored bytes in parts of random size, each in memory of its own for ASan to guard. */
@@ -246,7 +246,7 @@ static void test_a_seek_in_a_large_value_costs_about_a_block(void)
         g_auto(Descriptor) value = describe(reader, feed, 1234, 5 * MIB);
         g_assert_cmpuint(g_bytes_get_size(value.detail), <, value.length / 5000);
         for (size_t offset = 0; offset < value.length; offset += 64 * KIB)
-            g_assert_cmpuint(layout_snappy_slice.locate(&value, offset, 4 * KIB).length, <,
+            g_assert_cmpuint(codec_snappy_slice.locate(&value, offset, 4 * KIB).length, <,
                              130 * KIB);
     }
 }
@@ -389,7 +389,7 @@ static void test_a_damaged_slice_detail_stays_within_bounds(void)
 
         uint8_t out[100];
         Read read = {&damaged, .offset = random_below(value.length - sizeof out), sizeof out, out};
-        Span span = layout_snappy_slice.locate(&damaged, read.offset, read.length);
+        Span span = codec_snappy_slice.locate(&damaged, read.offset, read.length);
         g_assert_cmpuint(span.offset + span.length, <=, value.offset + value.stored);
         refused += !reader_read(reader, &read, NULL);
     }

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "read/codec/codec.h"
-#include "read/input.h"
+#include "read/codec/decoder.h"
+#include "read/object/input.h"
 
 typedef struct PageStream PageStream;
 

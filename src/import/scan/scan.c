@@ -166,8 +166,8 @@ Reader *scan_reader(Scan *scan)
 Input *scan_input(Scan *scan)
 {
     if (!scan->input)
-        scan->input =
-            input_new(scan_reader(scan), scan->object, scan->copying->set, scan->progress);
+        scan->input = input_new(reader_objects(scan_reader(scan)), scan->object, scan->copying->set,
+                                scan->progress);
     return scan->input;
 }
 

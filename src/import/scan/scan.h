@@ -3,7 +3,8 @@
 #pragma once
 
 #include "import/part/spool.h"
-#include "read/input.h"
+#include "read/object/input.h"
+#include "read/reader.h"
 #include "store/store.h"
 #include "write/row.h"
 

@@ -2,7 +2,7 @@
  * does not grow with it. Errors do not name the object. Threads: one at a time. */
 #pragma once
 
-#include "read/input.h"
+#include "read/object/input.h"
 
 typedef struct ZipDirectory ZipDirectory;
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/progress.h"
-#include "read/blob_reader.h"
+#include "read/blob/blob_reader.h"
 
 typedef struct {
     Catalog *catalog;

@@ -3,7 +3,7 @@
  * at a time; the receiver is called on that thread, from the calls below. */
 #pragma once
 
-#include "read/blob_reader.h"
+#include "read/blob/blob_reader.h"
 
 typedef struct OrderedReader OrderedReader;
 

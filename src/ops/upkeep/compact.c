@@ -74,7 +74,7 @@ static bool move_value(void *data, const PackUse *pack, uint64_t offset, uint64_
         mover_clear(mover);
         mover->id = pack->id;
         mover->prefix = prefix_of(pack);
-        mover->input = input_new(mover->reader, pack->object, READ_ONCE, NULL);
+        mover->input = input_new(reader_objects(mover->reader), pack->object, READ_ONCE, NULL);
         input_expect(mover->input, offset, pack->object->size);
     }
     mover->position = offset + length;

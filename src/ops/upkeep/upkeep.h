@@ -4,7 +4,7 @@
 
 #include "base/progress.h"
 #include "catalog/provenance/object_info.h"
-#include "read/session.h"
+#include "read/blob/session.h"
 
 typedef struct {
     int64_t commit; /* 0: there was nothing to do */

@@ -81,8 +81,8 @@ static bool check_deeply(Verifier *verifier, const Descriptor *value, GError **f
 {
     if (!verifier->pack || !object_equal(input_object(verifier->pack), value->object)) {
         g_clear_pointer(&verifier->pack, input_free);
-        verifier->pack = input_new(session_reader(verifier->session), value->object, READ_ONCE,
-                                   verifier->progress);
+        verifier->pack = input_new(reader_objects(session_reader(verifier->session)), value->object,
+                                   READ_ONCE, verifier->progress);
         input_expect(verifier->pack, value->offset, value->object->size);
     }
     return pack_check_value(verifier->pack, value->offset, value->length, NULL, fault);

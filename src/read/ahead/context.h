@@ -55,4 +55,4 @@ typedef struct {
     bool exact; /* only plans are to heed it */
     bool may_prime;
     bool waited;
-} Touch;
+} ReadEvent;

@@ -100,7 +100,7 @@ static bool is_due(const Fill *fill)
     return fill->misses >= fill->misses_needed && fill->read_bytes >= fill->started_bytes / 4;
 }
 
-void fill_notice(Fill *fill, const Touch *touch)
+void fill_notice(Fill *fill, const ReadEvent *event)
 {
     if (read_context_column(fill->context, fill->column).set.bytes >
         cache_capacity(reader_cache(fill->context->reader)))
@@ -112,12 +112,12 @@ void fill_notice(Fill *fill, const Touch *touch)
         forget_reads(fill);
     fill->last_read_at = now;
 
-    fill->read_bytes += touch->length;
-    if (touch->offset == 0) {
-        fill->started_bytes += touch->blob_length;
-        fill->misses += touch->waited;
+    fill->read_bytes += event->length;
+    if (event->offset == 0) {
+        fill->started_bytes += event->blob_length;
+        fill->misses += event->waited;
     }
-    if (!is_due(fill) || touch->offset + touch->length < touch->blob_length)
+    if (!is_due(fill) || event->offset + event->length < event->blob_length)
         return;
 
     fill->credit += (int64_t)CREDIT_PER_FILE;

@@ -11,4 +11,4 @@ Fill *fill_new(const ReadContext *context, int64_t column);
 void fill_free(Fill *fill);
 
 /* Takes a read that nothing had expected. */
-void fill_notice(Fill *fill, const Touch *touch);
+void fill_notice(Fill *fill, const ReadEvent *event);

@@ -28,13 +28,13 @@ struct Detector {
     double scores[ORDERS];
     uint64_t reads; /* since the last success or pause */
     int64_t last_read_at;
-    Touch last_expected; /* a blob of 0: none */
+    ReadEvent last_expected; /* a blob of 0: none */
 };
 
-static Cursor cursor_after(const Touch *touch, Order order)
+static Cursor cursor_after(const ReadEvent *event, Order order)
 {
-    uint64_t after = order == ORDER_STORED ? (uint64_t)touch->blob : touch->entry;
-    return (Cursor){order, touch->column, after, .ended = after == 0};
+    uint64_t after = order == ORDER_STORED ? (uint64_t)event->blob : event->entry;
+    return (Cursor){order, event->column, after, .ended = after == 0};
 }
 
 void cursor_next(Cursor *cursor, Catalog *catalog, size_t limit, GArray *blobs)
@@ -74,12 +74,12 @@ void detector_free(Detector *detector)
     g_free(detector);
 }
 
-static void guess_from(Detector *detector, Catalog *catalog, const Touch *touch)
+static void guess_from(Detector *detector, Catalog *catalog, const ReadEvent *event)
 {
     Guess guess = {};
     for (Order order = 0; order < ORDERS; order++) {
         /* A walk also meets the files of other columns. */
-        Cursor cursor = cursor_after(touch, order);
+        Cursor cursor = cursor_after(event, order);
         g_autoptr(GArray) blobs = blob_array_new();
         cursor_next(&cursor, catalog, order == ORDER_STORED ? FOLLOWERS : 2 * FOLLOWERS, blobs);
         for (unsigned i = 0; i < MIN(blobs->len, FOLLOWERS); i++)
@@ -110,12 +110,13 @@ static Order score(Detector *detector, int64_t blob)
     return best;
 }
 
-void detector_expected(Detector *detector, const Touch *touch)
+void detector_expected(Detector *detector, const ReadEvent *event)
 {
-    detector->last_expected = *touch;
+    detector->last_expected = *event;
 }
 
-bool detector_unexpected(Detector *detector, Catalog *catalog, const Touch *touch, Cursor *cursor)
+bool detector_unexpected(Detector *detector, Catalog *catalog, const ReadEvent *event,
+                         Cursor *cursor)
 {
     /* Orders often agree for a while. Where a reader leaves its stream, the one that foresaw the
      * jump pulls ahead. */
@@ -127,13 +128,13 @@ bool detector_unexpected(Detector *detector, Catalog *catalog, const Touch *touc
     detector->reads = now - detector->last_read_at > FRESH_START_AFTER ? 0 : detector->reads + 1;
     detector->last_read_at = now;
 
-    Order order = score(detector, touch->blob);
+    Order order = score(detector, event->blob);
     if (order != ORDERS && detector->scores[order] > TRUSTED_SCORE) {
         detector->reads = 0;
-        *cursor = cursor_after(touch, order);
+        *cursor = cursor_after(event, order);
         return true;
     }
     if (order != ORDERS || detector->reads < EAGER_GUESSES || detector->reads % SAMPLE_ONE_IN == 0)
-        guess_from(detector, catalog, touch);
+        guess_from(detector, catalog, event);
     return false;
 }

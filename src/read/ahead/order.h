@@ -29,7 +29,8 @@ Detector *detector_new(uint64_t blob_count);
 void detector_free(Detector *detector);
 
 /* Takes the first read of a blob that some stream had expected. */
-void detector_expected(Detector *detector, const Touch *touch);
+void detector_expected(Detector *detector, const ReadEvent *event);
 
 /* Takes the first read of any other. True if readers follow an order, which goes on at `cursor`. */
-bool detector_unexpected(Detector *detector, Catalog *catalog, const Touch *touch, Cursor *cursor);
+bool detector_unexpected(Detector *detector, Catalog *catalog, const ReadEvent *event,
+                         Cursor *cursor);

@@ -149,12 +149,12 @@ bool plans_are_open(Plans *plans)
     return stats.passed + stats.unknown < stats.paths;
 }
 
-bool plans_notice(Plans *plans, const Touch *touch)
+bool plans_notice(Plans *plans, const ReadEvent *event)
 {
     bool expected = false;
     for (unsigned i = 0; i < plans->followed->len; i++) {
         Plan *plan = plans->followed->pdata[i];
-        if (stream_notice(plan->stream, touch)) {
+        if (stream_notice(plan->stream, event)) {
             stream_run_ahead(plan->stream);
             plan->passed = stream_position(plan->stream);
             expected = true;

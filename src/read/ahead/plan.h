@@ -31,7 +31,7 @@ typedef struct {
 PlanStats plans_stats(Plans *plans);
 
 /* For the follower. Whether a plan had expected this read. */
-bool plans_notice(Plans *plans, const Touch *touch);
+bool plans_notice(Plans *plans, const ReadEvent *event);
 
 /* For the follower. Looks up some more paths, and says whether it should be called again. */
 bool plans_advance(Plans *plans, Catalog *catalog);

@@ -1,7 +1,7 @@
 #include "read/ahead/stream.h"
 
 #include "base/units.h"
-#include "read/ahead/pace.h"
+#include "read/object/window.h"
 
 #include <string.h>
 
@@ -41,7 +41,7 @@ struct Stream {
     const ReadContext *context;
     unsigned rows;
     bool started;
-    Pace pace;
+    Window window;
 
     GPtrArray *items;    /* of Item, from index `first` */
     GHashTable *by_blob; /* blob id -> its first Item that is not yet read through */
@@ -150,10 +150,10 @@ static void forget_old_items(Stream *stream)
     stream->first += KEPT_BEHIND;
 }
 
-static uint64_t overlap(const Item *item, const Touch *touch)
+static uint64_t overlap(const Item *item, const ReadEvent *event)
 {
-    uint64_t start = MAX(item->offset, touch->offset);
-    uint64_t end = MIN(item->offset + item->length, touch->offset + touch->length);
+    uint64_t start = MAX(item->offset, event->offset);
+    uint64_t end = MIN(item->offset + item->length, event->offset + event->length);
     return end > start ? end - start : 0;
 }
 
@@ -196,10 +196,10 @@ static void prime_after(const Stream *stream, uint64_t index)
         stream->context->prime.call(stream->context->prime.data, blobs, count);
 }
 
-bool stream_notice(Stream *stream, const Touch *touch)
+bool stream_notice(Stream *stream, const ReadEvent *event)
 {
-    Item *item = first_of_blob(stream, touch->blob);
-    while (item && (is_read_through(item) || overlap(item, touch) == 0))
+    Item *item = first_of_blob(stream, event->blob);
+    while (item && (is_read_through(item) || overlap(item, event) == 0))
         item = item->same_blob;
     stream->clock++;
     if (!item)
@@ -209,17 +209,17 @@ bool stream_notice(Stream *stream, const Touch *touch)
     if (item->unfetched == item->index && !follows_recent_read(stream, item))
         return false;
 
-    uint64_t bytes = overlap(item, touch);
+    uint64_t bytes = overlap(item, event);
     item->read_bytes += bytes;
-    for (Item *head; (head = first_of_blob(stream, touch->blob)) && is_read_through(head);)
+    for (Item *head; (head = first_of_blob(stream, event->blob)) && is_read_through(head);)
         unlist(stream, head);
 
-    pace_read(&stream->pace, bytes, touch->waited);
+    window_read(&stream->window, bytes, event->waited);
     item->unfetched = MAX(item->unfetched, item->index + 1);
     stream->wary = stream->wary && is_in_first_object(stream, item);
     stream->focus = item->index + 1;
     stream->position = MAX(stream->position, stream->focus);
-    if (touch->may_prime && touch->entry == item->blob.entry && item->index >= PRIMED_ITEMS)
+    if (event->may_prime && event->entry == item->blob.entry && item->index >= PRIMED_ITEMS)
         prime_after(stream, item->index);
     forget_old_items(stream);
     return true;
@@ -263,8 +263,8 @@ static bool fetch_step(Stream *stream, uint64_t due)
 
     Cache *cache = reader_cache(stream->context->reader);
     if (items->len == 0 ||
-        !pace_spend(&stream->pace, bytes,
-                    cache_prefetch(cache, (CacheRange *)ranges->data, ranges->len)))
+        !window_spend(&stream->window, bytes,
+                      cache_prefetch(cache, (CacheRange *)ranges->data, ranges->len)))
         return false;
     for (unsigned i = 0; i < items->len; i++) {
         Item *item = items->pdata[i];
@@ -285,10 +285,10 @@ static uint64_t first_window(const Stream *stream)
 void stream_run_ahead(Stream *stream)
 {
     if (!stream->started && stream->items->len > 0) {
-        stream->pace = pace_start(first_window(stream));
+        stream->window = window_start(first_window(stream));
         stream->started = true;
     }
-    for (uint64_t due; (due = pace_due(&stream->pace)) > 0 && fetch_step(stream, due);)
+    for (uint64_t due; (due = window_due(&stream->window)) > 0 && fetch_step(stream, due);)
         continue;
 }
 

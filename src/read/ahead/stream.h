@@ -19,7 +19,7 @@ void stream_free(Stream *stream);
 void stream_append(Stream *stream, Blob *blob, uint64_t offset, uint64_t length);
 
 /* Whether the stream had expected this read. */
-bool stream_notice(Stream *stream, const Touch *touch);
+bool stream_notice(Stream *stream, const ReadEvent *event);
 
 /* Prefetches what is due. Call it after appending or noticing. */
 void stream_run_ahead(Stream *stream);

@@ -1,41 +1,61 @@
-/* codec.h - decompression for CODEC_DEFLATE to CODEC_SNAPPY.
- * Errors are ERROR_INVALID, and name the codec but not the object. */
+/* codec.h - the interface of every codec: where a range of a value is stored, and how to decode it.
+ *
+ * A new codec takes a number in catalog/db/descriptor.h, defines a CodecOps, and has a line in
+ * codec_ops(). Offsets count from the end of the descriptor's head. A descriptor's `detail` comes
+ * from a catalog, so a codec must check it.
+ * Threads: any thread may call. */
 #pragma once
 
+#include "base/pool.h"
 #include "catalog/db/descriptor.h"
+#include "read/object/object_reader.h"
 
-/* Gives the next part of the stored bytes, valid until the next call; a count of 0 at their end. */
-typedef bool (*CodecPull)(void *data, const uint8_t **bytes, size_t *count, GError **error);
+/* A range that lies within a value, and where to put it. */
+typedef struct {
+    const Descriptor *descriptor;
+    WorkingSet set;
+    uint64_t offset;
+    size_t length;
+    uint8_t *out;    /* must last until the read is done; the rest only for the call */
+    uint64_t beyond; /* how much more of the value a fetch should bring along */
+} Read;
 
-/* Makes the next pull start at this one of the stored bytes. Only Snappy asks: to pass over long
- * literals unread, and to go back for the source of a copy. */
-typedef void (*CodecSeek)(void *data, uint64_t position);
+/* A part of an object. */
+typedef struct {
+    uint64_t offset, length;
+} Span;
 
-/* One unit being decoded from its start. Its memory does not grow with the unit, unless Snappy
- * copies from further back than the 64 KiB that most encoders keep to. Threads: one at a time. */
-typedef struct Decoder Decoder;
+/* What the codecs of one reader share. */
+typedef struct {
+    ObjectReader objects;
+    Pool *attempts;
+    struct Passes *passes;
+} Codecs;
 
-Decoder *decoder_new(Codec codec, uint64_t stored, uint64_t decoded, CodecPull pull, CodecSeek seek,
-                     void *data);
+Codecs *codecs_new(ObjectReader objects);
 
-/* About how much memory a decoder holds. */
-uint64_t decoder_footprint(Codec codec, uint64_t decoded);
+/* Call it after all reads are done, while the cache and the store still exist. */
+void codecs_free(Codecs *codecs);
 
-/* Exactly the next `count` bytes. Reaching the last also checks the stream's end and checksum.
- * After a failure the decoder can only be freed. */
-bool decoder_read(Decoder *decoder, size_t count, uint8_t *out, GError **error);
+typedef struct Attempt Attempt;
 
-void decoder_free(Decoder *decoder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
+typedef struct {
+    /* The stored bytes that a read of this range will ask for, so that they can be fetched ahead.
+     */
+    Span (*locate)(const Descriptor *descriptor, uint64_t offset, uint64_t length);
 
-/* For an indexer that reads through a unit and wants to come back to a value at the least cost:
- * call decoder_mark() at the value's start, read or skip it, then call decoder_describe(). */
-void decoder_mark(Decoder *decoder);
+    /* Gives all the bytes of a range that is not empty, or an error. Returns true if that took no
+     * waiting. Most codecs name attempt_start() here, which runs their `decode`. */
+    bool (*start)(Codecs *codecs, const Read *read, Done done);
+    bool (*decode)(Attempt *attempt, const Descriptor *descriptor, uint64_t offset, size_t length,
+                   uint8_t *out, GError **error);
 
-/* Passes over bytes without giving them. */
-bool decoder_skip(Decoder *decoder, uint64_t count, GError **error);
+    /* Optional. Whether the range is cached in decoded form, so that nothing need be fetched. */
+    bool (*is_decoded)(Codecs *codecs, const Descriptor *descriptor, uint64_t offset,
+                       uint64_t length);
+} CodecOps;
 
-/* The bytes since the mark, in a unit that starts at `offset` of `object`: a slice with restart
- * points under Snappy where its copies allow, or a plain range if they lie in one literal; else a
- * part of the unit. The caller clears it. */
-Descriptor decoder_describe(Decoder *decoder, Object *object, uint64_t offset);
+/* `codec` comes from a valid descriptor. */
+const CodecOps *codec_ops(Codec codec);
+
+extern const CodecOps codec_unit, codec_snappy_slice, codec_sparse, codec_zip_member, codec_sqlite;

@@ -1,8 +1,8 @@
-/* codec_source.h - the stored bytes of one unit, as the decoders behind codec.h take them.
+/* codec_source.h - the stored bytes of one unit, as the decoders behind decoder.h take them.
  * Threads: one at a time. */
 #pragma once
 
-#include "read/codec/codec.h"
+#include "read/codec/decoder.h"
 
 typedef struct {
     Codec codec;

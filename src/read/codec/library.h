@@ -1,4 +1,4 @@
-/* library.h - zlib, bzip2, zstd, Brotli and our LZ4 behind one interface, for codec.c.
+/* library.h - zlib, bzip2, zstd, Brotli and our LZ4 behind one interface, for decoder.c.
  * Threads: one at a time for each state. */
 #pragma once
 

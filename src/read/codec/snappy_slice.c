@@ -1,6 +1,6 @@
 /* CODEC_SNAPPY_SLICE: made while indexing, and read on the mount's hot path. */
 #include "base/error.h"
-#include "read/attempt.h"
+#include "read/codec/attempt.h"
 #include "read/codec/codec_source.h"
 #include "read/codec/snappy.h"
 #include "read/codec/varint.h"
@@ -148,4 +148,4 @@ static bool read_slice(Attempt *attempt, const Descriptor *descriptor, uint64_t 
     return true;
 }
 
-const Layout layout_snappy_slice = {.locate = locate, .read = read_slice};
+const CodecOps codec_snappy_slice = {locate, attempt_start, read_slice};

@@ -1,4 +1,4 @@
-/* snappy_stream.h - a whole Snappy stream decoded through a window, for codec.c.
+/* snappy_stream.h - a whole Snappy stream decoded through a window, for decoder.c.
  * Threads: one at a time. */
 #pragma once
 

@@ -1,7 +1,7 @@
 #include "read/codec/sparse.h"
 
 #include "base/error.h"
-#include "read/attempt.h"
+#include "read/codec/attempt.h"
 
 #include <string.h>
 
@@ -85,4 +85,4 @@ static bool read_sparse(Attempt *attempt, const Descriptor *descriptor, uint64_t
     return true;
 }
 
-const Layout layout_sparse = {.locate = locate, .read = read_sparse};
+const CodecOps codec_sparse = {locate, attempt_start, read_sparse};

@@ -3,7 +3,7 @@
  * No lock on a database outlasts a read. */
 #include "base/error.h"
 #include "base/lock.h"
-#include "read/attempt.h"
+#include "read/codec/attempt.h"
 #include "read/codec/sqlite_address.h"
 
 #include <string.h>
@@ -229,4 +229,4 @@ static Span locate(const Descriptor *, uint64_t, uint64_t)
     return (Span){};
 }
 
-const Layout layout_sqlite = {.locate = locate, .read = read_value};
+const CodecOps codec_sqlite = {locate, attempt_start, read_value};

@@ -1,5 +1,8 @@
-#include "read/codec/unit.h"
-
+/* unit.c - reads values inside a compressed unit, such as a Parquet page or a deflated zip member.
+ * A unit is decoded once for all who wait on it, and what comes out is cached as a derived object.
+ * Only a small, local one that is read whole is decoded in the call, and not cached.
+ * A unit's `detail`, if it has one, starts with the little-endian CRC-32 of all that it decodes to.
+ */
 #include "read/codec/unit_decoder.h"
 #include "read/codec/unit_pass.h"
 
@@ -8,22 +11,8 @@
 /* Up to this size, decoding takes little longer than handing the work to another thread. */
 #define QUICK_UNIT (64 * KIB)
 
-struct Units {
-    Reader *reader;
-    Cache *cache;
-    Passes *passes;
-};
-
-Units *units_new(Reader *reader)
-{
-    return g_memdup2(&(Units){reader, reader_cache(reader), passes_new(reader)}, sizeof(Units));
-}
-
-void units_free(Units *units)
-{
-    passes_free(units->passes);
-    g_free(units);
-}
+/* The start of a larger unit is all that is fetched ahead: its decoder streams the rest. */
+#define UNIT_AHEAD (32 * MIB)
 
 /* Stands for the unit's output in the cache. The key in its name covers URI and version. */
 static Object *derive(const Descriptor *unit)
@@ -43,12 +32,11 @@ static CacheRange next_piece(Object *derived, WorkingSet set, const Waiter *wait
 }
 
 /* Cached output must not hide that a local file has changed. A read makes the store look. */
-static bool check_unchanged(Units *units, const Descriptor *unit, GError **error)
+static bool check_unchanged(Codecs *codecs, const Descriptor *unit, GError **error)
 {
     uint8_t byte = 0;
     return !uri_is_local(unit->object->uri) ||
-           store_read_local(reader_store(units->reader), unit->object, unit->offset, 1, &byte,
-                            error);
+           store_read_local(codecs->objects.store, unit->object, unit->offset, 1, &byte, error);
 }
 
 /* Such a read waits for no network, and leaves nothing over for another. */
@@ -59,19 +47,19 @@ static bool is_quick(const Read *read)
            uri_is_local(unit->object->uri);
 }
 
-static void decode_now(Units *units, const Read *read, Done done)
+static void decode_now(Codecs *codecs, const Read *read, Done done)
 {
     g_autoptr(GError) error = NULL;
-    UnitDecoder *decoder = unit_decoder_new(units->reader, read->descriptor, read->set, true);
+    UnitDecoder *decoder = unit_decoder_new(codecs->objects, read->descriptor, read->set, true);
     unit_decoder_read(decoder, read->length, read->out, &error);
     unit_decoder_free(decoder);
     done_call(done, error);
 }
 
-bool units_start(Units *units, const Read *read, Done done)
+static bool start_read(Codecs *codecs, const Read *read, Done done)
 {
     if (is_quick(read)) {
-        decode_now(units, read, done);
+        decode_now(codecs, read, done);
         return true;
     }
 
@@ -79,16 +67,16 @@ bool units_start(Units *units, const Read *read, Done done)
     uint64_t start = read->descriptor->skip + read->offset;
     Waiter waiter = {start, start + read->length, read->out, done};
     g_autoptr(GError) error = NULL;
-    bool unchanged = check_unchanged(units, read->descriptor, &error);
+    bool unchanged = check_unchanged(codecs, read->descriptor, &error);
 
     /* A pass may put a piece just after it was missed, so each gets a second look. */
     for (bool missed = false; unchanged && waiter.next < waiter.end;) {
         CacheRange piece = next_piece(derived, read->set, &waiter);
-        bool hit = cache_get(units->cache, &piece, waiter.out);
+        bool hit = cache_get(codecs->objects.cache, &piece, waiter.out);
         if (hit) {
             waiter.next += piece.length;
             waiter.out += piece.length;
-        } else if (passes_join(units->passes, derived, read, &waiter, missed ? NULL : &piece)) {
+        } else if (passes_join(codecs->passes, derived, read, &waiter, missed ? NULL : &piece)) {
             return false;
         }
         missed = !hit;
@@ -97,8 +85,17 @@ bool units_start(Units *units, const Read *read, Done done)
     return true;
 }
 
-bool units_have(Units *units, const Descriptor *descriptor, uint64_t offset, uint64_t length)
+static bool is_decoded(Codecs *codecs, const Descriptor *descriptor, uint64_t offset,
+                       uint64_t length)
 {
     g_autoptr(Object) derived = derive(descriptor);
-    return cache_has(units->cache, &(CacheRange){derived, descriptor->skip + offset, length});
+    return cache_has(codecs->objects.cache,
+                     &(CacheRange){derived, descriptor->skip + offset, length});
 }
+
+static Span locate(const Descriptor *unit, uint64_t, uint64_t)
+{
+    return (Span){unit->offset, MIN(unit->stored, UNIT_AHEAD)};
+}
+
+const CodecOps codec_unit = {locate, start_read, .is_decoded = is_decoded};

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "read/codec/codec.h"
-#include "read/input.h"
+#include "read/codec/decoder.h"
+#include "read/object/input.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -65,13 +65,14 @@ static void seek(void *data, uint64_t position)
     unit_decoder_pause(decoder);
 }
 
-UnitDecoder *unit_decoder_new(Reader *reader, const Descriptor *unit, WorkingSet set, bool whole)
+UnitDecoder *unit_decoder_new(ObjectReader objects, const Descriptor *unit, WorkingSet set,
+                              bool whole)
 {
     UnitDecoder *decoder = g_new(UnitDecoder, 1);
     *decoder = (UnitDecoder){
         .unit = unit,
         .whole = whole,
-        .input = input_new(reader, unit->object, set, NULL),
+        .input = input_new(objects, unit->object, set, NULL),
         .chunk = g_malloc(MIN(CHUNK, unit->stored)),
         .codec = decoder_new(unit->codec, unit->stored, unit->decoded, pull, seek, decoder),
         .stated_crc =

@@ -2,13 +2,14 @@
  * network. Errors name the object. Threads: one at a time. */
 #pragma once
 
-#include "read/reader.h"
+#include "read/codec/codec.h"
 
 typedef struct UnitDecoder UnitDecoder;
 
 /* Borrows `unit`. With `whole`, all of it will be read, and so is fetched at the link's speed;
  * without, fetching runs ahead by about as much as has been read. */
-UnitDecoder *unit_decoder_new(Reader *reader, const Descriptor *unit, WorkingSet set, bool whole);
+UnitDecoder *unit_decoder_new(ObjectReader objects, const Descriptor *unit, WorkingSet set,
+                              bool whole);
 
 void unit_decoder_free(UnitDecoder *decoder);
 

@@ -35,8 +35,7 @@ typedef struct {
 } Pass;
 
 struct Passes {
-    Reader *reader;
-    Cache *cache;
+    ObjectReader objects;
     Pool *pool;
     UnitBudget budget;
 
@@ -46,12 +45,11 @@ struct Passes {
     bool closing;
 };
 
-Passes *passes_new(Reader *reader)
+Passes *passes_new(ObjectReader objects)
 {
     Passes *passes = g_new(Passes, 1);
     *passes = (Passes){
-        .reader = reader,
-        .cache = reader_cache(reader),
+        .objects = objects,
         .pool = pool_new("decode", MAX_THREADS),
         .budget = UNIT_BUDGET_INIT,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -112,7 +110,7 @@ static bool publish(Pass *pass, const uint8_t *bytes, size_t count)
     const Descriptor *unit = &pass->unit;
     CacheRange stored = {unit->object, unit->offset, unit->stored};
 
-    cache_put(passes->cache, &(CacheRange){pass->derived, start, count, pass->set},
+    cache_put(passes->objects.cache, &(CacheRange){pass->derived, start, count, pass->set},
               g_memdup2(bytes, count), is_one_form_enough(unit) ? &stored : NULL);
 
     lock(&passes->mutex);
@@ -140,7 +138,8 @@ static bool publish(Pass *pass, const uint8_t *bytes, size_t count)
 static bool decode_to_goal(Pass *pass, GError **error)
 {
     if (!pass->decoder)
-        pass->decoder = unit_decoder_new(pass->passes->reader, &pass->unit, pass->set, pass->whole);
+        pass->decoder =
+            unit_decoder_new(pass->passes->objects, &pass->unit, pass->set, pass->whole);
     g_autofree uint8_t *extent = g_malloc(MIN(PASS_EXTENT, pass->unit.decoded));
     size_t count = 0;
     do {
@@ -225,7 +224,7 @@ static bool is_worth_finishing(Passes *passes, const Read *read)
     if (unit->length >= MIN(unit->decoded, MAX_AHEAD) || unit->decoded > ORDINARY_PAGE)
         return false;
     return unit->decoded <= MAX_AHEAD ||
-           MAX(unit->decoded, read->set.bytes) <= cache_capacity(passes->cache);
+           MAX(unit->decoded, read->set.bytes) <= cache_capacity(passes->objects.cache);
 }
 
 /* This and the next two need the mutex held. A new pass starts out parked. */
@@ -279,7 +278,7 @@ bool passes_join(Passes *passes, Object *derived, const Read *read, const Waiter
                  const CacheRange *unless_cached)
 {
     g_autoptr(Lock) held = lock(&passes->mutex);
-    if (unless_cached && cache_has(passes->cache, unless_cached))
+    if (unless_cached && cache_has(passes->objects.cache, unless_cached))
         return false;
     Pass *pass = nearest_pass(passes, derived, waiter->next);
     join(pass ? pass : add_pass(passes, derived, read), waiter);

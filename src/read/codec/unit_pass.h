@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "read/reader.h"
+#include "read/codec/codec.h"
 
 /* Output goes to the cache in aligned pieces of this size. */
 #define PASS_EXTENT (256 * KIB)
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct Passes Passes;
 
-Passes *passes_new(Reader *reader);
+Passes *passes_new(ObjectReader objects);
 
 /* Gives up decoding that nobody waits for. */
 void passes_free(Passes *passes);

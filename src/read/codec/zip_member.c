@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "read/attempt.h"
+#include "read/codec/attempt.h"
 #include "read/codec/varint.h"
 
 #include <inttypes.h>
@@ -77,8 +77,9 @@ static Span locate(const Descriptor *member, uint64_t offset, uint64_t length)
     return (Span){member->offset + start, end - start + (member->stored - data.stored)};
 }
 
-bool zip_member_find_data(const Descriptor *member, const uint8_t *header, Descriptor *data,
-                          GError **error)
+/* Given the fixed part of the local header, makes `data`, which borrows from `member`. */
+static bool find_data(const Descriptor *member, const uint8_t *header, Descriptor *data,
+                      GError **error)
 {
     if (!describe_data(member, data))
         return fail(error, ERROR_INVALID, "the catalog has a bad zip member");
@@ -90,19 +91,13 @@ bool zip_member_find_data(const Descriptor *member, const uint8_t *header, Descr
     return true;
 }
 
-static bool unwrap(Attempt *attempt, const Descriptor *member, Descriptor *inner, GError **error)
-{
-    const uint8_t *header = attempt_bytes(attempt, member->offset, ZIP_LOCAL_HEADER_SIZE, error);
-    return header && zip_member_find_data(member, header, inner, error);
-}
-
 /* The whole of a small member is fetched anyway, so any read of it can check it. */
 static bool read_checked(Attempt *attempt, const Descriptor *member, uint64_t offset, size_t length,
                          uint8_t *out, GError **error)
 {
     Descriptor data;
     const uint8_t *header = attempt_bytes(attempt, member->offset, member->stored, error);
-    if (!header || !zip_member_find_data(member, header, &data, error))
+    if (!header || !find_data(member, header, &data, error))
         return false;
     const uint8_t *bytes = header + (data.offset - member->offset);
     if (crc32_z(0, bytes, data.length) != zip_u32(g_bytes_get_data(member->detail, NULL)))
@@ -113,12 +108,27 @@ static bool read_checked(Attempt *attempt, const Descriptor *member, uint64_t of
     return true;
 }
 
-const Layout *layout_zip_member(const Descriptor *member)
+static bool decode(Attempt *attempt, const Descriptor *member, uint64_t offset, size_t length,
+                   uint8_t *out, GError **error)
 {
-    static const Layout checked = {.locate = locate, .read = read_checked};
-    static const Layout wrapped = {.locate = locate, .unwrap = unwrap};
     Descriptor data;
-    bool is_checked = member->stored <= SMALL_MEMBER && describe_data(member, &data) &&
-                      data.detail && data.codec == CODEC_NONE;
-    return is_checked ? &checked : &wrapped;
+    if (member->stored <= SMALL_MEMBER && describe_data(member, &data) && data.detail &&
+        data.codec == CODEC_NONE)
+        return read_checked(attempt, member, offset, length, out, error);
+    const uint8_t *header = attempt_bytes(attempt, member->offset, ZIP_LOCAL_HEADER_SIZE, error);
+    return header && find_data(member, header, &data, error) && attempt_read_inner(attempt, &data);
 }
+
+/* The cache keeps only the decoded form of a large compressed member. */
+static bool is_decoded(Codecs *codecs, const Descriptor *member, uint64_t offset, uint64_t length)
+{
+    uint8_t header[ZIP_LOCAL_HEADER_SIZE];
+    CacheRange range = {member->object, member->offset, sizeof header};
+    Descriptor data;
+    return member->length > CACHE_SMALL_DERIVED && describe_data(member, &data) &&
+           data.codec != CODEC_NONE && cache_get(codecs->objects.cache, &range, header) &&
+           find_data(member, header, &data, NULL) &&
+           codec_unit.is_decoded(codecs, &data, offset, length);
+}
+
+const CodecOps codec_zip_member = {locate, attempt_start, decode, is_decoded};

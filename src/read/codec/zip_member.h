@@ -2,7 +2,7 @@
  *
  * Only the local header says where the data starts, so the stored range begins at that header and
  * reads find their way from there. `detail` is empty for a large stored member. For any other it
- * is the CRC-32 as unit.h wants it, the codec as one byte, and the data's size as a varint. */
+ * is the CRC-32 as unit.c wants it, the codec as one byte, and the data's size as a varint. */
 #pragma once
 
 #include "catalog/db/descriptor.h"
@@ -19,10 +19,6 @@ typedef struct {
 
 /* The caller clears it. */
 Descriptor zip_member_describe(Object *object, const ZipMember *member);
-
-/* Given the fixed part of the local header, makes `data`, which borrows from `member`. */
-bool zip_member_find_data(const Descriptor *member, const uint8_t *header, Descriptor *data,
-                          GError **error);
 
 static inline uint16_t zip_u16(const uint8_t *bytes)
 {

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "base/progress.h"
-#include "read/reader.h"
+#include "read/object/object_reader.h"
 
 typedef struct Input Input;
 
 /* `progress`, which may be NULL, gains the object's size in all: as reads advance, and at the end.
  */
-Input *input_new(Reader *reader, Object *object, WorkingSet set, Progress *progress);
+Input *input_new(ObjectReader objects, Object *object, WorkingSet set, Progress *progress);
 
 void input_free(Input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)

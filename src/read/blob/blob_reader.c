@@ -1,12 +1,8 @@
-#include "read/blob_reader.h"
-
-#include "read/ahead/guide.h"
-#include "read/ahead/within.h"
+#include "read/blob/blob_reader.h"
 
 struct BlobReader {
     ReadContext context;
-    Within *within;
-    Guide *guide;
+    Lookahead *lookahead;
 };
 
 BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Catalog *catalog,
@@ -19,15 +15,13 @@ BlobReader *blob_reader_new(Reader *reader, CatalogPool *catalogs, Catalog *cata
         return NULL;
     }
     blobs->context.prime = guessing.prime;
-    blobs->within = within_new(&blobs->context);
-    blobs->guide = guide_new(&blobs->context, guessing);
+    blobs->lookahead = lookahead_new(&blobs->context, guessing);
     return g_steal_pointer(&blobs);
 }
 
 void blob_reader_free(BlobReader *blobs)
 {
-    guide_free(blobs->guide);
-    within_free(blobs->within);
+    lookahead_free(blobs->lookahead);
     read_context_clear(&blobs->context);
     g_free(blobs);
 }
@@ -39,8 +33,8 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
                          descriptor_copy(&read->blob->descriptor)};
     const Descriptor *descriptor = &blob.descriptor;
     bool is_small = descriptor->length <= SMALL_BLOB;
-    Touch touch = {blob.id,      blob.column,  descriptor->length, read->blob->entry,
-                   read->offset, read->length, read->exact,        read->may_prime};
+    ReadEvent event = {blob.id,      blob.column,  descriptor->length, read->blob->entry,
+                       read->offset, read->length, read->exact,        read->may_prime};
 
     uint64_t beyond = (is_small && !read->exact) || read->goes_on ? SMALL_BLOB : 0;
     Read plain = {
@@ -51,15 +45,9 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done)
         .out = read->out,
         .beyond = MIN(descriptor->length - read->offset - read->length, beyond),
     };
-    touch.waited = !reader_start(blobs->context.reader, &plain, done);
-
-    bool is_remote = descriptor->object && !uri_is_local(descriptor->object->uri);
-    if (is_remote && touch.length > 0) {
-        if (!is_small && !read->exact)
-            within_notice(blobs->within, &blob, &touch);
-        guide_notice(blobs->guide, &touch);
-    }
-    return !touch.waited;
+    event.waited = !reader_start(blobs->context.reader, &plain, done);
+    lookahead_notice(blobs->lookahead, &blob, &event);
+    return !event.waited;
 }
 
 bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error)
@@ -86,7 +74,7 @@ bool blob_reader_update(BlobReader *blobs, Catalog *catalog, GError **error)
 
 Plans *blob_reader_plans(BlobReader *blobs)
 {
-    return guide_plans(blobs->guide);
+    return lookahead_plans(blobs->lookahead);
 }
 
 Warm *blob_reader_warm(BlobReader *blobs, const uint64_t *entries, size_t count)

@@ -1,4 +1,4 @@
-#include "read/attempt.h"
+#include "read/codec/attempt.h"
 
 #include "base/error.h"
 
@@ -10,16 +10,16 @@ typedef struct {
 } Stored;
 
 struct Attempt {
-    Reader *reader;
-    Pool *pool;
-    const Layout *layout;
+    Codecs *codecs;
+    const CodecOps *ops;
     Descriptor descriptor;
     Read read;
     Done done;
 
     GSList *stored; /* of Stored: all that has been asked for, so each attempt gets further */
-    bool late;      /* the newest of them had not come when this attempt asked */
-    GError *error;  /* why it will not come */
+    bool has_asked_inner;
+    bool late;     /* the bytes last asked for had not come at once */
+    GError *error; /* why it will not come */
 
     /* The attempt that found bytes late, and their arrival. The last to end starts the next. */
     _Atomic int unfinished;
@@ -35,7 +35,7 @@ static void run_again(void *attempt)
 static void finish_one(Attempt *attempt)
 {
     if (--attempt->unfinished == 0)
-        pool_push(attempt->pool, run_again, attempt);
+        pool_push(attempt->codecs->attempts, run_again, attempt);
 }
 
 static void arrived(void *data, const GError *error)
@@ -49,9 +49,7 @@ static void arrived(void *data, const GError *error)
 static uint64_t stored_beyond(const Attempt *attempt, uint64_t end)
 {
     const Read *read = &attempt->read;
-    if (read->beyond == 0 && !attempt->layout->unwrap)
-        return 0;
-    Span all = attempt->layout->locate(read->descriptor, read->offset, read->length + read->beyond);
+    Span all = attempt->ops->locate(read->descriptor, read->offset, read->length + read->beyond);
     uint64_t all_end = MIN(all.offset + all.length, read->descriptor->object->size);
     return end >= all.offset && end < all_end ? all_end - end : 0;
 }
@@ -73,12 +71,25 @@ const uint8_t *attempt_bytes(Attempt *attempt, uint64_t offset, size_t length, G
     stored->span = (Span){offset, length};
     attempt->stored = g_slist_prepend(attempt->stored, stored);
 
-    Descriptor whole = descriptor_of_range(object, 0, object->size);
-    Read read = {&whole, attempt->read.set, offset,
-                 length, stored->bytes,     stored_beyond(attempt, offset + length)};
+    CacheRange range = {object, offset, length, attempt->read.set};
     attempt->unfinished = 2;
-    attempt->late = !reader_start(attempt->reader, &read, (Done){arrived, attempt});
+    attempt->late = !object_reader_start(&attempt->codecs->objects, &range,
+                                         stored_beyond(attempt, offset + length), stored->bytes,
+                                         (Done){arrived, attempt});
     return attempt->late || attempt->error ? NULL : stored->bytes;
+}
+
+bool attempt_read_inner(Attempt *attempt, const Descriptor *inner)
+{
+    if (attempt->has_asked_inner)
+        return true;
+    attempt->has_asked_inner = true;
+    Read read = attempt->read;
+    read.descriptor = inner;
+    attempt->unfinished = 2;
+    attempt->late =
+        !codec_ops(inner->codec)->start(attempt->codecs, &read, (Done){arrived, attempt});
+    return !attempt->late && !attempt->error;
 }
 
 static void attempt_free(Attempt *attempt)
@@ -89,44 +100,31 @@ static void attempt_free(Attempt *attempt)
     g_free(attempt);
 }
 
-static bool try_layout(Attempt *attempt, Descriptor *inner, GError **error)
-{
-    const Read *read = &attempt->read;
-    if (attempt->layout->unwrap)
-        return attempt->layout->unwrap(attempt, read->descriptor, inner, error);
-    return attempt->layout->read(attempt, read->descriptor, read->offset, read->length, read->out,
-                                 error);
-}
-
 /* Returns true if the read is done and took no waiting. */
 static bool run(Attempt *attempt)
 {
+    const Read *read = &attempt->read;
     g_autoptr(GError) error = NULL;
-    Descriptor inner = {};
     attempt->late = false;
-    bool worked = !attempt->error && try_layout(attempt, &inner, &error);
+    if (!attempt->error)
+        attempt->ops->decode(attempt, read->descriptor, read->offset, read->length, read->out,
+                             &error);
     if (attempt->late) {
         finish_one(attempt);
         return false;
     }
-
-    bool at_once = true;
-    if (worked && attempt->layout->unwrap) {
-        Read read = attempt->read;
-        read.descriptor = &inner;
-        at_once = reader_start(attempt->reader, &read, attempt->done);
-    } else {
-        g_prefix_error(&error, "%s: ", attempt->descriptor.object->uri);
-        done_call(attempt->done, attempt->error ? attempt->error : error);
-    }
+    g_prefix_error(&error, "%s: ", attempt->descriptor.object->uri);
+    done_call(attempt->done, attempt->error ? attempt->error : error);
     attempt_free(attempt);
-    return at_once;
+    return true;
 }
 
-bool attempt_start(Reader *reader, Pool *pool, const Layout *layout, const Read *read, Done done)
+bool attempt_start(Codecs *codecs, const Read *read, Done done)
 {
+    const Descriptor *descriptor = read->descriptor;
     Attempt *attempt = g_new(Attempt, 1);
-    *attempt = (Attempt){reader, pool, layout, descriptor_copy(read->descriptor), *read, done};
+    *attempt =
+        (Attempt){codecs, codec_ops(descriptor->codec), descriptor_copy(descriptor), *read, done};
     attempt->read.descriptor = &attempt->descriptor;
     return run(attempt);
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "read/blob_reader.h"
+#include "read/blob/blob_reader.h"
 
 #define GATHER_THREADS 8
 

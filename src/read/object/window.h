@@ -1,4 +1,4 @@
-/* pace.h - how far to run ahead of a reader.
+/* window.h - how far to run ahead of a reader.
  *
  * Each byte read earns one byte of prefetch, which keeps the window as it is. The window widens
  * when the reader has had to wait, and narrows when the cache refuses. So it settles at what the
@@ -9,17 +9,17 @@
 #include <stdint.h>
 
 typedef struct {
-    int64_t window;
+    int64_t size;
     int64_t credit; /* the part of the window that has not been asked for; below 0 if overdrawn */
     int64_t run;    /* bytes read since the last wait */
-} Pace;
+} Window;
 
-Pace pace_start(uint64_t window);
+Window window_start(uint64_t size);
 
-void pace_read(Pace *pace, uint64_t bytes, bool waited);
+void window_read(Window *window, uint64_t bytes, bool waited);
 
 /* How much to prefetch now. It is 0 until there is enough for a request of a good size. */
-uint64_t pace_due(const Pace *pace);
+uint64_t window_due(const Window *window);
 
 /* Reports what came of that, and returns `accepted`. */
-bool pace_spend(Pace *pace, uint64_t bytes, bool accepted);
+bool window_spend(Window *window, uint64_t bytes, bool accepted);

@@ -1,4 +1,4 @@
-#include "read/session.h"
+#include "read/blob/session.h"
 
 #include "base/error.h"
 

@@ -1,8 +1,8 @@
-#include "read/input.h"
+#include "read/object/input.h"
 
 #include "base/error.h"
 #include "base/units.h"
-#include "read/ahead/pace.h"
+#include "read/object/window.h"
 
 #include <inttypes.h>
 
@@ -17,8 +17,8 @@ typedef struct {
 } Expected;
 
 struct Input {
-    Reader *reader;
-    Descriptor whole; /* owns its object */
+    ObjectReader objects;
+    Object *object;
     WorkingSet set;
     Progress *progress;
     uint64_t reported;
@@ -26,30 +26,30 @@ struct Input {
     GQueue spans;      /* of Expected; the first begins where reading has come to */
     GList *unfetched;  /* the first that has more to ask for */
     uint64_t released; /* in the first span */
-    Pace pace;
+    Window window;
 };
 
-Input *input_new(Reader *reader, Object *object, WorkingSet set, Progress *progress)
+Input *input_new(ObjectReader objects, Object *object, WorkingSet set, Progress *progress)
 {
     Input *input = g_new(Input, 1);
     *input = (Input){
-        .reader = reader,
-        .whole = descriptor_of_range(object_ref(object), 0, object->size),
+        .objects = objects,
+        .object = object_ref(object),
         .set = set,
         .progress = progress,
-        .pace = pace_start(FIRST_WINDOW),
+        .window = window_start(FIRST_WINDOW),
     };
     return input;
 }
 
 Object *input_object(const Input *input)
 {
-    return input->whole.object;
+    return input->object;
 }
 
 static void report(Input *input, uint64_t bytes)
 {
-    bytes = MIN(bytes, input->whole.length - input->reported);
+    bytes = MIN(bytes, input->object->size - input->reported);
     input->reported += bytes;
     if (input->progress)
         input->progress->bytes_done += bytes;
@@ -57,12 +57,12 @@ static void report(Input *input, uint64_t bytes)
 
 static CacheRange range_of(const Input *input, uint64_t offset, uint64_t end)
 {
-    return (CacheRange){input->whole.object, offset, end - offset, input->set};
+    return (CacheRange){input->object, offset, end - offset, input->set};
 }
 
 static bool is_remote(const Input *input)
 {
-    return !uri_is_local(input->whole.object->uri);
+    return !uri_is_local(input->object->uri);
 }
 
 static void release_up_to(Input *input, uint64_t end)
@@ -71,7 +71,7 @@ static void release_up_to(Input *input, uint64_t end)
     uint64_t start = input->released - MIN(input->released, CACHE_MAX_EXTENT);
     CacheRange passed = range_of(input, start, end);
     if (is_remote(input))
-        cache_release(reader_cache(input->reader), &passed);
+        cache_release(input->objects.cache, &passed);
     input->released = end;
 }
 
@@ -92,24 +92,25 @@ void input_expect_nothing(Input *input)
 {
     while (input->spans.head)
         drop_first_span(input);
-    input->pace = pace_start(FIRST_WINDOW);
+    input->window = window_start(FIRST_WINDOW);
 }
 
 void input_free(Input *input)
 {
     input_expect_nothing(input);
-    report(input, input->whole.length);
-    object_unref(input->whole.object);
+    report(input, input->object->size);
+    object_unref(input->object);
     g_free(input);
 }
 
 static void run_ahead(Input *input)
 {
-    for (uint64_t due; input->unfetched && is_remote(input) && (due = pace_due(&input->pace));) {
+    for (uint64_t due;
+         input->unfetched && is_remote(input) && (due = window_due(&input->window));) {
         Expected *span = input->unfetched->data;
         CacheRange next = range_of(input, span->fetched, MIN(span->fetched + due, span->end));
-        if (!pace_spend(&input->pace, next.length,
-                        cache_prefetch(reader_cache(input->reader), &next, 1)))
+        if (!window_spend(&input->window, next.length,
+                          cache_prefetch(input->objects.cache, &next, 1)))
             return;
         span->fetched += next.length;
         if (span->fetched == span->end)
@@ -119,7 +120,7 @@ static void run_ahead(Input *input)
 
 void input_expect(Input *input, uint64_t offset, uint64_t length)
 {
-    uint64_t size = input->whole.length;
+    uint64_t size = input->object->size;
     if (offset >= size || length == 0)
         return;
     Expected span = {offset, offset + MIN(length, size - offset), offset};
@@ -158,7 +159,7 @@ static Expected *advance_to(Input *input, uint64_t offset, uint64_t end, uint64_
 
 bool input_read(Input *input, uint64_t offset, size_t length, void *out, GError **error)
 {
-    const Object *object = input->whole.object;
+    const Object *object = input->object;
     if (offset > object->size || length > object->size - offset)
         return fail(error, ERROR_INVALID,
                     "%s: ends at byte %" PRIu64 ", but %zu bytes are needed from %" PRIu64,
@@ -167,12 +168,12 @@ bool input_read(Input *input, uint64_t offset, size_t length, void *out, GError 
     uint64_t passed = 0;
     const Expected *span = advance_to(input, offset, offset + length, &passed);
     uint64_t beyond = span ? MIN(span->end - span->offset, MISS_BEYOND) : 0;
-    Read read = {&input->whole, input->set, offset, length, out, beyond};
+    CacheRange range = range_of(input, offset, offset + length);
 
     Latch latch = LATCH_INIT;
-    bool waited = !reader_start(input->reader, &read, latch_add(&latch));
+    bool waited = !object_reader_start(&input->objects, &range, beyond, out, latch_add(&latch));
     if (span) {
-        pace_read(&input->pace, passed, waited);
+        window_read(&input->window, passed, waited);
         run_ahead(input);
     }
     report(input, span ? passed : length);

@@ -1,4 +1,4 @@
-#include "read/gather.h"
+#include "read/blob/gather.h"
 
 #include "base/shared.h"
 

@@ -4,19 +4,11 @@
 #pragma once
 
 #include "catalog/db/blob.h"
-#include "read/ahead/plan.h"
+#include "read/ahead/lookahead.h"
 #include "read/ahead/warm.h"
 #include "read/reader.h"
 
 typedef struct BlobReader BlobReader;
-
-typedef struct {
-    unsigned lookahead; /* rows fetched ahead of a reader at first; 0: follow no order */
-    bool fill;          /* shuffled reads may fetch a whole table that fits the cache */
-    Prime prime;        /* for the reads that set `may_prime` */
-} Guessing;
-
-#define GUESSING_DEFAULT ((Guessing){.lookahead = 50, .fill = true})
 
 /* Borrows `reader` and `catalogs`; and for the call `catalog`, one of their connections, since to
  * open another takes longer than a small job. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "catalog/tree/tree.h"
-#include "read/blob_reader.h"
+#include "read/blob/blob_reader.h"
 
 typedef struct {
     const ReaderOptions *options;
