@@ -143,12 +143,19 @@ librowfs_core_a_SOURCES = \
 	src/ops/upkeep/upkeep.h \
 	src/ops/upkeep/verify.c \
 	src/import/formats.c \
+	src/import/arrow/arrow_cursor.c src/import/arrow/arrow_cursor.h \
 	src/import/arrow/arrow_rows.c src/import/arrow/arrow_rows.h \
-	src/import/arrow/blob_column.c src/import/arrow/blob_column.h \
-	src/import/arrow/blob_shape.c src/import/arrow/blob_shape.h \
-	src/import/arrow/field.c src/import/arrow/field.h \
-	src/import/arrow/field_path.c src/import/arrow/field_path.h \
-	src/import/arrow/value.c \
+	src/import/arrow/arrow_schema.c src/import/arrow/arrow_schema.h \
+	src/import/columns/blob_column.c src/import/columns/blob_column.h \
+	src/import/columns/blob_struct.c src/import/columns/blob_struct.h \
+	src/import/columns/bounds.h \
+	src/import/columns/cursor.c src/import/columns/cursor.h \
+	src/import/columns/features.c src/import/columns/features.h \
+	src/import/columns/field.c src/import/columns/field.h \
+	src/import/columns/plan.c src/import/columns/plan.h \
+	src/import/columns/row_builder.c src/import/columns/row_builder.h \
+	src/import/columns/scalar.c src/import/columns/scalar.h \
+	src/import/columns/value_column.c src/import/columns/value_column.h \
 	src/import/files/files.c \
 	src/import/lake/connector.c src/import/lake/connector.h \
 	src/import/lake/fragment.c src/import/lake/fragment.h \
@@ -162,26 +169,20 @@ librowfs_core_a_SOURCES = \
 	src/import/manifest/jsonl.c \
 	src/import/manifest/lines.c src/import/manifest/lines.h \
 	src/import/manifest/manifest.c src/import/manifest/manifest.h \
+	src/import/parquet/assembly.c src/import/parquet/assembly.h \
 	src/import/parquet/binary.c src/import/parquet/binary.h \
-	src/import/parquet/blob_values.c src/import/parquet/blob_values.h \
 	src/import/parquet/bounds.h \
-	src/import/parquet/branch.c src/import/parquet/branch.h \
 	src/import/parquet/element.c src/import/parquet/element.h \
 	src/import/parquet/encoding.c src/import/parquet/encoding.h \
 	src/import/parquet/footer.c src/import/parquet/footer.h \
-	src/import/parquet/huggingface.c src/import/parquet/huggingface.h \
-	src/import/parquet/logical.c src/import/parquet/logical.h \
 	src/import/parquet/page_header.c src/import/parquet/page_header.h \
 	src/import/parquet/page_stream.c src/import/parquet/page_stream.h \
 	src/import/parquet/pages.c src/import/parquet/pages.h \
-	src/import/parquet/parquet.c \
-	src/import/parquet/render.c src/import/parquet/render.h \
-	src/import/parquet/row_groups.c src/import/parquet/row_groups.h \
+	src/import/parquet/parquet.c src/import/parquet/parquet.h \
 	src/import/parquet/schema_tree.c src/import/parquet/schema_tree.h \
 	src/import/parquet/scratch.c src/import/parquet/scratch.h \
-	src/import/parquet/slots.c src/import/parquet/slots.h \
-	src/import/parquet/spell.c src/import/parquet/spell.h \
 	src/import/parquet/thrift.c src/import/parquet/thrift.h \
+	src/import/parquet/triplets.c src/import/parquet/triplets.h \
 	src/import/parquet/values.c src/import/parquet/values.h \
 	src/import/part/copier.c src/import/part/copier.h \
 	src/import/part/part.h \

@@ -130,7 +130,7 @@ static bool write_rows(RowfsCatalog *handle, Insertion insertion, struct ArrowAr
     /* A loader that forks its workers does so for the first batch, which this takes. */
     g_autoptr(Reader) reader = reader_new(member_options(handle->member));
     g_autoptr(ArrowRows) rows =
-        arrow_rows_new(stream, &(ArrowSource){reader_store(reader), .table = table}, error);
+        arrow_rows_new(stream, &(RowOptions){{table}, reader_store(reader)}, error);
     if (!rows)
         return false;
 

@@ -1,3 +1,4 @@
+/* json.c - escapes the strings of JSON that is stored in rows. */
 #include "base/json.h"
 
 void append_json_string(GString *json, const char *text, size_t size)

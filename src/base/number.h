@@ -6,6 +6,6 @@
 
 void append_integer(GString *out, int64_t integer);
 
-/* Few digits, but enough to read back as the same number, which still looks like a real. As SQLite
- * has them in JSON, NaN is null and infinity 9e999. */
+/* The shortest text that reads back as the same number, with a point or an exponent. NaN is null
+ * and infinity is 9e999, as in SQLite's JSON. */
 void append_real(GString *out, double real);

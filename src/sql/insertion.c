@@ -129,7 +129,7 @@ bool insertion_run(const Insertion *insertion, sqlite3 *writable, Access *access
         return false;
     }
     const GArray *columns = arrow_rows_columns(insertion->rows);
-    ArrowRow *row;
+    BuiltRow *row;
     for (uint64_t number = 0; arrow_rows_next(insertion->rows, &row, error); number++) {
         if (!row)
             return true;

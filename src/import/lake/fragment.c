@@ -173,7 +173,7 @@ static bool prepare_copy(Unit *unit, Descriptor *value, GError **error)
 
 static bool advance(Unit *unit, GError **error)
 {
-    ArrowRow *next;
+    BuiltRow *next;
     unit->current.values = NULL;
     if (!arrow_rows_next(unit->rows, &next, error))
         return false;
@@ -240,8 +240,11 @@ bool unit_scan(Scan *scan, Connector *connector, uint64_t number, const char *re
 {
     /* Declared first, so that they outlast the rows that borrow them. */
     struct ArrowArrayStream stream = {get_schema, get_next, get_last_error};
-    ArrowSource source = {scan_store(scan), referrer, .has_ext = scan_options(scan)->ext != NULL,
-                          .is_part = true};
+    RowOptions source = {{},
+                         scan_store(scan),
+                         referrer,
+                         .has_ext = scan_options(scan)->ext != NULL,
+                         .is_part = true};
     g_auto(Unit) unit = {
         .scan = scan,
         .connector = connector,

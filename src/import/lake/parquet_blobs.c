@@ -3,7 +3,7 @@
  */
 #include "base/error.h"
 #include "import/lake/fragment.h"
-#include "import/scan/format.h"
+#include "import/parquet/parquet.h"
 
 typedef struct {
     const char *name; /* in the file */
@@ -106,6 +106,6 @@ bool unit_put_placed_rows(Unit *unit, Scan *scan, const char *referrer, json_t *
     Join join = {.unit = unit, .links = links, .keys = keys};
     ScanTap tap = {add_column, put_row, &join};
     return found && link_columns(&join, json_object_get(parquet, "columns"), error) &&
-           scan_another(scan, &format_parquet, found->pdata[0], &tap, error) &&
+           scan_another(scan, &format_lake_parquet, found->pdata[0], &tap, error) &&
            check_links(&join, uri, error);
 }

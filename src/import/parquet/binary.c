@@ -21,20 +21,20 @@
 
 struct Binary {
     Scan *scan;
-    PageStream *tape;
-    Scratch *slots;
+    PageStream *stream;
+    Scratch *triplets;
     GByteArray *start;    /* as much of the last value as was needed */
     GHashTable *packs;    /* the set of Objects that copied values went to */
     Descriptor costliest; /* only its codec and its stored size */
 };
 
-Binary *binary_new(Scan *scan, PageStream *tape, Scratch *slots)
+Binary *binary_new(Scan *scan, PageStream *stream, Scratch *triplets)
 {
     Binary *binary = g_new(Binary, 1);
     *binary = (Binary){
         .scan = scan,
-        .tape = tape,
-        .slots = slots,
+        .stream = stream,
+        .triplets = triplets,
         .start = g_byte_array_sized_new(MAX_ROW_TEXT),
         .packs = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)object_unref, NULL),
     };
@@ -51,7 +51,7 @@ void binary_free(Binary *binary)
 static bool stays_in_row(const Field *leaf, uint64_t length)
 {
     return !leaf->is_blob ||
-           (leaf->type.logical != LOGICAL_NONE && leaf->repetition == 0 && length <= MAX_ROW_TEXT);
+           (leaf->type.logical != LOGICAL_NONE && leaf->list_depth == 0 && length <= MAX_ROW_TEXT);
 }
 
 static void put_blob(Binary *binary, const Field *leaf, const Descriptor *descriptor,
@@ -60,8 +60,8 @@ static void put_blob(Binary *binary, const Field *leaf, const Descriptor *descri
     const char *ext = leaf->type.logical == LOGICAL_JSON ? ".json" : ".txt";
     if (leaf->type.logical == LOGICAL_NONE)
         ext = ext_from_bytes(start, MIN(descriptor->length, EXT_SNIFF_BYTES));
-    slots_put_blob(binary->slots, descriptor, ext,
-                   stays_in_row(leaf, descriptor->length) ? start : NULL);
+    triplets_put_blob(binary->triplets, descriptor, ext,
+                      stays_in_row(leaf, descriptor->length) ? start : NULL);
 }
 
 static void put_inline(Binary *binary, const Field *leaf, const uint8_t *bytes, size_t size)
@@ -70,7 +70,7 @@ static void put_inline(Binary *binary, const Field *leaf, const uint8_t *bytes, 
     put_blob(binary, leaf, &descriptor, bytes);
 }
 
-/* Stores `size` bytes and `rest` more from the tape. */
+/* Stores `size` bytes and `rest` more from the stream. */
 static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, size_t size,
                      uint64_t rest, GError **error)
 {
@@ -79,8 +79,8 @@ static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, si
     for (size_t count = 0; rest > 0; rest -= count) {
         uint8_t part[16 * KIB];
         count = MIN(rest, sizeof part);
-        page_stream_read(binary->tape, count, part);
-        if (!page_stream_check(binary->tape, error) ||
+        page_stream_read(binary->stream, count, part);
+        if (!page_stream_check(binary->stream, error) ||
             !scan_copy_write(binary->scan, part, count, error))
             return false;
     }
@@ -94,11 +94,11 @@ static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, si
     return true;
 }
 
-/* The tape is marked at the end of the prefix, and `rest` bytes short of the value's end. */
+/* The stream is marked at the end of the prefix, and `rest` bytes short of the value's end. */
 static void put_place(Binary *binary, const Field *leaf, size_t prefix, uint64_t rest)
 {
-    page_stream_skip(binary->tape, rest);
-    g_auto(Descriptor) descriptor = page_stream_describe(binary->tape);
+    page_stream_skip(binary->stream, rest);
+    g_auto(Descriptor) descriptor = page_stream_describe(binary->stream);
     if (prefix > 0) {
         descriptor.head = g_bytes_new_static(binary->start->data, prefix);
         descriptor.length += prefix;
@@ -115,7 +115,7 @@ bool binary_put(Binary *binary, const Field *leaf, const uint8_t *bytes, size_t 
     if (leaf->type.logical == LOGICAL_DECIMAL && size > MAX_DECIMAL_SIZE)
         return fail(error, ERROR_UNSUPPORTED, "a decimal has more than %d bytes", MAX_DECIMAL_SIZE);
     if (!leaf->is_blob)
-        slots_put_value(binary->slots, leaf, bytes, size);
+        triplets_put_value(binary->triplets, leaf, bytes, size);
     else if (size <= MAX_HEAD)
         put_inline(binary, leaf, bytes, size);
     else
@@ -128,9 +128,9 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
     GByteArray *start = binary->start;
     uint64_t length = (uint64_t)sizes.prefix + sizes.suffix;
     if (sizes.next_prefix > length || (leaf->type.width > 0 && length != leaf->type.width))
-        page_stream_fail(binary->tape, "the lengths of its values disagree");
-    if (!page_stream_require(binary->tape, sizes.suffix))
-        return page_stream_check(binary->tape, error);
+        page_stream_fail(binary->stream, "the lengths of its values disagree");
+    if (!page_stream_require(binary->stream, sizes.suffix))
+        return page_stream_check(binary->stream, error);
 
     uint64_t needed = stays_in_row(leaf, length) ? length : MIN(length, EXT_SNIFF_BYTES);
     needed = MAX(needed, MAX(sizes.prefix, sizes.next_prefix));
@@ -141,10 +141,10 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
 
     bool has_place = leaf->is_blob && length > MAX_INLINE && sizes.suffix > 0;
     if (has_place)
-        page_stream_mark(binary->tape);
+        page_stream_mark(binary->stream);
     g_byte_array_set_size(start, needed);
-    page_stream_read(binary->tape, needed - sizes.prefix, start->data + sizes.prefix);
-    if (!page_stream_check(binary->tape, error))
+    page_stream_read(binary->stream, needed - sizes.prefix, start->data + sizes.prefix);
+    if (!page_stream_check(binary->stream, error))
         return false;
 
     if (!has_place)
@@ -152,7 +152,7 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
     if (sizes.prefix > MAX_HEAD)
         return put_copy(binary, leaf, start->data, needed, length - needed, error);
     put_place(binary, leaf, sizes.prefix, length - needed);
-    return page_stream_check(binary->tape, error);
+    return page_stream_check(binary->stream, error);
 }
 
 void binary_note_cost(const Binary *binary)

@@ -1,18 +1,18 @@
-/* binary.h - takes byte-array values from a page into slots: text whole, and of a blob its place.
- * Threads: one at a time. */
+/* binary.h - takes byte-array values from a page into triplets: text whole, and of a blob its
+ * place. Threads: one at a time. */
 #pragma once
 
-#include "import/parquet/slots.h"
+#include "import/parquet/triplets.h"
 
 typedef struct Binary Binary;
 
 /* Borrows its arguments. The blobs that it puts are good while it lives. */
-Binary *binary_new(Scan *scan, PageStream *tape, Scratch *slots);
+Binary *binary_new(Scan *scan, PageStream *stream, Scratch *triplets);
 
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 
-/* A value is a prefix of the one before it, then bytes of the tape. Only DELTA_BYTE_ARRAY has
+/* A value is a prefix of the one before it, then bytes of the stream. Only DELTA_BYTE_ARRAY has
  * prefixes. */
 typedef struct {
     uint32_t prefix;
@@ -20,7 +20,7 @@ typedef struct {
     uint32_t next_prefix; /* how much of this value the next one takes */
 } BinarySizes;
 
-/* Puts a slot's value. */
+/* Puts a triplet's value. */
 bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **error);
 
 /* The same for a value that had to be put together, and so has no place. */

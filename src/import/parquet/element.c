@@ -96,7 +96,7 @@ static bool annotation_suits(const Type *type)
     }
 }
 
-static void set_physical(PageStream *tape, Type *type, uint32_t physical, int64_t length)
+static void set_physical(PageStream *stream, Type *type, uint32_t physical, int64_t length)
 {
     static const uint32_t widths[] = {1, 4, 8, 12, 4, 8, 0};
     if (physical < G_N_ELEMENTS(widths))
@@ -104,7 +104,7 @@ static void set_physical(PageStream *tape, Type *type, uint32_t physical, int64_
     else if (physical == PHYSICAL_FIXED_BYTES && length > 0 && length <= INT32_MAX)
         type->width = length;
     else
-        page_stream_fail(tape, "a column has no valid type");
+        page_stream_fail(stream, "a column has no valid type");
     type->physical = physical;
     if (!annotation_suits(type))
         type->logical = LOGICAL_NONE;
@@ -145,10 +145,10 @@ Element element_read(Thrift *value)
             element.type.scale = scale;
     }
     if (element.has_type && element.child_count == 0)
-        set_physical(value->tape, &element.type, physical, length);
+        set_physical(value->stream, &element.type, physical, length);
     if (!element.name)
-        page_stream_fail(value->tape, "a column's name is missing, or passes the limit of 1 KiB");
+        page_stream_fail(value->stream, "a column's name is missing, or passes the limit of 1 KiB");
     if (element.repetition > REPETITION_REPEATED)
-        page_stream_fail(value->tape, "a column is neither required, optional nor repeated");
+        page_stream_fail(value->stream, "a column is neither required, optional nor repeated");
     return element;
 }

@@ -18,5 +18,5 @@ typedef struct {
     Type type; /* an annotation that does not suit the physical type is dropped */
 } Element;
 
-/* A malformed element fails the tape. */
+/* A malformed element fails the stream. */
 Element element_read(Thrift *value);

@@ -83,7 +83,7 @@ bool runs_next(Runs *runs, uint32_t *number)
 }
 
 typedef struct {
-    PageStream *tape;
+    PageStream *stream;
     Scratch *out;
     size_t size;
     uint64_t left;
@@ -102,39 +102,40 @@ static void decode_miniblock(Deltas *deltas, uint64_t groups, uint64_t minimum, 
 {
     uint8_t packed[64 * DELTA_GROUP / 8];
     if (width > 64) {
-        page_stream_fail(deltas->tape, "a delta is wider than 64 bits");
+        page_stream_fail(deltas->stream, "a delta is wider than 64 bits");
         return;
     }
-    for (; groups > 0 && deltas->left > 0 && page_stream_require(deltas->tape, width); groups--) {
-        page_stream_read(deltas->tape, width, packed);
+    for (; groups > 0 && deltas->left > 0 && page_stream_require(deltas->stream, width); groups--) {
+        page_stream_read(deltas->stream, width, packed);
         for (unsigned i = 0; i < DELTA_GROUP && deltas->left > 0; i++)
             put_delta(deltas, minimum + unpack(packed, i * width, width));
     }
     /* The last miniblock is padded, unless the page ends there. */
-    page_stream_skip(deltas->tape, MIN(groups * width, page_stream_left(deltas->tape)));
+    page_stream_skip(deltas->stream, MIN(groups * width, page_stream_left(deltas->stream)));
 }
 
-void deltas_decode(PageStream *tape, uint64_t limit, size_t size, Scratch *out)
+void deltas_decode(PageStream *stream, uint64_t limit, size_t size, Scratch *out)
 {
     /* A page of nulls may have no header. */
-    if (page_stream_left(tape) == 0)
+    if (page_stream_left(stream) == 0)
         return;
-    uint64_t block = page_stream_varint(tape);
-    uint64_t miniblocks = page_stream_varint(tape);
-    Deltas deltas = {.tape = tape, .out = out, .size = size, .left = page_stream_varint(tape)};
-    int64_t first = page_stream_zigzag(tape);
+    uint64_t block = page_stream_varint(stream);
+    uint64_t miniblocks = page_stream_varint(stream);
+    Deltas deltas = {
+        .stream = stream, .out = out, .size = size, .left = page_stream_varint(stream)};
+    int64_t first = page_stream_zigzag(stream);
     if (block == 0 || block > UINT32_MAX || miniblocks == 0 || miniblocks > MAX_MINIBLOCKS ||
         block % (miniblocks * DELTA_GROUP) != 0 || deltas.left > limit) {
-        page_stream_fail(tape, "the header of its deltas is malformed");
+        page_stream_fail(stream, "the header of its deltas is malformed");
         return;
     }
 
     if (deltas.left > 0)
         put_delta(&deltas, first);
-    while (deltas.left > 0 && page_stream_check(tape, NULL)) {
+    while (deltas.left > 0 && page_stream_check(stream, NULL)) {
         uint8_t widths[MAX_MINIBLOCKS];
-        int64_t minimum = page_stream_zigzag(tape);
-        page_stream_read(tape, miniblocks, widths);
+        int64_t minimum = page_stream_zigzag(stream);
+        page_stream_read(stream, miniblocks, widths);
         for (size_t i = 0; i < miniblocks && deltas.left > 0; i++)
             decode_miniblock(&deltas, block / miniblocks / DELTA_GROUP, minimum, widths[i]);
     }

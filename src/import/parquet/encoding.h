@@ -37,5 +37,5 @@ static inline void runs_skip(Runs *runs, uint64_t count)
 }
 
 /* Decodes up to `limit` DELTA_BINARY_PACKED numbers into `out`, little-endian and `size` bytes
- * each, and leaves the tape just after them. */
-void deltas_decode(PageStream *tape, uint64_t limit, size_t size, Scratch *out);
+ * each, and leaves the stream just after them. */
+void deltas_decode(PageStream *stream, uint64_t limit, size_t size, Scratch *out);

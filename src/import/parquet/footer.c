@@ -53,7 +53,7 @@ static bool read_chunk_metadata(Thrift *value, Chunk *chunk, GError **error)
         if (field.id == 4)
             codec = thrift_integer(&field);
         else if (field.id == 5)
-            chunk->slot_count = thrift_count(&field);
+            chunk->triplet_count = thrift_count(&field);
         else if (field.id == 9)
             chunk->offset = thrift_count(&field);
         else if (field.id == 11)
@@ -71,7 +71,7 @@ static bool read_chunk(Thrift *value, Footer *footer, GError **error)
     for (Thrift field = thrift_struct(value); thrift_next(&field);) {
         if (field.id == 1) {
             g_autofree char *empty_path = thrift_string(&field, 0);
-            if (!empty_path && page_stream_check(field.tape, NULL))
+            if (!empty_path && page_stream_check(field.stream, NULL))
                 return fail(error, ERROR_UNSUPPORTED,
                             "it only describes other Parquet files: name those instead");
         } else if (field.id == 3 && !read_chunk_metadata(&field, &chunk, error)) {
@@ -92,7 +92,7 @@ static bool check_group_size(const Footer *footer, size_t first, uint64_t row_co
         return fail(error, ERROR_UNSUPPORTED, "a row group has more than %d rows", MAX_GROUP_ROWS);
     uint64_t values = 0;
     for (size_t i = first; i < footer->chunks->len && values <= MAX_GROUP_VALUES; i++)
-        values += g_array_index(footer->chunks, Chunk, i).slot_count;
+        values += g_array_index(footer->chunks, Chunk, i).triplet_count;
     return values <= MAX_GROUP_VALUES ||
            fail(error, ERROR_UNSUPPORTED, "a row group has more than %" PRIu64 " values",
                 MAX_GROUP_VALUES);
@@ -114,9 +114,9 @@ static bool read_row_group(Thrift *value, Footer *footer, GError **error)
 
     size_t chunk_count = footer->chunks->len - first;
     if (!footer->schema || chunk_count != footer->schema->leaves->len)
-        page_stream_fail(value->tape, "a row group's columns are not those of the schema");
+        page_stream_fail(value->stream, "a row group's columns are not those of the schema");
     else if (chunk_count == 0 && row_count > 0)
-        page_stream_fail(value->tape, "a row group has rows but no columns");
+        page_stream_fail(value->stream, "a row group has rows but no columns");
     else if (chunk_count > 0)
         g_array_append_val(footer->row_counts, row_count);
     return check_group_size(footer, first, row_count, error);
@@ -130,7 +130,7 @@ static bool read_key_value(Thrift *value, Footer *footer, GError **error)
             key = thrift_string(&field, MAX_NAME_SIZE);
         else if (field.id == 2 && !footer->huggingface && g_strcmp0(key, "huggingface") == 0 &&
                  !(footer->huggingface = thrift_string(&field, MAX_METADATA_SIZE)))
-            return page_stream_check(field.tape, error) &&
+            return page_stream_check(field.stream, error) &&
                    fail(error, ERROR_UNSUPPORTED,
                         "its Hugging Face metadata passes the limit of %d MiB",
                         (int)(MAX_METADATA_SIZE / MIB));
@@ -138,9 +138,9 @@ static bool read_key_value(Thrift *value, Footer *footer, GError **error)
     return true;
 }
 
-static bool read_file_metadata(PageStream *tape, Footer *footer, GError **error)
+static bool read_file_metadata(PageStream *stream, Footer *footer, GError **error)
 {
-    for (Thrift field = thrift_open(tape); thrift_next(&field);) {
+    for (Thrift field = thrift_open(stream); thrift_next(&field);) {
         if (field.id == 2 && !footer->schema) {
             footer->schema = schema_read(&field, error);
             if (!footer->schema)
@@ -158,12 +158,12 @@ static bool read_file_metadata(PageStream *tape, Footer *footer, GError **error)
         }
     }
     if (!footer->schema)
-        page_stream_fail(tape, "the schema is missing");
-    return page_stream_check(tape, error);
+        page_stream_fail(stream, "the schema is missing");
+    return page_stream_check(stream, error);
 }
 
-/* Leaves the tape at the footer, and the input expecting all that is still to be read. */
-static bool find_footer(PageStream *tape, Input *input, GError **error)
+/* Leaves the stream at the footer, and the input expecting all that is still to be read. */
+static bool find_footer(PageStream *stream, Input *input, GError **error)
 {
     uint64_t size = input_object(input)->size;
     if (size < PARQUET_MAGIC_SIZE + TRAILER_SIZE)
@@ -174,16 +174,16 @@ static bool find_footer(PageStream *tape, Input *input, GError **error)
     uint64_t head = MIN(tail, HEAD_START);
     input_expect(input, 0, head);
 
-    /* Reading the tail's first byte brings all of it into the tape's buffer. */
-    page_stream_open(tape, tail, size - tail);
-    page_stream_byte(tape);
+    /* Reading the tail's first byte brings all of it into the stream's buffer. */
+    page_stream_open(stream, tail, size - tail);
+    page_stream_byte(stream);
 
     char magic[PARQUET_MAGIC_SIZE];
     uint64_t end = size - TRAILER_SIZE;
-    page_stream_open(tape, end, TRAILER_SIZE);
-    uint32_t length = page_stream_u32(tape);
-    page_stream_read(tape, sizeof magic, magic);
-    if (!page_stream_check(tape, error))
+    page_stream_open(stream, end, TRAILER_SIZE);
+    uint32_t length = page_stream_u32(stream);
+    page_stream_read(stream, sizeof magic, magic);
+    if (!page_stream_check(stream, error))
         return false;
 
     if (memcmp(magic, PARQUET_MAGIC_ENCRYPTED, sizeof magic) == 0)
@@ -205,20 +205,20 @@ static bool find_footer(PageStream *tape, Input *input, GError **error)
     } else {
         input_expect(input, head, tail - head);
     }
-    page_stream_open(tape, start, length);
+    page_stream_open(stream, start, length);
     return true;
 }
 
-Footer *footer_read(PageStream *tape, Input *input, GError **error)
+Footer *footer_read(PageStream *stream, Input *input, GError **error)
 {
-    if (!find_footer(tape, input, error))
+    if (!find_footer(stream, input, error))
         return NULL;
 
     g_autoptr(Footer) footer = g_new0(Footer, 1);
     footer->row_counts = g_array_new(false, false, sizeof(uint64_t));
     footer->chunks = g_array_new(false, false, sizeof(Chunk));
-    footer->offset = page_stream_offset(tape);
-    if (!read_file_metadata(tape, footer, error)) {
+    footer->offset = page_stream_offset(stream);
+    if (!read_file_metadata(stream, footer, error)) {
         g_prefix_error(error, "Parquet footer: ");
         return NULL;
     }

@@ -9,8 +9,8 @@
 
 /* One leaf's pages in one row group. */
 typedef struct {
-    uint64_t offset;     /* of the first page */
-    uint64_t slot_count; /* values, nulls and empty lists */
+    uint64_t offset;        /* of the first page */
+    uint64_t triplet_count; /* values, nulls and empty lists */
     Codec codec;
 } Chunk;
 
@@ -22,8 +22,8 @@ typedef struct {
     uint64_t offset;    /* where the pages end and the footer starts */
 } Footer;
 
-/* `tape` reads `input`, which is left expecting the pages. */
-Footer *footer_read(PageStream *tape, Input *input, GError **error);
+/* `stream` reads `input`, which is left expecting the pages. */
+Footer *footer_read(PageStream *stream, Input *input, GError **error);
 
 void footer_free(Footer *footer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Footer, footer_free)

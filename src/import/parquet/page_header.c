@@ -33,7 +33,7 @@ static void read_version_2(Thrift *value, PageHeader *header)
     }
 }
 
-PageHeader header_read(PageStream *tape)
+PageHeader header_read(PageStream *stream)
 {
     PageHeader header = {
         .repetition.encoding = ENCODING_RLE,
@@ -41,7 +41,7 @@ PageHeader header_read(PageStream *tape)
         .is_compressed = true,
     };
     bool has_size = false;
-    for (Thrift field = thrift_open(tape); thrift_next(&field);) {
+    for (Thrift field = thrift_open(stream); thrift_next(&field);) {
         if (field.id == 1) {
             header.type = thrift_size(&field);
         } else if (field.id == 2) {
@@ -59,7 +59,7 @@ PageHeader header_read(PageStream *tape)
         }
     }
     if (!has_size || (uint64_t)header.repetition.size + header.definition.size > header.decoded)
-        page_stream_fail(tape, "its header is malformed");
-    page_stream_require(tape, header.stored);
+        page_stream_fail(stream, "its header is malformed");
+    page_stream_require(stream, header.stored);
     return header;
 }

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     PageType type;
     uint32_t stored, decoded; /* sizes of the body */
-    uint32_t count;           /* of slots, or of a dictionary's values */
+    uint32_t count;           /* of triplets, or of a dictionary's values */
     Encoding encoding;
     LevelsHeader repetition, definition;
     bool is_compressed; /* if its chunk is */
@@ -38,5 +38,5 @@ typedef struct {
     uint32_t crc; /* of the stored body */
 } PageHeader;
 
-/* Leaves the tape at the page's body, and fails it if the header is malformed. */
-PageHeader header_read(PageStream *tape);
+/* Leaves the stream at the page's body, and fails it if the header is malformed. */
+PageHeader header_read(PageStream *stream);

@@ -35,222 +35,224 @@ struct PageStream {
 
 PageStream *page_stream_new(Input *input)
 {
-    PageStream *tape = g_malloc(sizeof *tape + MAX_READ);
-    *tape = (PageStream){.input = input, .object = input_object(input), .next_read = MAX_READ};
-    return tape;
+    PageStream *stream = g_malloc(sizeof *stream + MAX_READ);
+    *stream = (PageStream){.input = input, .object = input_object(input), .next_read = MAX_READ};
+    return stream;
 }
 
-void page_stream_free(PageStream *tape)
+void page_stream_free(PageStream *stream)
 {
-    g_clear_pointer(&tape->decoder, decoder_free);
-    g_clear_error(&tape->error);
-    g_free(tape);
+    g_clear_pointer(&stream->decoder, decoder_free);
+    g_clear_error(&stream->error);
+    g_free(stream);
 }
 
-void page_stream_open(PageStream *tape, uint64_t offset, uint64_t length)
+void page_stream_open(PageStream *stream, uint64_t offset, uint64_t length)
 {
-    g_clear_pointer(&tape->decoder, decoder_free);
-    tape->offset = offset;
-    tape->end = tape->summed = offset + length;
-    tape->left = length;
+    g_clear_pointer(&stream->decoder, decoder_free);
+    stream->offset = offset;
+    stream->end = stream->summed = offset + length;
+    stream->left = length;
 }
 
-static bool is_buffered(const PageStream *tape, uint64_t offset)
+static bool is_buffered(const PageStream *stream, uint64_t offset)
 {
-    return offset >= tape->buffer_start && offset < tape->buffer_end;
+    return offset >= stream->buffer_start && offset < stream->buffer_end;
 }
 
-static bool fill(PageStream *tape, uint64_t offset, uint64_t wanted, GError **error)
+static bool fill(PageStream *stream, uint64_t offset, uint64_t wanted, GError **error)
 {
-    if (is_buffered(tape, offset))
+    if (is_buffered(stream, offset))
         return true;
-    uint64_t size = MIN(MAX(wanted, tape->next_read), MAX_READ);
-    size = MIN(size, tape->object->size - offset);
-    if (!input_read(tape->input, offset, size, tape->buffer, error))
+    uint64_t size = MIN(MAX(wanted, stream->next_read), MAX_READ);
+    size = MIN(size, stream->object->size - offset);
+    if (!input_read(stream->input, offset, size, stream->buffer, error))
         return false;
-    tape->buffer_start = offset;
-    tape->buffer_end = offset + size;
-    tape->next_read = MIN(2 * tape->next_read, MAX_READ);
+    stream->buffer_start = offset;
+    stream->buffer_end = offset + size;
+    stream->next_read = MIN(2 * stream->next_read, MAX_READ);
     return true;
 }
 
-static bool sum_up_to(PageStream *tape, uint64_t end, GError **error)
+static bool sum_up_to(PageStream *stream, uint64_t end, GError **error)
 {
-    for (size_t count = 0; tape->summed < end; tape->summed += count) {
-        if (!fill(tape, tape->summed, tape->end - tape->summed, error))
+    for (size_t count = 0; stream->summed < end; stream->summed += count) {
+        if (!fill(stream, stream->summed, stream->end - stream->summed, error))
             return false;
-        count = MIN(end, tape->buffer_end) - tape->summed;
-        tape->crc = crc32_z(tape->crc, tape->buffer + (tape->summed - tape->buffer_start), count);
+        count = MIN(end, stream->buffer_end) - stream->summed;
+        stream->crc =
+            crc32_z(stream->crc, stream->buffer + (stream->summed - stream->buffer_start), count);
     }
     return true;
 }
 
-void page_stream_start_crc(PageStream *tape)
+void page_stream_start_crc(PageStream *stream)
 {
-    tape->summed = tape->offset;
-    tape->crc = 0;
+    stream->summed = stream->offset;
+    stream->crc = 0;
 }
 
-void page_stream_check_crc(PageStream *tape, uint32_t stated)
+void page_stream_check_crc(PageStream *stream, uint32_t stated)
 {
-    if (!tape->error && sum_up_to(tape, tape->end, &tape->error) && tape->crc != stated)
-        page_stream_fail(tape, "it is damaged: its checksum is wrong");
+    if (!stream->error && sum_up_to(stream, stream->end, &stream->error) && stream->crc != stated)
+        page_stream_fail(stream, "it is damaged: its checksum is wrong");
 }
 
 /* Passes over up to `limit` stored bytes, and lends them until the next call. */
-static bool take(PageStream *tape, uint64_t limit, const uint8_t **bytes, size_t *count,
+static bool take(PageStream *stream, uint64_t limit, const uint8_t **bytes, size_t *count,
                  GError **error)
 {
-    uint64_t offset = tape->offset;
-    if (limit > 0 && !is_buffered(tape, offset) &&
-        !(sum_up_to(tape, offset, error) && fill(tape, offset, limit, error)))
+    uint64_t offset = stream->offset;
+    if (limit > 0 && !is_buffered(stream, offset) &&
+        !(sum_up_to(stream, offset, error) && fill(stream, offset, limit, error)))
         return false;
-    *count = MIN(limit, tape->buffer_end - offset);
-    *bytes = tape->buffer + (*count > 0 ? offset - tape->buffer_start : 0);
-    tape->offset += *count;
+    *count = MIN(limit, stream->buffer_end - offset);
+    *bytes = stream->buffer + (*count > 0 ? offset - stream->buffer_start : 0);
+    stream->offset += *count;
     return true;
 }
 
 static bool pull(void *data, const uint8_t **bytes, size_t *count, GError **error)
 {
-    PageStream *tape = data;
-    return take(tape, MIN(tape->end - tape->offset, tape->next_read), bytes, count, error);
+    PageStream *stream = data;
+    return take(stream, MIN(stream->end - stream->offset, stream->next_read), bytes, count, error);
 }
 
-static void go_to(PageStream *tape, uint64_t offset)
+static void go_to(PageStream *stream, uint64_t offset)
 {
-    if (offset < tape->offset)
-        tape->next_read = MAX_READ;
-    else if (offset - tape->offset >= LONG_SKIP)
-        tape->next_read = MIN_READ;
-    tape->offset = offset;
+    if (offset < stream->offset)
+        stream->next_read = MAX_READ;
+    else if (offset - stream->offset >= LONG_SKIP)
+        stream->next_read = MIN_READ;
+    stream->offset = offset;
 }
 
 static void seek(void *data, uint64_t position)
 {
-    PageStream *tape = data;
-    go_to(tape, tape->unit + position);
+    PageStream *stream = data;
+    go_to(stream, stream->unit + position);
 }
 
-void page_stream_decode(PageStream *tape, Codec codec, uint64_t decoded)
+void page_stream_decode(PageStream *stream, Codec codec, uint64_t decoded)
 {
     if (codec == CODEC_NONE)
         return;
-    tape->unit = tape->offset;
-    tape->decoder = decoder_new(codec, tape->left, decoded, pull, seek, tape);
-    tape->left = decoded;
+    stream->unit = stream->offset;
+    stream->decoder = decoder_new(codec, stream->left, decoded, pull, seek, stream);
+    stream->left = decoded;
 }
 
-uint64_t page_stream_offset(const PageStream *tape)
+uint64_t page_stream_offset(const PageStream *stream)
 {
-    return tape->offset;
+    return stream->offset;
 }
 
-uint64_t page_stream_left(const PageStream *tape)
+uint64_t page_stream_left(const PageStream *stream)
 {
-    return tape->error ? 0 : tape->left;
+    return stream->error ? 0 : stream->left;
 }
 
-bool page_stream_require(PageStream *tape, uint64_t count)
+bool page_stream_require(PageStream *stream, uint64_t count)
 {
-    if (count > tape->left)
-        return page_stream_fail(tape, "the data ends too early");
-    return !tape->error;
+    if (count > stream->left)
+        return page_stream_fail(stream, "the data ends too early");
+    return !stream->error;
 }
 
-static bool read_stored(PageStream *tape, size_t count, uint8_t *out)
+static bool read_stored(PageStream *stream, size_t count, uint8_t *out)
 {
     for (size_t done = 0, size = 0; done < count; done += size) {
         const uint8_t *bytes = NULL;
-        if (!take(tape, count - done, &bytes, &size, &tape->error))
+        if (!take(stream, count - done, &bytes, &size, &stream->error))
             return false;
         memcpy(out + done, bytes, size);
     }
     return true;
 }
 
-void page_stream_read(PageStream *tape, size_t count, void *out)
+void page_stream_read(PageStream *stream, size_t count, void *out)
 {
     if (count == 0)
         return;
-    if (page_stream_require(tape, count) &&
-        (tape->decoder ? decoder_read(tape->decoder, count, out, &tape->error)
-                       : read_stored(tape, count, out)))
-        tape->left -= count;
+    if (page_stream_require(stream, count) &&
+        (stream->decoder ? decoder_read(stream->decoder, count, out, &stream->error)
+                         : read_stored(stream, count, out)))
+        stream->left -= count;
     else
         memset(out, 0, count);
 }
 
-void page_stream_skip(PageStream *tape, uint64_t count)
+void page_stream_skip(PageStream *stream, uint64_t count)
 {
-    if (count == 0 || !page_stream_require(tape, count))
+    if (count == 0 || !page_stream_require(stream, count))
         return;
-    tape->left -= count;
-    if (tape->decoder)
-        decoder_skip(tape->decoder, count, &tape->error);
+    stream->left -= count;
+    if (stream->decoder)
+        decoder_skip(stream->decoder, count, &stream->error);
     else
-        go_to(tape, tape->offset + count);
+        go_to(stream, stream->offset + count);
 }
 
-uint8_t page_stream_byte(PageStream *tape)
+uint8_t page_stream_byte(PageStream *stream)
 {
     uint8_t byte = 0;
-    page_stream_read(tape, 1, &byte);
+    page_stream_read(stream, 1, &byte);
     return byte;
 }
 
-uint32_t page_stream_u32(PageStream *tape)
+uint32_t page_stream_u32(PageStream *stream)
 {
     uint32_t number = 0;
-    page_stream_read(tape, sizeof number, &number);
+    page_stream_read(stream, sizeof number, &number);
     return GUINT32_FROM_LE(number);
 }
 
-uint64_t page_stream_varint(PageStream *tape)
+uint64_t page_stream_varint(PageStream *stream)
 {
     uint64_t number = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = page_stream_byte(tape);
+        uint8_t byte = page_stream_byte(stream);
         number |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return number;
     }
-    page_stream_fail(tape, "a number is longer than 64 bits");
+    page_stream_fail(stream, "a number is longer than 64 bits");
     return 0;
 }
 
-int64_t page_stream_zigzag(PageStream *tape)
+int64_t page_stream_zigzag(PageStream *stream)
 {
-    uint64_t number = page_stream_varint(tape);
+    uint64_t number = page_stream_varint(stream);
     return (int64_t)((number >> 1) ^ -(number & 1));
 }
 
-void page_stream_mark(PageStream *tape)
+void page_stream_mark(PageStream *stream)
 {
-    tape->mark = tape->offset;
-    if (tape->decoder && !tape->error)
-        decoder_mark(tape->decoder);
+    stream->mark = stream->offset;
+    if (stream->decoder && !stream->error)
+        decoder_mark(stream->decoder);
 }
 
-Descriptor page_stream_describe(PageStream *tape)
+Descriptor page_stream_describe(PageStream *stream)
 {
-    if (tape->error)
+    if (stream->error)
         return (Descriptor){};
-    if (tape->decoder)
-        return decoder_describe(tape->decoder, tape->object, tape->unit);
-    return descriptor_of_range(object_ref(tape->object), tape->mark, tape->offset - tape->mark);
+    if (stream->decoder)
+        return decoder_describe(stream->decoder, stream->object, stream->unit);
+    return descriptor_of_range(object_ref(stream->object), stream->mark,
+                               stream->offset - stream->mark);
 }
 
-bool page_stream_fail(PageStream *tape, const char *cause)
+bool page_stream_fail(PageStream *stream, const char *cause)
 {
-    if (!tape->error)
-        fail(&tape->error, ERROR_INVALID, "%s", cause);
+    if (!stream->error)
+        fail(&stream->error, ERROR_INVALID, "%s", cause);
     return false;
 }
 
-bool page_stream_check(const PageStream *tape, GError **error)
+bool page_stream_check(const PageStream *stream, GError **error)
 {
-    if (tape->error && error)
-        *error = g_error_copy(tape->error);
-    return !tape->error;
+    if (stream->error && error)
+        *error = g_error_copy(stream->error);
+    return !stream->error;
 }

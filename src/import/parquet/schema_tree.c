@@ -12,15 +12,6 @@ typedef struct {
     GPtrArray *leaves;
 } Builder;
 
-static void field_free(void *data)
-{
-    Field *field = data;
-    g_free(field->name);
-    g_ptr_array_unref(field->children);
-    g_strfreev(field->class_names);
-    g_free(field);
-}
-
 void schema_free(Schema *schema)
 {
     field_free(schema->root);
@@ -28,20 +19,12 @@ void schema_free(Schema *schema)
     g_free(schema);
 }
 
-/* A field that is there whenever its parent is, or has an element. */
-static Field *field_new(Field *parent, FieldKind kind, const char *name)
+/* A field that is not optional is there whenever its parent is, or has an element. */
+static Field *add_child(Field *parent, FieldKind kind, const char *name, bool is_optional)
 {
-    Field *field = g_new0(Field, 1);
-    field->kind = kind;
-    field->name = g_strdup(name);
-    field->parent = parent;
-    field->children = g_ptr_array_new_with_free_func(field_free);
-    if (parent) {
-        field->definition = parent->definition + (parent->kind != FIELD_STRUCT);
-        field->repetition = parent->repetition + (kind == FIELD_LIST);
-        g_ptr_array_add(parent->children, field);
-    }
-    return field;
+    ParquetField *child = field_new(sizeof *child, parent, kind, name);
+    child->definition = definition_level(parent) + (parent->kind != FIELD_STRUCT) + is_optional;
+    return &child->field;
 }
 
 static const Element *peek(const Builder *builder, size_t ahead)
@@ -95,11 +78,8 @@ static bool add_entries(Builder *builder, Field *list, Logical logical, unsigned
 
 static void add_leaf(Builder *builder, Field *field, const Type *type)
 {
-    bool is_key = field->parent->kind == FIELD_MAP && field->parent->children->len == 1;
-    field->type = *type;
-    field->index = builder->leaves->len;
-    field->is_blob =
-        type->physical >= PHYSICAL_BYTE_ARRAY && type->logical == LOGICAL_NONE && !is_key;
+    field_set_type(field, type);
+    ((ParquetField *)field)->index = builder->leaves->len;
     g_ptr_array_add(builder->leaves, field);
 }
 
@@ -117,8 +97,8 @@ static bool add_value(Builder *builder, Field *parent, unsigned depth, GError **
     bool is_list = (logical == LOGICAL_LIST || logical == LOGICAL_MAP) &&
                    element->child_count == 1 && is_repeated(peek(builder, 0));
     FieldKind kind = element->child_count == 0 ? FIELD_LEAF : is_list ? FIELD_LIST : FIELD_STRUCT;
-    Field *field = field_new(parent, kind, element->name);
-    field->definition += element->repetition == REPETITION_OPTIONAL;
+    Field *field =
+        add_child(parent, kind, element->name, element->repetition == REPETITION_OPTIONAL);
 
     if (kind == FIELD_LEAF)
         add_leaf(builder, field, &element->type);
@@ -132,7 +112,7 @@ static bool add_field(Builder *builder, Field *parent, unsigned depth, GError **
     if (!element)
         return fail(error, ERROR_INVALID, "the schema ends too early");
     if (is_repeated(element))
-        parent = field_new(parent, FIELD_LIST, element->name);
+        parent = add_child(parent, FIELD_LIST, element->name, false);
     return add_value(builder, parent, depth, error);
 }
 
@@ -150,8 +130,8 @@ static bool read_elements(Thrift *value, GArray *elements, GError **error)
         g_array_append_val(elements, element);
     }
     if (elements->len == 0)
-        page_stream_fail(value->tape, "the schema is empty");
-    return page_stream_check(value->tape, error);
+        page_stream_fail(value->stream, "the schema is empty");
+    return page_stream_check(value->stream, error);
 }
 
 Schema *schema_read(Thrift *elements, GError **error)
@@ -162,7 +142,7 @@ Schema *schema_read(Thrift *elements, GError **error)
         return NULL;
 
     g_autoptr(Schema) schema = g_new(Schema, 1);
-    *schema = (Schema){field_new(NULL, FIELD_STRUCT, ""), g_ptr_array_new()};
+    *schema = (Schema){field_new(sizeof(ParquetField), NULL, FIELD_STRUCT, ""), g_ptr_array_new()};
     Builder builder = {.elements = flat, .next = 1, .leaves = schema->leaves};
     if (!add_fields(&builder, schema->root, g_array_index(flat, Element, 0).child_count, 0, error))
         return NULL;
@@ -171,24 +151,4 @@ Schema *schema_read(Thrift *elements, GError **error)
         return NULL;
     }
     return g_steal_pointer(&schema);
-}
-
-Field *field_content(const Field *field)
-{
-    while (field->kind == FIELD_LIST || field->kind == FIELD_MAP)
-        field = field_child(field, field->children->len - 1);
-    return (Field *)field;
-}
-
-char *field_path(const Field *field)
-{
-    GString *path = g_string_new(NULL);
-    for (; field->parent; field = field->parent) {
-        if (field->parent->kind != FIELD_STRUCT)
-            continue;
-        g_string_prepend(path, field->name);
-        if (field->parent->parent)
-            g_string_prepend_c(path, '.');
-    }
-    return g_string_free(path, false);
 }

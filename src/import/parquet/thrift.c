@@ -24,19 +24,19 @@ static bool claim(Thrift *value, uint8_t first, uint8_t last)
 {
     value->unread = false;
     return (value->type >= first && value->type <= last) ||
-           page_stream_fail(value->tape, "a Thrift field has the wrong type");
+           page_stream_fail(value->stream, "a Thrift field has the wrong type");
 }
 
 static Thrift enter(const Thrift *value)
 {
     if (value->depth >= MAX_DEPTH)
-        page_stream_fail(value->tape, "Thrift fields are nested too deeply");
-    return (Thrift){.tape = value->tape, .depth = value->depth + 1};
+        page_stream_fail(value->stream, "Thrift fields are nested too deeply");
+    return (Thrift){.stream = value->stream, .depth = value->depth + 1};
 }
 
-Thrift thrift_open(PageStream *tape)
+Thrift thrift_open(PageStream *stream)
 {
-    return (Thrift){.tape = tape};
+    return (Thrift){.stream = stream};
 }
 
 Thrift thrift_struct(Thrift *value)
@@ -55,11 +55,11 @@ Thrift thrift_list(Thrift *value)
 {
     claim(value, TYPE_LIST, TYPE_SET);
     Thrift list = enter(value);
-    uint8_t header = page_stream_byte(list.tape);
+    uint8_t header = page_stream_byte(list.stream);
     list.in_list = true;
     list.type = element_type(header & 15);
-    list.left = header >> 4 == 15 ? page_stream_varint(list.tape) : header >> 4;
-    page_stream_require(list.tape, list.left);
+    list.left = header >> 4 == 15 ? page_stream_varint(list.stream) : header >> 4;
+    page_stream_require(list.stream, list.left);
     return list;
 }
 
@@ -74,9 +74,9 @@ static void skip_all(Thrift inner)
 static void skip_map(const Thrift *value)
 {
     Thrift entry = enter(value);
-    uint64_t count = page_stream_varint(entry.tape);
-    uint8_t types = count > 0 ? page_stream_byte(entry.tape) : 0;
-    for (; count > 0 && page_stream_require(entry.tape, count); count--) {
+    uint64_t count = page_stream_varint(entry.stream);
+    uint8_t types = count > 0 ? page_stream_byte(entry.stream) : 0;
+    for (; count > 0 && page_stream_require(entry.stream, count); count--) {
         entry.type = element_type(types >> 4);
         skip(&entry);
         entry.type = element_type(types & 15);
@@ -92,13 +92,13 @@ static void skip(Thrift *value)
     case TYPE_FALSE:
         break;
     case TYPE_DOUBLE:
-        page_stream_skip(value->tape, 8);
+        page_stream_skip(value->stream, 8);
         break;
     case TYPE_UUID:
-        page_stream_skip(value->tape, 16);
+        page_stream_skip(value->stream, 16);
         break;
     case TYPE_BINARY:
-        page_stream_skip(value->tape, page_stream_varint(value->tape));
+        page_stream_skip(value->stream, page_stream_varint(value->stream));
         break;
     case TYPE_LIST:
     case TYPE_SET:
@@ -124,15 +124,15 @@ bool thrift_next(Thrift *value)
             return false;
         value->left--;
     } else {
-        uint8_t header = page_stream_byte(value->tape);
+        uint8_t header = page_stream_byte(value->stream);
         if (header == TYPE_STOP)
             return false;
         value->type = header & 15;
         value->id =
-            (int16_t)(header >> 4 ? value->id + (header >> 4) : page_stream_zigzag(value->tape));
+            (int16_t)(header >> 4 ? value->id + (header >> 4) : page_stream_zigzag(value->stream));
     }
     value->unread = true;
-    return page_stream_check(value->tape, NULL);
+    return page_stream_check(value->stream, NULL);
 }
 
 bool thrift_bool(Thrift *value)
@@ -144,8 +144,8 @@ int64_t thrift_integer(Thrift *value)
 {
     if (!claim(value, TYPE_BYTE, TYPE_I64))
         return 0;
-    return value->type == TYPE_BYTE ? (int8_t)page_stream_byte(value->tape)
-                                    : page_stream_zigzag(value->tape);
+    return value->type == TYPE_BYTE ? (int8_t)page_stream_byte(value->stream)
+                                    : page_stream_zigzag(value->stream);
 }
 
 static uint64_t integer_up_to(Thrift *value, int64_t limit)
@@ -153,7 +153,7 @@ static uint64_t integer_up_to(Thrift *value, int64_t limit)
     int64_t number = thrift_integer(value);
     if (number >= 0 && number <= limit)
         return number;
-    page_stream_fail(value->tape, "a size or count is out of range");
+    page_stream_fail(value->stream, "a size or count is out of range");
     return 0;
 }
 
@@ -170,12 +170,12 @@ uint32_t thrift_size(Thrift *value)
 char *thrift_string(Thrift *value, size_t limit)
 {
     claim(value, TYPE_BINARY, TYPE_BINARY);
-    uint64_t size = page_stream_varint(value->tape);
-    if (size > limit || !page_stream_require(value->tape, size)) {
-        page_stream_skip(value->tape, size);
+    uint64_t size = page_stream_varint(value->stream);
+    if (size > limit || !page_stream_require(value->stream, size)) {
+        page_stream_skip(value->stream, size);
         return NULL;
     }
     g_autofree char *bytes = g_malloc(size + 1);
-    page_stream_read(value->tape, size, bytes);
+    page_stream_read(value->stream, size, bytes);
     return g_utf8_make_valid(bytes, (gssize)size);
 }

@@ -5,14 +5,14 @@
  *             rows = thrift_count(&field);
  *
  * A field or element that is not read is skipped. Malformed input, a value of the wrong type
- * included, fails the tape, which ends every loop. */
+ * included, fails the stream, which ends every loop. */
 #pragma once
 
 #include "import/parquet/page_stream.h"
 
 /* The current field of a struct, or element of a list. */
 typedef struct {
-    PageStream *tape;
+    PageStream *stream;
     int id;
 
     uint8_t type;
@@ -22,8 +22,8 @@ typedef struct {
     unsigned depth;
 } Thrift;
 
-/* The fields of the struct at the tape's position. */
-Thrift thrift_open(PageStream *tape);
+/* The fields of the struct at the stream's position. */
+Thrift thrift_open(PageStream *stream);
 
 /* The fields or elements of a value. Loop over them to their end. */
 Thrift thrift_struct(Thrift *value);

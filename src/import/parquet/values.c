@@ -12,10 +12,11 @@ static bool ran_out(GError **error)
 
 void decoding_hold(const Decoding *decoding, uint64_t count)
 {
-    for (size_t size = 0; count > 0 && page_stream_require(decoding->tape, count); count -= size) {
+    for (size_t size = 0; count > 0 && page_stream_require(decoding->stream, count);
+         count -= size) {
         uint8_t part[16 * KIB];
         size = MIN(count, sizeof part);
-        page_stream_read(decoding->tape, size, part);
+        page_stream_read(decoding->stream, size, part);
         scratch_write(decoding->held, part, size);
     }
 }
@@ -23,13 +24,13 @@ void decoding_hold(const Decoding *decoding, uint64_t count)
 static bool read_plain(const Decoding *decoding, GError **error)
 {
     uint32_t width = decoding->leaf->type.width;
-    BinarySizes sizes = {.suffix = width > 0 ? width : page_stream_u32(decoding->tape)};
+    BinarySizes sizes = {.suffix = width > 0 ? width : page_stream_u32(decoding->stream)};
     return binary_read(decoding->binary, decoding->leaf, sizes, error);
 }
 
 static bool put_plain(Values *values, Levels levels, GError **error)
 {
-    slots_put(values->decoding->slots, levels);
+    triplets_put(values->decoding->triplets, levels);
     return read_plain(values->decoding, error);
 }
 
@@ -40,7 +41,7 @@ static bool put_numbers(Values *values, Levels levels, uint32_t count, GError **
     uint64_t offset = values->start + values->index * width;
     if (offset + count * width > values->end)
         return ran_out(error);
-    slots_put_run(decoding->slots, levels, count, values->held + offset, width);
+    triplets_put_run(decoding->triplets, levels, count, values->held + offset, width);
     values->index += count;
     return true;
 }
@@ -56,8 +57,8 @@ static bool put_boolean(Values *values, Levels levels, GError **error)
     if (!runs_next(&values->runs, &number))
         return ran_out(error);
     uint8_t truth = number != 0;
-    slots_put(values->decoding->slots, levels);
-    slots_put_value(values->decoding->slots, values->decoding->leaf, &truth, 1);
+    triplets_put(values->decoding->triplets, levels);
+    triplets_put_value(values->decoding->triplets, values->decoding->leaf, &truth, 1);
     return true;
 }
 
@@ -70,7 +71,8 @@ static bool put_from_dictionary(Values *values, Levels levels, GError **error)
     if (index >= dictionary->len)
         return fail(error, ERROR_INVALID, "it asks for value %u of a dictionary of %u", index,
                     dictionary->len);
-    slots_put_shared(values->decoding->slots, levels, g_array_index(dictionary, uint64_t, index));
+    triplets_put_shared(values->decoding->triplets, levels,
+                        g_array_index(dictionary, uint64_t, index));
     return true;
 }
 
@@ -89,7 +91,7 @@ static bool put_split(Values *values, Levels levels, GError **error)
     const uint8_t *first = values->held + values->start + values->index++;
     for (size_t i = 0; i < width; i++)
         value[i] = first[i * count];
-    slots_put(decoding->slots, levels);
+    triplets_put(decoding->triplets, levels);
     return binary_put(decoding->binary, decoding->leaf, value, width, error);
 }
 
@@ -116,11 +118,11 @@ static bool put_with_lengths(Values *values, Levels levels, GError **error)
 
     /* A repeat has no bytes in the page, but the place of the value that it repeats will do. */
     if (sizes.prefix > 0 && sizes.prefix == values->last_length && sizes.suffix == 0) {
-        slots_put_shared(decoding->slots, levels, values->last_value);
+        triplets_put_shared(decoding->triplets, levels, values->last_value);
         return true;
     }
-    slots_put(decoding->slots, levels);
-    values->last_value = scratch_size(decoding->slots);
+    triplets_put(decoding->triplets, levels);
+    values->last_value = scratch_size(decoding->triplets);
     values->last_length = (uint64_t)sizes.prefix + sizes.suffix;
     return binary_read(decoding->binary, decoding->leaf, sizes, error);
 }
@@ -138,7 +140,7 @@ bool values_put(Values *values, Levels levels, uint32_t count, GError **error)
 
 static void add_to_dictionary(const Decoding *decoding)
 {
-    uint64_t value = scratch_size(decoding->slots);
+    uint64_t value = scratch_size(decoding->triplets);
     g_array_append_val(decoding->dictionary, value);
 }
 
@@ -146,16 +148,16 @@ static void add_to_dictionary(const Decoding *decoding)
 static bool read_dictionary_numbers(const Decoding *decoding, uint32_t count, GError **error)
 {
     size_t width = decoding->leaf->type.width;
-    for (size_t taken = 0; count > 0 && page_stream_check(decoding->tape, NULL); count -= taken) {
+    for (size_t taken = 0; count > 0 && page_stream_check(decoding->stream, NULL); count -= taken) {
         uint8_t part[16 * KIB];
         taken = MIN(count, sizeof part / width);
-        page_stream_read(decoding->tape, taken * width, part);
+        page_stream_read(decoding->stream, taken * width, part);
         for (size_t i = 0; i < taken; i++) {
             add_to_dictionary(decoding);
-            slots_put_value(decoding->slots, decoding->leaf, part + i * width, width);
+            triplets_put_value(decoding->triplets, decoding->leaf, part + i * width, width);
         }
     }
-    return page_stream_check(decoding->tape, error);
+    return page_stream_check(decoding->stream, error);
 }
 
 bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, GError **error)
@@ -207,7 +209,7 @@ static void choose_decoder(Values *values, const Type *type)
 
 bool values_hold(Values *values, const Decoding *decoding, const PageHeader *header, GError **error)
 {
-    PageStream *tape = decoding->tape;
+    PageStream *stream = decoding->stream;
     Scratch *held = decoding->held;
     const Type *type = &decoding->leaf->type;
     *values = (Values){.decoding = decoding, .encoding = header->encoding};
@@ -218,25 +220,25 @@ bool values_hold(Values *values, const Decoding *decoding, const PageHeader *hea
                     header->encoding);
 
     /* A page of nulls may end before either of these. */
-    if (is_dictionary(header->encoding) && page_stream_left(tape) > 0)
-        values->bit_width = page_stream_byte(tape);
-    if (header->encoding == ENCODING_RLE && page_stream_left(tape) > 0)
-        page_stream_skip(tape, LENGTH_SIZE);
+    if (is_dictionary(header->encoding) && page_stream_left(stream) > 0)
+        values->bit_width = page_stream_byte(stream);
+    if (header->encoding == ENCODING_RLE && page_stream_left(stream) > 0)
+        page_stream_skip(stream, LENGTH_SIZE);
     if (values->bit_width > 32)
-        page_stream_fail(tape, "its dictionary indices are wider than 32 bits");
+        page_stream_fail(stream, "its dictionary indices are wider than 32 bits");
 
     values->start = scratch_size(held);
     if (header->encoding == ENCODING_DELTA_BYTE_ARRAY)
-        deltas_decode(tape, header->count, LENGTH_SIZE, held);
+        deltas_decode(stream, header->count, LENGTH_SIZE, held);
     values->middle = scratch_size(held);
     if (values->put == put_with_lengths)
-        deltas_decode(tape, header->count, LENGTH_SIZE, held);
+        deltas_decode(stream, header->count, LENGTH_SIZE, held);
     else if (header->encoding == ENCODING_DELTA_BINARY_PACKED)
-        deltas_decode(tape, header->count, type->width, held);
+        deltas_decode(stream, header->count, type->width, held);
     else if (values->put != put_plain)
-        decoding_hold(decoding, page_stream_left(tape));
+        decoding_hold(decoding, page_stream_left(stream));
     values->end = scratch_size(held);
-    return page_stream_check(tape, error);
+    return page_stream_check(stream, error);
 }
 
 void values_start(Values *values, const uint8_t *held)

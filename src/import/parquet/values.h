@@ -1,4 +1,4 @@
-/* values.h - the values of a page, in any encoding, on their way into slots.
+/* values.h - the values of a page, in any encoding, on their way into triplets.
  * Threads: one at a time. */
 #pragma once
 
@@ -8,11 +8,11 @@
 
 /* What decoding a chunk works with. Its pointers are borrowed. */
 typedef struct {
-    PageStream *tape;
-    Scratch *slots;
+    PageStream *stream;
+    Scratch *triplets;
     Scratch *held; /* the parts of a page that are read side by side */
     Binary *binary;
-    GArray *dictionary; /* of uint64_t: where each of its values lies in `slots` */
+    GArray *dictionary; /* of uint64_t: where each of its values lies in `triplets` */
     const Field *leaf;
     uint64_t end;    /* of the file's pages */
     uint64_t unread; /* how many of their bytes no chunk has claimed */
@@ -29,14 +29,14 @@ struct Values {
     uint64_t index;
     unsigned bit_width;
     Runs runs;
-    uint64_t last_value; /* where it lies in `slots` */
+    uint64_t last_value; /* where it lies in `triplets` */
     uint64_t last_length;
 };
 
-/* Reads the values of a dictionary page from the tape. */
+/* Reads the values of a dictionary page from the stream. */
 bool values_read_dictionary(const Decoding *decoding, const PageHeader *header, GError **error);
 
-/* Takes from the tape, which is at a data page's values, what must be held to decode them. Byte
+/* Takes from the stream, which is at a data page's values, what must be held to decode them. Byte
  * arrays are not: they pass through, so a page of blobs may have any size. */
 bool values_hold(Values *values, const Decoding *decoding, const PageHeader *header,
                  GError **error);
@@ -44,8 +44,8 @@ bool values_hold(Values *values, const Decoding *decoding, const PageHeader *hea
 /* Follows values_hold(), with all the bytes that are held. */
 void values_start(Values *values, const uint8_t *held);
 
-/* Puts `count` slots of the same levels, with the next values. */
+/* Puts `count` triplets of the same levels, with the next values. */
 bool values_put(Values *values, Levels levels, uint32_t count, GError **error);
 
-/* Moves `count` bytes from the tape to those that are held. */
+/* Moves `count` bytes from the stream to those that are held. */
 void decoding_hold(const Decoding *decoding, uint64_t count);

@@ -1,6 +1,9 @@
-#include "import/parquet/logical.h"
+/* scalar.c - decodes numbers, and writes dates, times, decimals and UUIDs as text. */
+#include "import/columns/scalar.h"
 
-#include "import/parquet/bounds.h"
+#include "base/json.h"
+#include "base/number.h"
+#include "import/columns/bounds.h"
 #include "read/codec/varint.h"
 
 #include <math.h>
@@ -9,20 +12,20 @@
 #define SECONDS_PER_DAY 86400
 #define JULIAN_DAY_OF_1970 2440588
 
-ColumnType logical_column_type(const Type *type)
+ColumnType scalar_column_type(const Type *type)
 {
     if (type->logical == LOGICAL_NULL)
         return COLUMN_ANY;
     if (type->logical == LOGICAL_UNSIGNED)
         return type->physical == PHYSICAL_INT64 ? COLUMN_ANY : COLUMN_INTEGER;
-    if (logical_is_float(type) || type->physical == PHYSICAL_DOUBLE)
+    if (scalar_is_float(type) || type->physical == PHYSICAL_DOUBLE)
         return COLUMN_REAL;
     if (type->logical == LOGICAL_NONE && type->physical <= PHYSICAL_INT64)
         return COLUMN_INTEGER;
     return COLUMN_TEXT;
 }
 
-bool logical_is_float(const Type *type)
+bool scalar_is_float(const Type *type)
 {
     return type->physical == PHYSICAL_FLOAT || type->logical == LOGICAL_FLOAT16;
 }
@@ -48,7 +51,7 @@ static float read_float(const Type *type, const uint8_t *bytes)
     return number;
 }
 
-void logical_floats(const Type *type, const uint8_t *bytes, size_t count, float *out)
+void scalar_decode_floats(const Type *type, const uint8_t *bytes, size_t count, float *out)
 {
     for (size_t i = 0; i < count; i++)
         out[i] = read_float(type, bytes + i * type->width);
@@ -188,7 +191,7 @@ static void append_interval(GString *text, const uint8_t *bytes)
 
 static Value physical_value(const Type *type, const uint8_t *bytes, size_t size)
 {
-    if (logical_is_float(type))
+    if (scalar_is_float(type))
         return value_real(read_float(type, bytes));
     if (type->physical == PHYSICAL_DOUBLE)
         return value_real(read_double(bytes));
@@ -197,7 +200,7 @@ static Value physical_value(const Type *type, const uint8_t *bytes, size_t size)
     return value_text((const char *)bytes, size);
 }
 
-Value logical_value(const Type *type, const uint8_t *bytes, size_t size, GString *buffer)
+Value scalar_decode(const Type *type, const uint8_t *bytes, size_t size, GString *buffer)
 {
     g_string_truncate(buffer, 0);
     switch (type->logical) {
@@ -234,4 +237,27 @@ Value logical_value(const Type *type, const uint8_t *bytes, size_t size, GString
                          read_signed(bytes, 8), 9);
     }
     return value_text(buffer->str, buffer->len);
+}
+
+void scalar_append_text(GString *out, const Type *type, const Value *value)
+{
+    if (value->type == VALUE_NULL)
+        g_string_append(out, "null");
+    else if (value->type == VALUE_TEXT)
+        g_string_append_len(out, value->bytes, (gssize)value->size);
+    else if (value->type == VALUE_REAL)
+        append_real(out, value->real);
+    else if (type->physical == PHYSICAL_BOOLEAN)
+        g_string_append(out, value->integer ? "true" : "false");
+    else
+        append_integer(out, value->integer);
+}
+
+void scalar_append_json(GString *json, const Type *type, const Value *value)
+{
+    /* An unsigned integer from 2^63 up is text in a table, but JSON has numbers of any size. */
+    if (value->type == VALUE_TEXT && type->logical != LOGICAL_UNSIGNED)
+        append_json_string(json, value->bytes, value->size);
+    else
+        scalar_append_text(json, type, value);
 }

@@ -1,8 +1,7 @@
-#include "import/parquet/huggingface.h"
+/* features.c - walks a tree of fields beside the JSON that describes it. */
+#include "import/columns/features.h"
 
 #include "base/json.h"
-
-#include <string.h>
 
 static const char *type_of(const json_t *feature)
 {
@@ -46,31 +45,9 @@ static void name_classes(Field *field, const json_t *feature)
     }
 }
 
-bool huggingface_name_classes(Schema *schema, const char *metadata)
+bool features_name_classes(Field *root, const char *metadata, size_t size)
 {
-    g_autoptr(json_t) document = json_loads(metadata, 0, NULL);
-    name_classes(schema->root, json_object_get(json_object_get(document, "info"), "features"));
+    g_autoptr(json_t) document = json_loadb(metadata, size, 0, NULL);
+    name_classes(root, json_object_get(json_object_get(document, "info"), "features"));
     return document != NULL;
-}
-
-static const Field *leaf_named(const Field *field, const char *name)
-{
-    for (size_t i = 0; i < field->children->len; i++) {
-        const Field *member = field_child(field, i);
-        if (member->kind == FIELD_LEAF && strcmp(member->name, name) == 0)
-            return member;
-    }
-    return NULL;
-}
-
-bool huggingface_is_file(const Field *field, const Field **bytes, const Field **path)
-{
-    if (field->kind != FIELD_STRUCT)
-        return false;
-    *bytes = leaf_named(field, "bytes");
-    *path = leaf_named(field, "path");
-    /* Writers that infer types give a column of nothing but nulls none. */
-    return *bytes && ((*bytes)->is_blob || (*bytes)->type.logical == LOGICAL_NULL) && *path &&
-           !(*path)->is_blob &&
-           ((*path)->type.logical == LOGICAL_TEXT || (*path)->type.logical == LOGICAL_NULL);
 }
