@@ -309,10 +309,10 @@ librowfs_core_a_SOURCES = \
 	catalog/db/bulk_insert.c catalog/db/bulk_insert.h \
 	catalog/db/catalog.c catalog/db/catalog.h \
 	catalog/db/catalog_pool.c \
+	catalog/db/column_type.c catalog/db/column_type.h \
 	catalog/db/connection.h \
 	catalog/db/descriptor.c catalog/db/descriptor.h \
 	catalog/db/draft.c catalog/db/draft.h \
-	catalog/db/echo.c catalog/db/echo.h \
 	catalog/db/format.c catalog/db/format.h \
 	catalog/db/history.c catalog/db/history.h \
 	catalog/db/hold.c catalog/db/hold.h \
@@ -323,6 +323,7 @@ librowfs_core_a_SOURCES = \
 	catalog/db/sql_function.c catalog/db/sql_function.h \
 	catalog/db/table.c catalog/db/table.h \
 	catalog/db/upgrade.c catalog/db/upgrade.h \
+	catalog/db/upgrade_rows.c \
 	catalog/db/upgraded_copy.c \
 	catalog/db/virtual_table.c catalog/db/virtual_table.h \
 	catalog/provenance/blob_views.c catalog/provenance/blob_views.h \

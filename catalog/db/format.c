@@ -26,9 +26,9 @@ static const char schema_sql[] = {
     "|UNIQUE INDEX rowfs_rows_\\d+_by_key ON "                                                   \
     "rowfs_rows_\\d+\\(v\\d+,iif\\(removed,version,0\\)\\))\\z"
 
-#define ROWS_1                                                                      \
-    "origin INTEGER,identity,echoes(?:,[vb]\\d+|,h(\\d+) AS\\('" BLOB_HANDLE_PREFIX \
-    "'\\|\\|b\\1\\))*+"
+#define FILE_FIELDS ",b\\d+|,h(\\d+) AS\\('" BLOB_HANDLE_PREFIX "'\\|\\|b\\1\\)"
+#define ROWS_1 "origin INTEGER,identity,echoes(?:,v\\d+|" FILE_FIELDS ")*+"
+#define ROWS_2 "origin INTEGER,identity(?:,v\\d+(?: INTEGER| REAL| TEXT)?|" FILE_FIELDS ")*+"
 
 typedef struct {
     const char *sql, *rows_pattern;
@@ -38,7 +38,7 @@ typedef struct {
 
 static Format formats[] = {
     [1] = {schema_1_sql, ROWS_PATTERN(ROWS_1)},
-    [FORMAT_CURRENT] = {schema_sql, ROWS_PATTERN(ROWS_1)},
+    [FORMAT_CURRENT] = {schema_sql, ROWS_PATTERN(ROWS_2)},
 };
 
 static bool is_word_character(char c)

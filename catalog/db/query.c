@@ -114,6 +114,20 @@ void query_clear(Query *query)
     sqlite3_reset(query->statement);
 }
 
+Arg query_arg(const Query *query, int column)
+{
+    Arg arg = {sqlite3_column_type(query->statement, column)};
+    if (arg.type == SQLITE_INTEGER) {
+        arg.integer = query_int(query, column);
+    } else if (arg.type == SQLITE_FLOAT) {
+        arg.real = sqlite3_column_double(query->statement, column);
+    } else {
+        arg.bytes = sqlite3_column_blob(query->statement, column);
+        arg.size = (size_t)sqlite3_column_bytes(query->statement, column);
+    }
+    return arg;
+}
+
 GBytes *query_bytes(const Query *query, int column)
 {
     if (query_is_null(query, column))
@@ -124,17 +138,16 @@ GBytes *query_bytes(const Query *query, int column)
 
 bool query_equals(const Query *query, int column, const Arg *arg)
 {
-    if (sqlite3_column_type(query->statement, column) != arg->type)
+    Arg found = query_arg(query, column);
+    if (found.type != arg->type)
         return false;
     if (arg->type == SQLITE_NULL)
         return true;
     if (arg->type == SQLITE_INTEGER)
-        return query_int(query, column) == arg->integer;
+        return found.integer == arg->integer;
     if (arg->type == SQLITE_FLOAT)
-        return sqlite3_column_double(query->statement, column) == arg->real;
-    const void *bytes = sqlite3_column_blob(query->statement, column);
-    return (size_t)sqlite3_column_bytes(query->statement, column) == arg->size &&
-           (arg->size == 0 || memcmp(bytes, arg->bytes, arg->size) == 0);
+        return found.real == arg->real;
+    return found.size == arg->size && memcmp(arg_content(&found), arg_content(arg), arg->size) == 0;
 }
 
 char *query_string(const Query *query, int column)
@@ -201,6 +214,21 @@ bool query_execute(Catalog *catalog, GError **error, const char *format, ...)
     va_end(arguments);
     return sqlite3_exec(catalog->db, sql, NULL, NULL, NULL) == SQLITE_OK ||
            fail_sqlite(catalog, error);
+}
+
+bool query_edit_schema(Catalog *catalog, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sql = format_sql(format, arguments);
+    va_end(arguments);
+
+    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
+    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+    bool edited = query_execute(catalog, error, "%s", sql);
+    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 0, NULL);
+    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    return edited;
 }
 
 void append_sql(GString *sql, const char *format, ...)

@@ -92,6 +92,9 @@ static inline bool query_is_null(const Query *query, int column)
     return sqlite3_column_type(query->statement, column) == SQLITE_NULL;
 }
 
+/* Its bytes last until the next row. */
+Arg query_arg(const Query *query, int column);
+
 GBytes *query_bytes(const Query *query, int column);
 
 /* Of the same type and value. */
@@ -115,6 +118,9 @@ uint64_t query_count_changes(Catalog *catalog);
 /* These two take the formats of sqlite3_mprintf(), where "%w" quotes a name. */
 sqlite3_stmt *query_compile(Catalog *catalog, GError **error, const char *format, ...);
 bool query_execute(Catalog *catalog, GError **error, const char *format, ...);
+
+/* As query_execute(), with a writable sqlite_schema. */
+bool query_edit_schema(Catalog *catalog, GError **error, const char *format, ...);
 
 void append_sql(GString *sql, const char *format, ...);
 

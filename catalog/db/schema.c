@@ -1,8 +1,9 @@
+/* Makes and alters the SQL tables of rows, and their views. */
 #include "catalog/db/schema.h"
 
 #include "catalog/db/blob.h"
+#include "catalog/db/column_type.h"
 #include "catalog/db/connection.h"
-#include "catalog/db/echo.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,36 +12,31 @@ static const char scratch_sql[] = {
 #embed "scratch.sql"
     , 0};
 
-/* Values have no declared type, so that SQLite converts none of them. */
-#define ROWS_FIELDS                                                                             \
-    "version INTEGER PRIMARY KEY, id INTEGER, added INTEGER, removed INTEGER, origin INTEGER, " \
-    "identity, echoes"
-
 bool schema_create_scratch(Catalog *catalog, GError **error)
 {
     return query_execute(catalog, error, "%s", scratch_sql);
 }
 
-/* `more` has a comma before each field. */
-static bool create_rows(Catalog *catalog, int64_t table, const char *more, GError **error)
+/* format.c has the pattern against which these statements are checked. */
+bool schema_add_table(Catalog *catalog, int64_t table, const GPtrArray *fields, GError **error)
 {
+    g_autoptr(GString) more = g_string_new(NULL);
+    for (guint i = 0; fields && i < fields->len; i++)
+        g_string_append(g_string_append(more, ", "), fields->pdata[i]);
     catalog->has_views = false;
     return query_execute(catalog, error,
-                         "CREATE TABLE rowfs_rows_%lld (" ROWS_FIELDS "%s);"
+                         "CREATE TABLE rowfs_rows_%lld (version INTEGER PRIMARY KEY, id INTEGER, "
+                         "added INTEGER, removed INTEGER, origin INTEGER, identity%s);"
                          "CREATE INDEX rowfs_rows_%lld_by_id ON rowfs_rows_%lld (id);"
                          "CREATE INDEX rowfs_rows_%lld_by_removal ON rowfs_rows_%lld (removed, id) "
                          "WHERE removed NOT NULL",
-                         table, more, table, table, table, table);
+                         table, more->str, table, table, table, table);
 }
 
-bool schema_add_table(Catalog *catalog, int64_t table, GError **error)
+void schema_list_value(GPtrArray *fields, const Column *column)
 {
-    return create_rows(catalog, table, "", error);
-}
-
-void schema_list_value(GPtrArray *fields, int64_t column)
-{
-    g_ptr_array_add(fields, g_strdup_printf("v%" PRId64, column));
+    g_ptr_array_add(fields, g_strdup_printf("v%" PRId64 "%s", column->id,
+                                            column_type_declaration(column->type)));
 }
 
 void schema_list_files(GPtrArray *fields, int64_t column)
@@ -86,11 +82,59 @@ bool schema_add_first_fields(Catalog *catalog, int64_t table, const GPtrArray *f
         return false;
     if (is_used || is_running(catalog))
         return schema_add_fields(catalog, table, fields, error);
-    g_autoptr(GString) all = g_string_new(NULL);
-    for (guint i = 0; i < fields->len; i++)
-        g_string_append(g_string_append(all, ", "), fields->pdata[i]);
     return query_execute(catalog, error, "DROP TABLE rowfs_rows_%lld", table) &&
-           create_rows(catalog, table, all->str, error);
+           schema_add_table(catalog, table, fields, error);
+}
+
+/* SQLite cannot alter a type, but documents how to edit the statement that made a table, where no
+ * stored value has to change. That takes no time for each row. */
+static bool edit_declaration(Catalog *catalog, int64_t table, const Column *column,
+                             ColumnType earlier, GError **error)
+{
+    int64_t version;
+    catalog->has_views = false;
+    return query_one(catalog, "PRAGMA main.schema_version", NULL, &version, error) &&
+           query_edit_schema(
+               catalog, error,
+               "UPDATE main.sqlite_schema SET sql = rtrim(replace("
+               "rtrim(sql, ')') || ',', ' v%lld%s,', ' v%lld%s,'), ',') || "
+               "substr(sql, length(rtrim(sql, ')')) + 1) WHERE name = 'rowfs_rows_%lld';"
+               "PRAGMA main.schema_version = %lld; PRAGMA writable_schema = RESET",
+               column->id, column_type_declaration(earlier), column->id,
+               column_type_declaration(column->type), table, version + 1);
+}
+
+/* SQLite stores a whole number in a REAL column as an integer, which the type turns back. */
+bool schema_set_type(Catalog *catalog, int64_t table, const Column *column, ColumnType earlier,
+                     GError **error)
+{
+    return edit_declaration(catalog, table, column, earlier, error) &&
+           (earlier != COLUMN_REAL ||
+            query_execute(catalog, error,
+                          "UPDATE rowfs_rows_%lld SET v%lld = CAST(v%lld AS REAL) "
+                          "WHERE typeof(v%lld) = 'integer'",
+                          table, column->id, column->id, column->id));
+}
+
+bool schema_column_is_empty(Catalog *catalog, int64_t table, const Column *column, bool *is_empty,
+                            GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = query_compile(
+        catalog, error, "SELECT 1 FROM rowfs_rows_%lld WHERE v%lld NOT NULL OR %c%lld NOT NULL",
+        table, column->id, column->has_files ? 'b' : 'v', column->id);
+    if (!statement)
+        return false;
+    g_auto(Query) query = query_start_prepared(catalog, statement, NULL);
+    *is_empty = !query_next(&query);
+    return query_ok(&query, error);
+}
+
+int64_t schema_column_of_result(sqlite3_stmt *statement, int index)
+{
+    const char *table = sqlite3_column_table_name(statement, index);
+    const char *field = sqlite3_column_origin_name(statement, index);
+    bool is_stored = table && field && g_str_has_prefix(table, "rowfs_rows_") && field[0];
+    return is_stored ? g_ascii_strtoll(field + 1, NULL, 10) : 0;
 }
 
 bool schema_drop_view(Catalog *catalog, const char *name, GError **error)
@@ -101,25 +145,8 @@ bool schema_drop_view(Catalog *catalog, const char *name, GError **error)
                          name);
 }
 
-/* An index needs the values themselves. */
-static bool store_echoes(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
-                         GError **error)
+bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GError **error)
 {
-    Echo echo = echo_of(column);
-    g_autoptr(GString) value = g_string_new(NULL);
-    echo_append_value(value, column, main_column);
-    return echo == ECHO_NONE ||
-           query_execute(
-               catalog, error,
-               "UPDATE rowfs_rows_%lld SET v%lld = %s, echoes = echoes - %d WHERE echoes & %d",
-               table, column->id, value->str, echo, echo);
-}
-
-bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, int64_t main_column,
-                    GError **error)
-{
-    if (!store_echoes(catalog, table, column, main_column, error))
-        return false;
     g_autoptr(sqlite3_stmt) repeated =
         query_compile(catalog, error,
                       "SELECT quote(v%lld) FROM rowfs_rows_%lld WHERE removed IS NULL "
@@ -140,17 +167,18 @@ bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, int64
                          table, table, table, column->id);
 }
 
-/* An ordinary column with files shows a handle where it has no value. */
-static void append_shown(GString *sql, const Column *column, int64_t main_column)
+/* Text and mixed columns with files show a handle where the value is too long for its row. Only a
+ * plain column or a CAST has an affinity. */
+static void append_shown(GString *sql, const Column *column)
 {
-    if (column->type == COLUMN_BLOB) {
+    if (column->type == COLUMN_BLOB)
         append_sql(sql, "h%lld", column->id);
-    } else if (column->has_files && column->type != COLUMN_BLOB_LIST) {
-        echo_append_value(g_string_append(sql, "coalesce("), column, main_column);
-        append_sql(sql, ", h%lld)", column->id);
-    } else {
-        echo_append_value(sql, column, main_column);
-    }
+    else if (column->has_files && column->type == COLUMN_TEXT)
+        append_sql(sql, "CAST(coalesce(v%lld, h%lld) AS TEXT)", column->id, column->id);
+    else if (column->has_files && (column->type == COLUMN_ANY || column->type == COLUMN_VECTOR))
+        append_sql(sql, "coalesce(v%lld, h%lld)", column->id, column->id);
+    else
+        append_sql(sql, "v%lld", column->id);
 }
 
 static bool create_view(Catalog *catalog, const char *database, const Table *table,
@@ -159,7 +187,7 @@ static bool create_view(Catalog *catalog, const char *database, const Table *tab
     g_autoptr(GString) fields = g_string_new("id AS _rowid");
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
-        append_shown(g_string_append(fields, ", "), column, table->main_column);
+        append_shown(g_string_append(fields, ", "), column);
         append_sql(fields, " AS \"%w\"", column->name);
     }
     return query_execute(catalog, error,

@@ -38,7 +38,7 @@ CREATE TEMP TABLE rowfs_moves (
 -- An index of one column, for a join in a statement that writes.
 CREATE TEMP TABLE rowfs_probes (
     cursor INTEGER,
-    value,
+    value NUMERIC, -- so a lookup finds all that can be equal under any affinity
     row INTEGER,
     PRIMARY KEY (cursor, value, row)
 ) WITHOUT ROWID;

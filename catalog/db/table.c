@@ -11,7 +11,7 @@ void column_clear(void *column)
 
 void table_free(Table *table)
 {
-    g_array_unref(table->columns);
+    g_clear_pointer(&table->columns, g_array_unref);
     g_free(table->name);
     g_free(table->key);
     g_free(table->storage);
@@ -33,13 +33,15 @@ static bool read_total(Catalog *catalog, int64_t table, int64_t column, uint64_t
     return query_ok(&query, error);
 }
 
-static bool read_columns(Catalog *catalog, Table *table, GError **error)
+GArray *table_read_columns(Catalog *catalog, int64_t table, GError **error)
 {
+    g_autoptr(GArray) columns = g_array_new(false, true, sizeof(Column));
+    g_array_set_clear_func(columns, column_clear);
     g_auto(Query) query = query_start(catalog,
                                       "SELECT id, name, type, width, has_files, holds, is_own, "
                                       "is_required FROM rowfs_columns "
                                       "WHERE tab = ?2 AND added <= ?1 ORDER BY id",
-                                      ARGS(arg_int(table->id)));
+                                      ARGS(arg_int(table)));
     while (query_next(&query)) {
         Column column = {
             .id = query_int(&query, 0),
@@ -50,15 +52,17 @@ static bool read_columns(Catalog *catalog, Table *table, GError **error)
             .is_own = query_int(&query, 6) != 0,
             .is_required = query_int(&query, 7) != 0,
         };
-        if (column.type > COLUMN_BLOB_LIST || column.holds > HOLDS_VIEWS)
-            return fail_damaged(catalog, error, "column", column.id);
-        if (column.has_files && !read_total(catalog, table->id, column.id, &column.blob_count,
-                                            &column.blob_bytes, error))
-            return false;
+        if (column.type > COLUMN_BLOB_LIST || column.holds > HOLDS_VIEWS) {
+            fail_damaged(catalog, error, "column", column.id);
+            return NULL;
+        }
+        if (column.has_files &&
+            !read_total(catalog, table, column.id, &column.blob_count, &column.blob_bytes, error))
+            return NULL;
         column.name = query_string(&query, 1);
-        g_array_append_val(table->columns, column);
+        g_array_append_val(columns, column);
     }
-    return query_ok(&query, error);
+    return query_ok(&query, error) ? g_steal_pointer(&columns) : NULL;
 }
 
 /* All of them, or the one of that name. */
@@ -78,13 +82,11 @@ static GPtrArray *read_tables(Catalog *catalog, const char *name, GError **error
         table->key = g_strdup(query_text(&query, 3));
         table->inline_limit = query_int(&query, 4);
         table->storage = g_strdup(query_text(&query, 5));
-        table->columns = g_array_new(false, true, sizeof(Column));
-        g_array_set_clear_func(table->columns, column_clear);
         g_ptr_array_add(tables, table);
 
         uint64_t unused;
         if (!read_total(catalog, table->id, 0, &table->row_count, &unused, error) ||
-            !read_columns(catalog, table, error))
+            !(table->columns = table_read_columns(catalog, table->id, error)))
             return NULL;
     }
     return query_ok(&query, error) ? g_steal_pointer(&tables) : NULL;

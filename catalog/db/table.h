@@ -60,6 +60,9 @@ GPtrArray *table_list(Catalog *catalog, GError **error);
 /* As in SQL, ASCII case does not matter. ERROR_NOT_FOUND lists the tables that exist. */
 Table *table_get(Catalog *catalog, const char *name, GError **error);
 
+/* An array of Column, also of a table that has been dropped. */
+GArray *table_read_columns(Catalog *catalog, int64_t table, GError **error);
+
 /* ERROR_NOT_FOUND lists the columns that exist. */
 const Column *table_column(const Table *table, const char *name, GError **error);
 

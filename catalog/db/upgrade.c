@@ -4,6 +4,7 @@
 #include "catalog/db/connection.h"
 #include "catalog/db/format.h"
 #include "catalog/db/query.h"
+#include "catalog/db/schema.h"
 
 static const char upgrade_sql[] = {
 #embed "upgrade.sql"
@@ -13,19 +14,21 @@ static const char upgrade_sql[] = {
  * resolve, instead of failing. */
 static bool alter_tables(Catalog *catalog, GError **error)
 {
-    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
-    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
-    bool altered = query_execute(catalog, error, "%s", upgrade_sql);
-    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 0, NULL);
-    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    return altered;
+    return query_edit_schema(catalog, error, "%s", upgrade_sql);
+}
+
+static bool store_views(Catalog *catalog, GError **error)
+{
+    g_autoptr(GPtrArray) tables = table_list(catalog, error);
+    for (guint i = 0; tables && i < tables->len; i++)
+        if (!schema_store_view(catalog, tables->pdata[i], error))
+            return false;
+    return tables != NULL;
 }
 
 /* They run in this order. One that fills a new table or column goes just before the last. */
 static bool (*const steps[])(Catalog *, GError **) = {
-    alter_tables,
-    format_complete,
-    format_verify,
+    alter_tables, format_complete, upgrade_rows, store_views, format_verify,
 };
 
 bool upgrade_run(Catalog *catalog, GError **error)

@@ -15,6 +15,7 @@ typedef struct {
     sqlite3_stmt *rows; /* xFilter sets it, then calls virtual_next() */
     bool ended;
     unsigned starts; /* for xFilter to count */
+    bool is_indexed; /* for xFilter to note that it has built an index */
 } VirtualCursor;
 
 /* For xConnect. `schema` is the table's CREATE TABLE. */

@@ -100,7 +100,7 @@ bool publication_each_need(Catalog *copy, NeedVisit visit, void *data, GError **
     return query_ok(&query, error);
 }
 
-/* Rows show the name of an object that is no pack, as `_source` and in echoes, so that stays. */
+/* Rows show the name of an object that is no pack as `_source`, so that stays. */
 bool publication_move(Catalog *copy, int64_t id, const char *name, const Object *uploaded,
                       GError **error)
 {

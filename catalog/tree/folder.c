@@ -1,6 +1,5 @@
 #include "catalog/tree/folder.h"
 
-#include "catalog/db/echo.h"
 #include "catalog/db/schema.h"
 #include "catalog/sql/tokens.h"
 #include "catalog/sql/user_sql.h"
@@ -22,8 +21,8 @@ static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index
     return true;
 }
 
-/* The same query with null for the fields that nothing uses: a manifest's `uri` and the like cost
- * lookups. NULL where it must run as it is, since a subquery would convert the values of later rows
+/* The same query with null for the fields that nothing uses, since `_source` and handles cost
+ * time. NULL where it must run as it is, since a subquery would convert the values of later rows
  * to the types of the first. */
 static sqlite3_stmt *drop_unused(sqlite3_stmt *statement, const GArray *fields)
 {
@@ -156,7 +155,7 @@ static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *f
         Field *field = &g_array_index(fields, Field, i + 1);
         const Column *column = &g_array_index(table->columns, Column, i);
         if (field->used) {
-            echo_append_value(g_string_append(list, ", "), column, table->main_column);
+            append_sql(list, ", v%lld", column->id);
             field->value = count++;
         }
         if (field->used && field->handle >= 0) {

@@ -79,7 +79,7 @@ bool upkeep_expire(Catalog *catalog, int64_t oldest, GError **error)
 /* An old version keeps its id and commits, from which table_changes() answers for any time. */
 static bool purge_rows(Catalog *catalog, const Table *table, int64_t oldest, GError **error)
 {
-    g_autoptr(GString) blanks = g_string_new("origin = NULL, identity = NULL, echoes = NULL");
+    g_autoptr(GString) blanks = g_string_new("origin = NULL, identity = NULL");
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
         append_sql(blanks, ", v%lld = NULL", column->id);

@@ -1,6 +1,6 @@
 #include "sql/writable.h"
 
-#include "catalog/db/query.h"
+#include "catalog/db/column_type.h"
 #include "catalog/sql/functions.h"
 #include "sql/writable_table.h"
 
@@ -18,10 +18,11 @@ static int connect_table(sqlite3 *db, void *data, int, const char *const *, sqli
                          char **)
 {
     Writable *writable = data;
-    g_autoptr(GString) schema = g_string_new("CREATE TABLE x (_rowid HIDDEN");
+    g_autoptr(GString) schema = g_string_new("CREATE TABLE x (_rowid INTEGER HIDDEN");
     for (int i = FIRST_OWN; column_at(writable, i); i++)
-        append_sql(schema, ", \"%w\"", column_at(writable, i)->name);
-    g_string_append(schema, ", _source HIDDEN)");
+        append_sql(schema, ", \"%w\"%s", column_at(writable, i)->name,
+                   column_type_declaration(column_at(writable, i)->type));
+    g_string_append(schema, ", _source TEXT HIDDEN)");
     sqlite3_vtab_config(db, SQLITE_VTAB_CONSTRAINT_SUPPORT, 1);
     return virtual_connect(db, schema->str, writable->access->catalog, writable, table);
 }

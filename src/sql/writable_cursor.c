@@ -107,7 +107,7 @@ static int64_t number_of(const VirtualCursor *cursor)
 /* A cursor that is started again is the inner loop of a join. Its column is indexed then, or the
  * join would take quadratic time. */
 static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *cursor, int way,
-                                  const char *bounds, GError **error)
+                                  const char *bounds, bool is_converted, GError **error)
 {
     Catalog *catalog = writable->access->catalog;
     const char *table = writable->table->name;
@@ -115,7 +115,9 @@ static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *curso
     g_autofree char *select = select_scanned(writable);
     if (way == FIND_RANGE)
         return query_compile(catalog, error, "%s%s", select, bounds ? bounds : "");
-    if (!column || table_has_key(writable->table, column) || cursor->starts == 1)
+    cursor->is_indexed =
+        column && (is_converted || (cursor->starts > 1 && !table_has_key(writable->table, column)));
+    if (!cursor->is_indexed)
         return query_compile(catalog, error, "%s WHERE \"%w\" = ?1", select,
                              column ? column->name : "_rowid");
     if (!query_execute(catalog, error,
@@ -129,14 +131,25 @@ static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *curso
                          select, number_of(cursor));
 }
 
+/* Whether the comparison may turn the column's text into numbers, so that '03' equals 3. */
+static bool may_convert(const Column *column, sqlite3_value **arguments)
+{
+    if (!column || column->type == COLUMN_INTEGER || column->type == COLUMN_REAL)
+        return false;
+    int type = sqlite3_value_type(arguments[0]);
+    return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+}
+
 int cursor_start(sqlite3_vtab_cursor *base, int way, const char *bounds, int count,
                  sqlite3_value **arguments)
 {
     VirtualCursor *cursor = (VirtualCursor *)base;
     g_autoptr(GError) error = NULL;
-    if (++cursor->starts <= 2) {
+    const Writable *writable = writable_of(base->pVtab);
+    bool is_converted = may_convert(column_at(writable, way), arguments);
+    if ((++cursor->starts <= 2 || is_converted) && !cursor->is_indexed) {
         sqlite3_finalize(cursor->rows);
-        cursor->rows = prepare_rows(writable_of(base->pVtab), cursor, way, bounds, &error);
+        cursor->rows = prepare_rows(writable, cursor, way, bounds, is_converted, &error);
     }
     if (!cursor->rows)
         return virtual_fail(base->pVtab, error);
@@ -151,7 +164,7 @@ int cursor_close(sqlite3_vtab_cursor *base)
     const VirtualCursor *cursor = (VirtualCursor *)base;
     sqlite3_reset(cursor->rows);
     sqlite3_reset(writable_of(base->pVtab)->lookup);
-    if (cursor->starts > 1)
+    if (cursor->is_indexed)
         query_run(writable_of(base->pVtab)->access->catalog,
                   "DELETE FROM rowfs_probes WHERE cursor = ?2", ARGS(arg_int(number_of(cursor))),
                   NULL);

@@ -37,7 +37,7 @@ static inline const Column *column_at(const Writable *writable, int index)
                : NULL;
 }
 
-/* Cursors select only the columns that statements have named, since a handle, an echo or `_source`
+/* Cursors select only the columns that statements have named, since a handle or `_source`
  * costs more than the scan. An authorizer finds them: in an UPDATE, `colUsed` has all bits set. */
 int cursors_note_read(void *first, int action, const char *table, const char *column,
                       const char *database, const char *view);

@@ -1,7 +1,7 @@
+/* Turns a Row into the arguments of the statements that test, compare and insert it. */
 #include "write/cells.h"
 
 #include "catalog/db/bulk_insert.h"
-#include "catalog/db/echo.h"
 #include "catalog/sql/operand.h"
 #include "write/condition.h"
 
@@ -13,7 +13,6 @@ enum {
     ARG_ID,
     ARG_ORIGIN,
     ARG_IDENTITY,
-    ARG_ECHOES,
     ARG_VALUES,
 };
 
@@ -25,16 +24,11 @@ typedef struct {
     GString *text; /* a lent handle, or a list's JSON */
 } FileColumn;
 
-typedef struct {
-    guint place;
-    Echo echo;
-} EchoColumn;
-
 struct Cells {
     ColumnSet *columns;
     GArray *places; /* of guint, by index in a Row */
     GArray *files;  /* of FileColumn, the main column first */
-    GArray *echoes; /* of EchoColumn */
+    GArray *types;  /* of ColumnType, as the input declares them, by index in a Row */
     Condition *condition;
     const Row *row;
     StoredBlob first_blob;
@@ -60,7 +54,7 @@ Cells *cells_new(ColumnSet *columns)
     cells->places = g_array_new(false, true, sizeof(guint));
     cells->files = g_array_new(false, true, sizeof(FileColumn));
     g_array_set_clear_func(cells->files, file_column_clear);
-    cells->echoes = g_array_new(false, true, sizeof(EchoColumn));
+    cells->types = g_array_new(false, true, sizeof(ColumnType));
     cells->condition = condition_new(columns, 2 + ARG_VALUES);
     cells->args = g_array_new(true, true, sizeof(Arg));
     cells->blob_args = g_array_new(false, true, sizeof(guint));
@@ -80,7 +74,7 @@ void cells_free(Cells *cells)
     drop_statements(cells);
     g_array_unref(cells->places);
     g_array_unref(cells->files);
-    g_array_unref(cells->echoes);
+    g_array_unref(cells->types);
     g_array_unref(cells->args);
     g_array_unref(cells->blob_args);
     condition_free(cells->condition);
@@ -100,7 +94,7 @@ static bool prepare(Cells *cells, GError **error)
     drop_statements(cells);
     cells->revision = columns->revision;
 
-    g_autoptr(GString) names = g_string_new("id, origin, identity, echoes");
+    g_autoptr(GString) names = g_string_new("id, origin, identity");
     guint count = ARG_VALUES + columns->all->len;
     g_array_set_size(cells->blob_args, columns->all->len);
     for (guint i = 0; i < columns->all->len; i++)
@@ -131,11 +125,9 @@ bool cells_declare(Cells *cells, const Column *declared, size_t count, GError **
         return false;
 
     g_array_set_size(cells->files, 0);
-    g_array_set_size(cells->echoes, 0);
+    g_array_set_size(cells->types, 0);
     for (size_t i = 0; i < count; i++) {
-        EchoColumn echo = {places[i], echo_of(&column_set_at(columns, places[i])->column)};
-        if (echo.echo != ECHO_NONE)
-            g_array_append_val(cells->echoes, echo);
+        g_array_append_val(cells->types, declared[i].type);
         if (!column_has_files(&declared[i]))
             continue;
         FileColumn file = {i, places[i], declared[i].type == COLUMN_BLOB_LIST, g_string_new(NULL)};
@@ -169,6 +161,18 @@ void cells_load(Cells *cells, const Row *row)
             arg_of_value(&row->values[i]);
 }
 
+bool cells_fit_types(Cells *cells, GError **error)
+{
+    for (size_t i = 0; i < cells->row->count; i++) {
+        guint place = g_array_index(cells->places, guint, i);
+        if (!column_set_fit_type(cells->columns, place, g_array_index(cells->types, ColumnType, i),
+                                 cells_value(cells, place), cells->row->values[i].blob_count > 0,
+                                 error))
+            return false;
+    }
+    return true;
+}
+
 static bool find_live(Cells *cells, int64_t id, Query *query, GError **error)
 {
     const ColumnSet *columns = cells->columns;
@@ -199,10 +203,8 @@ bool cells_load_stored(Cells *cells, int64_t id, Query *stored, StoredMarks *mar
 
     *marks = (StoredMarks){query_int(stored, (int)cells->args->len), query_int(stored, ARG_ORIGIN),
                            query_int(stored, ARG_IDENTITY)};
-    for (guint i = ARG_ECHOES; i < cells->args->len; i++) {
-        Value value = value_from_sql(sqlite3_column_value(stored->statement, (int)i));
-        *arg_at(cells, i) = arg_of_value(&value);
-    }
+    for (guint i = ARG_VALUES; i < cells->args->len; i++)
+        *arg_at(cells, i) = query_arg(stored, (int)i);
     return true;
 }
 
@@ -311,32 +313,12 @@ bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error)
     return true;
 }
 
-void cells_shorten(Cells *cells, const TableColumn *key)
-{
-    const ColumnSet *columns = cells->columns;
-    const FileColumn *file = (const FileColumn *)cells->files->data;
-    if (cells->files->len == 0 || column_set_at(columns, file->place) != columns->main ||
-        file->is_list || !has_blobs(cells, file))
-        return;
-
-    const Descriptor *main = &cells->row->values[file->index].blobs->descriptor;
-    int64_t echoes = 0;
-    for (guint i = 0; i < cells->echoes->len; i++) {
-        EchoColumn column = g_array_index(cells->echoes, EchoColumn, i);
-        if (column_set_at(columns, column.place) != key &&
-            echo_shorten(columns->catalog, column.echo, main,
-                         arg_at(cells, ARG_VALUES + column.place)))
-            echoes |= column.echo;
-    }
-    *arg_at(cells, ARG_ECHOES) = arg_id(echoes);
-}
-
 bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error)
 {
     g_auto(Query) query =
         query_start_prepared(cells->columns->catalog, cells->select, ARGS(arg_int(version)));
     *equal = query_next(&query);
-    for (guint i = ARG_ECHOES; *equal && i < cells->args->len; i++)
+    for (guint i = ARG_VALUES; *equal && i < cells->args->len; i++)
         *equal = query_equals(&query, (int)i, arg_at(cells, i));
     return query_ok(&query, error);
 }

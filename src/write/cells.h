@@ -20,16 +20,20 @@ Arg arg_of_value(const Value *value);
 /* Takes the ordinary values of a row, which must last until it is inserted or dropped. */
 void cells_load(Cells *cells, const Row *row);
 
+/* For a source's row that was just loaded: changes the columns' types where its values call for it.
+ */
+bool cells_fit_types(Cells *cells, GError **error);
+
 typedef struct {
     int64_t version; /* 0: there is no such row */
     int64_t origin, identity;
 } StoredMarks;
 
-/* Takes a live row as it is stored, with its echoes and its blobs' ids. The values last until
+/* Takes a live row as it is stored, with its blobs' ids. The values last until
  * `stored` is cleared, which the caller does in any case. */
 bool cells_load_stored(Cells *cells, int64_t id, Query *stored, StoredMarks *marks, GError **error);
 
-/* Then gives another value to a column that has neither files nor echoes. False if it had it. */
+/* Then gives another value to a column that has no files. False if it had it. */
 bool cells_replace(Cells *cells, const Query *stored, guint place, const Value *value);
 
 /* By the column's index in the table. */
@@ -46,9 +50,6 @@ bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source,
 bool cells_check_conditions(const Cells *cells, GError **error);
 
 bool cells_put_blobs(Cells *cells, BlobWriter *blobs, GError **error);
-
-/* Leaves out the values that echo the main blob, but for that of `key`, which may be NULL. */
-void cells_shorten(Cells *cells, const TableColumn *key);
 
 /* Whether a stored version has the very same values and blobs. */
 bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error);

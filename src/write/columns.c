@@ -1,6 +1,7 @@
+/* Matches an input's columns with a table's, and adds or alters those that differ. */
 #include "write/columns.h"
 
-#include "catalog/db/query.h"
+#include "catalog/db/column_type.h"
 #include "catalog/db/schema.h"
 
 #include <string.h>
@@ -94,6 +95,7 @@ static bool add(ColumnSet *columns, const Column *wanted, GPtrArray *fields, GEr
     TableColumn *added = g_new0(TableColumn, 1);
     Column *column = &added->column;
     added->given_name = g_strdup(wanted->name);
+    added->is_new = true;
     *column = (Column){
         .name = choose_name(columns, wanted->name),
         .type = wanted->type,
@@ -113,32 +115,59 @@ static bool add(ColumnSet *columns, const Column *wanted, GPtrArray *fields, GEr
                           arg_int(column->type), arg_int(column->width), arg_int(column->holds),
                           arg_int(column->is_own), arg_int(column->is_required)),
                      &column->id, error);
-    schema_list_value(fields, column->id);
+    schema_list_value(fields, column);
     return inserted;
 }
 
+static bool set_type(ColumnSet *columns, Column *column, ColumnType type, GError **error)
+{
+    ColumnType earlier = column->type;
+    columns->revision++;
+    column->type = type;
+    column->width = 0;
+    return query_run(columns->catalog,
+                     "UPDATE rowfs_columns SET type = ?3, width = 0 WHERE id = ?2",
+                     ARGS(arg_int(column->id), arg_int(type)), error) &&
+           schema_set_type(columns->catalog, columns->table, column, earlier, error);
+}
+
+/* Between scalar types the values decide, when they come. */
 static bool widen(ColumnSet *columns, Column *column, const Column *wanted, GPtrArray *fields,
                   GError **error)
 {
-    bool gains_files = column_has_files(wanted) && !column->has_files;
     bool differs = column->type != wanted->type || column->width != wanted->width;
-    bool loses_type = differs && column->type != COLUMN_ANY && column->type != COLUMN_BLOB_LIST;
-    if (!gains_files && !loses_type)
+    bool are_scalar = column_type_is_scalar(column->type) && column_type_is_scalar(wanted->type);
+    if (differs && !are_scalar && column->type != COLUMN_ANY && column->type != COLUMN_BLOB_LIST &&
+        !set_type(columns, column, COLUMN_ANY, error))
+        return false;
+    if (column->has_files || !column_has_files(wanted))
         return true;
 
     columns->revision++;
-    column->has_files |= gains_files;
-    if (loses_type) {
-        column->type = COLUMN_ANY;
-        column->width = 0;
-    }
-    if (gains_files)
-        schema_list_files(fields, column->id);
-    return query_run(columns->catalog,
-                     "UPDATE rowfs_columns SET type = ?3, width = ?4, has_files = ?5 WHERE id = ?2",
-                     ARGS(arg_int(column->id), arg_int(column->type), arg_int(column->width),
-                          arg_int(column->has_files)),
-                     error);
+    column->has_files = true;
+    schema_list_files(fields, column->id);
+    return query_run(columns->catalog, "UPDATE rowfs_columns SET has_files = 1 WHERE id = ?2",
+                     ARGS(arg_int(column->id)), error);
+}
+
+bool column_set_fit_type(ColumnSet *columns, guint place, ColumnType declared, const Arg *value,
+                         bool has_blob, GError **error)
+{
+    TableColumn *target = column_set_at(columns, place);
+    Column *column = &target->column;
+    if (value->type == SQLITE_NULL && !has_blob)
+        return true;
+
+    bool may_be_empty = column->type == COLUMN_ANY && !column->is_own && !target->has_values;
+    TypeInference inference = {column->type, declared == column->type, may_be_empty};
+    if (may_be_empty && !target->is_new &&
+        !schema_column_is_empty(columns->catalog, columns->table, column, &inference.is_empty,
+                                error))
+        return false;
+    target->has_values = true;
+    if (column_type_is_scalar(column->type))
+        column_type_infer(&inference, value, has_blob);
+    return inference.type == column->type || set_type(columns, column, inference.type, error);
 }
 
 typedef int (*CompareNames)(const char *a, const char *b);

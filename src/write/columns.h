@@ -1,13 +1,16 @@
 /* columns.h - a table's columns while it is written: it gains those that its inputs bring, and
- * widens their types. Threads: one at a time. */
+ * their types follow their values. Threads: one at a time. */
 #pragma once
 
+#include "catalog/db/query.h"
 #include "catalog/db/table.h"
 
 typedef struct {
     Column column;    /* its totals are kept up to date */
     char *given_name; /* as the source has it */
     bool taken;       /* by a column of the input being matched */
+    bool is_new;      /* this writer added it, and no source has given it a value yet */
+    bool has_values;  /* false where that is not known */
 } TableColumn;
 
 typedef struct {
@@ -29,6 +32,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ColumnSet, column_set_free)
  * As in SQL, ASCII case does not matter. */
 bool column_set_match(ColumnSet *columns, const Column *wanted, size_t count, guint *places,
                       GError **error);
+
+/* Lets a column take a source's cell as it is; see column_type.h. `declared` is the type that the
+ * source gives the column. */
+bool column_set_fit_type(ColumnSet *columns, guint place, ColumnType declared, const Arg *value,
+                         bool has_blob, GError **error);
 
 /* By its name in SQL. ERROR_NOT_FOUND lists those that exist. */
 bool column_set_find(const ColumnSet *columns, const char *name, guint *place, GError **error);

@@ -1,5 +1,6 @@
 #include "write/condition.h"
 
+#include "catalog/db/column_type.h"
 #include "catalog/sql/user_sql.h"
 
 #define NO_COLUMN "no such column: "
@@ -28,13 +29,27 @@ void condition_free(Condition *condition)
     g_free(condition);
 }
 
+/* A parameter has no affinity, and a CAST would turn a stray word among numbers into 0. A subquery
+ * has the value of its first row, and the affinity of its last SELECT. */
+static void append_column(GString *sql, const Column *column, guint parameter)
+{
+    const char *type = column_type_declaration(column->type);
+    if (column->type == COLUMN_TEXT && column->has_files)
+        append_sql(sql, ", CAST(?%u AS TEXT)", parameter);
+    else if (type[0])
+        append_sql(sql, ", (SELECT ?%u UNION ALL SELECT CAST(NULL AS%s))", parameter, type);
+    else
+        append_sql(sql, ", ?%u", parameter);
+    append_sql(sql, " AS \"%w\"", column->name);
+}
+
 static sqlite3_stmt *compile(const Condition *condition, GError **error)
 {
     const ColumnSet *columns = condition->columns;
-    g_autoptr(GString) sql = g_string_new("SELECT 1 FROM (SELECT ?2 AS _rowid, ?3 AS _source");
+    g_autoptr(GString) sql = g_string_new(
+        "SELECT 1 FROM (SELECT CAST(?2 AS INTEGER) AS _rowid, CAST(?3 AS TEXT) AS _source");
     for (guint i = 0; i < columns->all->len; i++)
-        append_sql(sql, ", ?%u AS \"%w\"", condition->first_value + i,
-                   column_set_at(columns, i)->column.name);
+        append_column(sql, &column_set_at(columns, i)->column, condition->first_value + i);
     for (guint i = 0; i < condition->awaited->len; i++)
         if (!column_set_find(columns, condition->awaited->pdata[i], &(guint){}, NULL))
             append_sql(sql, ", NULL AS \"%w\"", condition->awaited->pdata[i]);

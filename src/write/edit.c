@@ -1,6 +1,5 @@
 #include "write/edit.h"
 
-#include "catalog/db/echo.h"
 #include "catalog/tree/names.h"
 #include "write/table_writer.h"
 
@@ -134,8 +133,8 @@ static bool touches_files(const TableWriter *table, const Assignment *row)
 {
     for (guint i = 0; i < table->columns->all->len; i++) {
         const Column *column = &column_set_at(table->columns, i)->column;
-        if (row[i].is_given && (column->has_files || echo_of(column) != ECHO_NONE ||
-                                (table->named && g_ascii_strcasecmp(column->name, "path") == 0)))
+        if (row[i].is_given &&
+            (column->has_files || (table->named && g_ascii_strcasecmp(column->name, "path") == 0)))
             return true;
     }
     return false;

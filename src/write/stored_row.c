@@ -1,6 +1,5 @@
 #include "write/stored_row.h"
 
-#include "catalog/db/echo.h"
 #include "catalog/db/records.h"
 
 enum {
@@ -60,8 +59,7 @@ static bool prepare(Holder *holder, GError **error)
 
     g_autoptr(GString) fields = g_string_new("version, origin, identity");
     for (guint i = 0; i < columns->all->len; i++)
-        echo_append_value(g_string_append(fields, ", "), &column_set_at(columns, i)->column,
-                          columns->main ? columns->main->column.id : 0);
+        append_sql(fields, ", v%lld", column_set_at(columns, i)->column.id);
     sqlite3_finalize(holder->select);
     holder->select = query_compile(
         columns->catalog, error, "SELECT %s FROM rowfs_rows_%lld WHERE id = ?2 AND removed IS NULL",

@@ -174,11 +174,6 @@ bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *ea
         !blob_writer_end_row(table->blobs, error))
         return false;
 
-    /* Until the commit, queries do not know the main column, on which echoes rest. */
-    if (!table->edited_revision)
-        cells_shorten(table->cells,
-                      table->key ? column_set_at(table->columns, table->key_place) : NULL);
-
     bool same = false;
     if (exists && earlier->origin == marks.origin &&
         !cells_equal(table->cells, earlier->version, &same, error))
@@ -212,7 +207,8 @@ bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
     cells_load(table->cells, row);
     Identity identity;
     RetiredRow earlier;
-    if ((row->file && !table_writer_show_paths(table, error)) ||
+    if (!cells_fit_types(table->cells, error) ||
+        (row->file && !table_writer_show_paths(table, error)) ||
         !identify(table, row, &identity, error) ||
         !retired_take(&table->retired, &identity.wanted, table->input.origin, identity.may_move,
                       &earlier, error))

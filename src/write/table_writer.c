@@ -31,7 +31,7 @@ static bool create(TableWriter *table, GError **error)
     table->touched = true;
     return query_insert(catalog, "INSERT INTO rowfs_tables (added, name) VALUES (?1, ?2)",
                         ARGS(arg_text(shape->name)), &shape->table, error) &&
-           schema_add_table(catalog, shape->table, error);
+           schema_add_table(catalog, shape->table, NULL, error);
 }
 
 static bool read_record(TableWriter *table, GError **error)
@@ -134,7 +134,7 @@ bool table_writer_use_key(TableWriter *table, GError **error)
         return true;
     /* Stored at once, for the statements that follow in this commit. */
     Catalog *catalog = table->draft->catalog;
-    return schema_set_key(catalog, table->id, column, main_column(table), error) &&
+    return schema_set_key(catalog, table->id, column, error) &&
            query_run(catalog, "UPDATE rowfs_tables SET key = ?3 WHERE id = ?2",
                      ARGS(arg_int(table->id), arg_text(table->key)), error);
 }

@@ -419,7 +419,7 @@ def test_a_folder_shows_the_nearest_pictures_and_fetches_no_others(shard, rowfs,
     assert http_server.bytes_sent == sum(map(len, expected.values()))
 
 
-def test_a_write_converts_to_the_columns_type_and_a_comparison_does_not(db):
+def test_a_write_converts_to_the_columns_type_and_so_does_a_comparison(db):
     db("CREATE TABLE t (label INT, zip TEXT); INSERT INTO t VALUES ('3', 10115)")
-    assert db("SELECT * FROM t WHERE label = '3' OR zip = 10115") == []
+    assert len(db("SELECT * FROM t WHERE label = '3' AND zip = 10115")) == 1
     assert len(db("SELECT * FROM t WHERE label = 3 AND CAST(zip AS INT) = 10115")) == 1
