@@ -1,3 +1,4 @@
+/* binary.c - decides for each byte array whether it is kept, left where it lies, or copied. */
 #include "import/parquet/binary.h"
 
 #include "import/parquet/bounds.h"
@@ -5,10 +6,10 @@
 
 #include <inttypes.h>
 
-/* A blob this small takes no more room in the catalog than its place would. */
+/* A blob this small is no larger in the catalog than its descriptor would be. */
 #define MAX_INLINE EXT_SNIFF_BYTES
 
-/* The longest shared prefix that the catalog keeps: room for a JPEG's standard tables. */
+/* The longest shared prefix that the catalog keeps. A JPEG's standard tables fit in it. */
 #define MAX_HEAD 640
 
 /* Text that --blob names stays in its row up to this size. */
@@ -70,7 +71,7 @@ static void put_inline(Binary *binary, const Field *leaf, const uint8_t *bytes, 
     put_blob(binary, leaf, &descriptor, bytes);
 }
 
-/* Stores `size` bytes and `rest` more from the stream. */
+/* Copies `size` bytes, and `rest` more from the stream. */
 static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, size_t size,
                      uint64_t rest, GError **error)
 {
@@ -95,7 +96,7 @@ static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, si
 }
 
 /* The stream is marked at the end of the prefix, and `rest` bytes short of the value's end. */
-static void put_place(Binary *binary, const Field *leaf, size_t prefix, uint64_t rest)
+static void put_location(Binary *binary, const Field *leaf, size_t prefix, uint64_t rest)
 {
     page_stream_skip(binary->stream, rest);
     g_auto(Descriptor) descriptor = page_stream_describe(binary->stream);
@@ -139,19 +140,19 @@ bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **
                     "a value passes the limit of %d MiB; --blob leaves text in place",
                     (int)(MAX_VALUE_SIZE / MIB));
 
-    bool has_place = leaf->is_blob && length > MAX_INLINE && sizes.suffix > 0;
-    if (has_place)
+    bool stays_in_page = leaf->is_blob && length > MAX_INLINE && sizes.suffix > 0;
+    if (stays_in_page)
         page_stream_mark(binary->stream);
     g_byte_array_set_size(start, needed);
     page_stream_read(binary->stream, needed - sizes.prefix, start->data + sizes.prefix);
     if (!page_stream_check(binary->stream, error))
         return false;
 
-    if (!has_place)
+    if (!stays_in_page)
         return binary_put(binary, leaf, start->data, length, error);
     if (sizes.prefix > MAX_HEAD)
         return put_copy(binary, leaf, start->data, needed, length - needed, error);
-    put_place(binary, leaf, sizes.prefix, length - needed);
+    put_location(binary, leaf, sizes.prefix, length - needed);
     return page_stream_check(binary->stream, error);
 }
 

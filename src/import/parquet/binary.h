@@ -1,5 +1,5 @@
-/* binary.h - takes byte-array values from a page into triplets: text whole, and of a blob its
- * place. Threads: one at a time. */
+/* binary.h - takes byte-array values from a page into triplets. Text is kept whole, and a blob as a
+ * descriptor. Threads: one at a time. */
 #pragma once
 
 #include "import/parquet/triplets.h"
@@ -20,10 +20,10 @@ typedef struct {
     uint32_t next_prefix; /* how much of this value the next one takes */
 } BinarySizes;
 
-/* Puts a triplet's value. */
+/* Reads the next value from the stream, and puts it as the last triplet's. */
 bool binary_read(Binary *binary, const Field *leaf, BinarySizes sizes, GError **error);
 
-/* The same for a value that had to be put together, and so has no place. */
+/* The same for a value that had to be put together, and so lies in no one range. */
 bool binary_put(Binary *binary, const Field *leaf, const uint8_t *bytes, size_t size,
                 GError **error);
 

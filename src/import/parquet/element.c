@@ -1,3 +1,4 @@
+/* element.c - reads one schema element, and the annotations that give its type a meaning. */
 #include "import/parquet/element.h"
 
 #include "import/parquet/bounds.h"

@@ -1,5 +1,4 @@
-/* element.h - one entry of the footer's flat schema, with its old and new type annotations merged.
- */
+/* element.h - one entry of the footer's flat schema, with its old and new annotations merged. */
 #pragma once
 
 #include "import/parquet/schema_tree.h"

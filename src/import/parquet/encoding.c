@@ -1,3 +1,4 @@
+/* encoding.c - unpacks run-length, bit-packed and delta-encoded integers. */
 #include "import/parquet/encoding.h"
 
 #include "read/codec/varint.h"

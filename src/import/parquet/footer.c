@@ -1,3 +1,4 @@
+/* footer.c - finds a file's footer, reads it, and checks its row groups against the limits. */
 #include "import/parquet/footer.h"
 
 #include "import/parquet/bounds.h"
@@ -5,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Little enough to stay in memory while a long footer is read. */
+/* This much is fetched early. It is little enough to stay in memory while a long footer is read. */
 #define HEAD_START (4 * MIB)
 
 /* Enough for most footers to come with the first request. */

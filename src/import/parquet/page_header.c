@@ -1,3 +1,4 @@
+/* page_header.c - reads the Thrift struct that stands before each page. */
 #include "import/parquet/page_header.h"
 
 #include "import/parquet/thrift.h"

@@ -1,3 +1,4 @@
+/* page_stream.c - buffers an object's bytes, skips what is not needed, and sums what is checked. */
 #include "import/parquet/page_stream.h"
 
 #include "base/units.h"
@@ -5,13 +6,14 @@
 #include <string.h>
 #include <zlib.h>
 
-/* Between large values only a length and a signature are wanted, so a long skip makes the next
- * read small, and reads then double for as long as they are used up. A step back says that
- * skipping did not pay. */
+/* Between large values only a length and a signature are wanted. So the read after a long skip is
+ * small, and each later one is twice as large. A seek backwards shows that skipping did not pay,
+ * and reads go back to their full size. */
 #define MIN_READ 256
 #define LONG_SKIP (4 * KIB)
 
-/* Whole Snappy blocks could end each read just where no literal is left to skip. */
+/* This is no multiple of Snappy's 64 KiB blocks. If it were, every read could end just between two
+ * literals, where there is nothing to skip. */
 #define MAX_READ (120 * KIB)
 
 struct PageStream {

@@ -26,10 +26,10 @@ void page_stream_check_crc(PageStream *stream, uint32_t stated);
 /* Takes the rest of the range as one unit that decodes to `decoded` bytes. */
 void page_stream_decode(PageStream *stream, Codec codec, uint64_t decoded);
 
-/* The place in the object. Not for a stream that decodes. */
+/* The offset in the object. It has no meaning while the stream decodes. */
 uint64_t page_stream_offset(const PageStream *stream);
 
-/* 0 after a failure. */
+/* How many bytes can still be read, which is 0 after a failure. */
 uint64_t page_stream_left(const PageStream *stream);
 
 /* Fails unless `count` more bytes are there. */

@@ -1,3 +1,4 @@
+/* pages.c - walks the pages of a column chunk, and pairs their levels with their values. */
 #include "import/parquet/pages.h"
 
 #include <inttypes.h>

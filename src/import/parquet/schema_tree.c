@@ -1,3 +1,4 @@
+/* schema_tree.c - builds the tree of fields from the footer's flat list of elements. */
 #include "import/parquet/schema_tree.h"
 
 #include "import/parquet/bounds.h"

@@ -1,3 +1,4 @@
+/* scratch.c - buffers bytes in memory, and spills them to a temporary file. */
 #include "import/parquet/scratch.h"
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* thrift.c - reads and skips the values of Thrift's compact protocol. */
 #include "import/parquet/thrift.h"
 
 #define MAX_DEPTH 32

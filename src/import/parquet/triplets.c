@@ -1,3 +1,4 @@
+/* triplets.c - writes triplets to a scratch file, and reads them back. */
 #include "import/parquet/triplets.h"
 
 /* A triplet is its Levels, then nothing, a value, or the offset of a value that it shares. A value
@@ -11,7 +12,7 @@
 
 /* A blob's value, followed by its head, its detail and its text. */
 typedef struct {
-    Descriptor descriptor; /* without those two */
+    Descriptor descriptor; /* its `head` and `detail` are not used */
     const char *ext;
     uint32_t head_size, detail_size;
 } StoredBlob;

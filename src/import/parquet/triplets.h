@@ -1,8 +1,8 @@
 /* triplets.h - decoded column chunks, kept in a scratch file until their rows are put together.
  *
  * A file stores one column after another, and a table takes one row after another. So each chunk
- * of a row group is first reduced to triplets: levels, and the value if there is one. Of a blob
- * only its place is kept. */
+ * of a row group is first reduced to triplets: levels, and the value if there is one. A blob's
+ * value is its descriptor. Threads: one at a time. */
 #pragma once
 
 #include "import/parquet/schema_tree.h"
@@ -18,20 +18,20 @@ typedef struct {
     size_t size;
 } Triplet;
 
-/* A triplet whose value, if the levels say that it has one, is put next. */
+/* Puts a triplet whose value, if the levels say that it has one, is put next. */
 void triplets_put(Scratch *scratch, Levels levels);
 
-/* A triplet that shares the value that was put when the scratch file's size was `value`. */
+/* Puts a triplet that shares the value that was put when the scratch file's size was `value`. */
 void triplets_put_shared(Scratch *scratch, Levels levels, uint64_t value);
 
-/* `count` triplets of the same levels, with their values, which have one size. */
+/* Puts `count` triplets of the same levels, with their values, which have one size. */
 void triplets_put_run(Scratch *scratch, Levels levels, uint32_t count, const uint8_t *values,
                       size_t size);
 
 void triplets_put_value(Scratch *scratch, const Field *leaf, const uint8_t *bytes, size_t size);
 
-/* A blob's value: its place, and for text that is also kept in its row, `text`. The descriptor's
- * object and `ext` must outlive the scratch file's content. */
+/* Puts a blob as a value. `text` is its bytes if its row keeps them too, and else NULL. The
+ * descriptor's object and `ext` must outlive the scratch file's content. */
 void triplets_put_blob(Scratch *scratch, const Descriptor *descriptor, const char *ext,
                        const uint8_t *text);
 
@@ -43,14 +43,15 @@ typedef struct {
     const Field *leaf;
     Levels run_levels;
     uint32_t run_left;
-    uint64_t rows; /* that it has started */
+    uint64_t rows; /* how many it has started */
 } TripletReader;
 
 /* Past the end, each triplet is a null row. */
 Levels triplets_peek(const TripletReader *reader);
 Triplet triplets_take(TripletReader *reader);
 
-/* Takes one triplet, or as many as continue a list and have their values side by side: `count`. */
+/* Takes one triplet, or several that continue a list and have their values side by side. `count`
+ * gets how many. */
 Triplet triplets_take_many(TripletReader *reader, uint32_t *count);
 
 /* The blob in a triplet that has a value; the caller frees its `head` and `detail`. `text` gets the

@@ -1,3 +1,4 @@
+/* values.c - has a decoder for each encoding of a page's values. */
 #include "import/parquet/values.h"
 
 #include "import/parquet/bounds.h"
@@ -116,7 +117,8 @@ static bool put_with_lengths(Values *values, Levels levels, GError **error)
     if (sizes.prefix > values->last_length)
         return fail(error, ERROR_INVALID, "a value's prefix is longer than the value before it");
 
-    /* A repeat has no bytes in the page, but the place of the value that it repeats will do. */
+    /* A repeat has no bytes in the page, but the descriptor of the value that it repeats will do.
+     */
     if (sizes.prefix > 0 && sizes.prefix == values->last_length && sizes.suffix == 0) {
         triplets_put_shared(decoding->triplets, levels, values->last_value);
         return true;

@@ -1,3 +1,4 @@
+/* sqlite_rows.c - reads a table in batches, and records the key and hashes of each blob. */
 #include "import/sqlite/sqlite_rows.h"
 
 #include "catalog/db/query.h"
@@ -205,8 +206,8 @@ static bool read_blob(Rows *rows, DatabaseQuery *query, size_t index, bool is_la
     return true;
 }
 
-/* Here the row's name or MIME type goes before what the bytes of its blob look like. */
-static void heed_hints(Rows *rows)
+/* In SQLite, a row's file name or MIME type counts for more than its blob's first bytes. */
+static void apply_hints(Rows *rows)
 {
     size_t width = rows->table->columns->len;
     const Value *values = &g_array_index(rows->values, Value, rows->values->len - width);
@@ -235,7 +236,7 @@ static bool read_row(Rows *rows, DatabaseQuery *query, GError **error)
         g_array_append_val(rows->values, value);
     }
     if (rows->blobs->len > earlier_blobs)
-        heed_hints(rows);
+        apply_hints(rows);
     if (table->joint_key) {
         Value joint_key = read_value(rows, query, rows->first_value - 1);
         g_array_append_val(rows->values, joint_key);

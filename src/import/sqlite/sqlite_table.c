@@ -1,3 +1,4 @@
+/* sqlite_table.c - asks a database for its tables, and for their columns and keys. */
 #include "import/sqlite/sqlite_table.h"
 
 #include "base/error.h"
@@ -17,7 +18,8 @@ void sqlite_table_free(SqliteTable *table)
 }
 
 /* All the cells, row after row, that a query about a table gives. */
-static GPtrArray *ask(Database *database, const char *sql, const char *table, GError **error)
+static GPtrArray *query_cells(Database *database, const char *sql, const char *table,
+                              GError **error)
 {
     g_autoptr(DatabaseQuery) query = database_prepare(database, sql, error);
     if (!query)
@@ -73,7 +75,7 @@ static bool sample_type(Database *database, const SqliteTable *table, Column *co
                "SELECT 1 FROM (SELECT typeof(\"%w\") AS type FROM \"%w\" LIMIT %d) "
                "WHERE type = 'blob' LIMIT 1",
                column->name, table->name, SAMPLE_ROWS);
-    g_autoptr(GPtrArray) found = ask(database, sql->str, NULL, error);
+    g_autoptr(GPtrArray) found = query_cells(database, sql->str, NULL, error);
     if (found && found->len > 0)
         column->type = COLUMN_BLOB;
     return found != NULL;
@@ -81,9 +83,9 @@ static bool sample_type(Database *database, const SqliteTable *table, Column *co
 
 static bool read_columns(Database *database, SqliteTable *table, GError **error)
 {
-    g_autoptr(GPtrArray) cells =
-        ask(database, "SELECT name, upper(type), pk > 0, hidden > 0 FROM pragma_table_xinfo(?)",
-            table->name, error);
+    g_autoptr(GPtrArray) cells = query_cells(
+        database, "SELECT name, upper(type), pk > 0, hidden > 0 FROM pragma_table_xinfo(?)",
+        table->name, error);
     if (!cells)
         return false;
     for (char **row = (char **)cells->pdata; *row; row += 4) {
@@ -114,12 +116,12 @@ static bool find_rowid(SqliteTable *table, GError **error)
  * which VACUUM may change, unless it needs a collation that only its owner has. */
 static bool read_key(Database *database, SqliteTable *table, GError **error)
 {
-    g_autoptr(GPtrArray) cells =
-        ask(database,
-            "SELECT part.name, part.coll, upper(part.coll) IN ('BINARY', 'NOCASE', 'RTRIM') "
-            "FROM pragma_index_list(?) AS list, pragma_index_xinfo(list.name) AS part "
-            "WHERE list.origin = 'pk' AND part.key ORDER BY part.seqno",
-            table->name, error);
+    g_autoptr(GPtrArray) cells = query_cells(
+        database,
+        "SELECT part.name, part.coll, upper(part.coll) IN ('BINARY', 'NOCASE', 'RTRIM') "
+        "FROM pragma_index_list(?) AS list, pragma_index_xinfo(list.name) AS part "
+        "WHERE list.origin = 'pk' AND part.key ORDER BY part.seqno",
+        table->name, error);
     if (!cells)
         return false;
     for (char **row = (char **)cells->pdata; *row; row += 3) {
@@ -200,10 +202,11 @@ static void fail_choice(const GPtrArray *cells, const char *wanted, GError **err
 
 SqliteTable *sqlite_table_choose(Database *database, const SourceOptions *options, GError **error)
 {
-    g_autoptr(GPtrArray) cells = ask(database,
-                                     "SELECT name, wr FROM pragma_table_list WHERE type = 'table' "
-                                     "AND substr(name, 1, 7) != 'sqlite_' ORDER BY name",
-                                     NULL, error);
+    g_autoptr(GPtrArray) cells =
+        query_cells(database,
+                    "SELECT name, wr FROM pragma_table_list WHERE type = 'table' "
+                    "AND substr(name, 1, 7) != 'sqlite_' ORDER BY name",
+                    NULL, error);
     if (!cells)
         return NULL;
 
