@@ -123,14 +123,13 @@ librowfs_core_a_SOURCES = \
 	src/ops/export/destination.c src/ops/export/destination.h \
 	src/ops/export/export.c src/ops/export/export.h \
 	src/ops/export/ordered_reader.c src/ops/export/ordered_reader.h \
-	src/ops/index/add.c src/ops/index/add.h \
 	src/ops/index/diff.c src/ops/index/diff.h \
-	src/ops/index/ingest.c src/ops/index/ingest.h \
-	src/ops/index/mount_index.c \
-	src/ops/index/part_file.c src/ops/index/part_file.h \
-	src/ops/index/resume.c src/ops/index/resume.h \
+	src/ops/index/indexer.h \
+	src/ops/index/mount_index.c src/ops/index/mount_index.h \
+	src/ops/index/replay.c src/ops/index/replay.h \
 	src/ops/index/scan_job.c src/ops/index/scan_job.h \
 	src/ops/index/source.c src/ops/index/source.h \
+	src/ops/index/table_update.c src/ops/index/table_update.h \
 	src/ops/index/task.c src/ops/index/task.h \
 	src/ops/index/update.c src/ops/index/update.h \
 	src/ops/publish/download.c src/ops/publish/download.h \
@@ -188,8 +187,8 @@ librowfs_core_a_SOURCES = \
 	src/import/part/part.h \
 	src/import/part/part_layout.h \
 	src/import/part/part_reader.c \
+	src/import/part/part_store.c src/import/part/part_store.h \
 	src/import/part/part_writer.c \
-	src/import/part/preview.c src/import/part/preview.h \
 	src/import/part/spool.c src/import/part/spool.h \
 	src/import/scan/ext.c src/import/scan/ext.h \
 	src/import/scan/ext_hints.c src/import/scan/ext_hints.h \

@@ -3,7 +3,8 @@
 
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
-#include "ops/index/add.h"
+#include "ops/index/indexer.h"
+#include "write/writer.h"
 
 typedef struct {
     char *catalog; /* its path */

@@ -232,25 +232,6 @@ bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError
     return table_writer_collect_retired(table, error) && record_input(table, input, error);
 }
 
-/* A later column could else be the main one, the key or one that the condition names, or take the
- * place of one of the table's own. */
-bool table_writer_can_extend(const TableWriter *table, const InputSpec *input)
-{
-    for (guint i = 0; i < table->columns->all->len; i++)
-        if (column_set_at(table->columns, i)->column.is_own)
-            return false;
-    bool has_main = table->columns->main;
-    bool has_key = !table->key || is_declared(input, table->key);
-    for (size_t i = 0; i < input->column_count; i++)
-        has_main |= input->columns[i].type == COLUMN_BLOB;
-    return has_main && has_key && !input->where;
-}
-
-bool table_writer_extend_input(TableWriter *table, const InputSpec *input, GError **error)
-{
-    return input->column_count == table->input.column_count || declare_input(table, input, error);
-}
-
 static bool store_total(TableWriter *table, int64_t column, uint64_t count, uint64_t bytes,
                         GError **error)
 {

@@ -93,12 +93,6 @@ typedef struct {
 /* The rows and nodes put from now on come from this object. The writer fills in `_source`. */
 bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError **error);
 
-/* Whether the table comes out the same if the input is begun with only these first columns. */
-bool table_writer_can_extend(const TableWriter *table, const InputSpec *input);
-
-/* Takes on the columns that the current input has gained. They are null in its rows so far. */
-bool table_writer_extend_input(TableWriter *table, const InputSpec *input, GError **error);
-
 bool table_writer_put_row(TableWriter *table, const Row *row, GError **error);
 
 /* A directory or symbolic link: part of the tree, but no row. */

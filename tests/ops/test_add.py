@@ -259,7 +259,7 @@ class Interrupted:
         for i, files in enumerate([A, B, C]):
             write_tar(server.root / f"{i}.tar", files)
         self.arguments = [*ADD, server.url + "/{0..2}.tar", *options]
-        self.parts = rowfs.cache / "parts"
+        self.directory = rowfs.directory
         released = threading.Event()
 
         def hold_the_last(request, response):
@@ -270,8 +270,7 @@ class Interrupted:
         server.hook = hold_the_last
         command = [rowfs.binary, *self.arguments]
         with subprocess.Popen(command, env=rowfs.env, cwd=rowfs.directory) as process:
-            wanted = 4 if options else 2  # a part that has a pack has a link to it too
-            while process.poll() is None and len(self.finished_files()) < wanted:
+            while process.poll() is None and len(self.finished_files()) < 2:
                 time.sleep(0.02)
             if kill:
                 process.kill()
@@ -282,7 +281,7 @@ class Interrupted:
         server.log.clear()
 
     def finished_files(self):
-        return [path for path in self.parts.glob("*") if path.suffix != ".new"]
+        return list(self.directory.glob("c.rowfs.packs/*/*.part"))
 
 
 @pytest.mark.parametrize("options", [[], ["--copy"]])
@@ -297,10 +296,10 @@ def test_add_resumes_without_reading_finished_objects(rowfs, http_server, option
     assert list(rowfs.directory.rglob("*.staged")) == []
 
 
-@pytest.mark.parametrize("victims", ["cache/parts/*[0-9a-f]", "c.rowfs*/*.staged"])
+@pytest.mark.parametrize("victims", ["*.part", "*.staged"])
 def test_damaged_leftovers_are_not_resumed(rowfs, http_server, victims):
     job = Interrupted(rowfs, http_server, "--copy")
-    for path in rowfs.directory.glob(victims):
+    for path in rowfs.directory.rglob(victims):
         path.write_bytes(path.read_bytes().replace(b"0.bin", b"9.bin")[: 1 << 10])
     rowfs.run(*job.arguments)
     assert fetched(http_server) == {"/0.tar", "/1.tar", "/2.tar"}
@@ -314,14 +313,17 @@ def test_object_that_changed_is_not_resumed(rowfs, http_server):
     assert contents(rowfs) == {"other": b"bytes"} | B | C
 
 
-def test_leftovers_of_a_job_never_resumed_are_pruned(rowfs, http_server, data):
+@pytest.mark.parametrize("by", ["add", "gc"])
+def test_leftovers_of_a_job_never_resumed_are_pruned(rowfs, http_server, data, by):
     job = Interrupted(rowfs, http_server, "--copy")
+    rowfs.run(*ADD, data)
     assert len(list(rowfs.directory.rglob("*.staged"))) == 2
-    for path in job.finished_files():
-        os.utime(path, (0, 0), follow_symlinks=False)
-    rowfs.run("add", "other.rowfs", "t", data)
-    assert job.finished_files() == []
-    assert list(rowfs.directory.rglob("*.staged")) == []
+    if by == "gc":
+        rowfs.run("gc", "c.rowfs")
+    else:
+        os.utime(job.finished_files()[0].parent, (0, 0))
+        rowfs.run(*ADD, data)
+    assert list(rowfs.directory.glob("c.rowfs.packs/*")) == []
 
 
 def test_unusable_cache_directory_does_not_fail_an_add(rowfs, tmp_path, http_server):

@@ -162,23 +162,23 @@ def test_a_malformed_part_with_a_right_checksum_crashes_nothing(rowfs, tmp_path,
     tasks = tasks_of(rowfs, "a.tar", "a.parquet")
     scan(rowfs, tasks)
 
-    def seal(task, body):
+    def seal(path, body):
         seed = 5381
-        for byte in task.strip():
+        for byte in path.stem.encode():
             seed = (seed * 33 + byte) % 2**32
         return body + struct.pack("=Q", xxhash.xxh3_64_intdigest(body, seed))
 
-    goods = {path: path.read_bytes() for path in (tmp_path / "parts").iterdir()}
-    parts = [(p, t) for p, good in goods.items() for t in tasks if seal(t, good[:-8]) == good]
+    goods = {path: path.read_bytes() for path in sorted((tmp_path / "parts").iterdir())}
+    parts = [path for path, good in goods.items() if seal(path, good[:-8]) == good]
     assert len(parts) == 2
 
     rng = random.Random(0)
     refusals = []
     for _ in range(campaign.size(40, 2000)):
-        path, task = rng.choice(parts)
+        path = rng.choice(parts)
         body = bytearray(goods[path][:-8])
         body[rng.randrange(len(body))] = rng.choice([0, 1, 0x7F, 0xFF, rng.randrange(256)])
-        path.write_bytes(seal(task, bytes(body)))
+        path.write_bytes(seal(path, bytes(body)))
         command = [rowfs.binary, "add", "c.rowfs", "t", "a.tar", "a.parquet", "--parts=parts"]
         done = subprocess.run(command, env=rowfs.env, cwd=tmp_path, capture_output=True)
         assert done.returncode in (0, 1), (done.stderr, body)

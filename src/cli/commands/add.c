@@ -1,16 +1,14 @@
 #include "cli/indexing.h"
 #include "import/scan/format.h"
-#include "ops/index/part_file.h"
 #include "ops/index/task.h"
+#include "ops/index/update.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static bool print_tasks(const Indexing *job, const char *table, char *const *sources,
-                        const SourceOptions *options, GError **error)
+static bool print_tasks(const Indexer *indexer, const UpdateRequest *request, GError **error)
 {
-    g_autoptr(GPtrArray) lines =
-        tasks_list(&job->indexer, job->catalog, table, sources, options, error);
+    g_autoptr(GPtrArray) lines = tasks_list(indexer, request, error);
     if (!lines)
         return false;
     for (size_t i = 0; i < lines->len; i++)
@@ -18,24 +16,22 @@ static bool print_tasks(const Indexing *job, const char *table, char *const *sou
     return flush_output(error);
 }
 
-static bool add(const Indexing *job, const char *table, char *const *sources,
-                const SourceOptions *options, const char *parts, GError **error)
+static bool add(Indexer indexer, const UpdateRequest *request, const char *parts, GError **error)
 {
     if (parts && !g_file_test(parts, G_FILE_TEST_IS_DIR))
         return fail(error, ERROR_NOT_FOUND,
                     "--parts %s: is not a directory; name the one that 'rowfs scan' filled", parts);
-    PartFiles parcels = {parts};
-    Indexer indexer = job->indexer;
-    indexer.parcels = parts ? &parcels : NULL;
+    ExportedParts exported = {parts};
+    indexer.exported = parts ? &exported : NULL;
 
     WriteSummary summary;
-    if (!add_sources(&indexer, job->catalog, table, sources, options, &summary, error))
+    if (!update_catalog(&indexer, request, &summary, NULL, error))
         return false;
-    size_t missing = parcels.missing;
+    size_t missing = exported.missing;
     if (missing > 0)
         g_message("%s: had no whole part for %zu %s read here", parts, missing,
                   missing == 1 ? "shard, which was" : "shards, which were");
-    report_summary(table, &summary);
+    report_summary(request->table, &summary);
     return true;
 }
 
@@ -73,8 +69,9 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autoptr(Indexing) job = indexing_start(arguments[0], reader_options, error);
     if (!job)
         return false;
-    return list_tasks ? print_tasks(job, arguments[1], arguments + 2, options, error)
-                      : add(job, arguments[1], arguments + 2, options, parts, error);
+    UpdateRequest request = {"add", job->catalog, arguments[1], arguments + 2, options, DIFF_ADD};
+    return list_tasks ? print_tasks(&job->indexer, &request, error)
+                      : add(job->indexer, &request, parts, error);
 }
 
 const Command command_add = {

@@ -7,7 +7,7 @@
 #include "cli/progress_bar.h"
 #include "mount/mountpoint.h"
 #include "mount/serve.h"
-#include "ops/index/add.h"
+#include "ops/index/mount_index.h"
 #include "ops/publish/subscribe.h"
 #include "store/uri/uri.h"
 

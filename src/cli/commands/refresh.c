@@ -1,5 +1,6 @@
 #include "catalog/publish/replica.h"
 #include "cli/indexing.h"
+#include "ops/index/update.h"
 #include "ops/publish/subscribe.h"
 
 static bool run(const Command *command, char **argv, GError **error)
@@ -21,7 +22,8 @@ static bool run(const Command *command, char **argv, GError **error)
     g_clear_pointer(&catalog, catalog_close);
 
     WriteSummary summary;
-    if (!refresh_tables(&job->indexer, job->catalog, table, &summary, error))
+    UpdateRequest request = {"refresh", job->catalog, table, .mode = DIFF_REFRESH};
+    if (!update_catalog(&job->indexer, &request, &summary, NULL, error))
         return false;
     report_summary(table ? table : arguments[0], &summary);
     return true;

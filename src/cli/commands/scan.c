@@ -1,19 +1,22 @@
 #include "base/uri_root.h"
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
-#include "ops/index/part_file.h"
 #include "ops/index/task.h"
 
 #include <stdio.h>
 
+/* A task that comes twice is done once. */
 static GPtrArray *read_tasks(GError **error)
 {
-    g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func((GDestroyNotify)task_free);
+    g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;) {
-        Task *task = task_parse(g_strchomp(line), error);
+    for (size_t capacity = 0, number = 1; getline(&line, &capacity, stdin) > 0; number++) {
+        if (!g_hash_table_add(seen, g_strdup(g_strchomp(line))))
+            continue;
+        Source *task = task_parse(line, error);
         if (!task) {
-            g_prefix_error(error, "standard input, line %u: ", tasks->len + 1);
+            g_prefix_error(error, "standard input, line %zu: ", number);
             return NULL;
         }
         g_ptr_array_add(tasks, task);
@@ -34,7 +37,7 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autoptr(ProgressBar) bar = progress_bar_new("scanning");
     g_autoptr(Reader) reader = reader_new(options);
     Indexer indexer = {reader, options->cache.directory, progress_bar_progress(bar)};
-    return part_files_make(&indexer, tasks, arguments[0], error);
+    return tasks_run(&indexer, tasks, arguments[0], error);
 }
 
 const Command command_scan = {

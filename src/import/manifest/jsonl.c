@@ -308,5 +308,4 @@ const Format format_jsonl = {
     .name = "jsonl",
     .suffixes = (const char *const[]){".jsonl", ".ndjson", ".jsonl.gz", ".jsonl.zst", NULL},
     .scan = scan_jsonl,
-    .has_late_columns = true,
 };

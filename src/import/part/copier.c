@@ -156,28 +156,33 @@ static bool add_piece(Copier *copier, const Descriptor *value, uint64_t offset, 
                              : write_pieces(copier, MAX_PIECES, options->window - run_bytes, error);
 }
 
-static Descriptor reserve(Copier *copier, uint64_t length)
+static Descriptor reserve(Object *pack, uint64_t *pack_size, uint64_t length)
 {
-    uint64_t offset = copier->next_offset;
-    copier->next_offset = pack_offset_after(offset, length);
-    return descriptor_of_range(pack_object(copier->pack), offset, length);
+    uint64_t offset = *pack_size;
+    *pack_size = pack_offset_after(offset, length);
+    return descriptor_of_range(pack, offset, length);
+}
+
+void copier_describe(Object *pack, uint64_t *pack_size, Descriptor *descriptor)
+{
+    if (descriptor->length == 0) {
+        *descriptor = (Descriptor){};
+        return;
+    }
+    GBytes *token = descriptor->codec == CODEC_NONE ? descriptor->detail : NULL;
+    *descriptor = reserve(pack, pack_size, descriptor->length);
+    descriptor->detail = token;
 }
 
 bool copier_take(Copier *copier, Descriptor *descriptor, GError **error)
 {
     if (!descriptor->object || descriptor->object == copier_object(copier))
         return true;
-    if (descriptor->length == 0) {
-        *descriptor = (Descriptor){};
-        return true;
-    }
     g_assert(copier->written <= INLINE_LIMIT);
     for (uint64_t offset = 0; offset < descriptor->length; offset += PIECE_SIZE)
         if (!go_on(copier, error) || !add_piece(copier, descriptor, offset, error))
             return false;
-    GBytes *token = descriptor->codec == CODEC_NONE ? descriptor->detail : NULL;
-    *descriptor = reserve(copier, descriptor->length);
-    descriptor->detail = token;
+    copier_describe(copier_object(copier), &copier->next_offset, descriptor);
     return true;
 }
 
@@ -205,7 +210,7 @@ bool copier_end_value(Copier *copier, Descriptor *descriptor, GError **error)
     }
     if (!pack_end_value(copier->pack, error))
         return false;
-    *descriptor = reserve(copier, length);
+    *descriptor = reserve(copier_object(copier), &copier->next_offset, length);
     object_ref(descriptor->object);
     return true;
 }

@@ -31,6 +31,10 @@ Object *copier_object(const Copier *copier);
  * will lie. A failure to read it may come from any later call. */
 bool copier_take(Copier *copier, Descriptor *descriptor, GError **error);
 
+/* Changes `descriptor` as copier_take() did, for a pack that is finished. Give it the same values
+ * in the same order. `pack_size` starts as PACK_FIRST_OFFSET, and moves past each. */
+void copier_describe(Object *pack, uint64_t *pack_size, Descriptor *descriptor);
+
 /* A value whose bytes the caller has. A small one is inline. The caller clears `descriptor`. */
 bool copier_write(Copier *copier, const void *bytes, size_t count, GError **error);
 bool copier_end_value(Copier *copier, Descriptor *descriptor, GError **error);

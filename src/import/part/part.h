@@ -10,6 +10,9 @@
 /* Must change with the layout in part_layout.h, or with what a format makes of an object. */
 #define PART_VERSION 3
 
+/* Parts pass only between builds that agree on this. */
+#define PART_MAKER PACKAGE_VERSION "-" G_STRINGIFY(PART_VERSION) "-" G_STRINGIFY(G_BYTE_ORDER)
+
 typedef struct PartWriter PartWriter;
 
 /* Borrows `spool`. */
@@ -34,9 +37,6 @@ bool part_put_node(PartWriter *part, const Node *node, GError **error);
 void part_put_note(PartWriter *part, const char *note);
 void part_put_absent(PartWriter *part, const char *column);
 
-/* While the first object is being put: a part that holds it as far as it has come. */
-Spool *part_snapshot(PartWriter *part, GError **error);
-
 /* Whether any row points into an object other than its own and the pack. */
 bool part_has_references(const PartWriter *part);
 
@@ -47,10 +47,6 @@ typedef struct PartReader PartReader;
 
 /* Borrows `spool` and `pack`. */
 PartReader *part_reader_new(Spool *spool, Object *pack, GError **error);
-
-/* Moves from a snapshot to a later one, or to the whole part. The first object comes again, and its
- * records go on from where they were. */
-bool part_reader_move(PartReader *part, Spool *spool, Object *pack, GError **error);
 
 void part_reader_free(PartReader *part);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PartReader, part_reader_free)

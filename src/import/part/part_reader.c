@@ -121,28 +121,22 @@ static bool read_u64(Spool *spool, uint64_t offset, uint64_t *number, GError **e
     return bytes != NULL;
 }
 
-bool part_reader_move(PartReader *part, Spool *spool, Object *pack, GError **error)
+PartReader *part_reader_new(Spool *spool, Object *pack, GError **error)
 {
     uint64_t end = spool_size(spool) - sizeof end;
     uint64_t start;
-    if (!read_u64(spool, end, &start, error))
-        return false;
-    const uint8_t *bytes = view(spool, start, end - start, error);
+    const uint8_t *bytes =
+        read_u64(spool, end, &start, error) ? view(spool, start, end - start, error) : NULL;
     if (!bytes)
-        return false;
+        return NULL;
 
-    part->spool = spool;
-    part->pack = pack;
-    g_free(part->summaries);
-    part->summaries = g_memdup2(bytes, end - start);
-    part->next_summary = (Cursor){part->summaries, part->summaries + (end - start)};
-    return true;
-}
-
-PartReader *part_reader_new(Spool *spool, Object *pack, GError **error)
-{
-    g_autoptr(PartReader) part = g_new(PartReader, 1);
+    uint8_t *summaries = g_memdup2(bytes, end - start);
+    PartReader *part = g_new(PartReader, 1);
     *part = (PartReader){
+        .spool = spool,
+        .pack = pack,
+        .summaries = summaries,
+        .next_summary = {summaries, summaries + (end - start)},
         .current.columns = g_array_new(false, false, sizeof(Column)),
         .current.notes = g_ptr_array_new(),
         .current.absent = g_ptr_array_new(),
@@ -151,7 +145,7 @@ PartReader *part_reader_new(Spool *spool, Object *pack, GError **error)
         .held = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .displaced = object_array_new(),
     };
-    return part_reader_move(part, spool, pack, error) ? g_steal_pointer(&part) : NULL;
+    return part;
 }
 
 void part_reader_free(PartReader *part)

@@ -88,34 +88,15 @@ void part_begin_object(PartWriter *part, const Object *object)
     g_ptr_array_set_size(part->absent, 0);
 }
 
-static void put_summary(const PartWriter *part, GString *out)
+void part_end_object(PartWriter *part)
 {
+    GString *out = part->summaries;
     put_number(out, spool_size(part->spool));
     put_string(out, part->key);
     put_number(out, part->column_count);
     g_string_append_len(out, part->columns->str, (gssize)part->columns->len);
     put_strings(out, part->notes);
     put_strings(out, part->absent);
-}
-
-static void end_summaries(const PartWriter *part, GString *out)
-{
-    uint64_t offset = spool_size(part->spool);
-    g_string_append_len(out, (const char *)&offset, sizeof offset);
-}
-
-void part_end_object(PartWriter *part)
-{
-    put_summary(part, part->summaries);
-}
-
-Spool *part_snapshot(PartWriter *part, GError **error)
-{
-    g_assert(part->summaries->len == 0);
-    g_autoptr(GString) summary = g_string_new(NULL);
-    put_summary(part, summary);
-    end_summaries(part, summary);
-    return spool_snapshot(part->spool, summary, error);
 }
 
 size_t part_add_column(PartWriter *part, const Column *column)
@@ -256,7 +237,8 @@ bool part_has_references(const PartWriter *part)
 
 bool part_finish(PartWriter *part, GError **error)
 {
-    end_summaries(part, part->summaries);
+    uint64_t offset = spool_size(part->spool);
+    g_string_append_len(part->summaries, (const char *)&offset, sizeof offset);
     return spool_append(part->spool, part->summaries->str, part->summaries->len, error) &&
            spool_finish(part->spool, error);
 }

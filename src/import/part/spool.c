@@ -11,8 +11,8 @@
 #define MEMORY_LIMIT (256 * KIB)
 
 struct Spool {
-    char *directory;
-    Fd fd; /* -1: all is in memory */
+    char *path; /* of its file, or of the directory that takes a nameless one */
+    Fd fd;      /* -1: all is in memory */
     uint64_t in_file;
     GString *tail;   /* the bytes after those */
     GString *window; /* those of the file from `window_offset` on that were read last */
@@ -23,7 +23,7 @@ Spool *spool_new(const char *directory)
 {
     Spool *spool = g_new(Spool, 1);
     *spool = (Spool){
-        .directory = g_strdup(directory),
+        .path = g_strdup(directory),
         .fd = -1,
         .tail = g_string_new(NULL),
         .window = g_string_new(NULL),
@@ -37,8 +37,28 @@ void spool_free(Spool *spool)
         close(spool->fd);
     g_string_free(spool->tail, true);
     g_string_free(spool->window, true);
-    g_free(spool->directory);
+    g_free(spool->path);
     g_free(spool);
+}
+
+static Spool *open_file(const char *path, int flags, GError **error)
+{
+    g_autoptr(Spool) spool = spool_new(path);
+    spool->fd = open(path, flags | O_CLOEXEC, 0600);
+    return spool->fd >= 0 || fail_errno(error, "%s", path) ? g_steal_pointer(&spool) : NULL;
+}
+
+Spool *spool_create(const char *path, GError **error)
+{
+    return open_file(path, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW, error);
+}
+
+Spool *spool_open(const char *path, uint64_t size, GError **error)
+{
+    Spool *spool = open_file(path, O_RDONLY, error);
+    if (spool)
+        spool->in_file = size;
+    return spool;
 }
 
 int temporary_file(const char *directory, GError **error)
@@ -55,11 +75,11 @@ int temporary_file(const char *directory, GError **error)
 static bool spill(Spool *spool, GError **error)
 {
     if (spool->fd < 0)
-        spool->fd = temporary_file(spool->directory, error);
+        spool->fd = temporary_file(spool->path, error);
     if (spool->fd < 0)
         return false;
     if (!write_all(spool->fd, spool->tail->str, spool->tail->len))
-        return fail_errno(error, "temporary file in %s", spool->directory);
+        return fail_errno(error, "%s", spool->path);
     spool->in_file += spool->tail->len;
     g_string_truncate(spool->tail, 0);
     return true;
@@ -71,36 +91,9 @@ bool spool_append(Spool *spool, const void *bytes, size_t count, GError **error)
     return spool->tail->len < MEMORY_LIMIT || spill(spool, error);
 }
 
-Spool *spool_snapshot(Spool *spool, const GString *tail, GError **error)
-{
-    if (!spill(spool, error))
-        return NULL;
-    g_autoptr(Spool) snapshot = spool_new(NULL);
-    snapshot->fd = fcntl(spool->fd, F_DUPFD_CLOEXEC, 0);
-    if (snapshot->fd < 0) {
-        fail_errno(error, "temporary file in %s", spool->directory);
-        return NULL;
-    }
-    snapshot->in_file = spool->in_file;
-    g_string_append_len(snapshot->tail, tail->str, (gssize)tail->len);
-    return g_steal_pointer(&snapshot);
-}
-
-/* Many spools wait their turn, and one that is in a file needs no memory meanwhile. */
-static void release(GString **buffer)
-{
-    g_string_free(*buffer, true);
-    *buffer = g_string_new(NULL);
-}
-
 bool spool_finish(Spool *spool, GError **error)
 {
-    if (spool->fd < 0)
-        return true;
-    if (!spill(spool, error))
-        return false;
-    release(&spool->tail);
-    return true;
+    return spool->fd < 0 || spill(spool, error);
 }
 
 uint64_t spool_size(const Spool *spool)
@@ -120,7 +113,7 @@ const uint8_t *spool_view(Spool *spool, uint64_t offset, size_t count, GError **
         spool->window_offset = offset;
         g_string_set_size(window, MIN(MAX(count, MEMORY_LIMIT), end - offset));
         if (!read_at(spool->fd, offset, window->len, window->str)) {
-            fail_errno(error, "reading rows back from a temporary file");
+            fail_errno(error, "%s", spool->path);
             g_string_truncate(window, 0);
             return NULL;
         }
@@ -128,46 +121,40 @@ const uint8_t *spool_view(Spool *spool, uint64_t offset, size_t count, GError **
     return (const uint8_t *)window->str + (offset - spool->window_offset);
 }
 
-/* Turns `checksum` from a seed into that of all the bytes, and copies them unless `out` is -1. */
-static bool pass_over(Spool *spool, int out, uint64_t *checksum)
+/* Turns `checksum` from a seed into that of all the bytes. */
+static bool add_to_checksum(Spool *spool, uint64_t *checksum, GError **error)
 {
     for (uint64_t offset = 0; offset < spool_size(spool); offset += MEMORY_LIMIT) {
         size_t count = MIN(MEMORY_LIMIT, spool_size(spool) - offset);
-        const uint8_t *bytes = spool_view(spool, offset, count, NULL);
-        if (!bytes || (out >= 0 && !write_all(out, bytes, count)))
+        const uint8_t *bytes = spool_view(spool, offset, count, error);
+        if (!bytes)
             return false;
         *checksum = XXH3_64bits_withSeed(bytes, count, *checksum);
     }
-    release(&spool->window);
     return true;
 }
 
-bool spool_save(Spool *spool, const char *path, uint64_t seed)
+bool spool_save(Spool *spool, const char *path, uint64_t seed, GError **error)
 {
-    g_autofree char *draft = g_strconcat(path, ".new", NULL);
-    g_auto(Fd) fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
     uint64_t checksum = seed;
-    if (fd >= 0 && pass_over(spool, fd, &checksum) && write_all(fd, &checksum, sizeof checksum) &&
-        rename(draft, path) == 0)
-        return true;
-    unlink(draft);
-    return false;
+    return add_to_checksum(spool, &checksum, error) &&
+           ((write_all(spool->fd, &checksum, sizeof checksum) && rename(spool->path, path) == 0) ||
+            fail_errno(error, "%s", path));
 }
 
 Spool *spool_load(const char *path, uint64_t seed)
 {
-    g_autoptr(Spool) spool = spool_new(NULL);
-    spool->fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(Spool) spool = open_file(path, O_RDONLY, NULL);
     struct stat status;
     uint64_t expected;
-    if (spool->fd < 0 || fstat(spool->fd, &status) != 0 || status.st_uid != geteuid() ||
+    if (!spool || fstat(spool->fd, &status) != 0 || status.st_uid != geteuid() ||
         status.st_size <= (off_t)sizeof expected)
         return NULL;
 
     spool->in_file = (uint64_t)status.st_size - sizeof expected;
     uint64_t checksum = seed;
     if (!read_at(spool->fd, spool->in_file, sizeof expected, &expected) ||
-        !pass_over(spool, -1, &checksum) || checksum != expected)
+        !add_to_checksum(spool, &checksum, NULL) || checksum != expected)
         return NULL;
     return g_steal_pointer(&spool);
 }

@@ -1,5 +1,5 @@
-/* spool.h - bytes that are written once and then read: in memory while they are few, else in a
- * nameless file. Threads: one at a time. */
+/* spool.h - bytes that are written once and then read: in a named file, or else in memory
+ * while they are few and then in a nameless file. Threads: one at a time. */
 #pragma once
 
 #include <glib.h>
@@ -13,6 +13,12 @@ typedef struct Spool Spool;
 /* `directory` takes the file. */
 Spool *spool_new(const char *directory);
 
+/* One whose file is `path`, which only its owner may read. */
+Spool *spool_create(const char *path, GError **error);
+
+/* Reads back the first `size` bytes of such a file. */
+Spool *spool_open(const char *path, uint64_t size, GError **error);
+
 /* Reads back what spool_save() wrote with the same `seed`. NULL if it is missing or damaged. */
 Spool *spool_load(const char *path, uint64_t seed);
 
@@ -20,10 +26,6 @@ void spool_free(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 
 bool spool_append(Spool *spool, const void *bytes, size_t count, GError **error);
-
-/* A finished spool, for any thread, of what has been appended so far and then `tail`. No view of it
- * may span the two. */
-Spool *spool_snapshot(Spool *spool, const GString *tail, GError **error);
 
 /* Ends the writing. The calls below it need that. */
 bool spool_finish(Spool *spool, GError **error);
@@ -33,5 +35,5 @@ uint64_t spool_size(const Spool *spool);
 /* A range within the spool, valid until the next call. Reading in order is cheap. */
 const uint8_t *spool_view(Spool *spool, uint64_t offset, size_t count, GError **error);
 
-/* Writes a copy with a checksum, for its owner alone. False, and no file, if that fails. */
-bool spool_save(Spool *spool, const char *path, uint64_t seed);
+/* Appends a checksum to the file of spool_create(), and renames it to `path`. */
+bool spool_save(Spool *spool, const char *path, uint64_t seed, GError **error);

@@ -13,7 +13,6 @@ struct Format {
     /* For an object that can change while its size and mtime do not: a new reference to one with
      * the same URI, whose version tells. It is the one scanned and recorded. May be NULL. */
     Object *(*version)(Object *listed);
-    bool has_late_columns; /* it may declare some after its first row */
 };
 
 extern const Format format_files;

@@ -1,22 +1,15 @@
 #include "import/scan/scanner.h"
 
 #include "base/error.h"
-#include "base/units.h"
 #include "import/part/part.h"
-
-/* Rows are previewed once they take so many more bytes, which outweighs the cost of a snapshot. */
-#define PREVIEW_STEP (32 * KIB)
 
 struct Scan {
     const SourceOptions *options;
     const CopierOptions *copying;
     Progress *progress;
-    Spool *spool;
     PartWriter *part;
     Copier *copier;
     bool copy_failed;
-    Preview *preview;   /* may be NULL */
-    uint64_t previewed; /* of the spool */
 
     /* For --copy: a row with other descriptors. */
     GArray *values; /* of Value */
@@ -27,7 +20,6 @@ struct Scan {
     const ScanTap *tap; /* may be NULL */
     Object *object;
     const char *name;
-    bool has_rows;
     Input *input; /* NULL until it is asked for */
 };
 
@@ -52,7 +44,6 @@ Scanner *scanner_new(Spool *part, const SourceOptions *options, const CopierOpti
         .options = options,
         .copying = copying,
         .progress = progress,
-        .spool = part,
         .part = part_writer_new(part),
         .copier = copier_new(copying),
         .values = g_array_new(false, false, sizeof(Value)),
@@ -70,18 +61,12 @@ void scanner_free(Scanner *scan)
     g_free(scan);
 }
 
-void scanner_set_preview(Scanner *scan, Preview *preview)
-{
-    scan->preview = preview;
-}
-
 bool scanner_run(Scanner *scan, const Format *format, Object *object, const char *name,
                  GError **error)
 {
     scan->format = format;
     scan->object = object;
     scan->name = name;
-    scan->has_rows = false;
     part_begin_object(scan->part, object);
     bool scanned = format->scan(scan, error);
     part_end_object(scan->part);
@@ -185,14 +170,12 @@ Spool *scan_new_spool(Scan *scan)
 
 size_t scan_add_column(Scan *scan, const Column *column)
 {
-    g_assert(!scan->has_rows || scan->format->has_late_columns);
     return scan->tap ? scan->tap->add_column(scan->tap->data, column)
                      : part_add_column(scan->part, column);
 }
 
 void scan_lack_column(Scan *scan, const char *column)
 {
-    /* Said at once, since after a slip of the pen all the other objects would be read in vain. */
     scan_note(scan, "--blob: an object has no column %s, so that is null in its rows", column);
     part_put_absent(scan->part, column);
 }
@@ -230,30 +213,14 @@ static bool go_on(Scan *scan, GError **error)
     return !*scan->copying->stop || fail(error, ERROR_FAILED, "stopped");
 }
 
-/* Rows cannot be written before their pack is finished. */
-static bool offer_preview(Scan *scan, GError **error)
-{
-    if (!scan->preview || !scan->preview->is_wanted || copier_object(scan->copier) ||
-        spool_size(scan->spool) - scan->previewed < PREVIEW_STEP)
-        return true;
-    Spool *so_far = part_snapshot(scan->part, error);
-    if (!so_far)
-        return false;
-    scan->previewed = spool_size(scan->spool);
-    preview_offer(scan->preview, so_far);
-    return true;
-}
-
 bool scan_put_row(Scan *scan, const Row *row, GError **error)
 {
     if (scan->tap)
         return go_on(scan, error) && scan->tap->put_row(scan->tap->data, row, error);
     Row stored = *row;
-    scan->has_rows = true;
     return go_on(scan, error) &&
            (!options_copy_early(scan->options) || copy_blobs(scan, &stored, error)) &&
-           part_put_row(scan->part, &stored, copier_object(scan->copier), error) &&
-           offer_preview(scan, error);
+           part_put_row(scan->part, &stored, copier_object(scan->copier), error);
 }
 
 bool scan_put_node(Scan *scan, const Node *node, GError **error)

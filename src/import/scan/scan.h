@@ -43,7 +43,7 @@ int scan_temporary_file(Scan *scan, GError **error);
 Spool *scan_new_spool(Scan *scan);
 
 /* Declares the next column by its name, type, width and has_files, and returns its index among a
- * row's values. Unless the format `has_late_columns`, all come before the first row. */
+ * row's values. It is null in the rows that were put before. */
 size_t scan_add_column(Scan *scan, const Column *column);
 
 /* The object lacks a column that --blob names. The job fails at its end if the table does too. */

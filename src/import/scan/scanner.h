@@ -3,7 +3,6 @@
 #pragma once
 
 #include "import/part/copier.h"
-#include "import/part/preview.h"
 #include "import/scan/format.h"
 
 /* Under --where, only the writer knows which rows are wanted, so their blobs are copied then. */
@@ -21,9 +20,6 @@ Scanner *scanner_new(Spool *part, const SourceOptions *options, const CopierOpti
 
 void scanner_free(Scanner *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scanner, scanner_free)
-
-/* For a part that is to have just one object. Borrows `preview`, and does not end it. */
-void scanner_set_preview(Scanner *scan, Preview *preview);
 
 /* Adds an object's rows to the part. */
 bool scanner_run(Scanner *scan, const Format *format, Object *object, const char *name,

@@ -195,5 +195,4 @@ const Format format_webdataset = {
     .name = "webdataset",
     .suffixes = (const char *const[]){NULL},
     .scan = scan_webdataset,
-    .has_late_columns = true,
 };

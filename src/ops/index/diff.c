@@ -30,6 +30,7 @@ typedef struct {
     const Source *owner;  /* of the inputs being visited, as it was recorded */
     bool owner_is_listed; /* whole, so that an input which no source lists is gone */
     bool owner_is_plural;
+    bool starts_copying; /* of a source that was not asked to be copied */
 } Comparison;
 
 static void referrer_free(void *data)
@@ -41,6 +42,8 @@ static void referrer_free(void *data)
 
 static void comparison_clear(Comparison *comparison)
 {
+    if (!comparison->diff)
+        return;
     g_free(comparison->listed);
     g_hash_table_unref(comparison->by_uri);
     g_ptr_array_unref(comparison->referrers);
@@ -80,7 +83,7 @@ static void index_listings(Comparison *comparison, GPtrArray *sources)
 }
 
 /* Someone who has copied a source may have deleted parts of it since, so that is never undone. */
-static void keep_copying(const GPtrArray *owners, GPtrArray *sources)
+static void keep_copying(Comparison *comparison, const GPtrArray *owners, GPtrArray *sources)
 {
     g_autoptr(GHashTable) copied = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < owners->len; i++) {
@@ -90,7 +93,8 @@ static void keep_copying(const GPtrArray *owners, GPtrArray *sources)
     }
     for (size_t i = 0; i < sources->len; i++) {
         Source *source = sources->pdata[i];
-        source->options.copy |= g_hash_table_contains(copied, source->uri);
+        if (!source->options.copy && g_hash_table_contains(copied, source->uri))
+            source->options.copy = comparison->starts_copying = true;
     }
 }
 
@@ -182,7 +186,8 @@ static bool check_references(void *item, void *store, GError **error)
     return true;
 }
 
-static void collect_pending(Comparison *comparison)
+/* Returns how many of them were read before with other options. */
+static size_t collect_pending(Comparison *comparison)
 {
     for (size_t i = 0; i < comparison->referrers->len; i++) {
         const Referrer *referrer = comparison->referrers->pdata[i];
@@ -195,9 +200,7 @@ static void collect_pending(Comparison *comparison)
             g_array_append_val(comparison->diff->pending, comparison->listed[i].at);
         reread += comparison->listed[i].has_new_options;
     }
-    if (reread > 0)
-        g_message("%zu object%s read before with other options, which these replace", reread,
-                  reread == 1 ? " was" : "s were");
+    return reread;
 }
 
 /* Adding such a table again replaces its earlier version, whose rows its new units may repeat. */
@@ -209,34 +212,74 @@ static bool lists_lake(const GPtrArray *sources, const Source *owner)
     return false;
 }
 
-bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sources, DiffMode mode,
-                  Diff *diff, GError **error)
+/* Does all but find out which referrers are stale. */
+static bool compare(Comparison *comparison, Catalog *catalog, const Table *table,
+                    GPtrArray *sources, DiffMode mode, Diff *diff, GError **error)
 {
-    g_autoptr(GPtrArray) owners = sources_load(catalog, table, error);
+    g_autoptr(GPtrArray) owners =
+        table ? sources_load(catalog, table->id, error) : g_ptr_array_new();
     if (!owners)
         return false;
     diff->retired = g_array_new(false, false, sizeof(int64_t));
     diff->pending = g_array_new(false, false, sizeof(Pending));
-    g_auto(Comparison) comparison = {
+    *comparison = (Comparison){
         .diff = diff,
         .by_uri = g_hash_table_new(g_str_hash, g_str_equal),
         .referrers = g_ptr_array_new_with_free_func(referrer_free),
         .plural = g_hash_table_new(g_str_hash, g_str_equal),
     };
-    keep_copying(owners, sources);
-    index_listings(&comparison, sources);
+    keep_copying(comparison, owners, sources);
+    index_listings(comparison, sources);
     for (size_t i = 0; i < owners->len; i++) {
-        comparison.owner = owners->pdata[i];
-        comparison.owner_is_listed = mode == DIFF_REFRESH || lists_lake(sources, comparison.owner);
-        comparison.owner_is_plural = false;
-        if (!source_visit_inputs(catalog, comparison.owner->id, compare_input, &comparison, error))
+        comparison->owner = owners->pdata[i];
+        comparison->owner_is_listed =
+            mode == DIFF_REFRESH || lists_lake(sources, comparison->owner);
+        comparison->owner_is_plural = false;
+        if (!source_visit_inputs(catalog, comparison->owner->id, compare_input, comparison, error))
             return false;
-        if (comparison.owner_is_plural)
-            g_hash_table_add(comparison.plural, comparison.owner->uri);
+        if (comparison->owner_is_plural)
+            g_hash_table_add(comparison->plural, comparison->owner->uri);
     }
-    if (!check_missing(&comparison, sources, error) ||
+    return check_missing(comparison, sources, error);
+}
+
+bool diff_sources(Store *store, Catalog *catalog, const Table *table, GPtrArray *sources,
+                  DiffMode mode, Diff *diff, GError **error)
+{
+    g_auto(Comparison) comparison = {};
+    if (!compare(&comparison, catalog, table, sources, mode, diff, error) ||
         !parallel_each(comparison.referrers, check_references, store, error))
         return false;
+    size_t reread = collect_pending(&comparison);
+    if (reread > 0)
+        g_message("%zu object%s read before with other options, which these replace", reread,
+                  reread == 1 ? " was" : "s were");
+    return true;
+}
+
+static bool arrays_equal(GArray *a, GArray *b)
+{
+    return a->len == b->len &&
+           (a->len == 0 ||
+            memcmp(a->data, b->data, (size_t)a->len * g_array_get_element_size(a)) == 0);
+}
+
+bool diff_repeat(Catalog *catalog, const Table *table, GPtrArray *sources, DiffMode mode,
+                 const Diff *diff, bool *is_same, GError **error)
+{
+    g_auto(Diff) again = {};
+    g_auto(Comparison) comparison = {};
+    if (!compare(&comparison, catalog, table, sources, mode, &again, error))
+        return false;
+    g_autoptr(GHashTable) retired = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (size_t i = 0; comparison.referrers->len > 0 && i < diff->retired->len; i++)
+        g_hash_table_add(retired, &g_array_index(diff->retired, int64_t, i));
+    for (size_t i = 0; i < comparison.referrers->len; i++) {
+        Referrer *referrer = comparison.referrers->pdata[i];
+        referrer->is_stale = g_hash_table_contains(retired, &referrer->input);
+    }
     collect_pending(&comparison);
+    *is_same = !comparison.starts_copying && arrays_equal(again.retired, diff->retired) &&
+               arrays_equal(again.pending, diff->pending);
     return true;
 }

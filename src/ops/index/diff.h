@@ -33,6 +33,11 @@ typedef enum {
 } DiffMode;
 
 /* `sources` have been listed. One that is missing is an error, unless it was a single file and
- * the others show that only the file has gone. The caller clears `diff`, also after a failure. */
-bool diff_sources(Store *store, Catalog *catalog, int64_t table, GPtrArray *sources, DiffMode mode,
-                  Diff *diff, GError **error);
+ * the others show that only the file has gone. `table` is NULL if it does not exist yet. The caller
+ * clears `diff`, also after a failure. */
+bool diff_sources(Store *store, Catalog *catalog, const Table *table, GPtrArray *sources,
+                  DiffMode mode, Diff *diff, GError **error);
+
+/* Whether the same listing still gives `diff` in a later state of the catalog. It asks no store. */
+bool diff_repeat(Catalog *catalog, const Table *table, GPtrArray *sources, DiffMode mode,
+                 const Diff *diff, bool *is_same, GError **error);

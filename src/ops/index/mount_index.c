@@ -1,4 +1,4 @@
-#include "ops/index/add.h"
+#include "ops/index/mount_index.h"
 
 #include "ops/cached_catalog.h"
 #include "ops/index/update.h"
@@ -44,62 +44,49 @@ static char *table_name_of(const char *uri)
     return g_strdup("data");
 }
 
-typedef struct {
-    const Indexer *indexer;
-    const char *table;
-    const SourceOptions *options;
-    GPtrArray *sources;
-    bool sources_at_fault;
-} Job;
-
-static bool bring_up_to_date(Job *job, const char *catalog, GError **error)
+static bool bring_up_to_date(const Indexer *indexer, UpdateRequest request,
+                             const CachedCatalog *cached, bool *blames_sources, GError **error)
 {
-    g_autoptr(Update) update = update_begin(job->indexer, catalog, "mount", error);
-    WriteSummary summary;
-    if (!update)
-        return false;
-    if (update_table(update, job->table, job->options, job->sources, DIFF_REFRESH, error))
-        return update_commit(update, &summary, error);
-    job->sources_at_fault = update_blames_sources(update);
-    return false;
+    request.catalog = cached_catalog_path(cached);
+    return update_catalog(indexer, &request, &(WriteSummary){}, blames_sources, error);
 }
 
 /* The cached catalog is disposable: if it is damaged, from another version, or no longer fits the
  * sources' columns, a new one is built. */
-static bool refresh_or_rebuild(Job *job, CachedCatalog *shelf, GError **error)
+static bool refresh_or_rebuild(const Indexer *indexer, UpdateRequest request, CachedCatalog *cached,
+                               GError **error)
 {
-    if (!g_file_test(cached_catalog_path(shelf), G_FILE_TEST_EXISTS) &&
-        cached_catalog_is_sound(shelf))
-        return bring_up_to_date(job, cached_catalog_path(shelf), error);
-
-    g_autoptr(GError) cause = NULL;
-    if (cached_catalog_is_sound(shelf) && bring_up_to_date(job, cached_catalog_path(shelf), &cause))
-        return true;
-    if (job->sources_at_fault) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
+    if (cached_catalog_is_sound(cached)) {
+        bool is_new = !g_file_test(cached_catalog_path(cached), G_FILE_TEST_EXISTS);
+        bool blames_sources;
+        g_autoptr(GError) cause = NULL;
+        if (bring_up_to_date(indexer, request, cached, &blames_sources, &cause))
+            return true;
+        if (is_new || blames_sources) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
     }
-    cached_catalog_start_afresh(shelf);
-    return bring_up_to_date(job, cached_catalog_path(shelf), error);
+    cached_catalog_start_afresh(cached);
+    return bring_up_to_date(indexer, request, cached, NULL, error);
 }
 
 char *index_for_mount(const Indexer *indexer, char *const *sources, const SourceOptions *options,
                       char **table, GError **error)
 {
-    g_autoptr(GPtrArray) listed =
+    g_autoptr(GPtrArray) resolved =
         sources_resolve(reader_store(indexer->reader), sources, options, error);
-    g_autofree char *key = listed ? make_key(listed, options, error) : NULL;
-    g_autoptr(CachedCatalog) shelf =
+    g_autofree char *key = resolved ? make_key(resolved, options, error) : NULL;
+    g_autoptr(CachedCatalog) cached =
         key ? cached_catalog_take(indexer->cache_directory, key, error) : NULL;
-    if (!shelf || !sources_list(indexer, cached_catalog_path(shelf), listed, error) ||
-        !sources_are_present(listed, error))
+    if (!cached)
         return NULL;
 
-    g_autofree char *name = table_name_of(((const Source *)listed->pdata[0])->uri);
-    Job job = {indexer, name, options, listed};
-    if (!refresh_or_rebuild(&job, shelf, error))
+    g_autofree char *name = table_name_of(((const Source *)resolved->pdata[0])->uri);
+    UpdateRequest request = {"mount", NULL, name, sources, options, DIFF_REFRESH};
+    if (!refresh_or_rebuild(indexer, request, cached, error))
         return NULL;
-    cached_catalog_settle(shelf);
+    cached_catalog_settle(cached);
     *table = g_steal_pointer(&name);
-    return g_canonicalize_filename(cached_catalog_path(shelf), NULL);
+    return g_canonicalize_filename(cached_catalog_path(cached), NULL);
 }

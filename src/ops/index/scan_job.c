@@ -1,11 +1,9 @@
 #include "ops/index/scan_job.h"
 
-#include "base/error.h"
+#include "base/parallel.h"
 #include "base/units.h"
 #include "import/part/part.h"
 #include "import/scan/scanner.h"
-#include "ops/index/part_file.h"
-#include "ops/index/resume.h"
 
 /* Loose files share a part, and a pack, up to these. */
 #define MAX_FILES 1024
@@ -14,22 +12,40 @@
 /* Less than this on a local disk is read again in no time. */
 #define COSTLY_LOCAL_BYTES (64 * MIB)
 
-ScanJob scan_job_starting_at(const Pending *objects, size_t count)
+#define MAX_LOCAL_THREADS 8
+
+/* Remote objects this small cost a round trip and little else, so more are read at once. */
+#define SMALL_JOB MIB
+#define SMALL_JOB_THREADS 64
+
+/* For all threads together. */
+#define COPY_WINDOW (64 * MIB)
+
+static void scan_job_free(void *data)
 {
-    const Source *source = objects[0].source;
-    size_t most = MIN(count, source->format == &format_files ? MAX_FILES : 1);
-    ScanJob batch = {.objects = objects, .preview = PREVIEW_INIT};
-    while (batch.count < most && objects[batch.count].source == source &&
-           (!source->options.copy || batch.bytes < MAX_COPIED_BYTES))
-        batch.bytes += pending_object(&objects[batch.count++])->size;
-    return batch;
+    ScanJob *job = data;
+    stored_part_clear(&job->part);
+    g_clear_pointer(&job->wanted, g_byte_array_unref);
+    g_clear_pointer(&job->copies, pack_free);
+    g_free(job);
 }
 
-void scan_job_clear(ScanJob *batch)
+GPtrArray *scan_jobs_new(const GArray *pending)
 {
-    g_clear_pointer(&batch->key, g_free);
-    g_clear_pointer(&batch->part, spool_free);
-    g_clear_pointer(&batch->pack, pack_free);
+    GPtrArray *jobs = g_ptr_array_new_with_free_func(scan_job_free);
+    ScanJob *job = NULL;
+    for (size_t i = 0; i < pending->len; i++) {
+        const Pending *at = &g_array_index(pending, Pending, i);
+        const Source *source = at->source;
+        if (!job || source != job->objects->source || source->format != &format_files ||
+            job->count == MAX_FILES || (source->options.copy && job->bytes >= MAX_COPIED_BYTES)) {
+            job = g_memdup2(&(ScanJob){at}, sizeof *job);
+            g_ptr_array_add(jobs, job);
+        }
+        job->count++;
+        job->bytes += pending_object(at)->size;
+    }
+    return jobs;
 }
 
 static void add_text(GChecksum *sum, const char *text)
@@ -37,207 +53,128 @@ static void add_text(GChecksum *sum, const char *text)
     g_checksum_update(sum, (const uint8_t *)text, (gssize)strlen(text) + 1);
 }
 
-/* All that the part depends on. */
-static char *make_key(const ScanJob *batch, const ScanContext *context, GError **error)
+/* Covers all that the part depends on. */
+static char *make_key(const ScanJob *job, GError **error)
 {
-    g_autofree char *options = source_options_to_json(&batch->objects->source->options, error);
+    g_autofree char *options = source_options_to_json(&job->objects->source->options, error);
     if (!options)
         return NULL;
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
-    add_text(sum, PACKAGE_VERSION " " G_STRINGIFY(PART_VERSION));
-    add_text(sum, context->catalog);
-    add_text(sum, context->table);
+    add_text(sum, PART_MAKER);
     add_text(sum, options);
-    for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++) {
+    for (const Pending *at = job->objects; at < job->objects + job->count; at++) {
         g_checksum_update(sum, (const uint8_t *)&pending_object(at)->key, sizeof(ObjectKey));
         add_text(sum, pending_name(at));
     }
     return g_strdup(g_checksum_get_string(sum));
 }
 
-static bool is_costly(const ScanJob *batch)
+static bool is_costly(const Source *source, uint64_t bytes)
 {
-    const Source *source = batch->objects->source;
-    uint64_t copied = batch->pack ? pack_object(batch->pack)->size : 0;
-    if (source->format == &format_files && copied == 0)
+    return !uri_is_local(source->uri) || bytes >= COSTLY_LOCAL_BYTES;
+}
+
+static bool is_worth_keeping(const ScanJob *job)
+{
+    const Source *source = job->objects->source;
+    uint64_t copied = job->part.pack ? pack_object(job->part.pack)->size : 0;
+    return (source->format != &format_files || copied > 0) &&
+           is_costly(source, MAX(job->bytes, copied));
+}
+
+static bool scan_objects(ScanJob *job, const char *key, const ScanRun *run, GError **error)
+{
+    const Source *source = job->objects->source;
+    g_autoptr(Spool) rows = part_store_create(run->store, key, &job->part, error);
+    if (!rows)
         return false;
-    return !uri_is_local(source->uri) || MAX(batch->bytes, copied) >= COSTLY_LOCAL_BYTES;
-}
-
-CopierOptions scan_job_copier_options(const ScanContext *context, const char *stage)
-{
-    return (CopierOptions){
-        .reader = context->indexer->reader,
-        .set = context->set,
-        .directory = context->pack_directory,
-        .stage = stage,
-        .window = context->copy_window,
-        .stop = &context->stop,
-    };
-}
-
-static bool read_objects(ScanJob *batch, const ScanContext *context, GError **error)
-{
-    const Indexer *indexer = context->indexer;
-    const Source *source = batch->objects->source;
-    CopierOptions copying = scan_job_copier_options(context, batch->key);
-    batch->part = spool_new(context->directory);
+    g_autofree char *stage = part_store_stage(run->store, key);
+    CopierOptions copying = run->copying;
+    copying.stage = stage;
     g_autoptr(Scanner) scanner =
-        scanner_new(batch->part, &source->options, &copying, indexer->progress);
-    if (batch->count == 1)
-        scanner_set_preview(scanner, &batch->preview);
-    for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++)
+        scanner_new(rows, &source->options, &copying, run->indexer->progress);
+    for (const Pending *at = job->objects; at < job->objects + job->count; at++)
         if (!scanner_run(scanner, source->format, pending_object(at), pending_name(at), error))
             return false;
-    if (!scanner_finish(scanner, &batch->pack, error))
+    if (!scanner_finish(scanner, &job->part.pack, error))
         return false;
+    job->part.size = spool_size(rows);
 
-    /* A part about as big as its objects would only crowd their bytes out of the cache's disk. */
-    batch->resumable = is_costly(batch) && scanner_is_self_contained(scanner) &&
-                       spool_size(batch->part) <= MAX(MIB, batch->bytes / 4);
-    if (batch->resumable)
-        resume_keep(indexer->cache_directory, batch->key, batch->part, batch->pack);
-    return true;
-}
-
-bool scan_job_run(ScanJob *batch, const ScanContext *context, GError **error)
-{
-    const Indexer *indexer = context->indexer;
-    batch->key = make_key(batch, context, error);
-    if (!batch->key ||
-        (indexer->parcels && !part_files_unpack(indexer->parcels, batch, context, error)))
-        return false;
-    if (!batch->part)
-        batch->part = resume_find(indexer->cache_directory, batch->key, context->pack_directory,
-                                  &batch->pack);
-    if (!batch->part)
-        return read_objects(batch, context, error);
-
-    batch->resumable = true;
-    if (indexer->progress)
-        indexer->progress->bytes_done += batch->bytes;
-    return true;
-}
-
-typedef struct {
-    const Replay *replay;
-    PartReader *part;
-    Object *pack;         /* the part's */
-    PartRecord *record;   /* being put */
-    const Pending *begun; /* the writer's current input */
-    bool is_preview;      /* more of the object may follow */
-} Player;
-
-static void player_clear(Player *player)
-{
-    g_clear_pointer(&player->part, part_reader_free);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Player, player_clear)
-
-static bool copy_accepted_row(void *data, GError **error)
-{
-    const Player *player = data;
-    for (size_t i = 0; i < player->record->blobs->len; i++) {
-        Descriptor *value = &g_array_index(player->record->blobs, BlobValue, i).descriptor;
-        if (value->object != player->pack && !copier_take(player->replay->copier, value, error))
-            return false;
+    if (run->export_directory) {
+        bool is_exported = part_export(run->export_directory, key, rows, &job->part, error);
+        stored_part_clear(&job->part);
+        return is_exported;
     }
+    return !is_worth_keeping(job) || !scanner_is_self_contained(scanner) ||
+           part_store_keep(run->store, key, rows, &job->part, error);
+}
+
+static bool get_part(ScanJob *job, const ScanRun *run, GError **error)
+{
+    g_autofree char *key = make_key(job, error);
+    if (!key)
+        return false;
+    ExportedParts *exported = run->indexer->exported;
+    if (!part_store_find(run->store, key, &job->part) && exported &&
+        source_has_tasks(job->objects->source)) {
+        if (!part_store_import(run->store, exported->directory, key, &job->part, error))
+            return false;
+        exported->missing += !job->part.path;
+    }
+    if (!job->part.path)
+        return scan_objects(job, key, run, error);
+    if (run->indexer->progress)
+        run->indexer->progress->bytes_done += job->bytes;
     return true;
 }
 
-/* `constants` fill the last columns of each row. */
-static bool play_records(Player *player, const GArray *constants, GError **error)
+/* Keeps the first error itself, since those that follow may only be its effects. */
+static bool run_job(void *job, void *data, GError **)
 {
-    const Replay *replay = player->replay;
-    Progress *progress = replay->context->indexer->progress;
-    while (!replay->context->stop) {
-        PartRecord *record = player->record = part_next_record(player->part, error);
-        if (!record || record->type == RECORD_END)
-            return record != NULL;
-        if (record->type == RECORD_NODE) {
-            if (!table_writer_put_node(replay->table, &record->node, error))
-                return false;
-            continue;
-        }
-        if (constants->len > 0)
-            memcpy(record->values + record->row.count - constants->len, constants->data,
-                   constants->len * sizeof(Value));
-        if (!table_writer_put_row(replay->table, &record->row, error))
-            return false;
-        if (progress)
-            progress->rows_done++;
-    }
-    return fail(error, ERROR_FAILED, "stopped");
-}
-
-static bool play_object(Player *player, const Pending *pending, GError **error)
-{
-    const Replay *replay = player->replay;
-    const Source *source = pending->source;
-    Object *object = pending_object(pending);
-    const PartObject *scanned = part_next_object(player->part, object, error);
-    if (!scanned)
-        return false;
-    for (size_t i = 0; i < scanned->notes->len; i++)
-        if (g_hash_table_add(replay->notes, g_strdup(scanned->notes->pdata[i])))
-            g_message("%s", (const char *)scanned->notes->pdata[i]);
-    for (size_t i = 0; i < scanned->absent->len; i++)
-        g_hash_table_add(replay->absent, g_strdup(scanned->absent->pdata[i]));
-
-    const GArray *constants =
-        path_columns_append(replay->context->paths, object, pending_name(pending),
-                            source->format == &format_files, scanned->columns);
-    bool copies_late = source->options.copy && !options_copy_early(&source->options);
-    InputSpec input = {
-        .source = source->id,
-        .object = object,
-        .columns = (const Column *)scanned->columns->data,
-        .column_count = scanned->columns->len,
-        .has_last_columns = player->begun && source->format == &format_files,
-        .key = scanned->key,
-        .where = source->options.where,
-        .accept = copies_late ? copy_accepted_row : NULL,
-        .accept_data = player,
-    };
-    /* Where a column that is yet to come would bear on these rows, they wait for the whole part. */
-    if (player->is_preview && source->format->has_late_columns &&
-        (constants->len > 0 || !table_writer_can_extend(replay->table, &input)))
+    ScanRun *run = data;
+    g_autoptr(GError) error = NULL;
+    if (run->stop || (get_part(job, run, &error) &&
+                      (job != run->first || run->check_first(job, run->data, &error))))
         return true;
-    if (player->begun == pending ? !table_writer_extend_input(replay->table, &input, error)
-                                 : !table_writer_begin_input(replay->table, &input, error))
-        return false;
-    player->begun = pending;
-    return play_records(player, constants, error);
-}
-
-/* Plays what `part` holds beyond the preview before it. */
-static bool play_part(Player *player, const ScanJob *batch, Spool *part, GError **error)
-{
-    if (player->part ? !part_reader_move(player->part, part, player->pack, error)
-                     : !(player->part = part_reader_new(part, player->pack, error)))
-        return false;
-    for (const Pending *at = batch->objects; at < batch->objects + batch->count; at++) {
-        if (!play_object(player, at, error)) {
-            error_name_object(error, pending_object(at));
-            return false;
-        }
+    if (!atomic_exchange(&run->stop, true)) {
+        run->error = g_steal_pointer(&error);
+        /* The other scans may be waiting for a slow server. */
+        reader_stop(run->indexer->reader);
     }
     return true;
 }
 
-bool scan_job_replay(ScanJob *batch, const Replay *replay, GError **error)
+bool scan_jobs_run(const GPtrArray *jobs, ScanRun *run, GError **error)
 {
-    g_auto(Player) player = {replay, .is_preview = true};
-    for (;;) {
-        g_autoptr(Spool) so_far = preview_take(&batch->preview);
-        if (!so_far)
-            break;
-        if (!play_part(&player, batch, so_far, error))
-            return false;
+    if (jobs->len == 0)
+        return true;
+    const ScanJob *first = jobs->pdata[0];
+    WorkingSet set = {pending_object(first->objects)->key.high};
+    bool is_remote = false;
+    uint64_t largest = 0;
+    for (size_t i = 0; i < jobs->len; i++) {
+        const ScanJob *job = jobs->pdata[i];
+        set.bytes += job->bytes;
+        largest = MAX(largest, job->bytes);
+        is_remote |= !uri_is_local(job->objects->source->uri);
     }
-    if (replay->context->stop)
-        return fail(error, ERROR_FAILED, "stopped");
-    player.is_preview = false;
-    player.pack = batch->pack ? pack_object(batch->pack) : NULL;
-    return play_part(&player, batch, batch->part, error);
+    run->threads = MIN(g_get_num_processors(), MAX_LOCAL_THREADS);
+    if (is_remote)
+        run->threads = largest <= SMALL_JOB ? SMALL_JOB_THREADS : REMOTE_THREADS;
+    run->copying = (CopierOptions){
+        .reader = run->indexer->reader,
+        .set = set,
+        .directory = part_store_pack_directory(run->store),
+        .window = COPY_WINDOW / MIN(jobs->len, run->threads),
+        .stop = &run->stop,
+    };
+    if (run->check_first && jobs->len > 1 && is_costly(first->objects->source, set.bytes))
+        run->first = first;
+    if (run->indexer->progress)
+        run->indexer->progress->bytes_total += set.bytes;
+
+    parallel_each_on(run->threads, jobs, run_job, run, NULL);
+    if (run->error)
+        g_propagate_error(error, g_steal_pointer(&run->error));
+    return !run->stop;
 }

@@ -1,57 +1,45 @@
-/* scan_job.h - the unit of indexing: one shard, or a run of loose files. Any thread scans it into a
- * part and perhaps a pack, and the writing thread then replays the part into the table. */
+/* scan_job.h - scans objects side by side into stored parts. No catalog is open meanwhile.
+ * A job is one shard, or a run of loose files, and gives one part.
+ * Threads: one at a time; it starts and ends its own. When one job fails, reader_stop() ends the
+ * reads of the others, and the Reader is then spent. */
 #pragma once
 
 #include "import/part/copier.h"
-#include "import/part/preview.h"
-#include "import/scan/path_columns.h"
+#include "import/part/part_store.h"
 #include "ops/index/diff.h"
-#include "write/pack.h"
-
-#include <stdatomic.h>
-
-/* What all the batches of a job share. */
-typedef struct {
-    const Indexer *indexer;
-    const char *catalog, *table;
-    const char *directory; /* the catalog's, which must have room for the rows anyway */
-    const char *pack_directory;
-    PathColumns *paths; /* only for the writing thread */
-    WorkingSet set;
-    uint64_t copy_window;
-    atomic_bool stop;
-} ScanContext;
 
 typedef struct {
     const Pending *objects; /* all of one source */
     size_t count;
     uint64_t bytes;
+    StoredPart part;
 
-    Preview preview; /* whoever runs the scan ends it */
-
-    /* Set by the scan. */
-    char *key;
-    Spool *part;
-    Pack *pack;     /* may be NULL */
-    bool resumable; /* the part is kept under `key` */
+    /* With --copy and --where, only the writer can tell which rows are wanted. See replay.h. */
+    GByteArray *wanted; /* a bit for each row of the part; NULL while none is wanted */
+    Pack *copies;       /* of the values of those rows; may be NULL */
 } ScanJob;
 
-/* The batch that starts with the first of `count` objects. */
-ScanJob scan_job_starting_at(const Pending *objects, size_t count);
+/* An array of ScanJob, for an array of Pending that it borrows. */
+GPtrArray *scan_jobs_new(const GArray *pending);
 
-void scan_job_clear(ScanJob *batch);
-
-CopierOptions scan_job_copier_options(const ScanContext *context, const char *stage);
-
-bool scan_job_run(ScanJob *batch, const ScanContext *context, GError **error);
-
+/* What the jobs of one run share. */
 typedef struct {
-    const ScanContext *context;
-    TableWriter *table;
-    Copier *copier;     /* for --copy, of the rows that meet --where */
-    GHashTable *notes;  /* a set of strings: what the user has been told */
-    GHashTable *absent; /* another: the columns that --blob names and some object lacks */
-} Replay;
+    const Indexer *indexer;
+    PartStore *store;
+    const char *export_directory; /* if set, parts go there and not into the store */
 
-/* May start while the scan is still under way, and may fail before that has ended. */
-bool scan_job_replay(ScanJob *batch, const Replay *replay, GError **error);
+    /* Called on any thread once the first job is done, if many minutes of reading may follow. Its
+     * failure ends the run. May be NULL. */
+    bool (*check_first)(ScanJob *job, void *data, GError **error);
+    void *data;
+
+    /* Set by scan_jobs_run(). */
+    unsigned threads;
+    CopierOptions copying; /* all but its stage */
+    atomic_bool stop;
+    GError *error; /* whoever turns `stop` on sets it */
+    const ScanJob *first;
+} ScanRun;
+
+/* Gives each job its part: one that was kept or exported if there is one, else a new one. */
+bool scan_jobs_run(const GPtrArray *jobs, ScanRun *run, GError **error);

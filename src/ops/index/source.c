@@ -217,10 +217,10 @@ static bool list_source(void *item, void *lister, GError **error)
 
 bool sources_list(const Indexer *indexer, const char *catalog, GPtrArray *sources, GError **error)
 {
-    g_autofree char *real_catalog = realpath(catalog, NULL);
-    g_autofree char *packs = catalog_pack_directory(real_catalog ? real_catalog : catalog);
+    g_autofree char *packs = catalog_pack_directory(catalog);
+    g_autofree char *real_catalog = g_strndup(packs, strrchr(packs, '.') - packs);
     g_autofree char *cache = realpath(indexer->cache_directory, NULL);
-    Lister lister = {indexer->reader, real_catalog ? real_catalog : catalog, packs, cache};
+    Lister lister = {indexer->reader, real_catalog, packs, cache};
     return parallel_each(sources, list_source, &lister, error);
 }
 

@@ -2,8 +2,9 @@
  * Threads: a source does not change once it is listed, and then any thread may look at it. */
 #pragma once
 
+#include "catalog/provenance/table_input.h"
 #include "import/lake/lake.h"
-#include "ops/index/add.h"
+#include "ops/index/indexer.h"
 
 typedef struct {
     char *uri;             /* resolved; once listed, a lake table's own */
@@ -16,6 +17,12 @@ typedef struct {
     GError *missing;
     Lake *lake; /* for such a table, whose units the listing holds; else NULL */
 } Source;
+
+/* Loose files need no scan, and only its connector can read a lake table. */
+static inline bool source_has_tasks(const Source *source)
+{
+    return source->format != &format_files && !source->lake;
+}
 
 /* NULL unless the options are as source_options_to_json() gives them for a listed source. */
 Source *source_parse(const char *uri, const char *options_json);

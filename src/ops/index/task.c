@@ -4,14 +4,6 @@
 #include "base/json.h"
 #include "import/part/part.h"
 
-/* Parts pass only between builds that agree on this. */
-#define MAKER PACKAGE_VERSION "-" G_STRINGIFY(PART_VERSION) "-" G_STRINGIFY(G_BYTE_ORDER)
-
-bool source_has_tasks(const Source *source)
-{
-    return source->format != &format_files && !source->lake;
-}
-
 /* Names need not be UTF-8, as JSON must. */
 static json_t *escaped(const char *text)
 {
@@ -24,17 +16,17 @@ static char *unescaped(const char *text)
     return text ? g_strcompress(text) : NULL;
 }
 
-char *task_line(const Pending *pending, GError **error)
+static char *task_line(const Pending *pending, GError **error)
 {
     g_autofree char *options = source_options_to_json(&pending->source->options, error);
     if (!options)
         return NULL;
     const Object *object = pending_object(pending);
-    g_autoptr(json_t) json =
-        json_pack("{ss so so so* so* sI sI sb ss}", "rowfs", MAKER, "uri", escaped(object->uri),
-                  "name", escaped(pending_name(pending)), "etag", escaped(object->etag), "revision",
-                  escaped(object->revision), "size", (json_int_t)object->size, "mtime",
-                  (json_int_t)object->mtime, "confined", object->confined, "options", options);
+    g_autoptr(json_t) json = json_pack(
+        "{ss so so so* so* sI sI sb ss}", "rowfs", PART_MAKER, "uri", escaped(object->uri), "name",
+        escaped(pending_name(pending)), "etag", escaped(object->etag), "revision",
+        escaped(object->revision), "size", (json_int_t)object->size, "mtime",
+        (json_int_t)object->mtime, "confined", object->confined, "options", options);
     return json_dumps(json, JSON_COMPACT);
 }
 
@@ -59,13 +51,13 @@ static Object *parse_object(json_t *json)
                                 .confined = confined});
 }
 
-Task *task_parse(const char *line, GError **error)
+Source *task_parse(const char *line, GError **error)
 {
     g_autoptr(json_t) json = json_loads(line, 0, NULL);
     const char *maker = json_string_value(json_object_get(json, "rowfs"));
-    if (maker && !g_str_equal(maker, MAKER)) {
+    if (maker && !g_str_equal(maker, PART_MAKER)) {
         fail(error, ERROR_UNSUPPORTED, "is from rowfs %s, and this is %s; all must be the same",
-             maker, MAKER);
+             maker, PART_MAKER);
         return NULL;
     }
 
@@ -79,22 +71,19 @@ Task *task_parse(const char *line, GError **error)
         fail(error, ERROR_INVALID, "is not a task, as 'rowfs add --list-tasks' prints them");
         return NULL;
     }
-    Task task = {g_steal_pointer(&source), g_steal_pointer(&object), unescaped(name),
-                 g_strdup(line)};
-    return g_memdup2(&task, sizeof task);
+    Listing listing = {object_array_new(), g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(listing.objects, g_steal_pointer(&object));
+    g_ptr_array_add(listing.names, unescaped(name));
+    source->listing = g_memdup2(&listing, sizeof listing);
+    return g_steal_pointer(&source);
 }
 
-void task_free(Task *task)
+GPtrArray *tasks_list(const Indexer *indexer, const UpdateRequest *request, GError **error)
 {
-    source_free(task->source);
-    object_unref(task->object);
-    g_free(task->name);
-    g_free(task->line);
-    g_free(task);
-}
-
-static GPtrArray *lines_of(const GArray *pending, GError **error)
-{
+    g_autoptr(GPtrArray) updates = table_updates_find(indexer, request, &(bool){}, error);
+    if (!updates)
+        return NULL;
+    const GArray *pending = ((const TableUpdate *)updates->pdata[0])->diff.pending;
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < pending->len; i++) {
         const Pending *at = &g_array_index(pending, Pending, i);
@@ -108,23 +97,18 @@ static GPtrArray *lines_of(const GArray *pending, GError **error)
     return g_steal_pointer(&lines);
 }
 
-GPtrArray *tasks_list(const Indexer *indexer, const char *catalog, const char *table,
-                      char *const *sources, const SourceOptions *options, GError **error)
+bool tasks_run(const Indexer *indexer, const GPtrArray *tasks, const char *directory,
+               GError **error)
 {
-    Store *store = reader_store(indexer->reader);
-    g_autoptr(GPtrArray) listed = sources_resolve(store, sources, options, error);
+    /* This process's own, since another machine may be at the same task. */
+    g_autofree char *scratch = g_build_filename(directory, ".scan-XXXXXX", NULL);
+    if (g_mkdir_with_parents(directory, 0777) != 0 || !g_mkdtemp(scratch))
+        return fail_errno(error, "%s", directory);
+    g_autoptr(PartStore) store = part_store_open(scratch, "", error);
 
-    /* A commit is begun and given up, so that what it would refuse is refused before any scan. */
-    g_autoptr(Writer) writer = listed ? writer_begin(catalog, "add", error) : NULL;
-    TableSettings settings = {options->key, options->paths, options->ext};
-    if (!writer || !writer_table(writer, table, &settings, error) ||
-        !sources_list(indexer, catalog, listed, error) || !sources_are_present(listed, error))
-        return NULL;
-
-    g_auto(Diff) diff = {};
-    g_autoptr(Table) known = table_get(writer_catalog(writer), table, error);
-    if (!known ||
-        !diff_sources(store, writer_catalog(writer), known->id, listed, DIFF_ADD, &diff, error))
-        return NULL;
-    return lines_of(diff.pending, error);
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Pending));
+    for (size_t i = 0; i < tasks->len; i++)
+        g_array_append_val(pending, (Pending){tasks->pdata[i]});
+    g_autoptr(GPtrArray) jobs = scan_jobs_new(pending);
+    return store && scan_jobs_run(jobs, &(ScanRun){indexer, store, directory}, error);
 }

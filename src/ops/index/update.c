@@ -2,244 +2,248 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "catalog/db/history.h"
-#include "ops/index/ingest.h"
-#include "ops/index/resume.h"
 
-#include <unistd.h>
+/* Each attempt but the last was overtaken by another commit to the same objects. */
+#define MAX_ATTEMPTS 5
+
+#define KEPT_PARTS_SECONDS (7 * 24 * 3600)
 
 /* Each goes in several parts at a time, which lie in memory. */
 #define PACKS_AT_ONCE 4
 
-struct Update {
+/* What outlasts an attempt. */
+typedef struct {
     const Indexer *indexer;
-    Writer *writer;
-    char *directory, *pack_directory;
-    Harvest harvest;
-    GPtrArray *uploads; /* of Upload */
-    bool has_read_tar;
-    bool committed;
-};
+    const UpdateRequest *request;
+    char *pack_directory;
+    GHashTable *stores; /* a table's name -> its PartStore */
+    GHashTable *notes;  /* a set of strings: what the user has been told */
+    WriteSummary summary;
+    bool blames_sources;
+} Update;
+
+static void update_clear(Update *update)
+{
+    g_hash_table_unref(update->stores);
+    g_hash_table_unref(update->notes);
+    g_free(update->pack_directory);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Update, update_clear)
 
 /* A pack of a table that has a storage prefix. */
 typedef struct {
-    Pack *pack;
-    const char *prefix; /* while it is on its way */
-    Object *object;     /* NULL until it has arrived */
+    const Pack *pack;
+    const char *prefix;
+    Object *object; /* NULL until it has arrived */
 } Upload;
 
-static void upload_free(void *data)
-{
-    Upload *upload = data;
-    g_clear_pointer(&upload->pack, pack_free);
-    g_clear_pointer(&upload->object, object_unref);
-    g_free(upload);
-}
+typedef struct {
+    Update *update;
+    GPtrArray *tables;      /* of TableUpdate */
+    GPtrArray *local_packs; /* of Pack, which the tables' jobs own */
+    GPtrArray *uploads;     /* of Upload */
+    const char *overtaken;  /* the table that another writer has changed meanwhile, or NULL */
+    bool lacks_copies;
+    bool may_have_committed;
+} UpdateAttempt;
 
-static void withdraw_packs(Update *update)
+static void attempt_clear(UpdateAttempt *attempt)
 {
-    packs_withdraw(update->harvest.packs);
-    for (guint i = 0; i < update->uploads->len; i++) {
-        const Upload *upload = update->uploads->pdata[i];
-        if (upload->object)
-            store_delete(reader_store(update->indexer->reader), upload->object->uri, NULL);
+    for (guint i = 0; i < attempt->uploads->len; i++) {
+        g_autoptr(Object) object = ((const Upload *)attempt->uploads->pdata[i])->object;
+        if (object && !attempt->may_have_committed)
+            store_delete(reader_store(attempt->update->indexer->reader), object->uri, NULL);
     }
+    g_ptr_array_unref(attempt->uploads);
+    g_ptr_array_unref(attempt->local_packs);
+    g_clear_pointer(&attempt->tables, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UpdateAttempt, attempt_clear)
+
+static bool send_pack(void *item, void *store, GError **error)
+{
+    Upload *upload = item;
+    if (!upload->object)
+        upload->object = pack_upload(upload->pack, store, upload->prefix, error);
+    return upload->object != NULL;
 }
 
-Update *update_begin(const Indexer *indexer, const char *catalog, const char *operation,
-                     GError **error)
+/* Takes on the packs of the table's parts, or else those of its wanted rows, and uploads them if it
+ * has a storage prefix. */
+static bool add_packs(UpdateAttempt *attempt, const TableUpdate *table, bool of_parts,
+                      GError **error)
 {
-    Writer *writer = writer_begin(catalog, operation, error);
+    const char *prefix = table->before ? table->before->storage : NULL;
+    for (guint i = 0; i < table->jobs->len; i++) {
+        const ScanJob *job = table->jobs->pdata[i];
+        Pack *pack = of_parts ? job->part.pack : job->copies;
+        if (pack && prefix)
+            g_ptr_array_add(attempt->uploads, g_memdup2(&(Upload){pack, prefix}, sizeof(Upload)));
+        else if (pack)
+            g_ptr_array_add(attempt->local_packs, pack);
+    }
+    return parallel_each_on(PACKS_AT_ONCE, attempt->uploads, send_pack,
+                            reader_store(attempt->update->indexer->reader), error);
+}
+
+/* The same command gets the same store, and so finds the parts that it has kept. */
+static PartStore *store_of(Update *update, const TableUpdate *table, GError **error)
+{
+    PartStore *store = g_hash_table_lookup(update->stores, table->name);
+    if (store)
+        return store;
+    const Source *first = table->sources->pdata[0];
+    g_autofree char *name = g_strconcat(table->name, "/", first->uri, NULL);
+    store = part_store_open(update->pack_directory, name, error);
+    if (store)
+        g_hash_table_insert(update->stores, g_strdup(table->name), store);
+    return store;
+}
+
+static bool scan_table(UpdateAttempt *attempt, TableUpdate *table, GError **error)
+{
+    Update *update = attempt->update;
+    table->notes = update->notes;
+    table->run = (ScanRun){update->indexer, .check_first = table_update_try, .data = table};
+    if (table->jobs->len > 0 && !(table->run.store = store_of(update, table, error)))
+        return false;
+    update->blames_sources = !scan_jobs_run(table->jobs, &table->run, error);
+    return !update->blames_sources && add_packs(attempt, table, true, error);
+}
+
+static bool publish_and_commit(UpdateAttempt *attempt, Writer *writer, GError **error)
+{
+    Update *update = attempt->update;
+    for (guint i = 0; i < attempt->uploads->len; i++) {
+        const Upload *upload = attempt->uploads->pdata[i];
+        if (!writer_repin(writer, pack_object(upload->pack), upload->object, error))
+            return false;
+    }
+    /* What is staged outside a part store is from a writer that was killed. */
+    packs_sweep(update->pack_directory);
+    bool is_committed = packs_publish(update->pack_directory, attempt->local_packs, error) &&
+                        writer_commit(writer, &update->summary, error);
+    attempt->may_have_committed = is_committed || writer_draft(writer)->in_doubt;
+    if (!attempt->may_have_committed)
+        packs_withdraw(attempt->local_packs);
+    return is_committed;
+}
+
+/* The one step that holds the lock. It commits, unless it is `overtaken` or `lacks_copies`. */
+static bool write_tables(UpdateAttempt *attempt, GError **error)
+{
+    const Update *update = attempt->update;
+    g_autoptr(Writer) writer =
+        writer_begin(update->request->catalog, update->request->operation, error);
     if (!writer)
-        return NULL;
-    resume_prune(indexer->cache_directory);
-
-    const char *path = catalog_path(writer_catalog(writer));
-    Update *update = g_new(Update, 1);
-    *update = (Update){
-        .indexer = indexer,
-        .writer = writer,
-        .directory = g_path_get_dirname(path),
-        .pack_directory = catalog_pack_directory(path),
-        .harvest.packs = g_ptr_array_new_with_free_func((GDestroyNotify)pack_free),
-        .uploads = g_ptr_array_new_with_free_func(upload_free),
-        .harvest.kept_keys = g_ptr_array_new_with_free_func(g_free),
-        .harvest.notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-    };
-    return update;
-}
-
-void update_free(Update *update)
-{
-    if (!update->committed && !writer_draft(update->writer)->in_doubt)
-        withdraw_packs(update);
-    g_ptr_array_unref(update->harvest.packs);
-    g_ptr_array_unref(update->uploads);
-    if (!update->committed)
-        rmdir(update->pack_directory); /* only if it is empty */
-    writer_free(update->writer);
-
-    g_ptr_array_unref(update->harvest.kept_keys);
-    g_hash_table_unref(update->harvest.notes);
-    g_free(update->directory);
-    g_free(update->pack_directory);
-    g_free(update);
-}
-
-Catalog *update_catalog(Update *update)
-{
-    return writer_catalog(update->writer);
-}
-
-static void suggest_key(const GPtrArray *sources)
-{
-    for (size_t i = 0; i < sources->len; i++) {
-        const Source *source = sources->pdata[i];
-        if (source->lake && !lake_has_lasting_ids(source->lake) && !source->options.key)
-            g_message("%s: has no key or stable row ids, so a row that is rewritten gets a new id; "
-                      "--key COLUMN keeps it",
-                      source->uri);
+        return false;
+    for (guint i = 0; i < attempt->tables->len; i++) {
+        TableUpdate *table = attempt->tables->pdata[i];
+        bool is_current;
+        if (!table_update_check(table, writer_catalog(writer), &is_current, error))
+            return false;
+        if (!is_current) {
+            attempt->overtaken = table->name;
+            return true;
+        }
     }
+    if (update->indexer->progress)
+        update->indexer->progress->rows_done = 0;
+    bool had_lacked = attempt->lacks_copies;
+    attempt->lacks_copies = false;
+    for (guint i = 0; i < attempt->tables->len; i++) {
+        TableUpdate *table = attempt->tables->pdata[i];
+        if (!table_update_write(table, writer, &attempt->lacks_copies, error))
+            return false;
+        /* A condition on `_rowid` picks other rows once another writer has taken ids. */
+        if (had_lacked && attempt->lacks_copies) {
+            attempt->overtaken = table->name;
+            return true;
+        }
+    }
+    return attempt->lacks_copies || publish_and_commit(attempt, writer, error);
+}
+
+static bool run_attempt(UpdateAttempt *attempt, GError **error)
+{
+    for (guint i = 0; i < attempt->tables->len; i++)
+        if (!scan_table(attempt, attempt->tables->pdata[i], error))
+            return false;
+    if (!write_tables(attempt, error))
+        return false;
+    if (!attempt->lacks_copies)
+        return true;
+    for (guint i = 0; i < attempt->tables->len; i++) {
+        TableUpdate *table = attempt->tables->pdata[i];
+        if (!replay_copy_wanted(table->jobs, &table->run, error) ||
+            !add_packs(attempt, table, false, error))
+            return false;
+    }
+    return write_tables(attempt, error);
 }
 
 /* Nothing tells a WebDataset from another tar, until an option names a column of its samples. */
-static void suggest_webdataset(const Update *update, GError **error)
+static void suggest_webdataset(const GPtrArray *tables, GError **error)
 {
-    if (!update->has_read_tar || !error || !strstr((*error)->message, "no such column"))
+    bool has_read_tar = false;
+    for (guint i = 0; i < tables->len; i++) {
+        const GArray *pending = ((const TableUpdate *)tables->pdata[i])->diff.pending;
+        has_read_tar |=
+            pending->len > 0 && g_array_index(pending, Pending, 0).source->format == &format_tar;
+    }
+    if (!has_read_tar || !error || !strstr((*error)->message, "no such column"))
         return;
     g_autoptr(GError) cause = g_steal_pointer(error);
     fail(error, cause->code, "%s; for the samples of a WebDataset, add --from webdataset",
          cause->message);
 }
 
-static bool diff_table(Update *update, const char *name, GPtrArray *sources, DiffMode mode,
-                       Diff *diff, GError **error)
+static bool try_until_committed(Update *update, GError **error)
 {
-    Catalog *catalog = update_catalog(update);
-    Store *store = reader_store(update->indexer->reader);
-    g_autoptr(Table) table = table_get(catalog, name, error);
-    if (table && !table->key && (mode == DIFF_ADD || table->columns->len == 0))
-        suggest_key(sources);
-    return table && diff_sources(store, catalog, table->id, sources, mode, diff, error);
-}
-
-static bool record_source(TableWriter *table, Source *source, GError **error)
-{
-    if (!source->listing)
-        return true;
-    g_autofree char *options = source_options_to_json(&source->options, error);
-    return options && table_writer_add_source(table, source->uri, options, &source->id, error);
-}
-
-static bool record_version(Update *update, const Source *source, GError **error)
-{
-    if (!source->lake)
-        return true;
-    g_autofree char *name = g_path_get_basename(source->uri);
-    g_autofree char *version = g_strconcat(name, "@", lake_version(source->lake), NULL);
-    return history_add_source(update_catalog(update), version, error);
-}
-
-static PathColumns *learn_paths(const GPtrArray *sources)
-{
-    PathColumns *paths = path_columns_new();
-    for (size_t i = 0; i < sources->len; i++) {
-        const Source *source = sources->pdata[i];
-        if (source->listing && !source->lake)
-            path_columns_learn(paths, source->listing, source->format == &format_files);
-    }
-    return paths;
-}
-
-static bool send_pack(void *item, void *store, GError **error)
-{
-    Upload *upload = item;
-    upload->object = pack_upload(upload->pack, store, upload->prefix, error);
-    return upload->object != NULL;
-}
-
-/* Takes the harvest's packs from `first` on to the table's storage prefix, if it has one. */
-static bool move_to_storage(Update *update, const char *name, guint first, GError **error)
-{
-    GPtrArray *packs = update->harvest.packs;
-    g_autoptr(Table) table = table_get(update_catalog(update), name, error);
-    if (!table || !table->storage)
-        return table != NULL;
-
-    g_autoptr(GPtrArray) uploads = g_ptr_array_new();
-    while (packs->len > first) {
-        Upload *upload = g_new(Upload, 1);
-        *upload = (Upload){g_ptr_array_steal_index(packs, packs->len - 1), table->storage};
-        g_ptr_array_add(uploads, upload);
-        g_ptr_array_add(update->uploads, upload);
-    }
-    if (!parallel_each_on(PACKS_AT_ONCE, uploads, send_pack, reader_store(update->indexer->reader),
-                          error))
-        return false;
-    for (guint i = 0; i < uploads->len; i++) {
-        Upload *upload = uploads->pdata[i];
-        if (!writer_repin(update->writer, pack_object(upload->pack), upload->object, error))
+    for (unsigned number = 1;; number++) {
+        g_auto(UpdateAttempt) attempt = {
+            .update = update,
+            .tables = table_updates_find(update->indexer, update->request, &update->blames_sources,
+                                         error),
+            .local_packs = g_ptr_array_new(),
+            .uploads = g_ptr_array_new_with_free_func(g_free),
+        };
+        if (!attempt.tables)
             return false;
-        g_clear_pointer(&upload->pack, pack_free);
+        if (!run_attempt(&attempt, error)) {
+            suggest_webdataset(attempt.tables, error);
+            return false;
+        }
+        if (!attempt.overtaken)
+            return true;
+        if (number == MAX_ATTEMPTS)
+            return fail(error, ERROR_UNAVAILABLE,
+                        "%s: another writer changed table %s during each of %d attempts to index "
+                        "it; nothing was committed, so try again when that one has finished",
+                        update->request->catalog, attempt.overtaken, MAX_ATTEMPTS);
     }
-    return true;
 }
 
-bool update_table(Update *update, const char *name, const SourceOptions *options,
-                  GPtrArray *sources, DiffMode mode, GError **error)
+bool update_catalog(const Indexer *indexer, const UpdateRequest *request, WriteSummary *summary,
+                    bool *blames_sources, GError **error)
 {
-    TableSettings settings = {options->key, options->paths, options->ext};
-    TableWriter *table = writer_table(update->writer, name, &settings, error);
-    g_auto(Diff) diff = {};
-    if (!table || !diff_table(update, name, sources, mode, &diff, error))
-        return false;
-
-    for (size_t i = 0; i < sources->len; i++)
-        if (!record_source(table, sources->pdata[i], error) ||
-            !record_version(update, sources->pdata[i], error))
-            return false;
-    for (size_t i = 0; i < diff.retired->len; i++)
-        if (!table_writer_retire_input(table, g_array_index(diff.retired, int64_t, i), error))
-            return false;
-    if (diff.pending->len == 0)
-        return true;
-
-    g_autoptr(PathColumns) paths = learn_paths(sources);
-    ScanContext context = {
-        .indexer = update->indexer,
-        .catalog = catalog_path(update_catalog(update)),
-        .table = name,
-        .directory = update->directory,
-        .pack_directory = update->pack_directory,
-        .paths = paths,
+    g_auto(Update) update = {
+        .indexer = indexer,
+        .request = request,
+        .pack_directory = catalog_pack_directory(request->catalog),
+        .stores =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)part_store_free),
+        .notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
-    guint earlier = update->harvest.packs->len;
-    update->has_read_tar |= g_array_index(diff.pending, Pending, 0).source->format == &format_tar;
-    if (ingest(&context, diff.pending, update->writer, table, &update->harvest, error))
-        return move_to_storage(update, name, earlier, error);
-    suggest_webdataset(update, error);
-    return false;
-}
-
-bool update_commit(Update *update, WriteSummary *summary, GError **error)
-{
-    if (!packs_publish(update->pack_directory, update->harvest.packs, error))
-        return false;
-    /* What is still staged is from jobs that were given up; and the lock ends with the commit. */
-    packs_sweep(update->pack_directory);
-    update->committed = writer_commit(update->writer, summary, error);
-    if (!update->committed) {
-        suggest_webdataset(update, error);
+    if (!try_until_committed(&update, error)) {
+        if (blames_sources)
+            *blames_sources = update.blames_sources;
         return false;
     }
-
-    const GPtrArray *keys = update->harvest.kept_keys;
-    for (size_t i = 0; i < keys->len; i++)
-        resume_forget(update->indexer->cache_directory, keys->pdata[i]);
+    part_stores_sweep(update.pack_directory, KEPT_PARTS_SECONDS);
+    g_autoptr(GList) stores = g_hash_table_get_values(update.stores);
+    for (const GList *store = stores; store; store = store->next)
+        part_store_clear(store->data);
+    *summary = update.summary;
     return true;
-}
-
-bool update_blames_sources(const Update *update)
-{
-    return update->harvest.scan_failed;
 }

@@ -1,25 +1,15 @@
-/* update.h - one commit that brings tables into line with their sources.
- * Threads: one at a time. After a failure it can only be asked whom it blames, and freed. */
+/* update.h - indexes sources into tables, and keeps those up to date. Adding and refreshing are one
+ * diff between the objects that a table has read and those that are there now.
+ *
+ * Listing, scanning, copying and uploading take no lock. The catalog's write lock is held only
+ * while the scanned parts are written. If another writer has meanwhile changed what the diff rests
+ * on, it all starts again, and the parts that were kept spare most of the reading.
+ * Each call makes one commit or, if nothing changed or anything failed, none.
+ * Threads: one at a time. After a failure the Indexer's Reader may be spent. */
 #pragma once
 
-#include "ops/index/diff.h"
+#include "ops/index/table_update.h"
 
-typedef struct Update Update;
-
-/* As writer_begin(). */
-Update *update_begin(const Indexer *indexer, const char *catalog, const char *operation,
-                     GError **error);
-
-void update_free(Update *update);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Update, update_free)
-
-Catalog *update_catalog(Update *update);
-
-/* `sources` have been listed. The table takes its settings from `options`. */
-bool update_table(Update *update, const char *name, const SourceOptions *options,
-                  GPtrArray *sources, DiffMode mode, GError **error);
-
-bool update_commit(Update *update, WriteSummary *summary, GError **error);
-
-/* Whether the failure lay with the sources, so that another catalog would fare no better. */
-bool update_blames_sources(const Update *update);
+/* `blames_sources` says of a failure that another catalog would fare no better. It may be NULL. */
+bool update_catalog(const Indexer *indexer, const UpdateRequest *request, WriteSummary *summary,
+                    bool *blames_sources, GError **error);

@@ -9,6 +9,7 @@
 #include "catalog/publish/replica.h"
 #include "catalog/upkeep/ledger.h"
 #include "catalog/upkeep/storage.h"
+#include "import/part/part_store.h"
 #include "ops/publish/publish.h"
 #include "write/pack.h"
 
@@ -150,6 +151,7 @@ static bool delete_local(Catalog *catalog, Collection *done, GError **error)
         done->packs++;
         done->bytes += (uint64_t)status.st_size;
     }
+    part_stores_sweep(directory, 0);
     packs_sweep(directory);
     return true;
 }
