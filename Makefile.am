@@ -245,6 +245,7 @@ librowfs_core_a_SOURCES = \
 	src/read/codec/library.c src/read/codec/library.h \
 	src/read/codec/lz4.c \
 	src/read/codec/lz77.h \
+	src/read/codec/partial_crcs.c src/read/codec/partial_crcs.h \
 	src/read/codec/snappy.c src/read/codec/snappy.h \
 	src/read/codec/snappy_slice.c \
 	src/read/codec/snappy_stream.c src/read/codec/snappy_stream.h \

@@ -92,6 +92,11 @@ bool attempt_read_inner(Attempt *attempt, const Descriptor *inner)
     return !attempt->late && !attempt->error;
 }
 
+Codecs *attempt_codecs(const Attempt *attempt)
+{
+    return attempt->codecs;
+}
+
 static void attempt_free(Attempt *attempt)
 {
     descriptor_clear(&attempt->descriptor);

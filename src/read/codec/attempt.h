@@ -2,14 +2,16 @@
  *
  * It asks for the bytes that it needs. If they are not at hand, the request fails with `error`
  * unset. The codec then returns false as for any failure, and is run again from the start, on
- * another thread, once they have come. So until it has them all, it must have no effect but on its
- * output. The object's URI is added to its errors. */
+ * another thread, once they have come. So until it has them all, it must do nothing that cannot
+ * be done twice. The object's URI is added to its errors. */
 #pragma once
 
 #include "read/codec/codec.h"
 
 /* The `start` of a codec that has a `decode`. */
 bool attempt_start(Codecs *codecs, const Read *read, Done done);
+
+Codecs *attempt_codecs(const Attempt *attempt);
 
 /* A non-empty range of the descriptor's object, valid until the read is done. */
 const uint8_t *attempt_bytes(Attempt *attempt, uint64_t offset, size_t length, GError **error);

@@ -1,12 +1,14 @@
 #include "read/codec/codec.h"
 
+#include "read/codec/partial_crcs.h"
 #include "read/codec/unit_pass.h"
 
 #define ATTEMPT_THREADS 4
 
 Codecs *codecs_new(ObjectReader objects)
 {
-    Codecs codecs = {objects, pool_new("decode", ATTEMPT_THREADS), passes_new(objects)};
+    Codecs codecs = {objects, pool_new("decode", ATTEMPT_THREADS), passes_new(objects),
+                     partial_crcs_new()};
     return g_memdup2(&codecs, sizeof codecs);
 }
 
@@ -14,6 +16,7 @@ void codecs_free(Codecs *codecs)
 {
     pool_free(codecs->attempts);
     passes_free(codecs->passes);
+    partial_crcs_free(codecs->crcs);
     g_free(codecs);
 }
 

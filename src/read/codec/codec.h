@@ -30,6 +30,7 @@ typedef struct {
     ObjectReader objects;
     Pool *attempts;
     struct Passes *passes;
+    struct PartialCrcs *crcs;
 } Codecs;
 
 Codecs *codecs_new(ObjectReader objects);

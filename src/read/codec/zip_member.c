@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "read/codec/attempt.h"
+#include "read/codec/partial_crcs.h"
 #include "read/codec/varint.h"
 
 #include <inttypes.h>
@@ -17,6 +18,9 @@
 
 #define CRC_SIZE sizeof(uint32_t)
 
+/* A flag of the local header: the CRC-32 follows the data, perhaps behind a signature. */
+#define FLAG_DATA_DESCRIPTOR (1 << 3)
+
 Descriptor zip_member_describe(Object *object, const ZipMember *member)
 {
     Descriptor descriptor = {
@@ -29,14 +33,12 @@ Descriptor zip_member_describe(Object *object, const ZipMember *member)
 
     descriptor.codec = CODEC_ZIP_MEMBER;
     descriptor.stored = MIN(member->end - member->offset, MAX_HEADER + member->stored);
-    if (member->codec != CODEC_NONE || descriptor.stored <= SMALL_MEMBER) {
-        uint8_t detail[CRC_SIZE + 1 + VARINT_MAX_BYTES];
-        uint32_t crc = GUINT32_TO_LE(member->crc);
-        memcpy(detail, &crc, CRC_SIZE);
-        detail[CRC_SIZE] = (uint8_t)member->codec;
-        uint8_t *end = varint_put(detail + CRC_SIZE + 1, member->stored);
-        descriptor.detail = g_bytes_new(detail, end - detail);
-    }
+    uint8_t detail[CRC_SIZE + 1 + VARINT_MAX_BYTES];
+    uint32_t crc = GUINT32_TO_LE(member->crc);
+    memcpy(detail, &crc, CRC_SIZE);
+    detail[CRC_SIZE] = (uint8_t)member->codec;
+    uint8_t *end = varint_put(detail + CRC_SIZE + 1, member->stored);
+    descriptor.detail = g_bytes_new(detail, end - detail);
     return descriptor;
 }
 
@@ -91,19 +93,40 @@ static bool find_data(const Descriptor *member, const uint8_t *header, Descripto
     return true;
 }
 
+static uint32_t stated_crc(const Descriptor *data, const uint8_t *header)
+{
+    return zip_u32(data->detail ? g_bytes_get_data(data->detail, NULL) : header + 14);
+}
+
+static bool check_crc(Attempt *attempt, const Descriptor *member, const uint8_t *header,
+                      const Descriptor *data, uint32_t crc, GError **error)
+{
+    if (crc == stated_crc(data, header))
+        return true;
+    if (!data->detail && zip_u16(header + 6) & FLAG_DATA_DESCRIPTOR) {
+        const uint8_t *after =
+            attempt_bytes(attempt, data->offset + data->stored, 2 * CRC_SIZE, error);
+        if (!after)
+            return false;
+        if (crc == zip_u32(after) ||
+            (memcmp(after, "PK\7\10", 4) == 0 && crc == zip_u32(after + 4)))
+            return true;
+    }
+    return fail(error, ERROR_INVALID,
+                "damaged zip: the member at byte %" PRIu64 " has a wrong CRC-32", member->offset);
+}
+
 /* The whole of a small member is fetched anyway, so any read of it can check it. */
-static bool read_checked(Attempt *attempt, const Descriptor *member, uint64_t offset, size_t length,
-                         uint8_t *out, GError **error)
+static bool read_small(Attempt *attempt, const Descriptor *member, uint64_t offset, size_t length,
+                       uint8_t *out, GError **error)
 {
     Descriptor data;
     const uint8_t *header = attempt_bytes(attempt, member->offset, member->stored, error);
     if (!header || !find_data(member, header, &data, error))
         return false;
     const uint8_t *bytes = header + (data.offset - member->offset);
-    if (crc32_z(0, bytes, data.length) != zip_u32(g_bytes_get_data(member->detail, NULL)))
-        return fail(error, ERROR_INVALID,
-                    "damaged zip: the member at byte %" PRIu64 " has a wrong CRC-32",
-                    member->offset);
+    if (!check_crc(attempt, member, header, &data, (uint32_t)crc32_z(0, bytes, data.length), error))
+        return false;
     memcpy(out, bytes + offset, length);
     return true;
 }
@@ -114,9 +137,21 @@ static bool decode(Attempt *attempt, const Descriptor *member, uint64_t offset, 
     Descriptor data;
     if (member->stored <= SMALL_MEMBER && describe_data(member, &data) && data.detail &&
         data.codec == CODEC_NONE)
-        return read_checked(attempt, member, offset, length, out, error);
+        return read_small(attempt, member, offset, length, out, error);
     const uint8_t *header = attempt_bytes(attempt, member->offset, ZIP_LOCAL_HEADER_SIZE, error);
-    return header && find_data(member, header, &data, error) && attempt_read_inner(attempt, &data);
+    if (!header || !find_data(member, header, &data, error) || !attempt_read_inner(attempt, &data))
+        return false;
+
+    /* A compressed member is checked as it is decoded. Of a damaged stored one, the read that
+     * completes it fails, and so does every later one: no reader ever gets all of it. */
+    PartialCrcs *crcs = attempt_codecs(attempt)->crcs;
+    uint32_t crc;
+    if (data.codec != CODEC_NONE || !partial_crcs_add(crcs, &data, offset, out, length, &crc))
+        return true;
+    if (!check_crc(attempt, member, header, &data, crc, error))
+        return false;
+    partial_crcs_forget(crcs, &data);
+    return true;
 }
 
 /* The cache keeps only the decoded form of a large compressed member. */

@@ -1,8 +1,9 @@
 /* zip_member.h - CODEC_ZIP_MEMBER: a member of a zip archive, as its central directory knows it.
  *
  * Only the local header says where the data starts, so the stored range begins at that header and
- * reads find their way from there. `detail` is empty for a large stored member. For any other it
- * is the CRC-32 as unit.c wants it, the codec as one byte, and the data's size as a varint. */
+ * reads find their way from there. `detail` is the CRC-32 as unit.c wants it, the codec as one
+ * byte, and the data's size as a varint. Catalogs of format 1 have none for a large stored member.
+ */
 #pragma once
 
 #include "catalog/db/descriptor.h"
