@@ -364,6 +364,7 @@ librowfs_core_a_SOURCES = \
 	cache/directory.c cache/directory.h \
 	cache/disk.c cache/disk.h \
 	cache/eviction.c cache/eviction.h \
+	cache/filesystem.c cache/filesystem.h \
 	cache/index.c cache/index.h \
 	cache/lmdb_env.c cache/lmdb_env.h \
 	cache/memory.c cache/memory.h \

@@ -202,6 +202,11 @@ bool cache_has(Cache *cache, const CacheRange *range)
     return true;
 }
 
+bool cache_keep(Cache *cache, const CacheRange *range)
+{
+    return disk_keep(cache->disk, *range);
+}
+
 void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes, const CacheRange *source)
 {
     Memory *memory = &cache->memory;

@@ -13,7 +13,7 @@ typedef struct Cache Cache;
 
 typedef struct {
     const char *directory;
-    uint64_t size;      /* 0: half of the disk's free space */
+    uint64_t size;      /* 0: half of the disk's free space, or the size last given if larger */
     uint64_t merge_gap; /* ranges this close always become one request */
 } CacheOptions;
 
@@ -82,6 +82,9 @@ bool cache_load_add(CacheLoad *load, const CacheRange *ranges, size_t count, uin
 
 /* Returns when all is on disk or has failed, and frees the load. */
 bool cache_load_finish(CacheLoad *load, GError **error);
+
+/* Whether all of a range is on disk. What is there counts as just read, and so is evicted last. */
+bool cache_keep(Cache *cache, const CacheRange *range);
 
 /* For derived objects, which cannot be fetched. Put takes `bytes` (from g_malloc, at most
  * CACHE_MAX_EXTENT), which stay in memory for a while even if the disk does not take them.

@@ -5,14 +5,13 @@
 #include "base/io.h"
 #include "base/shared.h"
 #include "base/units.h"
+#include "cache/filesystem.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <sys/file.h>
-#include <sys/vfs.h>
 
 /* The number changes with the format of the index or the segments. */
 #define HOME_NAME "extents-2"
@@ -25,8 +24,8 @@
 /* A later write to the index than this is not taken for a killed process's. */
 #define LONGEST_TURN_SECONDS 3
 
-#define GPFS_SUPER_MAGIC 0x47504653
-#define LUSTRE_SUPER_MAGIC 0x0bd00bd0
+/* Containers that share a cache directory and have equal process ids need an index each. */
+#define MAX_INDEXES 256
 
 struct CacheDirectory {
     char *cache_directory;
@@ -37,34 +36,6 @@ struct CacheDirectory {
     /* Its flock is the turn to change the index, and its mtime the end of the last turn. */
     int state;
 };
-
-/* Judges a missing path by its nearest ancestor. */
-static bool is_on_network(const char *path)
-{
-    struct statfs filesystem;
-    if (statfs(path, &filesystem) != 0) {
-        g_autofree char *parent = g_path_get_dirname(path);
-        return !g_str_equal(parent, path) && is_on_network(parent);
-    }
-    switch ((uint32_t)filesystem.f_type) {
-    case NFS_SUPER_MAGIC:
-    case CIFS_SUPER_MAGIC:
-    case SMB2_SUPER_MAGIC:
-    case CEPH_SUPER_MAGIC:
-    case GPFS_SUPER_MAGIC:
-    case LUSTRE_SUPER_MAGIC:
-        return true;
-    default:
-        return false;
-    }
-}
-
-char *cache_default_directory(void)
-{
-    if (is_on_network(g_get_user_cache_dir()))
-        return g_strdup_printf("/var/tmp/rowfs-%u", geteuid());
-    return g_build_filename(g_get_user_cache_dir(), "rowfs", NULL);
-}
 
 static char *state_while_open(void)
 {
@@ -175,13 +146,12 @@ static bool open_index(CacheDirectory *home, bool is_alone, uint64_t budget, GEr
     return home->index != NULL;
 }
 
-CacheDirectory *directory_enter(const char *cache_directory, uint64_t budget, GError **error)
+static CacheDirectory *enter_numbered(const char *cache_directory, unsigned number, uint64_t budget,
+                                      GError **error)
 {
-    if (is_on_network(cache_directory)) {
-        fail(error, ERROR_UNSUPPORTED, "%s: is on a network filesystem", cache_directory);
-        return NULL;
-    }
-    g_autofree char *path = g_build_filename(cache_directory, HOME_NAME, NULL);
+    g_autofree char *path = number == 0
+                                ? g_build_filename(cache_directory, HOME_NAME, NULL)
+                                : g_strdup_printf("%s/" HOME_NAME ".%u", cache_directory, number);
     int fd = open_private_directory(path, error);
     if (fd < 0)
         return NULL;
@@ -200,6 +170,26 @@ CacheDirectory *directory_enter(const char *cache_directory, uint64_t budget, GE
     set_state(home, open);
     TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
     return g_steal_pointer(&home);
+}
+
+CacheDirectory *directory_enter(const char *cache_directory, uint64_t budget, GError **error)
+{
+    if (filesystem_kind_at(cache_directory) == FILESYSTEM_SHARED) {
+        fail(error, ERROR_UNSUPPORTED, "%s: is not on a filesystem that is known to be local",
+             cache_directory);
+        return NULL;
+    }
+    for (unsigned number = 0;; number++) {
+        GError *failure = NULL;
+        CacheDirectory *home = enter_numbered(cache_directory, number, budget, &failure);
+        if (home)
+            return home;
+        if (!error_is(failure, ERROR_PID_TAKEN) || number + 1 == MAX_INDEXES) {
+            g_propagate_error(error, failure);
+            return NULL;
+        }
+        g_error_free(failure);
+    }
 }
 
 static void leave(void *data)

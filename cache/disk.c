@@ -15,11 +15,12 @@
 
 struct Disk {
     char *directory;
-    uint64_t wanted; /* the budget that was asked for, or 0 */
     _Atomic uint64_t guesses_read;
     _Atomic bool warned;
 
-    /* Set with each opening. */
+    uint64_t other_bytes; /* set with each opening */
+
+    /* Set with each opening and each write. */
     _Atomic uint64_t budget;
     Room room;
 
@@ -37,7 +38,7 @@ Disk *disk_new(const char *directory, uint64_t budget)
     *disk = (Disk){
         .directory = g_strdup(directory),
         .room.process = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
-        .wanted = budget,
+        .room.chosen_size = budget,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .reads = reads_new(),
     };
@@ -58,27 +59,38 @@ static void warn_once(Disk *disk, const GError *error, const char *outcome)
         g_warning("%s; %s", error->message, outcome);
 }
 
+/* A process that was given no size takes half of the space, but evicts nothing that the size last
+ * given to another would keep. */
+static uint64_t default_budget(const CacheDirectory *home)
+{
+    Totals totals = index_totals(directory_index(home));
+    struct statvfs space = {};
+    fstatvfs(directory_fd(home), &space);
+    uint64_t half = ((uint64_t)space.f_bavail * space.f_frsize + totals.segment_bytes) / 2;
+    return MAX(half, totals.chosen_size);
+}
+
+static void update_budget(Disk *disk, const CacheDirectory *home)
+{
+    uint64_t budget = disk->room.chosen_size ? disk->room.chosen_size : default_budget(home);
+
+    /* For the index's growth within one write, its lock file and partly used blocks. */
+    uint64_t margin = budget / 128 + 512 * KIB;
+    disk->room.bytes = budget - MIN(disk->other_bytes + margin, budget / 2);
+    disk->budget = budget;
+}
+
 static CacheDirectory *open_home(Disk *disk)
 {
     g_autoptr(GError) error = NULL;
-    CacheDirectory *home = directory_enter(disk->directory, disk->wanted, &error);
+    CacheDirectory *home = directory_enter(disk->directory, disk->room.chosen_size, &error);
     if (!home) {
         warn_once(disk, error, "reading without a disk cache (see --cache-dir)");
         return NULL;
     }
 
-    uint64_t budget = disk->wanted;
-    struct statvfs space;
-    if (budget == 0 && fstatvfs(directory_fd(home), &space) == 0) {
-        uint64_t held = index_totals(directory_index(home)).segment_bytes;
-        budget = ((uint64_t)space.f_bavail * space.f_frsize + held) / 2;
-    }
-
-    /* For the index's growth within one write, its lock file and partly used blocks. */
-    uint64_t margin = budget / 128 + 512 * KIB;
-    uint64_t others = directory_other_bytes(home);
-    disk->room.bytes = budget - MIN(others + margin, budget / 2);
-    disk->budget = budget;
+    disk->other_bytes = directory_other_bytes(home);
+    update_budget(disk, home);
     return home;
 }
 
@@ -137,6 +149,14 @@ Stretch disk_probe(Disk *disk, const CacheRange *range)
     return locate(home, range, &record);
 }
 
+static void note_read(Disk *disk, GHashTable **segments, uint64_t segment, WorkingSet set,
+                      uint64_t bytes)
+{
+    g_autoptr(Lock) held = lock(&disk->mutex);
+    disk->reads.bytes += bytes;
+    g_hash_table_insert(*segments, GSIZE_TO_POINTER(segment), GSIZE_TO_POINTER(set.id));
+}
+
 Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
 {
     g_autoptr(CacheDirectory) home = get_home(disk, true);
@@ -149,11 +169,23 @@ Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
     if (stretch.held && record.guesser == disk->room.process)
         disk->guesses_read += stretch.length;
 
-    g_autoptr(Lock) held = lock(&disk->mutex);
-    disk->reads.bytes += stretch.length;
-    g_hash_table_insert(stretch.held ? disk->reads.segments : disk->reads.damaged,
-                        GSIZE_TO_POINTER(record.segment), GSIZE_TO_POINTER(range->set.id));
+    note_read(disk, stretch.held ? &disk->reads.segments : &disk->reads.damaged, record.segment,
+              range->set, stretch.length);
     return stretch;
+}
+
+bool disk_keep(Disk *disk, CacheRange range)
+{
+    g_autoptr(CacheDirectory) home = get_home(disk, true);
+    bool is_whole = true;
+    for (Stretch stretch; range.length > 0; range_advance(&range, stretch.length)) {
+        Record record;
+        stretch = locate(home, &range, &record);
+        if (stretch.held)
+            note_read(disk, &disk->reads.segments, record.segment, range.set, 1);
+        is_whole &= stretch.held;
+    }
+    return is_whole;
 }
 
 static Reads take_reads(Disk *disk)
@@ -195,7 +227,10 @@ void disk_write(Disk *disk, Offer *offers, size_t count)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(CacheDirectory) home = get_home(disk, true);
-    if (!home || room_change(&disk->room, home, &reads, offers, count, &error))
+    if (!home)
+        return;
+    update_budget(disk, home);
+    if (room_change(&disk->room, home, &reads, offers, count, &error))
         return;
 
     for (size_t i = 0; i < count; i++)

@@ -13,6 +13,12 @@ void disk_free(Disk *disk);
 
 uint64_t disk_capacity(Disk *disk);
 
+static inline void range_advance(CacheRange *range, uint64_t count)
+{
+    range->offset += count;
+    range->length -= count;
+}
+
 /* The start of a range, as far as it is all on disk or all missing. */
 typedef struct {
     bool held;
@@ -23,6 +29,9 @@ Stretch disk_probe(Disk *disk, const CacheRange *range);
 
 /* The same, and reads it if it is held. What is damaged counts as missing. */
 Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out);
+
+/* As cache_keep(). */
+bool disk_keep(Disk *disk, CacheRange range);
 
 typedef struct {
     ObjectKey object;

@@ -212,6 +212,8 @@ static bool make_change(Change *change, const Reads *reads, Offer *offers, size_
 {
     if (!index_begin(change->index, &change->totals, error))
         return false;
+    if (change->room->chosen_size > 0)
+        change->totals.chosen_size = change->room->chosen_size;
     record_reads(change, reads);
     make_room(change, (WorkingSet){}, 0); /* the budget may be smaller than the last user's */
     bool stored = take_offers(change, offers, count, error);

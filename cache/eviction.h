@@ -8,6 +8,7 @@
 
 typedef struct {
     _Atomic uint64_t bytes; /* for the segments and the index */
+    uint64_t chosen_size;   /* the size that this process was given, or 0 */
     uint64_t process;       /* marks this one's guesses */
     Bypass bypass;
 } Room;

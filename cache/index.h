@@ -34,6 +34,7 @@ typedef struct {
     uint64_t clock;
     uint64_t segment_bytes;
     uint64_t newest_segment;
+    uint64_t chosen_size; /* the size that was last given for this cache, or 0 */
 } Totals;
 
 /* As environment_open(). */

@@ -1,6 +1,5 @@
 #include "cache/lmdb_env.h"
 
-#include "base/error.h"
 #include "base/io.h"
 #include "base/lock.h"
 #include "base/units.h"
@@ -76,6 +75,13 @@ static int open_databases(Environment *environment, bool is_alone)
     return mdb_txn_commit(g_steal_pointer(&txn));
 }
 
+/* A process's first read locks its id, which it then keeps. */
+static int claim_pid(MDB_env *env)
+{
+    g_autoptr(MDB_txn) txn = NULL;
+    return mdb_txn_begin(env, NULL, MDB_RDONLY, &txn);
+}
+
 /* Batch systems limit a job's address space. */
 static size_t map_size(void)
 {
@@ -100,8 +106,9 @@ static int open_afresh(const char *directory, bool is_alone, Environment *enviro
         (status = mdb_env_get_fd(env, &fd)))
         return status;
     fcntl(fd, F_SETFD, FD_CLOEXEC);
-    status = is_alone && !is_whole(environment, fd) ? MDB_CORRUPTED
-                                                    : open_databases(environment, is_alone);
+    status = is_alone && !is_whole(environment, fd) ? MDB_CORRUPTED : claim_pid(env);
+    if (status == 0)
+        status = open_databases(environment, is_alone);
     if (status == 0)
         env = NULL;
     return status;
@@ -132,8 +139,10 @@ const Environment *environment_open(const char *directory, bool is_alone, GError
     int status = open_afresh(directory, is_alone, &fresh.environment);
     if (status != 0) {
         /* LMDB's own codes are negative. */
-        fail(error, status < 0 ? ERROR_INVALID : ERROR_FAILED, "%s: %s", directory,
-             mdb_strerror(status));
+        ErrorCode code = status < 0         ? ERROR_INVALID
+                         : status == EAGAIN ? ERROR_PID_TAKEN
+                                            : ERROR_FAILED;
+        fail(error, code, "%s: %s", directory, mdb_strerror(status));
         return NULL;
     }
     all = g_slist_prepend(all, g_memdup2(&fresh, sizeof fresh));

@@ -3,12 +3,16 @@
  * Threads: any thread may call. */
 #pragma once
 
-#include <glib.h>
+#include "base/error.h"
+
 #include <lmdb.h>
 #include <stdint.h>
 
 #define INDEX_FILE_NAME "data.mdb"
 #define LOCK_FILE_NAME "lock.mdb"
+
+/* LMDB tells its users apart by process id, and one in another PID namespace has this one's. */
+#define ERROR_PID_TAKEN ERROR_CHANGED
 
 typedef struct {
     MDB_env *env;

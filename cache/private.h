@@ -11,12 +11,6 @@ struct Cache {
     uint64_t merge_gap;
 };
 
-static inline void range_advance(CacheRange *range, uint64_t count)
-{
-    range->offset += count;
-    range->length -= count;
-}
-
 /* Appends the parts of a range that are not on disk to `missing`, an array of CacheRange. */
 void cache_find_missing(Cache *cache, CacheRange range, GArray *missing);
 

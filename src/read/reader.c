@@ -1,6 +1,11 @@
 #include "read/reader.h"
 
+#include "base/units.h"
+
 #include <string.h>
+
+/* The start of a larger stored range is all that is fetched ahead: its decoder streams the rest. */
+#define MAX_AHEAD (32 * MIB)
 
 struct Reader {
     Store *store;
@@ -95,17 +100,28 @@ bool reader_read(Reader *reader, const Read *read, GError **error)
     return latch_wait(&latch, error);
 }
 
+/* Empty if nothing need be fetched. */
+static Span locate(Reader *reader, const Descriptor *descriptor, Span span, CacheTest test)
+{
+    const CodecOps *ops = codec_ops(descriptor->codec);
+    if (span.length == 0 || uri_is_local(descriptor->object->uri) ||
+        (ops->is_decoded && ops->is_decoded(reader->codecs, descriptor, span, test)))
+        return (Span){};
+    return ops->locate(descriptor, span.offset, span.length);
+}
+
 void reader_locate(Reader *reader, const Descriptor *descriptor, WorkingSet set, uint64_t offset,
                    uint64_t length, GArray *ranges)
 {
-    Span span = past_head(descriptor, offset, length);
-    if (span.length == 0 || uri_is_local(descriptor->object->uri))
-        return;
-    const CodecOps *ops = codec_ops(descriptor->codec);
-    if (ops->is_decoded && ops->is_decoded(reader->codecs, descriptor, span.offset, span.length))
-        return;
-    Span stored = ops->locate(descriptor, span.offset, span.length);
-    CacheRange range = {descriptor->object, stored.offset, stored.length, set};
+    Span stored = locate(reader, descriptor, past_head(descriptor, offset, length), cache_has);
+    CacheRange range = {descriptor->object, stored.offset, MIN(stored.length, MAX_AHEAD), set};
     if (range.length > 0)
         g_array_append_val(ranges, range);
+}
+
+CacheRange reader_locate_whole(Reader *reader, const Descriptor *descriptor, WorkingSet set)
+{
+    Span stored =
+        locate(reader, descriptor, past_head(descriptor, 0, descriptor->length), cache_keep);
+    return (CacheRange){descriptor->object, stored.offset, stored.length, set};
 }

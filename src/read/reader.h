@@ -36,3 +36,6 @@ bool reader_read(Reader *reader, const Read *read, GError **error);
  * for an inline or local one. The ranges borrow the descriptor's object. */
 void reader_locate(Reader *reader, const Descriptor *descriptor, WorkingSet set, uint64_t offset,
                    uint64_t length, GArray *ranges);
+
+/* What the cache's disk must hold for a whole value to be read with no fetch. It may be empty. */
+CacheRange reader_locate_whole(Reader *reader, const Descriptor *descriptor, WorkingSet set);

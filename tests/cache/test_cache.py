@@ -7,7 +7,10 @@ import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support.campaigns import campaign
 from support.harness import daemon_of, disk_use, wait_until
@@ -71,6 +74,38 @@ def test_warming_says_what_it_cannot_do(shard, rowfs):
     point = data.mount()
     data.tar.unlink()
     assert data.tar.name in rowfs.fails("warm", point)
+
+
+def test_warming_fails_if_what_lies_between_the_files_pushes_some_out(shard, rowfs, http_server):
+    data = shard(random_files(3000, 600))
+    assert data.size < 2 * MIB < 3 * MIB < data.tar.stat().st_size
+    message = rowfs.fails("warm", data.mount("--cache-size=3M"))
+    assert "of 3000 files did not stay" in message
+    assert "--cache-size" in message
+
+
+def test_warming_keeps_its_files_that_were_the_oldest_in_a_full_cache(shard, rowfs):
+    size = "--cache-size=8M"
+    data = shard(random_files(60, 100 * KIB, directories=2))
+    other = shard(random_files(40, 100 * KIB, seed=1), "other")
+    rowfs.run("warm", data.mount(size) / "d0")
+    rowfs.run("warm", other.mount(size))
+    rowfs.run("warm", data.point)
+    assert epoch(data, 0, size) == 0
+
+
+def test_warming_takes_all_of_a_large_page(rowfs, http_server):
+    rng = random.Random(0)
+    values = [rng.randbytes(MIB) for _ in range(40)]
+    table = pa.table({"data": values})
+    options = {"compression": "zstd", "use_dictionary": False, "data_page_size": 64 * MIB}
+    pq.write_table(table, http_server.root / "a.parquet", write_statistics=False, **options)
+    rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/a.parquet", "--cache-dir=indexing")
+    point = rowfs.mount("c.rowfs")
+    rowfs.run("warm", point)
+    http_server.log.clear()
+    assert (point / "t/39").read_bytes() == values[39]
+    assert http_server.log == []
 
 
 def flip_bytes(path):
@@ -166,6 +201,38 @@ def test_two_mounts_churn_one_cache_within_its_size(shard, rowfs, campaign):
 def test_a_smaller_limit_shrinks_the_cache(warmed, rowfs):
     epoch(warmed, 0, "--cache-size", "2M")
     assert disk_use(rowfs.cache) <= 2 * MIB
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to mount a small disk")
+def test_a_command_with_no_size_does_not_shrink_a_cache_of_chosen_size(shard, rowfs):
+    data = shard(random_files(100, 100 * KIB))
+    rowfs.cache.mkdir(exist_ok=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16M", "tmpfs", rowfs.cache], check=True)
+    try:
+        rowfs.run("warm", data.mount("--cache-size=14M"))
+        rowfs.run("cat", data.catalog, f"t/{next(iter(data.files))}")
+        assert epoch(data, 0, "--cache-size=14M") == 0
+    finally:
+        subprocess.run(["umount", "--lazy", rowfs.cache], check=True)
+
+
+@pytest.mark.once
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to make PID namespaces")
+def test_containers_with_equal_process_ids_each_have_a_cache(shard, rowfs, http_server):
+    data = shard(random_files(1, 2 * MIB))
+    [(name, content)] = data.files.items()
+    command = ["unshare", "--pid", "--fork", rowfs.binary, "cat", data.catalog, f"t/{name}"]
+    for _ in range(2):
+        http_server.log.clear()
+        with ExitStack() as stack:
+            # Each waits in a write to its pipe, with the cache open, until all have started.
+            pipes = []
+            for _ in range(3):
+                process = subprocess.Popen(command, env=rowfs.env, stdout=subprocess.PIPE)
+                pipes.append(stack.enter_context(process).stdout)
+                pipes[-1].peek(1)
+            assert [pipe.read() for pipe in pipes] == [content] * 3
+    assert http_server.log == []
 
 
 def test_reshuffled_epochs_keep_a_fixed_share(shard):

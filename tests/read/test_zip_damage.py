@@ -70,10 +70,10 @@ def test_no_command_and_no_call_copies_it(rowfs, source, package):
         with pytest.raises(ValueError, match="CRC-32"):
             catalog["t"].fetch_blobs("data", [0])
         assert catalog["t"].fetch_blobs("data", [1]).to_pylist() == [FILES["good"]]
-    with package.open("c.rowfs") as catalog, pytest.raises(ValueError, match="CRC-32"):
+    with package.open("c.rowfs") as catalog:
         [file] = catalog["t"].fetch_blob_files("data", [0])
-        while file.read(100 * KIB):
-            pass
+        with pytest.raises(ValueError, match="CRC-32"):
+            list(iter(lambda: file.read(100 * KIB), b""))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,8 +1,10 @@
 /* What the cache's directory must do for a process that has several caches, or forks. */
 #include "cache/directory.h"
+#include "cache/filesystem.h"
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -72,6 +74,20 @@ static void test_a_child_does_not_keep_its_parents_lock(void)
     waitpid(child, NULL, 0);
 }
 
+static void test_only_known_filesystems_are_local(void)
+{
+    const uint32_t beegfs = 0x19830326, wekafs = 0x18031977, panfs = 0xaad7aaea, lustre = 0xbd00bd0;
+    const uint32_t shared[] = {beegfs, wekafs, panfs, lustre, NFS_SUPER_MAGIC, AFS_SUPER_MAGIC};
+    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+        g_assert_cmpint(filesystem_kind(shared[i]), ==, FILESYSTEM_SHARED);
+    g_assert_cmpint(filesystem_kind(FUSE_SUPER_MAGIC), ==, FILESYSTEM_PROXIED);
+    g_assert_cmpint(filesystem_kind(XFS_SUPER_MAGIC), ==, FILESYSTEM_LOCAL);
+
+    g_autoptr(GError) error = NULL;
+    g_assert_null(directory_enter("/proc/missing/cache", 0, &error));
+    g_assert_error(error, ROWFS_ERROR, ERROR_UNSUPPORTED);
+}
+
 static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
     return remove(path);
@@ -86,6 +102,8 @@ int main(int argc, char **argv)
     g_test_add_func("/cache/a-child-opens-the-index-anew", test_a_child_opens_the_index_anew);
     g_test_add_func("/cache/a-child-does-not-keep-its-parents-lock",
                     test_a_child_does_not_keep_its_parents_lock);
+    g_test_add_func("/cache/only-known-filesystems-are-local",
+                    test_only_known_filesystems_are_local);
     int status = g_test_run();
     nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     return status;

@@ -67,7 +67,10 @@ static bool load_batch(const ReadContext *context, Loading *loading, GError **er
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CacheRange));
     for (unsigned i = 0; i < blobs->len; i++) {
         const Blob *blob = &g_array_index(blobs, Blob, i);
-        read_context_locate(context, blob, 0, blob->descriptor.length, ranges);
+        CacheRange range = reader_locate_whole(context->reader, &blob->descriptor,
+                                               read_context_set(context, blob));
+        if (range.length > 0)
+            g_array_append_val(ranges, range);
     }
     g_array_sort(ranges, compare_ranges);
 

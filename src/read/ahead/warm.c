@@ -5,9 +5,11 @@
 #include "catalog/tree/tree.h"
 #include "read/ahead/load.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #define ABANDONED_AFTER (3 * SECOND)
+#define ADVICE "warm less, or mount with a larger --cache-size"
 
 struct Warm {
     const ReadContext *context;
@@ -66,20 +68,35 @@ static bool list_entries(void *data, Catalog *catalog, GArray *blobs, GError **e
     return true;
 }
 
-static bool measure(Warm *warm, GError **error)
+typedef struct {
+    uint64_t files, bytes; /* the remote ones */
+    uint64_t missing;      /* files that are not wholly on disk */
+} Survey;
+
+static void survey_blob(const ReadContext *context, const Blob *blob, Survey *survey)
+{
+    const Descriptor *value = &blob->descriptor;
+    if (!value->object || uri_is_local(value->object->uri))
+        return;
+    CacheRange range = reader_locate_whole(context->reader, value, read_context_set(context, blob));
+    survey->files++;
+    survey->bytes += value->length;
+    survey->missing += !cache_keep(reader_cache(context->reader), &range);
+}
+
+/* Also keeps what is on disk from being evicted for the rest. */
+static bool take_survey(Warm *warm, Survey *survey, GError **error)
 {
     g_autoptr(PooledCatalog) catalog = catalog_pool_take(warm->context->catalogs, error);
     if (!catalog)
         return false;
-    while (warm->current < warm->count) {
+    *survey = (Survey){};
+    for (warm->current = 0; warm->current < warm->count;) {
         g_autoptr(GArray) blobs = blob_array_new();
         if (!list_entries(warm, catalog, blobs, error))
             return false;
-        for (unsigned i = 0; i < blobs->len; i++) {
-            const Descriptor *descriptor = &g_array_index(blobs, Blob, i).descriptor;
-            if (descriptor->object && !uri_is_local(descriptor->object->uri))
-                warm->progress.bytes_total += descriptor->length;
-        }
+        for (unsigned i = 0; i < blobs->len; i++)
+            survey_blob(warm->context, &g_array_index(blobs, Blob, i), survey);
     }
     warm->current = 0;
     return true;
@@ -94,27 +111,36 @@ static bool proceed(void *data, uint64_t bytes, uint64_t)
 
 static bool warm_all(Warm *warm, GError **error)
 {
-    if (!measure(warm, error))
+    Survey survey;
+    if (!take_survey(warm, &survey, error))
         return false;
-    uint64_t total = warm->progress.bytes_total;
-    if (total == 0)
+    if (survey.missing == 0)
         return true;
 
     uint64_t capacity = cache_capacity(reader_cache(warm->context->reader));
     if (capacity == 0)
         return fail(error, ERROR_FAILED,
                     "the mount has no disk cache now; see its log, --cache-dir and --cache-size");
-    if (total > capacity) {
-        g_autofree char *needed = g_format_size_full(total, G_FORMAT_SIZE_IEC_UNITS);
-        g_autofree char *room = g_format_size_full(capacity, G_FORMAT_SIZE_IEC_UNITS);
-        return fail(error, ERROR_FAILED,
-                    "%s do not fit a cache that holds %s; warm less, or mount with a larger "
-                    "--cache-size",
-                    needed, room);
-    }
+    g_autofree char *needed = g_format_size_full(survey.bytes, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *limit = g_format_size_full(capacity, G_FORMAT_SIZE_IEC_UNITS);
+    if (survey.bytes > capacity)
+        return fail(error, ERROR_FAILED, "%s do not fit a cache that holds %s; " ADVICE, needed,
+                    limit);
+
+    /* What the files take on disk is known only once they are there. */
+    warm->progress.bytes_total = survey.bytes;
     if (!load_blobs(warm->context, &(LoadSource){list_entries, proceed, warm}, error))
         return false;
-    return is_wanted(warm) || fail(error, ERROR_FAILED, "warming stopped while it was not watched");
+    if (!is_wanted(warm))
+        return fail(error, ERROR_FAILED, "warming stopped while it was not watched");
+    if (!take_survey(warm, &survey, error))
+        return false;
+    return survey.missing == 0 ||
+           fail(error, ERROR_FAILED,
+                "%" PRIu64 " of %" PRIu64
+                " files did not stay in the cache: it holds %s, and their "
+                "%s share that with what is stored between them, and with other readers; " ADVICE,
+                survey.missing, survey.files, limit, needed);
 }
 
 static void *run(void *data)

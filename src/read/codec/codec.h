@@ -20,7 +20,7 @@ typedef struct {
     uint64_t beyond; /* how much more of the value a fetch should bring along */
 } Read;
 
-/* A part of an object. */
+/* A part of an object or of a value. */
 typedef struct {
     uint64_t offset, length;
 } Span;
@@ -40,6 +40,9 @@ void codecs_free(Codecs *codecs);
 
 typedef struct Attempt Attempt;
 
+/* cache_has() or cache_keep(). */
+typedef bool (*CacheTest)(Cache *cache, const CacheRange *range);
+
 typedef struct {
     /* The stored bytes that a read of this range will ask for, so that they can be fetched ahead.
      */
@@ -51,9 +54,8 @@ typedef struct {
     bool (*decode)(Attempt *attempt, const Descriptor *descriptor, uint64_t offset, size_t length,
                    uint8_t *out, GError **error);
 
-    /* Optional. Whether the range is cached in decoded form, so that nothing need be fetched. */
-    bool (*is_decoded)(Codecs *codecs, const Descriptor *descriptor, uint64_t offset,
-                       uint64_t length);
+    /* Optional. Whether `test` finds the range in decoded form, so that nothing need be fetched. */
+    bool (*is_decoded)(Codecs *codecs, const Descriptor *descriptor, Span range, CacheTest test);
 } CodecOps;
 
 /* `codec` comes from a valid descriptor. */

@@ -11,9 +11,6 @@
 /* Up to this size, decoding takes little longer than handing the work to another thread. */
 #define QUICK_UNIT (64 * KIB)
 
-/* The start of a larger unit is all that is fetched ahead: its decoder streams the rest. */
-#define UNIT_AHEAD (32 * MIB)
-
 /* Stands for the unit's output in the cache. The key in its name covers URI and version. */
 static Object *derive(const Descriptor *unit)
 {
@@ -85,17 +82,16 @@ static bool start_read(Codecs *codecs, const Read *read, Done done)
     return true;
 }
 
-static bool is_decoded(Codecs *codecs, const Descriptor *descriptor, uint64_t offset,
-                       uint64_t length)
+static bool is_decoded(Codecs *codecs, const Descriptor *unit, Span range, CacheTest test)
 {
-    g_autoptr(Object) derived = derive(descriptor);
-    return cache_has(codecs->objects.cache,
-                     &(CacheRange){derived, descriptor->skip + offset, length});
+    g_autoptr(Object) derived = derive(unit);
+    return test(codecs->objects.cache,
+                &(CacheRange){derived, unit->skip + range.offset, range.length});
 }
 
 static Span locate(const Descriptor *unit, uint64_t, uint64_t)
 {
-    return (Span){unit->offset, MIN(unit->stored, UNIT_AHEAD)};
+    return (Span){unit->offset, unit->stored};
 }
 
 const CodecOps codec_unit = {locate, start_read, .is_decoded = is_decoded};

@@ -155,15 +155,15 @@ static bool decode(Attempt *attempt, const Descriptor *member, uint64_t offset, 
 }
 
 /* The cache keeps only the decoded form of a large compressed member. */
-static bool is_decoded(Codecs *codecs, const Descriptor *member, uint64_t offset, uint64_t length)
+static bool is_decoded(Codecs *codecs, const Descriptor *member, Span range, CacheTest test)
 {
     uint8_t header[ZIP_LOCAL_HEADER_SIZE];
-    CacheRange range = {member->object, member->offset, sizeof header};
+    CacheRange start = {member->object, member->offset, sizeof header};
     Descriptor data;
     return member->length > CACHE_SMALL_DERIVED && describe_data(member, &data) &&
-           data.codec != CODEC_NONE && cache_get(codecs->objects.cache, &range, header) &&
+           data.codec != CODEC_NONE && cache_get(codecs->objects.cache, &start, header) &&
            find_data(member, header, &data, NULL) &&
-           codec_unit.is_decoded(codecs, &data, offset, length);
+           codec_unit.is_decoded(codecs, &data, range, test);
 }
 
 const CodecOps codec_zip_member = {locate, attempt_start, decode, is_decoded};
