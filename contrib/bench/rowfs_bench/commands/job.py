@@ -106,7 +106,7 @@ class Shell:
         (self.trial.directory / output).unlink(missing_ok=True)
         with chdir(self.trial.directory):
             start = time.perf_counter()
-            pid = os.posix_spawn(program, words, self.env, file_actions=files, setsid=True)
+            pid = os.posix_spawn(program, words, self.env, file_actions=files, setpgroup=0)
         with open(os.pidfd_open(pid), "rb", buffering=0) as process:
             ended = False
             try:
