@@ -55,6 +55,7 @@ rowfs_SOURCES = \
 	src/mount/listing.c src/mount/listing.h \
 	src/mount/mount_options.c src/mount/mount_options.h \
 	src/mount/mountpoint.c src/mount/mountpoint.h \
+	src/mount/open_directories.c src/mount/open_directories.h \
 	src/mount/pending.c src/mount/pending.h \
 	src/mount/primer.c src/mount/primer.h \
 	src/mount/protocol.h \

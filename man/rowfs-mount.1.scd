@@ -67,7 +67,8 @@ last one.
 
 *-o*, *--options* _OPTIONS_
 	Those of *mount.fuse3*(8) that are not for its high-level interface, and the
-	last three of these. A mount is always *ro*, *nosuid* and *nodev*.
+	last three of these. A mount is always *ro*, *nosuid* and *nodev*, and
+	their opposites are refused.
 
 	- *allow_other*: let other users in, as far as each file's permissions do.
 	- *uid=*_N_, *gid=*_N_: the owner and group of all files. That owner may also

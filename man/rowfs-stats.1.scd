@@ -32,8 +32,12 @@ own cache never reach rowfs, and are not counted.
 *cache_bytes*, *cache_limit_bytes*, *memory_bytes*
 	What the cache takes on disk, may take there, and holds in memory.
 
+*commit*, *last_refresh_timestamp_seconds*
+	The commit that the mount shows, and when one of its refreshes last
+	succeeded, in seconds since 1970. That is 0 until one has.
+
 *errors*, *last_error*
-	Calls that failed with EIO, and the cause of the last.
+	Calls that failed with EIO, refreshes that failed, and the cause of the last.
 
 # OPTIONS
 

@@ -50,6 +50,8 @@ static void gather_stats(Filesystem *fs, MountStats *stats)
         .failures = fs->failures,
         .served_bytes = fs->served_bytes,
         .waited_microseconds = fs->waited_microseconds,
+        .commit = catalog_pool_commit(fs->catalogs),
+        .refreshed_at = fs->refreshed_at,
         .store = store_stats(reader_store(fs->reader)),
         .cache = cache_stats(reader_cache(fs->reader)),
         .plans = plans_stats(blob_reader_plans(fs->blobs)),

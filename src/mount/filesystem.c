@@ -16,7 +16,7 @@
 
 #define MAX_BACKGROUND 256
 
-static void record_failure(Filesystem *fs, const GError *error)
+void filesystem_record_failure(Filesystem *fs, const GError *error)
 {
     fs->failures++;
     g_warning("%s", error->message);
@@ -27,7 +27,7 @@ static void record_failure(Filesystem *fs, const GError *error)
 
 static void reply_failure(fuse_req_t request, const GError *error)
 {
-    record_failure(fuse_req_userdata(request), error);
+    filesystem_record_failure(fuse_req_userdata(request), error);
     fuse_reply_err(request, EIO);
 }
 
@@ -50,37 +50,37 @@ static void on_init(void *data, struct fuse_conn_info *connection)
     connection->congestion_threshold = MAX_BACKGROUND;
 }
 
-static bool look_up(Filesystem *fs, fuse_ino_t parent, const char *name, Inode *place, Entry *entry,
+static bool look_up(Filesystem *fs, fuse_ino_t parent, const char *name, Inode *node, Entry *entry,
                     GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = inode_open(fs, parent, place, error);
+    g_autoptr(PooledCatalog) catalog = inode_open(fs, parent, node, error);
     if (!catalog)
         return false;
-    if (place->entry == TREE_SNAPSHOTS)
-        return snapshots_look_up(fs->snapshots, catalog, name, &place->snapshot, entry, error);
-    if (place->snapshot && place->entry == TREE_HIDDEN && !g_str_equal(name, "rows")) {
+    if (node->entry == TREE_SNAPSHOTS)
+        return snapshots_look_up(fs->snapshots, catalog, name, &node->snapshot, entry, error);
+    if (node->snapshot && node->entry == TREE_HIDDEN && !g_str_equal(name, "rows")) {
         *entry = (Entry){};
         return true;
     }
     bool may_be_hidden =
         parent == FUSE_ROOT_ID && fs->borrows_hidden && g_str_equal(name, TREE_HIDDEN_NAME);
-    return tree_lookup(catalog, place->entry, name, entry, error) &&
+    return tree_lookup(catalog, node->entry, name, entry, error) &&
            (entry->id || !may_be_hidden || tree_lookup(catalog, TREE_ROOT, name, entry, error));
 }
 
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     Filesystem *fs = fuse_req_userdata(request);
-    Inode place;
+    Inode node;
     Entry entry;
     g_autoptr(GError) error = NULL;
     if (strlen(name) > NAME_MAX) {
         fuse_reply_err(request, ENAMETOOLONG);
-    } else if (look_up(fs, parent, name, &place, &entry, &error)) {
-        struct fuse_entry_param parameters = entry_parameters(fs, place.snapshot, &entry);
+    } else if (look_up(fs, parent, name, &node, &entry, &error)) {
+        struct fuse_entry_param parameters = entry_parameters(fs, node.snapshot, &entry);
         fuse_reply_entry(request, &parameters);
-        if (S_ISREG(entry.mode) && !place.snapshot)
-            primer_notice_lookup(fs->primer, place.entry);
+        if (S_ISREG(entry.mode) && !node.snapshot)
+            primer_notice_lookup(fs->primer, node.entry);
     } else {
         reply_failure(request, error);
     }
@@ -98,18 +98,18 @@ static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t)
 static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *)
 {
     Filesystem *fs = fuse_req_userdata(request);
-    Inode place;
+    Inode node;
     Entry entry;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog = inode_open(fs, inode, &place, &error);
-    if (!catalog || !tree_get(catalog, place.entry, &entry, &error)) {
+    g_autoptr(PooledCatalog) catalog = inode_open(fs, inode, &node, &error);
+    if (!catalog || !tree_get(catalog, node.entry, &entry, &error)) {
         reply_failure(request, error);
         return;
     }
     /* The mount point stays, empty, if the table that it shows is dropped. */
     if (!entry.id && inode == FUSE_ROOT_ID)
-        entry = (Entry){.id = place.entry, .mode = S_IFDIR | 0755};
-    struct fuse_entry_param parameters = entry_parameters(fs, place.snapshot, &entry);
+        entry = (Entry){.id = node.entry, .mode = S_IFDIR | 0755};
+    struct fuse_entry_param parameters = entry_parameters(fs, node.snapshot, &entry);
     if (entry.id)
         fuse_reply_attr(request, &parameters.attr, parameters.attr_timeout);
     else
@@ -118,11 +118,10 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 
 static void on_readlink(fuse_req_t request, fuse_ino_t inode)
 {
-    Inode place;
+    Inode node;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PooledCatalog) catalog =
-        inode_open(fuse_req_userdata(request), inode, &place, &error);
-    g_autofree char *target = catalog ? tree_readlink(catalog, place.entry, &error) : NULL;
+    g_autoptr(PooledCatalog) catalog = inode_open(fuse_req_userdata(request), inode, &node, &error);
+    g_autofree char *target = catalog ? tree_readlink(catalog, node.entry, &error) : NULL;
     if (target)
         fuse_reply_readlink(request, target);
     else
@@ -148,18 +147,33 @@ static void on_open(fuse_req_t request, fuse_ino_t, struct fuse_file_info *file)
     answer_open(request, file, FUSE_CAP_NO_OPEN_SUPPORT);
 }
 
-static void on_opendir(fuse_req_t request, fuse_ino_t, struct fuse_file_info *file)
+static void on_opendir(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
-    file->cache_readdir = true;
-    answer_open(request, file, FUSE_CAP_NO_OPENDIR_SUPPORT);
+    Filesystem *fs = fuse_req_userdata(request);
+    file->cache_readdir = file->keep_cache = true;
+    if (!fs->directories) {
+        answer_open(request, file, FUSE_CAP_NO_OPENDIR_SUPPORT);
+        return;
+    }
+    open_directories_add(fs->directories, inode, file);
+    if (fuse_reply_open(request, file) != 0)
+        open_directories_remove(fs->directories, file);
+}
+
+static void on_releasedir(fuse_req_t request, fuse_ino_t, struct fuse_file_info *file)
+{
+    Filesystem *fs = fuse_req_userdata(request);
+    if (fs->directories)
+        open_directories_remove(fs->directories, file);
+    fuse_reply_err(request, 0);
 }
 
 static void on_readdirplus(fuse_req_t request, fuse_ino_t inode, size_t size, off_t cookie,
-                           struct fuse_file_info *)
+                           struct fuse_file_info *file)
 {
     g_autofree char *buffer = g_malloc(size);
     g_autoptr(GError) error = NULL;
-    if (listing_fill(request, inode, (uint64_t)cookie, buffer, &size, &error))
+    if (listing_fill(request, inode, file, (uint64_t)cookie, buffer, &size, &error))
         fuse_reply_buf(request, buffer, size);
     else
         reply_failure(request, error);
@@ -190,7 +204,7 @@ static void answer_read(void *data, const GError *error)
     Filesystem *fs = answer->fs;
     fs->waited_microseconds += g_get_monotonic_time() - answer->read.started;
     if (error) {
-        record_failure(fs, error);
+        filesystem_record_failure(fs, error);
         if (fs->refresher && (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_CHANGED)))
             refresher_report(fs->refresher, answer->blob, (Done){fail_read, answer});
         else
@@ -205,20 +219,20 @@ static void answer_read(void *data, const GError *error)
     fs->reads_under_way--;
 }
 
-static bool find_blob(Filesystem *fs, fuse_ino_t inode, Inode *place, Blob *blob, GError **error)
+static bool find_blob(Filesystem *fs, fuse_ino_t inode, Inode *node, Blob *blob, GError **error)
 {
-    g_autoptr(PooledCatalog) catalog = inode_open(fs, inode, place, error);
-    return catalog && tree_blob(catalog, place->entry, blob, error);
+    g_autoptr(PooledCatalog) catalog = inode_open(fs, inode, node, error);
+    return catalog && tree_blob(catalog, node->entry, blob, error);
 }
 
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t offset,
                     struct fuse_file_info *file)
 {
     Filesystem *fs = fuse_req_userdata(request);
-    Inode place;
+    Inode node;
     g_auto(Blob) blob = {};
     g_autoptr(GError) error = NULL;
-    if (!find_blob(fs, inode, &place, &blob, &error)) {
+    if (!find_blob(fs, inode, &node, &blob, &error)) {
         reply_failure(request, error);
         return;
     }
@@ -229,7 +243,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
     *answer = (Answer){fs, .blob = blob.id, .length = length};
     BlobRead read = {&blob, start, length, answer->bytes};
     read.may_prime =
-        primer_notice_read(fs->primer, request) && !place.snapshot && !(file->flags & O_DIRECT);
+        primer_notice_read(fs->primer, request) && !node.snapshot && !(file->flags & O_DIRECT);
     pending_add(fs->pending, &answer->read, request);
 
     fs->reads++;
@@ -292,6 +306,7 @@ const struct fuse_lowlevel_ops filesystem_operations = {
     .open = on_open,
     .opendir = on_opendir,
     .readdirplus = on_readdirplus,
+    .releasedir = on_releasedir,
     .read = on_read,
     .statfs = on_statfs,
     .ioctl = on_ioctl,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mount/mount_options.h"
+#include "mount/open_directories.h"
 #include "mount/pending.h"
 #include "mount/snapshots.h"
 #include "read/blob/blob_reader.h"
@@ -23,8 +24,9 @@ typedef struct {
     Snapshots *snapshots;
     Pending *pending;
     Primer *primer;
-    Watcher *watcher;     /* NULL if the mount keeps to one commit */
-    Refresher *refresher; /* likewise */
+    Watcher *watcher;             /* NULL if the mount keeps to one commit */
+    Refresher *refresher;         /* likewise */
+    OpenDirectories *directories; /* likewise */
 
     _Atomic uint64_t root; /* the entry at the mount point */
     bool borrows_hidden;   /* `.rowfs` is reachable there, though that is not the tree's root */
@@ -34,10 +36,14 @@ typedef struct {
 
     _Atomic uint64_t reads, hits, failures, served_bytes, waited_microseconds;
     _Atomic uint64_t reads_under_way;
+    _Atomic int64_t refreshed_at; /* when a refresh last succeeded, by g_get_real_time(); or 0 */
 
     pthread_mutex_t mutex; /* guards `last_error`; innermost */
     char *last_error;
 } Filesystem;
+
+/* Logs an error, and counts it for `rowfs stats`. */
+void filesystem_record_failure(Filesystem *fs, const GError *error);
 
 /* Their user data is a Filesystem. */
 extern const struct fuse_lowlevel_ops filesystem_operations;

@@ -12,19 +12,19 @@
 #define ENTRY_BITS 53
 #define ENTRY_MASK (((uint64_t)1 << ENTRY_BITS) - 1)
 
-PooledCatalog *inode_open(Filesystem *fs, fuse_ino_t inode, Inode *place, GError **error)
+PooledCatalog *inode_open(Filesystem *fs, fuse_ino_t inode, Inode *node, GError **error)
 {
     if (inode & IN_SNAPSHOT)
-        *place = (Inode){inode & ENTRY_MASK, inode >> ENTRY_BITS & MAX_SNAPSHOTS};
+        *node = (Inode){inode & ENTRY_MASK, inode >> ENTRY_BITS & MAX_SNAPSHOTS};
     else
-        *place = (Inode){inode == FUSE_ROOT_ID ? fs->root : inode};
+        *node = (Inode){inode == FUSE_ROOT_ID ? fs->root : inode};
 
     /* A lease may be older than a snapshot that is newer than the mount has yet heard of. */
-    if (!place->snapshot)
+    if (!node->snapshot)
         return catalog_pool_take_briefly(fs->catalogs, error);
     Catalog *catalog = catalog_pool_take(fs->catalogs, error);
     if (catalog)
-        catalog_pin(catalog, snapshots_commit(fs->snapshots, place->snapshot));
+        catalog_pin(catalog, snapshots_commit(fs->snapshots, node->snapshot));
     return catalog;
 }
 

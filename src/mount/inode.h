@@ -13,7 +13,7 @@ typedef struct {
 } Inode;
 
 /* Finds an inode, and gives a connection that sees its commit. */
-PooledCatalog *inode_open(Filesystem *fs, fuse_ino_t inode, Inode *place, GError **error);
+PooledCatalog *inode_open(Filesystem *fs, fuse_ino_t inode, Inode *node, GError **error);
 
 /* 0 for the entry 0, and for one whose id leaves no room for a snapshot's number. */
 fuse_ino_t inode_number(unsigned snapshot, uint64_t entry);

@@ -13,7 +13,8 @@ enum {
 
 typedef struct {
     fuse_req_t request;
-    Inode place;
+    Inode directory;
+    bool is_outdated; /* the mount has moved past the commit that is being listed */
     char *buffer;
     size_t size, used;
 } Page;
@@ -21,12 +22,12 @@ typedef struct {
 static bool add(Page *page, const char *name, const struct fuse_entry_param *parameters,
                 uint64_t cookie)
 {
-    size_t room = page->size - page->used;
-    size_t needed = fuse_add_direntry_plus(page->request, page->buffer + page->used, room, name,
+    size_t left = page->size - page->used;
+    size_t needed = fuse_add_direntry_plus(page->request, page->buffer + page->used, left, name,
                                            parameters, (off_t)cookie);
-    if (needed <= room)
+    if (needed <= left)
         page->used += needed;
-    return needed <= room;
+    return needed <= left;
 }
 
 /* Names a directory, and leaves it to be looked up if it is wanted. */
@@ -39,10 +40,13 @@ static bool add_name(Page *page, const char *name, uint64_t number, uint64_t coo
 static bool add_entry(void *data, const char *name, const Entry *entry)
 {
     Page *page = data;
-    if (page->place.snapshot && entry->id == TREE_SNAPSHOTS)
+    if (page->directory.snapshot && entry->id == TREE_SNAPSHOTS)
         return true;
     struct fuse_entry_param parameters =
-        entry_parameters(fuse_req_userdata(page->request), page->place.snapshot, entry);
+        entry_parameters(fuse_req_userdata(page->request), page->directory.snapshot, entry);
+    /* The kernel must not remember a name that may since have come to mean another file. */
+    if (page->is_outdated)
+        parameters.ino = 0;
     return add(page, name, &parameters, entry->id);
 }
 
@@ -62,12 +66,12 @@ static bool add_commits(Page *page, Catalog *catalog, uint64_t cookie, GError **
 
 static bool fill(Page *page, Catalog *catalog, uint64_t cookie, GError **error)
 {
-    uint64_t directory = page->place.entry;
+    uint64_t directory = page->directory.entry;
     if (cookie < COOKIE_PARENT) {
         Entry self;
         if (!tree_get(catalog, directory, &self, error))
             return false;
-        unsigned snapshot = page->place.snapshot;
+        unsigned snapshot = page->directory.snapshot;
         fuse_ino_t inode = inode_number(snapshot, directory);
         fuse_ino_t parent = self.parent ? inode_number(snapshot, self.parent) : inode;
         if ((cookie < COOKIE_SELF && !add_name(page, ".", inode, COOKIE_SELF)) ||
@@ -80,13 +84,24 @@ static bool fill(Page *page, Catalog *catalog, uint64_t cookie, GError **error)
                : tree_list(catalog, directory, cookie, add_entry, page, error);
 }
 
-bool listing_fill(fuse_req_t request, fuse_ino_t directory, uint64_t cookie, char *buffer,
-                  size_t *size, GError **error)
+bool listing_fill(fuse_req_t request, fuse_ino_t directory, const struct fuse_file_info *file,
+                  uint64_t cookie, char *buffer, size_t *size, GError **error)
 {
+    Filesystem *fs = fuse_req_userdata(request);
     Page page = {request, .buffer = buffer, .size = *size};
-    g_autoptr(PooledCatalog) catalog =
-        inode_open(fuse_req_userdata(request), directory, &page.place, error);
-    if (!catalog || !fill(&page, catalog, cookie, error))
+    ListedVersion version = {};
+    if (fs->directories)
+        version = open_directories_version(fs->directories, file, cookie == 0);
+    g_autoptr(PooledCatalog) catalog = inode_open(fs, directory, &page.directory, error);
+    if (!catalog)
+        return false;
+    if (fs->directories && !page.directory.snapshot) {
+        page.is_outdated = version.commit != catalog_commit(catalog);
+        catalog_pin(catalog, version.commit);
+        if (directory == FUSE_ROOT_ID)
+            page.directory.entry = version.root;
+    }
+    if (!fill(&page, catalog, cookie, error))
         return false;
     *size = page.used;
     return true;

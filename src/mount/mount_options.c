@@ -13,7 +13,11 @@ typedef enum {
     OPTION_GID,
     OPTION_UMASK,
     OPTION_ALLOW_ROOT,
+    OPTION_REFUSED,
 } OptionKey;
+
+/* mount(8) and mount.fuse3 add these to a line of fstab by themselves. */
+static const char *const IMPLIED_OPTIONS[] = {"rw", "suid", "dev", NULL};
 
 /* libfuse would fail the mount for those that are discarded, and none changes what is read. */
 static const struct fuse_opt OWN_OPTIONS[] = {
@@ -21,6 +25,9 @@ static const struct fuse_opt OWN_OPTIONS[] = {
     FUSE_OPT_KEY("gid=", OPTION_GID),
     FUSE_OPT_KEY("umask=", OPTION_UMASK),
     FUSE_OPT_KEY("allow_root", OPTION_ALLOW_ROOT),
+    FUSE_OPT_KEY("rw", OPTION_REFUSED),
+    FUSE_OPT_KEY("suid", OPTION_REFUSED),
+    FUSE_OPT_KEY("dev", OPTION_REFUSED),
     FUSE_OPT_KEY("max_read=", FUSE_OPT_KEY_DISCARD),
     FUSE_OPT_KEY("defaults", FUSE_OPT_KEY_DISCARD),
     FUSE_OPT_KEY("atime", FUSE_OPT_KEY_DISCARD),
@@ -34,11 +41,10 @@ static const struct fuse_opt OWN_OPTIONS[] = {
 
 /* libfuse has no way to ask which options it knows. */
 static const char *const LIBFUSE_OPTIONS[] = {
-    "allow_other", "async",       "auto_unmount", "context", "default_permissions",
-    "defcontext",  "dev",         "dirsync",      "exec",    "fscontext",
-    "fsname",      "noatime",     "nodev",        "noexec",  "nosuid",
-    "ro",          "rootcontext", "rw",           "subtype", "suid",
-    "sync",        "user",        NULL,
+    "allow_other", "async",   "auto_unmount", "context",   "default_permissions",
+    "defcontext",  "dirsync", "exec",         "fscontext", "fsname",
+    "noatime",     "nodev",   "noexec",       "nosuid",    "ro",
+    "rootcontext", "subtype", "sync",         "user",      NULL,
 };
 
 typedef struct {
@@ -48,6 +54,10 @@ typedef struct {
 
 static bool take_own_option(Ownership *ownership, OptionKey key, const char *option, GError **error)
 {
+    if (key == OPTION_REFUSED)
+        return fail(error, ERROR_USAGE,
+                    "-o %s: a mount is always ro, nosuid and nodev; 'rowfs sql' changes a table",
+                    option);
     guint64 number;
     const char *value = strchr(option, '=') + 1;
     if (key == OPTION_UMASK) {
@@ -92,7 +102,7 @@ bool mount_options_parse(char *const *given, const char *source, Ownership *owne
     add_list(arguments, escaped_name);
     for (char *const *list = given; list && *list; list++)
         add_list(arguments, *list);
-    /* Last, so that they win, also over the dev and suid that mount.fuse3 adds. */
+    /* Last, so that they win. */
     add_list(arguments, "ro,nosuid,nodev,default_permissions,subtype=rowfs");
 
     *ownership = (Ownership){getuid(), getgid()};
@@ -105,6 +115,8 @@ void mount_options_from_fstab(const char *list, GStrvBuilder *arguments)
     for (char **option = options; *option; option++) {
         size_t length = strcspn(*option, "=");
         g_autofree char *name = g_strndup(*option, length);
+        if (g_strv_contains(IMPLIED_OPTIONS, *option))
+            continue;
         if (fuse_opt_match(OWN_OPTIONS, *option) || g_strv_contains(LIBFUSE_OPTIONS, name)) {
             g_strv_builder_add_many(arguments, "-o", *option, NULL);
         } else if (!g_str_has_prefix(name, "x-")) {

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_ERRANDS 64
+#define MAX_JOBS 64
 #define LONE_READS 16
 
 /* A directory is listed if it has few enough names for the lookups that were made in it. That is
@@ -29,7 +29,7 @@ struct Primer {
     _Atomic dev_t device;
     Pool *worker;
     _Atomic pid_t thread;
-    _Atomic unsigned errands; /* queued or under way */
+    _Atomic unsigned jobs; /* queued or under way */
     _Atomic pid_t last_reader;
     _Atomic uint64_t reads_in_a_row;
 
@@ -47,7 +47,7 @@ typedef struct {
     Primer *primer;
     size_t count;
     File files[];
-} Errand;
+} Job;
 
 Primer *primer_new(Filesystem *fs, const char *point)
 {
@@ -98,7 +98,8 @@ static int open_exactly(int directory, const char *path, int flags, unsigned res
     return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
 }
 
-static void prime_file(int root, const File *file)
+/* Returns the descriptor, which close_all() closes. */
+static int prime_file(int root, const File *file)
 {
     int fd = open_exactly(root, file->path, O_RDONLY, RESOLVE_NO_XDEV);
     char names[32 * KIB];
@@ -107,58 +108,73 @@ static void prime_file(int root, const File *file)
     /* The kernel takes only so much advice at a time. */
     for (uint64_t at = 0; at < file->size; at += PREFERRED_READ)
         posix_fadvise(fd, (off_t)at, PREFERRED_READ, POSIX_FADV_WILLNEED);
+    return fd;
 }
 
-static void prime_files(const Errand *errand)
+/* A file must stay open until its reads have been answered. Otherwise a daemon that is short of
+ * memory can be made to evict the inode whose read it is serving, and then waits for itself: see
+ * CVE-2025-68821. */
+static void wait_for_reads(int fd, const File *file)
 {
-    int root = open_exactly(AT_FDCWD, errand->primer->point, O_PATH, 0);
-    if (device_at(root, "") != errand->primer->device)
+    char byte;
+    for (uint64_t at = 0; at < file->size; at += PREFERRED_READ)
+        if (pread(fd, &byte, 1, (off_t)MIN(at + PREFERRED_READ, file->size) - 1) < 0)
+            return;
+}
+
+static void prime_files(const Job *job)
+{
+    int root = open_exactly(AT_FDCWD, job->primer->point, O_PATH, 0);
+    if (device_at(root, "") != job->primer->device)
         return;
-    for (size_t i = 0; i < errand->count; i++)
-        prime_file(root, &errand->files[i]);
+    g_autofree int *fds = g_new(int, job->count);
+    for (size_t i = 0; i < job->count; i++)
+        fds[i] = prime_file(root, &job->files[i]);
+    for (size_t i = 0; i < job->count; i++)
+        wait_for_reads(fds[i], &job->files[i]);
 }
 
 static void prime(void *data)
 {
-    g_autofree Errand *errand = data;
-    errand->primer->thread = gettid();
+    g_autofree Job *job = data;
+    job->primer->thread = gettid();
     if (close_all()) {
-        prime_files(errand);
+        prime_files(job);
         close_all();
     }
-    for (size_t i = 0; i < errand->count; i++)
-        g_free(errand->files[i].path);
-    errand->primer->errands--;
+    for (size_t i = 0; i < job->count; i++)
+        g_free(job->files[i].path);
+    job->primer->jobs--;
 }
 
-/* NULL if there is no room for more. */
-static Errand *errand_new(Primer *primer, size_t capacity)
+/* NULL if too many are waiting already. */
+static Job *job_new(Primer *primer, size_t capacity)
 {
-    if (!primer->device || primer->errands >= MAX_ERRANDS)
+    if (!primer->device || primer->jobs >= MAX_JOBS)
         return NULL;
-    primer->errands++;
-    Errand *errand = g_malloc(sizeof *errand + capacity * sizeof(File));
-    *errand = (Errand){primer};
-    return errand;
+    primer->jobs++;
+    Job *job = g_malloc(sizeof *job + capacity * sizeof(File));
+    *job = (Job){primer};
+    return job;
 }
 
-static void errand_add(Errand *errand, Catalog *catalog, uint64_t entry, File file)
+static void job_add(Job *job, Catalog *catalog, uint64_t entry, File file)
 {
-    file.path = tree_path(catalog, errand->primer->fs->root, entry);
+    file.path = tree_path(catalog, job->primer->fs->root, entry);
     if (file.path)
-        errand->files[errand->count++] = file;
+        job->files[job->count++] = file;
 }
 
 void primer_add(void *data, const Blob *const *blobs, size_t count)
 {
     Primer *primer = data;
     g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(primer->fs->catalogs, NULL);
-    Errand *errand = catalog ? errand_new(primer, count) : NULL;
-    if (!errand)
+    Job *job = catalog ? job_new(primer, count) : NULL;
+    if (!job)
         return;
     for (size_t i = 0; i < count; i++)
-        errand_add(errand, catalog, blobs[i]->entry, (File){.size = blobs[i]->descriptor.length});
-    pool_push(primer->worker, prime, errand);
+        job_add(job, catalog, blobs[i]->entry, (File){.size = blobs[i]->descriptor.length});
+    pool_push(primer->worker, prime, job);
 }
 
 static size_t count_lookup(Primer *primer, uint64_t directory)
@@ -192,9 +208,9 @@ void primer_notice_lookup(Primer *primer, uint64_t directory)
     g_autoptr(PooledCatalog) catalog = catalog_pool_take_briefly(primer->fs->catalogs, NULL);
     bool is_small =
         catalog && tree_list(catalog, directory, 0, count_down, &left, NULL) && left > 0;
-    Errand *errand = is_small ? errand_new(primer, 1) : NULL;
-    if (!errand)
+    Job *job = is_small ? job_new(primer, 1) : NULL;
+    if (!job)
         return;
-    errand_add(errand, catalog, directory, (File){.is_directory = true});
-    pool_push(primer->worker, prime, errand);
+    job_add(job, catalog, directory, (File){.is_directory = true});
+    pool_push(primer->worker, prime, job);
 }

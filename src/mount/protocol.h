@@ -19,6 +19,8 @@ typedef struct {
     uint64_t reads, hits, failures;
     uint64_t served_bytes;
     uint64_t waited_microseconds; /* summed over reads */
+    int64_t commit;
+    int64_t refreshed_at; /* microseconds since 1970; 0 if no refresh has succeeded */
     StoreStats store;
     CacheStats cache;
     PlanStats plans;
@@ -80,6 +82,6 @@ typedef struct {
 } ControlMessage;
 
 /* The number changes with the message, so that a daemon of another version says ENOTTY. */
-#define CONTROL_IOCTL _IOWR('r', 1, ControlMessage)
+#define CONTROL_IOCTL _IOWR('r', 2, ControlMessage)
 
 static_assert(sizeof(ControlMessage) <= _IOC_SIZEMASK);

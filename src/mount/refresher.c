@@ -1,6 +1,7 @@
 #include "mount/refresher.h"
 
 #include "base/environment.h"
+#include "base/error.h"
 #include "base/io.h"
 #include "base/units.h"
 #include "mount/watcher.h"
@@ -11,13 +12,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-/* How long into a run the failed reads wait for it. */
-#define PATIENCE (30 * SECOND)
+/* A read that has failed waits for at most this much of the refresh that it started. */
+#define MAX_READ_WAIT (30 * SECOND)
 
-/* After a run that did not help, further failures start none for so long. */
-#define REST (60 * SECOND)
+/* After a refresh that did not help, further failed reads start no other for so long. */
+#define RETRY_AFTER (60 * SECOND)
 
-#define SIFT_EVERY_MILLISECONDS 50
+#define POLL_MILLISECONDS 50
 #define MESSAGE_PREFIX PACKAGE_NAME ": "
 
 typedef struct {
@@ -33,7 +34,7 @@ struct Refresher {
 
     /* The thread's own. */
     GQueue held; /* of Report: those that a refresh should mend */
-    int64_t due, rest_until;
+    int64_t due, retry_at;
 
     pthread_mutex_t mutex; /* guards the rest; innermost */
     pthread_cond_t changed;
@@ -43,7 +44,7 @@ struct Refresher {
 };
 
 /* The table to refresh for a blob's sake, or NULL. */
-static char *table_to_mend(Refresher *refresher, int64_t blob)
+static char *table_to_refresh(Refresher *refresher, int64_t blob)
 {
     g_autoptr(PooledCatalog) catalog = catalog_pool_take(refresher->fs->catalogs, NULL);
     return catalog ? lake_table_of_blob(catalog, blob) : NULL;
@@ -67,12 +68,12 @@ static GQueue take_reports(Refresher *refresher)
 }
 
 /* Holds those of `reports` that a refresh should mend, and releases the others. */
-static void sift(Refresher *refresher, GQueue reports)
+static void sort_reports(Refresher *refresher, GQueue reports)
 {
-    bool is_resting = g_get_monotonic_time() < refresher->rest_until;
+    bool is_too_soon = g_get_monotonic_time() < refresher->retry_at;
     GQueue others = G_QUEUE_INIT;
     for (Report *report; (report = g_queue_pop_head(&reports));) {
-        g_autofree char *table = is_resting ? NULL : table_to_mend(refresher, report->blob);
+        g_autofree char *table = is_too_soon ? NULL : table_to_refresh(refresher, report->blob);
         g_queue_push_tail(table ? &refresher->held : &others, report);
     }
     release(refresher, &others);
@@ -84,7 +85,7 @@ static void prepare_child(void *data)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-static bool spawn(Refresher *refresher, const char *table, int *messages)
+static bool spawn(Refresher *refresher, const char *table, int *messages, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "/proc/self/exe", PACKAGE_NAME, NULL);
@@ -94,61 +95,73 @@ static bool spawn(Refresher *refresher, const char *table, int *messages)
     g_auto(GStrv) argv = g_strv_builder_end(builder);
 
     g_autoptr(Lock) held = lock(&refresher->mutex);
-    g_autoptr(GError) error = NULL;
-    if (!refresher->stopping &&
-        !g_spawn_async_with_pipes(environment_directory(), argv, NULL,
-                                  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
-                                  prepare_child, NULL, &refresher->child, NULL, NULL, messages,
-                                  &error))
-        g_warning("cannot refresh: %s", error->message);
-    return refresher->child != 0;
+    return !refresher->stopping &&
+           g_spawn_async_with_pipes(environment_directory(), argv, NULL,
+                                    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
+                                    prepare_child, NULL, &refresher->child, NULL, NULL, messages,
+                                    error);
 }
 
 /* Collects the child's messages until it ends, and meanwhile sees to the reports. */
-static void attend(Refresher *refresher, int messages, GString *said)
+static void wait_for_child(Refresher *refresher, int messages, GString *said)
 {
-    int64_t deadline = g_get_monotonic_time() + PATIENCE;
+    int64_t deadline = g_get_monotonic_time() + MAX_READ_WAIT;
     for (ssize_t count = 1; count > 0;) {
         char part[1024];
-        if (poll(&(struct pollfd){messages, POLLIN}, 1, SIFT_EVERY_MILLISECONDS) > 0 &&
+        if (poll(&(struct pollfd){messages, POLLIN}, 1, POLL_MILLISECONDS) > 0 &&
             (count = read(messages, part, sizeof part)) > 0)
             g_string_append_len(said, part, count);
-        sift(refresher, take_reports(refresher));
+        sort_reports(refresher, take_reports(refresher));
         if (g_get_monotonic_time() > deadline)
             release(refresher, &refresher->held);
     }
 }
 
-/* A NULL `table` means all of them. */
-static void refresh(Refresher *refresher, const char *table)
+/* Fails with no error if the refresher is being stopped. */
+static bool run_child(Refresher *refresher, const char *table, GError **error)
 {
     g_auto(Fd) messages = -1;
-    if (!spawn(refresher, table, &messages))
-        return;
+    if (!spawn(refresher, table, &messages, error))
+        return false;
     g_autoptr(GString) said = g_string_new(NULL);
-    attend(refresher, messages, said);
+    wait_for_child(refresher, messages, said);
 
     /* It has closed its messages, so it is ending. */
     g_autoptr(Lock) held = lock(&refresher->mutex);
     int status = 0;
     waitpid(refresher->child, &status, 0);
     refresher->child = 0;
+    if (status == 0 || refresher->stopping)
+        return status == 0;
+    if (WIFSIGNALED(status))
+        return fail(error, ERROR_FAILED, "%s", g_strsignal(WTERMSIG(status)));
     if (g_str_has_prefix(said->str, MESSAGE_PREFIX))
         g_string_erase(said, 0, strlen(MESSAGE_PREFIX));
-    if (status != 0 && !refresher->stopping)
-        g_warning("the refresh failed: %s", g_strchomp(said->str));
+    return fail(error, ERROR_FAILED, "%s", g_strchomp(said->str));
 }
 
-static void mend(Refresher *refresher, int64_t blob)
+/* A NULL `table` means all of them. */
+static void refresh(Refresher *refresher, const char *table)
 {
-    g_autofree char *table = table_to_mend(refresher, blob);
+    g_autoptr(GError) error = NULL;
+    if (run_child(refresher, table, &error)) {
+        refresher->fs->refreshed_at = g_get_real_time();
+    } else if (error) {
+        g_prefix_error(&error, "the refresh failed: ");
+        filesystem_record_failure(refresher->fs, error);
+    }
+}
+
+static void refresh_for_blob(Refresher *refresher, int64_t blob)
+{
+    g_autofree char *table = table_to_refresh(refresher, blob);
     if (!table)
         return;
     g_message("%s: a file of its source is gone or changed, so it is being refreshed", table);
     refresh(refresher, table);
-    g_autofree char *unmended = table_to_mend(refresher, blob);
-    if (unmended)
-        refresher->rest_until = g_get_monotonic_time() + REST;
+    g_autofree char *still_broken = table_to_refresh(refresher, blob);
+    if (still_broken)
+        refresher->retry_at = g_get_monotonic_time() + RETRY_AFTER;
 }
 
 static void schedule(Refresher *refresher)
@@ -173,17 +186,17 @@ static void *run(void *data)
 {
     Refresher *refresher = data;
     for (schedule(refresher); wait_for_work(refresher);) {
-        sift(refresher, take_reports(refresher));
+        sort_reports(refresher, take_reports(refresher));
         const Report *first = g_queue_peek_head(&refresher->held);
         if (first) {
-            mend(refresher, first->blob);
+            refresh_for_blob(refresher, first->blob);
         } else if (refresher->due && g_get_monotonic_time() >= refresher->due) {
             refresh(refresher, NULL);
             schedule(refresher);
         }
         GQueue held = refresher->held;
         g_queue_init(&refresher->held);
-        sift(refresher, held);
+        sort_reports(refresher, held);
     }
     GQueue last = take_reports(refresher);
     release(refresher, &last);

@@ -114,9 +114,12 @@ static void send_ending_signal(void)
 static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *session,
                         const ServeOptions *options)
 {
-    fs->watcher = options->at ? NULL : watcher_start(fs, session, options->only);
-    if (fs->watcher)
+    if (!options->at) {
+        ListedVersion version = {catalog_pool_commit(fs->catalogs), fs->root};
+        fs->directories = open_directories_new(session, version);
+        fs->watcher = watcher_start(fs, session, options->only);
         fs->refresher = refresher_new(fs, options->refresh_arguments, options->refresh_every);
+    }
     fs->pending = pending_start();
     Workers *workers = workers_start(session, send_ending_signal);
     options->ready(options->ready_data);
@@ -129,6 +132,7 @@ static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *se
     }
     int status = workers_stop(workers);
     g_clear_pointer(&fs->watcher, watcher_free);
+    g_clear_pointer(&fs->directories, open_directories_free);
 
     /* Each read must be answered while the session still exists. */
     reader_stop(fs->reader);

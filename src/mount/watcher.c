@@ -14,9 +14,9 @@ struct Watcher {
     const char *only;
     Ticker *ticker;
 
-    pthread_mutex_t turn;    /* of whoever looks; guards the next four; outermost */
-    GHashTable *directories; /* the inodes of those that the last commit changed */
-    Hold *hold;              /* while telling: of the commit before */
+    pthread_mutex_t poll_mutex; /* guards the next four; outermost */
+    GHashTable *directories;    /* the inodes of those that the new commit has changed */
+    Hold *hold;                 /* of the commit before, while the kernel is told of a new one */
     uint64_t old_root;
     bool has_warned;
 
@@ -57,15 +57,6 @@ static void tell_kernel(void *data, uint64_t directory, const char *name, uint64
         watcher_forget(watcher, old_entry);
 }
 
-static void drop_listings(Watcher *watcher)
-{
-    GHashTableIter each;
-    void *inode;
-    for (g_hash_table_iter_init(&each, watcher->directories);
-         g_hash_table_iter_next(&each, &inode, NULL);)
-        fuse_lowlevel_notify_inval_inode(watcher->session, GPOINTER_TO_SIZE(inode), 0, 0);
-}
-
 /* A table may have been made anew, or have come to show other names. */
 static bool follow_root(Watcher *watcher, Catalog *catalog, GError **error)
 {
@@ -99,22 +90,22 @@ static bool catch_up(Watcher *watcher, GError **error)
     bool followed =
         follow_root(watcher, catalog, error) && blob_reader_update(fs->blobs, catalog, error);
     catalog_pin(catalog, before);
-    return followed && tree_changes(catalog, newest, tell_kernel, watcher, error);
+    followed = followed && tree_changes(catalog, newest, tell_kernel, watcher, error);
+    open_directories_advance(fs->directories, (ListedVersion){newest, fs->root},
+                             watcher->directories, hold);
+    g_hash_table_remove_all(watcher->directories);
+    return followed;
 }
 
 void watcher_look(Watcher *watcher)
 {
-    g_autoptr(Lock) held = lock(&watcher->turn);
-
-    /* A listing that was under way during the last round may have been cached since. */
-    drop_listings(watcher);
-    g_hash_table_remove_all(watcher->directories);
-
+    g_autoptr(Lock) held = lock(&watcher->poll_mutex);
     g_autoptr(GError) error = NULL;
-    if (!catch_up(watcher, &error) && !watcher->has_warned)
-        g_warning("cannot follow the catalog: %s", error->message);
+    if (!catch_up(watcher, &error) && !watcher->has_warned) {
+        g_prefix_error(&error, "cannot follow the catalog: ");
+        filesystem_record_failure(watcher->fs, error);
+    }
     watcher->has_warned = error != NULL;
-    drop_listings(watcher);
 }
 
 static void look(void *watcher)
@@ -129,7 +120,7 @@ Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char 
         .fs = fs,
         .session = session,
         .only = only,
-        .turn = PTHREAD_MUTEX_INITIALIZER,
+        .poll_mutex = PTHREAD_MUTEX_INITIALIZER,
         .directories = g_hash_table_new(NULL, NULL),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .lingering = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hold_unref),

@@ -72,8 +72,14 @@ def test_a_long_listing_has_each_name_once(rowfs, tmp_path):
     assert listed.stdout.split() == [".", "..", *(Path(name).name for name in files)]
 
 
-def test_writes_are_refused_even_if_asked_for(rowfs, tar):
-    point = rowfs.mount(tar, "-o", "rw")
+@pytest.mark.parametrize("option", ["rw", "suid", "dev"])
+def test_an_option_that_would_be_ignored_is_refused(rowfs, tar, option):
+    message = rowfs.fails("mount", tar, "mnt", "-o", f"noatime,{option}", status=2)
+    assert f"-o {option}: a mount is always ro, nosuid and nodev" in message
+
+
+def test_writes_are_refused(rowfs, tar):
+    point = rowfs.mount(tar)
     assert_read_only(point / "sizes", point / "sizes/1.bin")
 
 

@@ -51,7 +51,11 @@ static GArray *metrics_of(const MountStats *stats)
         {"cache_bytes", false, count(stats->cache.disk_bytes), "Disk space that the cache takes"},
         {"cache_limit_bytes", false, count(stats->cache.disk_limit), "Disk space that it may take"},
         {"memory_bytes", false, count(stats->cache.memory_bytes), "Data held in memory"},
-        {"errors", true, count(stats->failures), "Calls that failed with EIO"},
+        {"commit", false, count(stats->commit), "The commit that the mount shows"},
+        {"last_refresh_timestamp_seconds", false, count(stats->refreshed_at / SECOND),
+         "When a refresh last succeeded, or 0 if none has"},
+        {"errors", true, count(stats->failures),
+         "Calls that failed with EIO, and failed refreshes"},
         {"last_error", false, value_text(stats->last_error, strlen(stats->last_error))},
     };
     return g_array_append_vals(g_array_new(false, false, sizeof(Metric)), metrics,
