@@ -82,7 +82,8 @@ install_from_conda() {
 # PyPI's PyTorch brings gigabytes of CUDA along, and conda-forge's does not.
 install_torch() {
     install_from_conda torch python pytorch-cpu=2.13.0 torchvision=0.28.0 || return
-    quietly "$tools/torch/bin/python" -m pip install "$(grep ^pyarrow== "$root/contrib/setup/requirements.txt")"
+    quietly "$tools/torch/bin/python" -m pip install lightning==2.6.6 accelerate==1.16.0 \
+        "$(grep ^pyarrow== "$root/contrib/setup/requirements.txt")"
 }
 
 # Makes $tools/jars hold what jars.txt names, and nothing else.

@@ -177,6 +177,64 @@ def test_loaders_read_through_a_plan_and_with_no_mount(rowfs, shard_url, http_se
     assert found["imported"] == []  # each worker would pay for them
 
 
+FRAMEWORKS = """
+import json, sys
+from pathlib import Path
+import lightning, torch
+from accelerate.data_loader import prepare_data_loader
+from torch.utils.data import DataLoader, DistributedSampler, RandomSampler
+import rowfs.torch
+
+paths = sorted(Path(sys.argv[1]).glob("*/*"))
+indices = list(range(len(paths)))
+
+class Model(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(1))
+        self.seen = []
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters())
+
+    def train_dataloader(self):
+        sampler = rowfs.torch.PlannedSampler(DistributedSampler(indices), paths)
+        return DataLoader(indices, 4, sampler=sampler)
+
+    def training_step(self, batch):
+        self.seen += batch.tolist()
+        return self.weight.sum()
+
+model = Model()
+trainer = lightning.Trainer(
+    accelerator="cpu", devices=2, strategy="ddp", max_epochs=2, barebones=True
+)
+trainer.fit(model)
+
+rank = trainer.global_rank
+torch.manual_seed(rank)
+loader = DataLoader(indices, 4, sampler=rowfs.torch.PlannedSampler(RandomSampler(indices), paths))
+loader = prepare_data_loader(loader, num_processes=2, process_index=rank)
+seen = {"lightning": model.seen, "generator": loader.synchronized_generator is not None}
+Path(f"rank{rank}.json").write_text(json.dumps(seen))
+"""
+
+
+@needs_torch
+def test_frameworks_divide_planned_samples_among_ranks_once(rowfs, shard):
+    data = shard(random_files(40, KIB))
+    (rowfs.directory / "train.py").write_text(FRAMEWORKS)
+    rowfs.env |= {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
+    run_program(rowfs, TORCH, "train.py", data.mount())
+
+    ranks = [json.loads((rowfs.directory / f"rank{n}.json").read_text()) for n in (0, 1)]
+    first, second = (rank["lightning"] for rank in ranks)
+    assert sorted(first[:20] + second[:20]) == sorted(first[20:] + second[20:]) == list(range(40))
+    assert first[:20] != first[20:]
+    assert all(rank["generator"] for rank in ranks)
+    assert data.stats()["plan_paths"] == 40
+
+
 FOUR_NODES = """
 import json, sys, zlib
 from concurrent.futures import ThreadPoolExecutor

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from torch.utils import data
 
@@ -39,31 +39,45 @@ class PlannedSampler(data.Sampler):
 
     `files` says which file or files an index reads. It is a data set with `samples`, such as
     ImageFolder, a Subset of one, a list of paths, or a function. A batch sampler can be wrapped
-    too, and `set_epoch` and the like reach the wrapped one.
+    too.
+
+    It passes for the wrapped sampler: `isinstance` says so, and attributes such as `set_epoch` and
+    `generator` are that one's. Lightning and Accelerate look at these to divide samples among
+    ranks, and would otherwise divide them twice, or shuffle each rank differently.
     """
 
-    def __init__(self, sampler: Any, files: Any) -> None:
-        self.sampler = sampler
-        self.files = files
-        self._name = uuid.uuid4().hex
-        _files_of(files)
+    _sampler: Any
+    _files: Any
+    _name: str
 
-    def __len__(self) -> int:
-        return len(self.sampler)
+    def __init__(self, sampler: Any, files: Any) -> None:
+        _files_of(files)
+        vars(self).update(_sampler=sampler, _files=files, _name=uuid.uuid4().hex)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return self._sampler.__class__
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return type(self), (self._sampler, self._files)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "sampler":
-            raise AttributeError(name)
-        return getattr(self.sampler, name)
+        return getattr(self._sampler, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._sampler, name, value)
+
+    def __len__(self) -> int:
+        return len(self._sampler)
 
     def __iter__(self) -> Iterator[Any]:
-        order = iter(self.sampler)
+        order = iter(self._sampler)
         while part := list(islice(order, _PLANNED_AT_ONCE)):
             self._plan(part)
             yield from part
 
     def _paths(self, part: list[Any]) -> Iterator[bytes]:
-        files_of = _files_of(self.files)
+        files_of = _files_of(self._files)
         here = os.getcwdb()
         for item in part:
             is_batch = isinstance(item, list) or getattr(item, "ndim", 0) > 0
