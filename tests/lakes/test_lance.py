@@ -332,6 +332,30 @@ def test_stable_row_ids_are_the_first_ids(disk):
     assert disk.row_ids() == {row["id"]: row["_rowid"] for row in theirs}
 
 
+@pytest.mark.parametrize("stable", [False, True])
+def test_a_row_id_from_lance_means_that_row_or_none(disk, stable):
+    def ids_of(dataset):
+        return {row["_rowid"]: row["id"] for row in dataset.to_table(with_row_id=True).to_pylist()}
+
+    def ours():
+        return {row: number for number, row in disk.row_ids().items()}
+
+    dataset = disk.write(rows(range(12)), enable_stable_row_ids=stable)
+    dataset.delete("id IN (1, 6)")
+    disk.add()
+    assert ours() == ids_of(dataset)
+    update(dataset)
+    dataset.optimize.compact_files()
+    disk.refresh()
+    assert ours() == ids_of(dataset)
+
+    shutil.rmtree(disk.uri)
+    theirs = ids_of(disk.write(rows(range(100, 130)), enable_stable_row_ids=stable))
+    disk.refresh()
+    assert len(ours()) == 30
+    assert all(theirs.get(row, number) == number for row, number in ours().items())
+
+
 def test_a_table_that_is_made_anew_gives_no_old_id_to_another_row(disk):
     disk.write(rows(range(5)))
     disk.add()

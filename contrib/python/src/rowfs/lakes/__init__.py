@@ -18,7 +18,8 @@ if TYPE_CHECKING:  # serve.py has to come before pyarrow is loaded
 
 # Columns of a unit's rows that are for rowfs itself, and do not become columns of its table.
 
-#: An integer that the row keeps for life. It becomes its id in rowfs too, where that is free.
+#: The id that the table's own library gives the row. A new row takes it in rowfs too, where it is
+#: free. Without IDENTITY, the row must keep it for life.
 ROW_ID = "_rowid"
 
 #: An integer, text or bytes by which the row is known again, in any unit; it goes before ROW_ID.

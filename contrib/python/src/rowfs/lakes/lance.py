@@ -84,15 +84,13 @@ class Connector(Table):
         rows = arrays.replace(batch, partial(self._convert_values, files))
         if self.key:
             rows = rows.append_column(IDENTITY, arrays.identity(*_key_columns(batch, self.fields)))
-        if self.dataset.has_stable_row_ids:
-            return rows
-        if not self.key:
+        elif not self.dataset.has_stable_row_ids:
             # The id is then the row's address, which a table that is made anew gives to another.
             # The names of data files are random.
             name = hashlib.sha256(files[0].path.encode() if files else b"").digest()
             start = pa.scalar(int.from_bytes(name[:7], "little"), pa.uint64())
             rows = rows.append_column(IDENTITY, pc.add(batch[ROW_ID], start))
-        return rows.drop_columns(ROW_ID)
+        return rows
 
     def _convert_values(
         self, files: list[Any], path: arrays.Path, values: pa.Array
