@@ -15,7 +15,8 @@ ROWS = 3000  # more than one getdents() call returns
 def directory(rowfs, db):
     db(
         "CREATE TABLE t (b BLOB); WITH RECURSIVE n(i) AS "
-        f"(SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS}) INSERT INTO t SELECT x'00' FROM n"
+        f"(SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS}) "
+        "INSERT INTO t SELECT x'00' FROM n"
     )
     return rowfs.mount(db.path) / "t"
 

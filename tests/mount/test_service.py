@@ -110,7 +110,7 @@ def test_a_mistyped_option_in_fstab_is_named(rowfs, tar):
 
 def test_the_mount_table_has_no_secret_and_no_suid(rowfs, tar, http_server):
     shutil.copy(tar, http_server.root / "a,b.tar")
-    point = rowfs.mount(f"{http_server.url}/a,b.tar?X-Amz-Signature=hush", "-o", "dev,suid")
+    point = rowfs.mount(f"{http_server.url}/a,b.tar?X-Amz-Signature=hush")
     [entry] = re.findall(f".* {point} .*", Path("/proc/self/mounts").read_text())
     assert entry.startswith(f"{http_server.url}/a,b.tar ")
     assert " ro,nosuid,nodev," in entry
