@@ -10,6 +10,10 @@
 /* A source's own ids are used below this, which leaves room to count on from any of them. */
 #define MAX_SOURCE_ID ((int64_t)1 << 59)
 
+/* A lake table's users bring row ids from its own library. So a row that cannot have its own id
+ * gets one from here on, which that library gives to no other row. */
+#define FIRST_SUBSTITUTE_ID 1'000'000'000'000'000
+
 #define MAX_QUOTED_KEY 200
 
 /* What a row is known by across refreshes. */
@@ -75,7 +79,8 @@ static bool allot_id(TableWriter *table, const Row *row, int64_t *id, GError **e
     bool is_free = false;
     if (row->has_id && row->id < MAX_SOURCE_ID && !is_id_free(table, row->id, &is_free, error))
         return false;
-    *id = is_free ? row->id : table->next_row;
+    bool is_from_lake = row->has_id && row->identity;
+    *id = is_free ? row->id : MAX(table->next_row, is_from_lake ? FIRST_SUBSTITUTE_ID : 0);
     table->next_row = MAX(table->next_row, *id + 1);
     return true;
 }
