@@ -224,6 +224,7 @@ librowfs_core_a_SOURCES = \
 	src/write/table_rows.c \
 	src/write/table_tree.c \
 	src/write/table_writer.c src/write/table_writer.h \
+	src/write/value_handles.c src/write/value_handles.h \
 	src/write/writer.c src/write/writer.h \
 	src/read/options.c src/read/options.h \
 	src/read/reader.c src/read/reader.h \
@@ -315,6 +316,7 @@ librowfs_core_a_SOURCES = \
 	catalog/db/descriptor.c catalog/db/descriptor.h \
 	catalog/db/draft.c catalog/db/draft.h \
 	catalog/db/format.c catalog/db/format.h \
+	catalog/db/handle_tag.c catalog/db/handle_tag.h \
 	catalog/db/history.c catalog/db/history.h \
 	catalog/db/hold.c catalog/db/hold.h \
 	catalog/db/lock_holder.c catalog/db/lock_holder.h \
@@ -334,11 +336,20 @@ librowfs_core_a_SOURCES = \
 	catalog/publish/publication.c catalog/publish/publication.h \
 	catalog/publish/replica.c catalog/publish/replica.h \
 	catalog/sql/changes.c catalog/sql/changes.h \
+	catalog/sql/fetch_call.c \
+	catalog/sql/fetch_expression.c \
+	catalog/sql/fetch_from.c \
+	catalog/sql/fetch_functions.c catalog/sql/fetch_functions.h \
+	catalog/sql/fetch_join.c \
+	catalog/sql/fetch_order.c \
+	catalog/sql/fetch_parser.c catalog/sql/fetch_parser.h \
+	catalog/sql/fetch_rewrite.c catalog/sql/fetch_rewrite.h \
+	catalog/sql/fetch_scope.c \
+	catalog/sql/fetch_select.c \
 	catalog/sql/functions.c catalog/sql/functions.h \
 	catalog/sql/operand.c catalog/sql/operand.h \
 	catalog/sql/tokens.c catalog/sql/tokens.h \
 	catalog/sql/topk_rewrite.c catalog/sql/topk_rewrite.h \
-	catalog/sql/unveil.c catalog/sql/unveil.h \
 	catalog/sql/user_sql.c catalog/sql/user_sql.h \
 	catalog/tree/entries.c catalog/tree/entries.h \
 	catalog/tree/folder.c catalog/tree/folder.h \

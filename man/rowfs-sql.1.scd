@@ -20,9 +20,11 @@ commit, unless they stand between BEGIN and COMMIT. The first creates _CATALOG_
 if it is missing. A statement that fails changes nothing, and in the shell its
 transaction stays open.
 
-Each table has *\_rowid* and its own columns. A blob column holds a handle, so a
-query fetches nothing unless it looks into the bytes, as with *read_blob*, *hex*
-or a comparison.
+Each table has *\_rowid* and its own columns. A statement gives the answer that
+SQLite gives on plain tables that hold the bytes, or is refused with a message
+that says what to write. A blob is fetched only where its bytes may matter: not
+to select it, to store it in a blob column, to test it for null, or to give its
+size, type or location.
 
 # FUNCTIONS
 
@@ -60,7 +62,7 @@ or a comparison.
 
 *--blobs* _WHAT_
 	Print a selected blob column as its *descriptor* (the default), its
-	*content*, or its *handle*.
+	*content*, or the *handle* that other programs' SQLite shows.
 
 ; include format-option
 

@@ -237,7 +237,7 @@ void catalog_close(Catalog *catalog)
     g_clear_pointer(&catalog->original, catalog_close);
     g_clear_pointer(&catalog->superseded, catalog_close);
     g_hash_table_unref(catalog->arg_functions);
-    g_clear_pointer(&catalog->loans, g_array_unref);
+    g_clear_pointer(&catalog->operands, g_array_unref);
     records_forget(catalog);
     g_clear_pointer(&catalog->origin, object_unref);
     g_free(catalog->naming.ext);

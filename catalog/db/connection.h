@@ -18,8 +18,9 @@ struct Catalog {
     GHashTable *statements; /* see query_cache_new() */
     GHashTable *arg_functions; /* names by width; see arg_rows.h */
     bool has_functions, has_views;
-    GArray *loans; /* of Operand: see operand_lend() */
-    bool leased;   /* its pool keeps a read transaction open */
+    GArray *operands;            /* of Operand: see operand_to_handle() */
+    bool accepts_stored_handles; /* see operand.h */
+    bool leased;                 /* its pool keeps a read transaction open */
     CatalogPool *pool;
 
     struct {

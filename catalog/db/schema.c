@@ -4,6 +4,7 @@
 #include "catalog/db/blob.h"
 #include "catalog/db/column_type.h"
 #include "catalog/db/connection.h"
+#include "catalog/db/handle_tag.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -169,25 +170,33 @@ bool schema_set_key(Catalog *catalog, int64_t table, const Column *column, GErro
 
 /* Text and mixed columns with files show a handle where the value is too long for its row. Only a
  * plain column or a CAST has an affinity. */
-static void append_shown(GString *sql, const Column *column)
+static void append_shown(GString *sql, const Column *column, bool is_tagged)
 {
+    const char *tag = is_tagged ? handle_tag() : "";
+    int64_t id = column->id;
     if (column->type == COLUMN_BLOB)
-        append_sql(sql, "h%lld", column->id);
+        append_sql(sql, "'%s" BLOB_HANDLE_PREFIX "' || b%lld", tag, id);
+    else if (column->type == COLUMN_BLOB_LIST && is_tagged)
+        append_sql(sql,
+                   "replace(v%lld, '\":\"" BLOB_HANDLE_PREFIX "', '\":\"%s" BLOB_HANDLE_PREFIX "')",
+                   id, tag);
     else if (column->has_files && column->type == COLUMN_TEXT)
-        append_sql(sql, "CAST(coalesce(v%lld, h%lld) AS TEXT)", column->id, column->id);
+        append_sql(sql, "CAST(coalesce(v%lld, '%s%s' || b%lld) AS TEXT)", id, tag,
+                   is_tagged ? TAGGED_TEXT : BLOB_HANDLE_PREFIX, id);
     else if (column->has_files && (column->type == COLUMN_ANY || column->type == COLUMN_VECTOR))
-        append_sql(sql, "coalesce(v%lld, h%lld)", column->id, column->id);
+        append_sql(sql, "coalesce(v%lld, '%s" BLOB_HANDLE_PREFIX "' || b%lld)", id, tag, id);
     else
-        append_sql(sql, "v%lld", column->id);
+        append_sql(sql, "v%lld", id);
 }
 
+/* Users' statements see the temporary views, whose handles are tagged; see handle_tag.h. */
 static bool create_view(Catalog *catalog, const char *database, const Table *table,
                         const char *condition, GError **error)
 {
     g_autoptr(GString) fields = g_string_new("id AS _rowid");
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
-        append_shown(g_string_append(fields, ", "), column);
+        append_shown(g_string_append(fields, ", "), column, g_str_equal(database, "temp"));
         append_sql(fields, " AS \"%w\"", column->name);
     }
     return query_execute(catalog, error,

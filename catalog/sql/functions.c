@@ -5,8 +5,8 @@
 #include "catalog/db/schema.h"
 #include "catalog/db/sql_function.h"
 #include "catalog/sql/changes.h"
+#include "catalog/sql/fetch_functions.h"
 #include "catalog/sql/operand.h"
-#include "catalog/sql/unveil.h"
 #include "catalog/vector/nearest.h"
 #include "catalog/vector/vector.h"
 
@@ -48,7 +48,7 @@ static bool give_target(sqlite3_context *context, Catalog *catalog, Operand *ope
 {
     if (!operand_complete(catalog, operand, error))
         return false;
-    if (operand->origin != FROM_VIEW)
+    if (operand->kind != OPERAND_VIEW)
         return true;
     char *text = view_describe(catalog, operand->target, error);
     sqlite3_result_text(context, text, -1, g_free);
@@ -94,7 +94,7 @@ void functions_register(Catalog *catalog, sqlite3 *db)
                                    g_memdup2(&function, sizeof function), answer, NULL, NULL,
                                    g_free);
     }
-    unveil_register(catalog, db);
+    fetch_functions_register(catalog, db);
     vector_register(db);
     nearest_register(catalog, db);
     changes_register(catalog, db);

@@ -1,11 +1,8 @@
 #include "catalog/sql/operand.h"
 
 #include "catalog/db/connection.h"
+#include "catalog/db/handle_tag.h"
 #include "catalog/db/query.h"
-
-#include <string.h>
-
-#define LOAN_PREFIX "lent:"
 
 void operand_clear(Operand *operand)
 {
@@ -20,61 +17,56 @@ GArray *operand_array_new(void)
     return operands;
 }
 
-char *operand_lend(Catalog *catalog, Operand *operand)
+char *operand_to_handle(Catalog *catalog, Operand *operand)
 {
-    if (!catalog->loans)
-        catalog->loans = operand_array_new();
-    g_array_append_val(catalog->loans, *operand);
+    if (!catalog->operands)
+        catalog->operands = operand_array_new();
+    g_array_append_val(catalog->operands, *operand);
     *operand = (Operand){};
-    return g_strdup_printf(LOAN_PREFIX BLOB_HANDLE_PREFIX "%u", catalog->loans->len);
+    return g_strdup_printf("%s" TAGGED_TEMPORARY "%u", handle_tag(), catalog->operands->len);
 }
 
-void operand_end_loans(Catalog *catalog)
+void operand_forget_handles(Catalog *catalog)
 {
-    g_clear_pointer(&catalog->loans, g_array_unref);
+    g_clear_pointer(&catalog->operands, g_array_unref);
 }
 
-static const Operand *find_loan(Catalog *catalog, const char *text)
+void operand_accept_stored_handles(Catalog *catalog)
 {
-    int64_t number;
-    if (!g_str_has_prefix(text, LOAN_PREFIX) ||
-        !blob_parse_handle(text + strlen(LOAN_PREFIX), &number) || !catalog->loans ||
-        number > catalog->loans->len)
-        return NULL;
-    return &g_array_index(catalog->loans, Operand, number - 1);
-}
-
-bool operand_is_lent(Catalog *catalog, const char *text)
-{
-    return find_loan(catalog, text) != NULL;
+    catalog->accepts_stored_handles = true;
 }
 
 bool operand_from_handle(Catalog *catalog, const char *handle, Operand *operand, GError **error)
 {
-    int64_t id;
-    if (blob_parse_handle(handle, &id)) {
+    int64_t number;
+    if (handle_tag_parse_id(handle, &number) ||
+        (catalog->accepts_stored_handles && blob_parse_handle(handle, &number))) {
         Blob blob;
-        if (!blob_get(catalog, id, &blob, error))
+        if (!blob_get(catalog, number, &blob, error))
             return false;
-        *operand = (Operand){FROM_STORED, true, blob};
+        *operand = (Operand){OPERAND_STORED, true, blob};
         return true;
     }
-    const Operand *loan = find_loan(catalog, handle);
-    if (!loan)
+    if (!handle_tag_parse(handle, TAGGED_TEMPORARY, &number) || !catalog->operands ||
+        number > catalog->operands->len) {
+        g_autoptr(GString) text = g_string_new(handle);
+        handle_tag_remove(text);
         return fail(error, ERROR_INVALID,
                     "'%.60s' is not the value of a blob column; for text as bytes, write "
                     "CAST(... AS BLOB)",
-                    handle);
-    *operand = *loan;
-    operand->blob.descriptor = descriptor_copy(&loan->blob.descriptor);
-    operand->ext = g_strdup(loan->ext);
+                    text->str);
+    }
+    const Operand *kept = &g_array_index(catalog->operands, Operand, number - 1);
+    *operand = *kept;
+    operand->blob.descriptor = descriptor_copy(&kept->blob.descriptor);
+    operand->ext = g_strdup(kept->ext);
     return true;
 }
 
 bool operand_from_sql(Catalog *catalog, sqlite3_value *value, Operand *operand, GError **error)
 {
     if (sqlite3_value_type(value) == SQLITE_NULL) {
-        *operand = (Operand){FROM_NULL};
+        *operand = (Operand){OPERAND_NULL};
         return true;
     }
     if (sqlite3_value_type(value) != SQLITE_BLOB)
@@ -83,13 +75,13 @@ bool operand_from_sql(Catalog *catalog, sqlite3_value *value, Operand *operand, 
 
     const void *bytes = sqlite3_value_blob(value);
     size_t size = (size_t)sqlite3_value_bytes(value);
-    *operand = (Operand){FROM_BYTES, true, {.descriptor = {size, g_bytes_new(bytes, size)}}};
+    *operand = (Operand){OPERAND_BYTES, true, {.descriptor = {size, g_bytes_new(bytes, size)}}};
     return true;
 }
 
 bool operand_complete(Catalog *catalog, Operand *operand, GError **error)
 {
-    if (operand->origin != FROM_STORED)
+    if (operand->kind != OPERAND_STORED)
         return true;
     g_auto(Query) query =
         query_start(catalog,
@@ -104,6 +96,6 @@ bool operand_complete(Catalog *catalog, Operand *operand, GError **error)
     bool is_view;
     if (!view_forward(catalog, &operand->target, &is_view, error))
         return false;
-    operand->origin = is_view ? FROM_VIEW : FROM_STORED;
+    operand->kind = is_view ? OPERAND_VIEW : OPERAND_STORED;
     return true;
 }

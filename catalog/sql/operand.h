@@ -1,23 +1,22 @@
 /* operand.h - what an SQL value stands for where a blob is expected: an SQL BLOB is bytes, and TEXT
- * is a handle. A handle names a stored blob, or is on loan for a value that is not stored yet.
- * A loan is only a number, so no text of a user's can name a file or URL. Threads: as the Catalog.
- */
+ * must be a handle; see handle_tag.h. A handle names a stored blob, or is a temporary one for a
+ * value that is not stored yet. Threads: as the Catalog. */
 #pragma once
 
 #include "catalog/db/blob.h"
 #include "catalog/provenance/blob_views.h"
 
 typedef enum {
-    FROM_NULL,
-    FROM_BYTES,
-    FROM_FILE, /* readfile(): the descriptor says where to copy the bytes from */
-    FROM_REFERENCE,
-    FROM_VIEW,
-    FROM_STORED,
-} Origin;
+    OPERAND_NULL,
+    OPERAND_BYTES,
+    OPERAND_FILE, /* readfile(): the descriptor says where to copy the bytes from */
+    OPERAND_REFERENCE,
+    OPERAND_VIEW,
+    OPERAND_STORED,
+} OperandKind;
 
 typedef struct {
-    Origin origin;
+    OperandKind kind;
     bool has_value; /* a view's target may have none */
     Blob blob;      /* only a stored one has an id */
     char *ext;      /* may be NULL */
@@ -30,15 +29,24 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Operand, operand_clear)
 /* An empty array of Operand that clears its elements. */
 GArray *operand_array_new(void);
 
+/* NULL unless the value is text, and so may be a handle. */
+static inline const char *operand_text(sqlite3_value *value)
+{
+    return sqlite3_value_type(value) == SQLITE_TEXT ? (const char *)sqlite3_value_text(value)
+                                                    : NULL;
+}
+
 bool operand_from_sql(Catalog *catalog, sqlite3_value *value, Operand *operand, GError **error);
 bool operand_from_handle(Catalog *catalog, const char *handle, Operand *operand, GError **error);
 
 /* Looks up what only writers need of a stored blob: its extension, and as `target` its own place.
- * That of a view is the place that it follows, and its origin becomes FROM_VIEW. */
+ * That of a view is the place that it follows, and its kind becomes OPERAND_VIEW. */
 bool operand_complete(Catalog *catalog, Operand *operand, GError **error);
 
-/* Takes over the operand, and returns a handle that stands for it until operand_end_loans(). */
-char *operand_lend(Catalog *catalog, Operand *operand);
-void operand_end_loans(Catalog *catalog);
+/* Takes over the operand, and returns a temporary handle that stands for it until
+ * operand_forget_handles(). */
+char *operand_to_handle(Catalog *catalog, Operand *operand);
+void operand_forget_handles(Catalog *catalog);
 
-bool operand_is_lent(Catalog *catalog, const char *text);
+/* From now on a handle needs no tag. This is for other programs, which read the stored views. */
+void operand_accept_stored_handles(Catalog *catalog);

@@ -103,6 +103,17 @@ char *tokens_take_text(Tokens *tokens, TokenType type)
     return g_string_free(text, false);
 }
 
+char *tokens_name(Tokens token)
+{
+    return tokens_take_text(&token, token.type == TOKEN_STRING ? TOKEN_STRING : TOKEN_NAME);
+}
+
+char *tokens_lower_name(Tokens token)
+{
+    g_autofree char *name = tokens_name(token);
+    return name ? g_ascii_strdown(name, -1) : NULL;
+}
+
 bool tokens_take_end(Tokens *tokens)
 {
     return tokens->type == TOKEN_END || tokens_take(tokens, ";");

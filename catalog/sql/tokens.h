@@ -35,6 +35,10 @@ bool tokens_start_with(Tokens tokens, const char *const *phrases);
  * A bare word serves as a name. */
 char *tokens_take_text(Tokens *tokens, TokenType type);
 
+/* The token as a name, for which SQLite takes a string too. NULL for any other token. */
+char *tokens_name(Tokens token);
+char *tokens_lower_name(Tokens token);
+
 /* Moves on if the statement has ended. */
 bool tokens_take_end(Tokens *tokens);
 

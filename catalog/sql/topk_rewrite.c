@@ -49,8 +49,7 @@ static bool take_call(Tokens *at, Parts *parts)
 
 static bool is_called(Tokens token, const char *name)
 {
-    g_autofree char *text =
-        tokens_take_text(&token, token.type == TOKEN_STRING ? TOKEN_STRING : TOKEN_NAME);
+    g_autofree char *text = tokens_name(token);
     return text && g_ascii_strcasecmp(text, name) == 0;
 }
 
@@ -112,11 +111,12 @@ static bool spans_rows(Catalog *catalog, const Parts *parts)
     g_autoptr(GHashTable) functions = functions_list(catalog, FUNCTIONS_OF_MANY_ROWS, NULL);
     if (!functions)
         return true;
-    g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(functions, NULL);
-    for (Tokens at = parts->results; at.start < parts->from; tokens_advance(&at))
-        for (const char **name = names; *name; name++)
-            if (is_called(at, *name) && tokens_is_symbol(tokens_start(at.end), "("))
-                return true;
+    for (Tokens at = parts->results; at.start < parts->from; tokens_advance(&at)) {
+        g_autofree char *name =
+            tokens_is_symbol(tokens_start(at.end), "(") ? tokens_lower_name(at) : NULL;
+        if (name && g_hash_table_contains(functions, name))
+            return true;
+    }
     return false;
 }
 
@@ -169,7 +169,7 @@ static char *rewrite(const Parts *parts, const Table *table, const Column *colum
     return g_string_free(out, false);
 }
 
-char *narrow(Catalog *catalog, const char *sql)
+char *topk_rewrite(Catalog *catalog, const char *sql)
 {
     Parts parts = {};
     if (!parse(sql, &parts))

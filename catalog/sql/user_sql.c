@@ -7,7 +7,6 @@
 #include "catalog/sql/functions.h"
 #include "catalog/sql/tokens.h"
 #include "catalog/sql/topk_rewrite.h"
-#include "catalog/sql/unveil.h"
 
 #include <string.h>
 
@@ -70,43 +69,60 @@ static bool check_rowid(Catalog *catalog, const char *sql, GError **error)
     return true;
 }
 
-/* A mistake is reported of the text as it was written. */
-static bool prepare(sqlite3 *db, const char *narrowed, const char *sql, sqlite3_stmt **statement)
+/* Gives the text to run in place of `statement`, or NULL if it can run as it was written. */
+static bool rewrite(Catalog *catalog, sqlite3_stmt *statement, const FetchOptions *options,
+                    char **rewritten, GError **error)
 {
-    return (narrowed && sqlite3_prepare_v2(db, narrowed, -1, statement, NULL) == SQLITE_OK) ||
-           sqlite3_prepare_v2(db, sql, -1, statement, NULL) == SQLITE_OK;
+    const char *sql = statement ? sqlite3_sql(statement) : "";
+    g_autofree char *fetching = NULL;
+    if ((!options->is_write && !check_rowid(catalog, sql, error)) ||
+        !fetch_rewrite(catalog, sql, options, &fetching, error))
+        return false;
+    *rewritten = topk_rewrite(catalog, fetching ? fetching : sql);
+    if (!*rewritten)
+        *rewritten = g_steal_pointer(&fetching);
+    return true;
 }
 
+static bool prepare_again(sqlite3_stmt **statement, const char *rewritten, GError **error)
+{
+    if (!rewritten)
+        return true;
+    sqlite3 *db = sqlite3_db_handle(*statement);
+    sqlite3_finalize(*statement);
+    return sqlite3_prepare_v2(db, rewritten, -1, statement, NULL) == SQLITE_OK ||
+           fail(error, ERROR_UNSUPPORTED,
+                "rowfs cannot give this statement the bytes of its blobs (%s); write it with fewer "
+                "levels, TABLE.COLUMN names, and numbers in ORDER BY",
+                sqlite3_errmsg(db));
+}
+
+/* The text is first prepared as it was written, so that a mistake is reported of that. */
 bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_stmt **statement,
                       const char **tail, GError **error)
 {
-    g_autofree char *unveiled = NULL;
-    const char *rest;
-    if ((db == catalog->db && !check_rowid(catalog, sql, error)) ||
-        !unveil(catalog, sql, UNVEIL_FETCHING, &unveiled, &rest, error))
+    g_autoptr(sqlite3_stmt) prepared = NULL;
+    g_autofree char *rewritten = NULL;
+    if (sqlite3_prepare_v2(db, sql, -1, &prepared, tail) != SQLITE_OK)
+        return fail_to_prepare(catalog, db, sql, error);
+    FetchOptions options = {FETCHING_ALLOWED, .is_write = db != catalog->db};
+    if (!rewrite(catalog, prepared, &options, &rewritten, error) ||
+        !prepare_again(&prepared, rewritten, error))
         return false;
-    if (tail)
-        *tail = rest;
-    g_autofree char *narrowed = narrow(catalog, unveiled ? unveiled : sql);
-    return prepare(db, narrowed, unveiled ? unveiled : sql, statement) ||
-           fail_to_prepare(catalog, db, sql, error);
+    *statement = g_steal_pointer(&prepared);
+    return true;
 }
 
-bool user_sql_output(Catalog *catalog, sqlite3_stmt *statement, int index, Output *output,
-                     GError **error)
+bool user_sql_vector_width(Catalog *catalog, sqlite3_stmt *statement, int index, uint32_t *width,
+                           GError **error)
 {
-    *output = (Output){.is_computed = true};
-    const char *origin = sqlite3_column_origin_name(statement, index);
-    if (!origin || !origin[0] || !g_ascii_isdigit(origin[1]))
-        return true;
-
-    g_auto(Query) query =
-        query_start(catalog, "SELECT type, width FROM rowfs_columns WHERE id = ?2",
-                    ARGS(arg_int(g_ascii_strtoll(origin + 1, NULL, 10))));
-    *output = (Output){};
-    if (query_next(&query))
-        *output = (Output){false, (ColumnType)query_int(&query, 0), (uint32_t)query_int(&query, 1)};
-    return query_ok(&query, error);
+    const char *field = sqlite3_column_origin_name(statement, index);
+    int64_t found = 0;
+    bool is_known = !field || field[0] != 'v' ||
+                    query_one(catalog, "SELECT width FROM rowfs_columns WHERE id = ?2",
+                              ARGS(arg_int(g_ascii_strtoll(field + 1, NULL, 10))), &found, error);
+    *width = (uint32_t)found;
+    return is_known;
 }
 
 typedef struct {
@@ -164,40 +180,45 @@ static int authorize(void *data, int action, const char *first, const char *seco
     }
 }
 
-sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, GArray *tables,
-                                    GError **error)
+static sqlite3_stmt *prepare_guarded(Catalog *catalog, const char *sql, Guard *guard,
+                                     GError **error)
+{
+    g_autoptr(sqlite3_stmt) first = NULL;
+    g_autoptr(sqlite3_stmt) second = NULL;
+    const char *tail;
+    sqlite3_set_authorizer(catalog->db, authorize, guard);
+    bool prepared = sqlite3_prepare_v2(catalog->db, sql, -1, &first, &tail) == SQLITE_OK &&
+                    sqlite3_prepare_v2(catalog->db, tail, -1, &second, NULL) == SQLITE_OK;
+    sqlite3_set_authorizer(catalog->db, NULL, NULL);
+
+    g_autofree char *refusal = guard->refusal;
+    if (refusal)
+        fail(error, ERROR_INVALID, "%s", refusal);
+    else if (!prepared)
+        fail_to_prepare(catalog, catalog->db, sql, error);
+    else if (!first || second || !sqlite3_stmt_readonly(first) || sqlite3_stmt_isexplain(first))
+        fail(error, ERROR_INVALID, "only a single SELECT is allowed here");
+    else
+        return g_steal_pointer(&first);
+    return NULL;
+}
+
+sqlite3_stmt *user_sql_prepare_pure(Catalog *catalog, const char *sql, const FetchOptions *options,
+                                    GArray *tables, GError **error)
 {
     /* SQLite sets up table functions on first use, with statements that the guard would refuse. */
-    sqlite3 *db = catalog_db(catalog);
+    catalog_db(catalog);
     g_autoptr(GHashTable) functions = functions_list(catalog, FUNCTIONS_PURE, error);
     if (!functions ||
         !query_run(catalog, "SELECT 1 FROM json_each, json_tree, " CHANGES_NAME "(0, 0) WHERE 0",
                    NULL, error))
         return NULL;
 
-    g_autofree char *unveiled = NULL;
-    const char *tail;
-    if (!check_rowid(catalog, sql, error) ||
-        !unveil(catalog, sql, UNVEIL_REFUSING, &unveiled, &tail, error))
-        return NULL;
-    g_autofree char *narrowed = narrow(catalog, unveiled ? unveiled : sql);
-
-    Guard guard = {functions, tables, NULL};
-    g_autoptr(sqlite3_stmt) first = NULL;
-    g_autoptr(sqlite3_stmt) second = NULL;
-    sqlite3_set_authorizer(db, authorize, &guard);
-    bool prepared = prepare(db, narrowed, unveiled ? unveiled : sql, &first) &&
-                    sqlite3_prepare_v2(db, tail, -1, &second, NULL) == SQLITE_OK;
-    sqlite3_set_authorizer(db, NULL, NULL);
-
-    g_autofree char *refusal = guard.refusal;
-    if (refusal)
-        fail(error, ERROR_INVALID, "%s", refusal);
-    else if (!prepared)
-        fail_to_prepare(catalog, db, sql, error);
-    else if (!first || second || !sqlite3_stmt_readonly(first) || sqlite3_stmt_isexplain(first))
-        fail(error, ERROR_INVALID, "only a single SELECT is allowed here");
-    else
-        return g_steal_pointer(&first);
-    return NULL;
+    g_autoptr(sqlite3_stmt) statement =
+        prepare_guarded(catalog, sql, &(Guard){functions, tables}, error);
+    g_autofree char *rewritten = NULL;
+    return statement && rewrite(catalog, statement, options, &rewritten, error) &&
+                   prepare_again(&statement, rewritten, error)
+               ? g_steal_pointer(&statement)
+               : NULL;
 }

@@ -5,20 +5,12 @@
 #include "catalog/sql/user_sql.h"
 #include "catalog/tree/layout.h"
 
-static bool describe_column(Catalog *catalog, sqlite3_stmt *statement, int index, Field *field,
-                            bool *is_blob, GError **error)
+/* Paths mean the first blob column, else the first list, else the first expression of blobs. */
+static int rank_as_main(Values values)
 {
-    Output output;
-    if (!user_sql_output(catalog, statement, index, &output, error))
-        return false;
-    *field = (Field){
-        .name = sqlite3_column_name(statement, index),
-        .value = index,
-        .handle = output.type == COLUMN_BLOB || output.is_computed ? index : -1,
-        .is_list = output.type == COLUMN_BLOB_LIST,
-    };
-    *is_blob = output.type >= COLUMN_BLOB;
-    return true;
+    if (values.form == FORM_BLOB)
+        return values.affinity ? 3 : 1;
+    return values.form == FORM_LIST ? 2 : 0;
 }
 
 /* The same query with null for the fields that nothing uses, since `_source` and handles cost
@@ -48,20 +40,24 @@ static sqlite3_stmt *drop_unused(sqlite3_stmt *statement, const GArray *fields)
     return lean;
 }
 
-static bool fill(Draft *draft, const TreeSpec *shape, sqlite3_stmt *statement, GError **error)
+static bool fill(Draft *draft, const TreeSpec *shape, sqlite3_stmt *statement,
+                 const GArray *results, GError **error)
 {
     g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
     g_array_set_size(fields, (guint)sqlite3_column_count(statement));
     g_autoptr(GStringChunk) names = g_string_chunk_new(NAME_MAX);
     Field *main = NULL;
-    for (guint i = 0; i < fields->len; i++) {
+    int best = 0;
+    for (int i = 0; i < (int)fields->len; i++) {
+        Values values = results->len ? g_array_index(results, Values, i) : (Values){};
         Field *field = &g_array_index(fields, Field, i);
-        bool is_blob = false;
-        if (!describe_column(draft->catalog, statement, (int)i, field, &is_blob, error))
-            return false;
-        field->name = g_string_chunk_insert(names, field->name); /* SQLite's may go on a step */
-        if (is_blob && (!main || (main->is_list && !field->is_list)))
+        /* SQLite's copy of the name may go on a step. */
+        *field = (Field){g_string_chunk_insert(names, sqlite3_column_name(statement, i)), i, i,
+                         .is_list = values.form == FORM_LIST};
+        if (rank_as_main(values) > best) {
+            best = rank_as_main(values);
             main = field;
+        }
     }
 
     g_autoptr(Layout) layout = layout_new(shape, fields, main, error);
@@ -88,9 +84,13 @@ static bool overlap(GArray *read, GArray *changed)
 static bool update(Draft *draft, const TreeSpec *shape, GArray *changed, GError **error)
 {
     g_autoptr(GArray) read = g_array_new(false, false, sizeof(int64_t));
+    g_autoptr(GArray) results = g_array_new(false, false, sizeof(Values));
+    FetchOptions options = {shape->changed ? FETCHING_REFUSED : FETCHING_TOLERATED,
+                            .results = results};
     g_autoptr(sqlite3_stmt) statement =
-        user_sql_prepare_pure(draft->catalog, shape->query, read, error);
-    if (statement && ((changed && !overlap(read, changed)) || fill(draft, shape, statement, error)))
+        user_sql_prepare_pure(draft->catalog, shape->query, &options, read, error);
+    if (statement &&
+        ((changed && !overlap(read, changed)) || fill(draft, shape, statement, results, error)))
         return true;
     g_prefix_error(error, "folder %s: ", shape->name);
     return false;

@@ -1,6 +1,7 @@
 #include "catalog/tree/layout.h"
 
 #include "catalog/db/blob.h"
+#include "catalog/db/handle_tag.h"
 #include "catalog/tree/names.h"
 #include "catalog/tree/template.h"
 
@@ -107,6 +108,7 @@ static bool place(const Current *row, const Rule *rule, const char *ext, const c
     Layout *layout = row->layout;
     layout->without_ext += rule->template->has_ext && !ext;
     file->altered = template_render(rule->template, row->values, ext, layout->path);
+    handle_tag_remove(layout->path);
     if (key) {
         g_string_assign(layout->key, ".");
         file->altered |= name_append_text(layout->key, key, strlen(key), false);
@@ -141,7 +143,9 @@ static bool place_list(const Current *row, const Rule *rule, GError **error)
                                      ARGS(arg_text(query_text(row->values, rule->file->value))));
     while (query_next(&list)) {
         int64_t id;
-        if (blob_parse_handle(query_text(&list, 0), &id) && !place_blob(row, rule, id, true, error))
+        const char *handle = query_text(&list, 0);
+        if ((blob_parse_handle(handle, &id) || handle_tag_parse_id(handle, &id)) &&
+            !place_blob(row, rule, id, true, error))
             return false;
     }
     return query_ok(&list, error);
@@ -152,12 +156,16 @@ static bool apply(const Current *row, const Rule *rule, GError **error)
     const Field *field = rule->file;
     sqlite3_stmt *values = row->values->statement;
     int64_t id;
-    if (field->handle >= 0 && sqlite3_column_type(values, field->handle) == SQLITE_TEXT &&
-        blob_parse_handle(query_text(row->values, field->handle), &id))
+    const char *handle =
+        field->handle >= 0 && sqlite3_column_type(values, field->handle) == SQLITE_TEXT
+            ? query_text(row->values, field->handle)
+            : NULL;
+    if (field->handle == field->value ? handle_tag_parse_id(handle, &id)
+                                      : blob_parse_handle(handle, &id))
         return place_blob(row, rule, id, false, error);
     if (query_is_null(row->values, field->value))
         return true;
-    if (field->is_list)
+    if (field->is_list || handle_tag_occurs(handle))
         return place_list(row, rule, error);
 
     bool is_bytes = sqlite3_column_type(values, field->value) == SQLITE_BLOB;

@@ -7,8 +7,8 @@
 /* Something in a query's rows that templates can name. */
 typedef struct {
     const char *name;
-    int value;    /* its column in the rows */
-    int handle;   /* the column that may hold its blob's handle; -1: text is only ever text */
+    int value;  /* its column in the rows */
+    int handle; /* the column with its blob's handle, or -1; in `value` itself a handle is tagged */
     bool is_list; /* the value is JSON of handles */
     bool used;    /* set by layout_new(): the rows must have it */
 } Field;

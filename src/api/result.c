@@ -1,10 +1,16 @@
 #include "api/result.h"
 
+#include "base/error.h"
 #include "base/number.h"
 
 #include <inttypes.h>
 
 #define HAS(type) (1U << (type))
+
+/* Beside the ValueTypes. Its Slot has the number of blobs. */
+enum {
+    TAG_LIST = VALUE_BYTES + 1
+};
 
 typedef union {
     int64_t integer;
@@ -13,7 +19,7 @@ typedef union {
 } Slot;
 
 /* GString serves as a buffer that may pass 4 GiB. */
-typedef struct {
+typedef struct Series {
     char *name;
     uint32_t width;
     unsigned types;  /* HAS() each that occurs; text that is not UTF-8 counts as bytes */
@@ -22,6 +28,7 @@ typedef struct {
     GString *slots;  /* a Slot a row */
     GString *heap;   /* the text and bytes, side by side */
     char format[16];
+    struct Series *entries; /* NULL, or for lists of blobs two more: their keys and bytes */
 } Series;
 
 struct Result {
@@ -30,13 +37,18 @@ struct Result {
     Series series[];
 };
 
+static Series series_new(const char *name)
+{
+    return (Series){g_strdup(name), .tags = g_string_new(NULL), .slots = g_string_new(NULL),
+                    .heap = g_string_new(NULL)};
+}
+
 Result *result_new(const char *const *names, size_t count)
 {
     Result *result = g_malloc0(sizeof *result + count * sizeof(Series));
     result->count = count;
     for (size_t i = 0; i < count; i++)
-        result->series[i] = (Series){g_strdup(names[i]), .tags = g_string_new(NULL),
-                                     .slots = g_string_new(NULL), .heap = g_string_new(NULL)};
+        result->series[i] = series_new(names[i]);
     return result;
 }
 
@@ -51,14 +63,21 @@ static void *buffer_steal(GString **buffer)
     return g_string_free(g_steal_pointer(buffer), false);
 }
 
+static void series_clear(Series *series)
+{
+    g_free(series->name);
+    buffer_free(series->tags);
+    buffer_free(series->slots);
+    buffer_free(series->heap);
+    for (int i = 0; series->entries && i < 2; i++)
+        series_clear(&series->entries[i]);
+    g_free(series->entries);
+}
+
 void result_free(Result *result)
 {
-    for (size_t i = 0; i < result->count; i++) {
-        g_free(result->series[i].name);
-        buffer_free(result->series[i].tags);
-        buffer_free(result->series[i].slots);
-        buffer_free(result->series[i].heap);
-    }
+    for (size_t i = 0; i < result->count; i++)
+        series_clear(&result->series[i]);
     g_free(result);
 }
 
@@ -77,11 +96,31 @@ static bool is_utf8(const char *text, size_t size)
     return true;
 }
 
+static void add_value(Series *series, const Value *value);
+
+static void add_entries(Series *series, const Value *list)
+{
+    if (!series->entries)
+        series->entries =
+            g_memdup2((Series[]){series_new("key"), series_new("value")}, 2 * sizeof(Series));
+    for (size_t i = 0; i < list->blob_count; i++) {
+        const BlobValue *blob = &list->blobs[i];
+        Value key = text_or_null(blob->key);
+        Value bytes = {VALUE_BYTES};
+        bytes.bytes = g_bytes_get_data(blob->descriptor.head, &bytes.size);
+        add_value(&series->entries[0], &key);
+        add_value(&series->entries[1], &bytes);
+    }
+}
+
 static void add_value(Series *series, const Value *value)
 {
     Slot slot = {};
-    ValueType type = value->type;
-    if (type == VALUE_INTEGER) {
+    unsigned type = value->blob_count > 0 ? TAG_LIST : value->type;
+    if (type == TAG_LIST) {
+        slot.size = value->blob_count;
+        add_entries(series, value);
+    } else if (type == VALUE_INTEGER) {
         slot.integer = value->integer;
         series->is_inexact |= (long double)(double)slot.integer != (long double)slot.integer;
     } else if (type == VALUE_REAL) {
@@ -105,11 +144,23 @@ void result_add_row(Result *result, const Value *row)
     result->rows++;
 }
 
+bool result_check(const Result *result, GError **error)
+{
+    for (const Series *series = result->series; series < result->series + result->count; series++)
+        if (series->entries && (series->types & ~(HAS(VALUE_NULL) | HAS(TAG_LIST))))
+            return fail(error, ERROR_INVALID,
+                        "%s: no one type holds lists of blobs and other values; select them apart",
+                        series->name);
+    return true;
+}
+
 static void choose_format(Series *series)
 {
     unsigned types = series->types & ~HAS(VALUE_NULL);
     bool is_numeric = types < HAS(VALUE_TEXT);
-    if (series->width > 0)
+    if (series->entries)
+        g_strlcpy(series->format, "+m", sizeof series->format);
+    else if (series->width > 0)
         g_snprintf(series->format, sizeof series->format, "+w:%u", series->width);
     else if (types <= HAS(VALUE_INTEGER))
         series->format[0] = types ? 'l' : 'n';
@@ -117,6 +168,8 @@ static void choose_format(Series *series)
         series->format[0] = 'g';
     else
         series->format[0] = types & HAS(VALUE_BYTES) ? 'Z' : 'U';
+    for (int i = 0; series->entries && i < 2; i++)
+        choose_format(&series->entries[i]);
 }
 
 static void release_array(struct ArrowArray *array)
@@ -189,6 +242,22 @@ static void *take_offsets(const Series *series, size_t rows)
     return offsets;
 }
 
+static struct ArrowArray take_array(Series *series, size_t rows);
+
+/* `map` has no buffer of offsets yet. */
+static struct ArrowArray take_entries(Series *series, struct ArrowArray map)
+{
+    int32_t *offsets = g_new0(int32_t, map.length + 1);
+    for (int64_t i = 0; i < map.length; i++)
+        offsets[i + 1] = offsets[i] + (int32_t)((const Slot *)series->slots->str)[i].size;
+    map.buffers[1] = offsets;
+    struct ArrowArray entries = array_of_buffers(offsets[map.length], 0, (void *[]){NULL}, 1);
+    for (int i = 0; i < 2; i++)
+        adopt(&entries, take_array(&series->entries[i], (size_t)entries.length));
+    adopt(&map, entries);
+    return map;
+}
+
 static struct ArrowArray take_array(Series *series, size_t rows)
 {
     int64_t length = (int64_t)rows;
@@ -204,6 +273,8 @@ static struct ArrowArray take_array(Series *series, size_t rows)
         else
             bitmap_set(valid, i);
     }
+    if (series->entries)
+        return take_entries(series, array_of_buffers(length, nulls, (void *[]){valid, NULL}, 2));
     if (format == 'l' || format == 'g')
         return array_of_buffers(length, nulls, (void *[]){valid, take_numbers(series, rows)}, 2);
     if (series->types & (series->width ? HAS(VALUE_NULL) : HAS(VALUE_INTEGER) | HAS(VALUE_REAL)))
@@ -243,16 +314,27 @@ static struct ArrowSchema *schema_new(const char *format, const char *name, size
     return g_memdup2(&schema, sizeof schema);
 }
 
+static struct ArrowSchema *schema_of(const Series *series)
+{
+    struct ArrowSchema *schema =
+        schema_new(series->format, series->name, series->entries || series->width > 0);
+    if (series->entries) {
+        struct ArrowSchema *entries = schema->children[0] = schema_new("+s", "entries", 2);
+        for (int i = 0; i < 2; i++)
+            entries->children[i] = schema_of(&series->entries[i]);
+        entries->flags = entries->children[0]->flags = 0;
+    } else if (series->width > 0) {
+        schema->children[0] = schema_new("f", "item", 0);
+    }
+    return schema;
+}
+
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
 {
     const Result *result = stream->private_data;
     g_autofree struct ArrowSchema *row = schema_new("+s", "", result->count);
-    for (size_t i = 0; i < result->count; i++) {
-        const Series *series = &result->series[i];
-        row->children[i] = schema_new(series->format, series->name, series->width > 0);
-        if (series->width > 0)
-            row->children[i]->children[0] = schema_new("f", "item", 0);
-    }
+    for (size_t i = 0; i < result->count; i++)
+        row->children[i] = schema_of(&result->series[i]);
     *out = *row;
     return 0;
 }

@@ -1,8 +1,9 @@
 /* result.h - gathers rows of Values, and gives them away as an Arrow stream of one batch.
  *
- * SQL's values have types, but its columns need not, so a column's type is the narrowest that holds
+ * SQL's values have types, but its columns need not, so a column's type is the smallest that holds
  * all its values exactly: null, int64, float64, large_string or large_binary. A column of vectors
- * is a fixed_size_list of float32. Threads: one at a time. */
+ * is a fixed_size_list of float32, and one of lists of blobs is a map from key to bytes. Threads:
+ * one at a time. */
 #pragma once
 
 #include "base/arrow.h"
@@ -19,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_free)
 void result_set_width(Result *result, size_t column, uint32_t width);
 
 void result_add_row(Result *result, const Value *row);
+
+/* Fails if a column has both lists and other values. */
+bool result_check(const Result *result, GError **error);
 
 /* Takes the result. */
 void result_export(Result *result, struct ArrowArrayStream *out);

@@ -81,7 +81,7 @@ typedef struct {
 } RowfsParameter;
 
 /* Runs statements in order, each a commit unless it is within BEGIN and COMMIT. `out`, which may be
- * NULL, gets the rows of the last query. A blob column gives handles; read_blob() gives bytes. */
+ * NULL, gets the rows of the last query. A selected blob is fetched, and gives its bytes. */
 int rowfs_sql(RowfsCatalog *catalog, const char *sql, const RowfsParameter *parameters,
               size_t count, struct ArrowArrayStream *out, RowfsError *error);
 

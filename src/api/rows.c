@@ -31,7 +31,7 @@ static bool gather_rows(void *data, Rows *rows, GError **error)
     const Value *row;
     while (rows_next(rows, &row, error)) {
         if (!row)
-            return true;
+            return result_check(querier->result, error);
         result_add_row(querier->result, row);
     }
     return false;
@@ -50,7 +50,7 @@ static Querier *take_querier(RowfsCatalog *handle, GError **error)
         .path = handle->path,
         .at = handle->at,
         .lent_reader = member_reader(handle->member),
-        .display = SHOW_HANDLE,
+        .display = SHOW_LISTS,
         .show = gather_rows,
         .data = querier,
     });

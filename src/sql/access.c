@@ -1,10 +1,11 @@
 #include "sql/access.h"
 
+#include "catalog/db/handle_tag.h"
 #include "catalog/db/records.h"
 #include "catalog/db/sql_function.h"
+#include "catalog/sql/fetch_functions.h"
 #include "catalog/sql/functions.h"
 #include "catalog/sql/operand.h"
-#include "catalog/sql/unveil.h"
 #include "import/scan/ext.h"
 
 #include <inttypes.h>
@@ -121,27 +122,19 @@ static void read_blob(sqlite3_context *context, int count, sqlite3_value **argum
 /* Text that was too long to stay in its row is text again. A view of no value is null. */
 static void give_content(sqlite3_context *context, int, sqlite3_value **arguments)
 {
-    Access *access = sqlite3_user_data(context);
-    if (!unveil_has_handle(access->catalog, context, arguments[0]))
-        return;
-
-    g_auto(Operand) operand = {};
+    const char *handle = fetch_take_handle(context, arguments[0]);
     g_autoptr(GError) error = NULL;
-    int64_t type;
-    GBytes *bytes;
-    if (operand_from_sql(access->catalog, arguments[0], &operand, &error) && operand.has_value &&
-        query_one(access->catalog, "SELECT type FROM rowfs_columns WHERE id = ?2",
-                  ARGS(arg_int(operand.blob.column)), &type, &error) &&
-        (bytes = read_operand(access, &operand, 0, UINT64_MAX, &error)))
-        give_bytes(context, bytes, type == COLUMN_TEXT);
+    GBytes *bytes = handle ? access_read(sqlite3_user_data(context), handle, &error) : NULL;
+    if (bytes)
+        give_bytes(context, bytes, handle_tag_is_text(handle));
     else if (error)
         sqlite3_result_error(context, error->message, -1);
 }
 
 void access_register_reading(sqlite3 *db, Access *access)
 {
-    sqlite3_create_function(db, UNVEIL_FETCHING, 1, FLAGS | SQLITE_DETERMINISTIC, access,
-                            give_content, NULL, NULL);
+    sqlite3_create_function(db, FETCH_BYTES, 1, FLAGS | SQLITE_DETERMINISTIC, access, give_content,
+                            NULL, NULL);
     for (int count = 1; count <= 3; count++)
         sqlite3_create_function(db, "read_blob", count, FLAGS | SQLITE_DETERMINISTIC, access,
                                 read_blob, NULL, NULL);
@@ -198,7 +191,7 @@ static bool refer(Access *access, int count, sqlite3_value **arguments, Operand 
                     object->uri, object->size);
 
     length = MIN(length, object->size - offset);
-    *operand = (Operand){FROM_REFERENCE,
+    *operand = (Operand){OPERAND_REFERENCE,
                          true,
                          {.descriptor = descriptor_of_range(object_ref(object), offset, length)},
                          length == object->size ? g_strdup(ext_from_name(object->uri)) : NULL};
@@ -210,7 +203,7 @@ static bool refer_to_file(Access *access, int count, sqlite3_value **arguments, 
 {
     if (!refer(access, count, arguments, operand, error))
         return false;
-    operand->origin = FROM_FILE;
+    operand->kind = OPERAND_FILE;
     return true;
 }
 
@@ -227,14 +220,14 @@ static bool make_view(Access *access, int count, sqlite3_value **arguments, Oper
 
     ViewTarget target;
     TargetState state;
-    *operand = (Operand){FROM_STORED};
+    *operand = (Operand){OPERAND_STORED};
     if (!view_find(catalog, (const char *)sqlite3_value_text(arguments[0]), column ? column : "",
                    (int64_t)row, &target, error) ||
         !view_look(catalog, target, &state, error) ||
         (state.blob && (!blob_get(catalog, state.blob, &operand->blob, error) ||
                         !operand_complete(catalog, operand, error))))
         return false;
-    operand->origin = FROM_VIEW;
+    operand->kind = OPERAND_VIEW;
     operand->has_value = state.blob != 0;
     operand->target = target;
     return true;
@@ -256,8 +249,9 @@ static void make(sqlite3_context *context, int count, sqlite3_value **arguments)
     if (sqlite3_value_type(arguments[0]) != SQLITE_NULL &&
         !maker->make(maker->access, count, arguments, &operand, &error))
         function_fail(context, maker->name, error);
-    else if (operand.origin != FROM_NULL)
-        sqlite3_result_text(context, operand_lend(maker->access->catalog, &operand), -1, g_free);
+    else if (operand.kind != OPERAND_NULL)
+        sqlite3_result_text(context, operand_to_handle(maker->access->catalog, &operand), -1,
+                            g_free);
 }
 
 void access_register_makers(sqlite3 *db, Access *access)

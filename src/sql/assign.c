@@ -1,6 +1,9 @@
 #include "sql/assign.h"
 
 #include "base/json.h"
+#include "catalog/db/handle_tag.h"
+#include "catalog/db/query.h"
+#include "catalog/sql/fetch_rewrite.h"
 #include "catalog/sql/operand.h"
 #include "catalog/vector/vector.h"
 #include "import/scan/ext.h"
@@ -11,8 +14,9 @@ struct Assigner {
     Access *access;
     const Table *table;
     Assignment *row;
-    GPtrArray *vectors; /* of GBytes */
-    GPtrArray *lists;   /* of GArray of BlobValue, one for each blob column */
+    GPtrArray *vectors;  /* of GBytes */
+    GPtrArray *contents; /* of sqlite3_value: what was fetched */
+    GPtrArray *lists;    /* of GArray of BlobValue, one for each blob column */
     GStringChunk *strings;
 };
 
@@ -24,6 +28,7 @@ Assigner *assigner_new(Access *access, const Table *table)
         .table = table,
         .row = g_new0(Assignment, table->columns->len),
         .vectors = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+        .contents = g_ptr_array_new_with_free_func((GDestroyNotify)sqlite3_value_free),
         .lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
         .strings = g_string_chunk_new(64),
     };
@@ -33,6 +38,7 @@ Assigner *assigner_new(Access *access, const Table *table)
 void assigner_free(Assigner *assigner)
 {
     g_ptr_array_unref(assigner->vectors);
+    g_ptr_array_unref(assigner->contents);
     g_ptr_array_unref(assigner->lists);
     g_string_chunk_free(assigner->strings);
     g_free(assigner->row);
@@ -42,6 +48,7 @@ void assigner_free(Assigner *assigner)
 void assigner_reset(Assigner *assigner)
 {
     g_ptr_array_set_size(assigner->vectors, 0);
+    g_ptr_array_set_size(assigner->contents, 0);
     g_ptr_array_set_size(assigner->lists, 0);
     g_string_chunk_clear(assigner->strings);
     memset(assigner->row, 0, assigner->table->columns->len * sizeof *assigner->row);
@@ -96,27 +103,48 @@ static bool take_vector(Assigner *assigner, const Column *column, sqlite3_value 
                 value->size / sizeof(float));
 }
 
+/* An ordinary column stores what a handle stands for. */
+static sqlite3_value *resolve(Assigner *assigner, sqlite3_value *given, GError **error)
+{
+    const char *text = operand_text(given);
+    if (!handle_tag_occurs(text))
+        return given;
+    g_auto(Query) query =
+        query_start(assigner->access->catalog, "SELECT " FETCH_BYTES "(?2)", ARGS(arg_text(text)));
+    if (!query_next(&query)) {
+        query_ok(&query, error);
+        return NULL;
+    }
+    sqlite3_value *content = sqlite3_value_dup(sqlite3_column_value(query.statement, 0));
+    if (!content)
+        g_error("out of memory");
+    g_ptr_array_add(assigner->contents, content);
+    return content;
+}
+
 static bool take_plain(Assigner *assigner, const Column *column, sqlite3_value *given,
                        Assignment *out, GError **error)
 {
+    given = resolve(assigner, given, error);
+    if (!given)
+        return false;
     int type = sqlite3_value_type(given);
-    if (type == SQLITE_TEXT &&
-        operand_is_lent(assigner->access->catalog, (const char *)sqlite3_value_text(given)))
-        return fail(error, ERROR_INVALID, "is not a blob column; read_blob() gives a blob's bytes");
+    if (column->type == COLUMN_TEXT && column->has_files && type == SQLITE_BLOB)
+        return fail(error, ERROR_INVALID, "its files are text; write CAST(... AS TEXT)");
     if (column->type == COLUMN_VECTOR && type != SQLITE_NULL)
         return take_vector(assigner, column, given, &out->value, error);
     out->value = with_type(given, column->type);
     return true;
 }
 
-static bool check_origin(const Column *column, Origin origin, GError **error)
+static bool check_kind(const Column *column, OperandKind kind, GError **error)
 {
-    bool is_raw = origin == FROM_BYTES || origin == FROM_FILE;
+    bool is_raw = kind == OPERAND_BYTES || kind == OPERAND_FILE;
     if (column->holds == HOLDS_REFERENCES && is_raw)
         return fail(error, ERROR_INVALID,
                     "a BLOB_REF holds no bytes of its own; give it blob_ref(), or a blob of "
                     "another column");
-    if (column->holds == HOLDS_VIEWS && (is_raw || origin == FROM_REFERENCE))
+    if (column->holds == HOLDS_VIEWS && (is_raw || kind == OPERAND_REFERENCE))
         return fail(error, ERROR_INVALID,
                     "a BLOB_VIEW takes blob_view(), or a blob of another column");
     return true;
@@ -136,7 +164,7 @@ static const char *find_ext(Assigner *assigner, const Operand *operand)
                : NULL;
 }
 
-/* A pack that was still being written when a loan was made may have been sealed since. */
+/* A pack that was still being written when the handle was made may have been sealed since. */
 static bool refresh(Catalog *catalog, Operand *operand, GError **error)
 {
     if (!operand->blob.id || !operand->blob.descriptor.object ||
@@ -151,8 +179,7 @@ static bool take_operand(Assigner *assigner, const Column *column, Operand *oper
                          const char *key, GArray *blobs, GError **error)
 {
     Access *access = assigner->access;
-    if (!check_origin(column, operand->origin, error) ||
-        !refresh(access->catalog, operand, error) ||
+    if (!check_kind(column, operand->kind, error) || !refresh(access->catalog, operand, error) ||
         !operand_complete(access->catalog, operand, error))
         return false;
     if (!operand->has_value)
@@ -160,7 +187,7 @@ static bool take_operand(Assigner *assigner, const Column *column, Operand *oper
 
     BlobValue blob = {.ext = find_ext(assigner, operand),
                       .key = key ? g_string_chunk_insert(assigner->strings, key) : NULL};
-    if (operand->origin != FROM_BYTES && operand->origin != FROM_FILE)
+    if (operand->kind != OPERAND_BYTES && operand->kind != OPERAND_FILE)
         blob.descriptor = descriptor_copy(&operand->blob.descriptor);
     else if (!packer_store(access->packer, assigner->table, &operand->blob.descriptor,
                            &blob.descriptor, error))
@@ -204,6 +231,9 @@ static bool take_list(Assigner *assigner, const Column *column, const char *text
 static bool take_single(Assigner *assigner, const Column *column, sqlite3_value *given,
                         GArray *blobs, ViewTarget *target, GError **error)
 {
+    if (handle_tag_is_text(operand_text(given)))
+        return fail(error, ERROR_INVALID,
+                    "holds no text; for text as bytes, write CAST(... AS BLOB)");
     g_auto(Operand) operand = {};
     if (!operand_from_sql(assigner->access->catalog, given, &operand, error) ||
         !take_operand(assigner, column, &operand, NULL, blobs, error))

@@ -356,7 +356,7 @@ bool engine_run(Engine *engine, const char *script, GError **error)
         worked = tokens_take(&tokens, ";") || run_statement(engine, &tokens, error);
         access_forget(&engine->access);
         if (engine->access.catalog)
-            operand_end_loans(engine->access.catalog);
+            operand_forget_handles(engine->access.catalog);
     }
     return worked;
 }

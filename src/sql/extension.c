@@ -2,6 +2,7 @@
  * a catalog open themselves. Handles are resolved on a connection of our own. */
 #include "base/error.h"
 #include "catalog/sql/functions.h"
+#include "catalog/sql/operand.h"
 #include "read/options.h"
 #include "sql/access.h"
 
@@ -42,6 +43,7 @@ static bool load(sqlite3 *db, const sqlite3_api_routines *host, GError **error)
         return false;
 
     extension->access.catalog = session->catalog;
+    operand_accept_stored_handles(session->catalog);
     catalog_pin(session->catalog, EVERY_COMMIT);
     functions_register(session->catalog, db);
     access_register_reading(db, &extension->access);

@@ -1,11 +1,11 @@
 #include "sql/insertion.h"
 
-#include "base/json.h"
 #include "catalog/db/query.h"
 #include "catalog/sql/operand.h"
 #include "sql/definition.h"
 #include "sql/parameters.h"
 #include "sql/writable.h"
+#include "write/value_handles.h"
 
 #include <inttypes.h>
 
@@ -37,7 +37,7 @@ static const char *what_it_holds(ColumnType type)
     return type == COLUMN_BLOB ? "blobs" : type == COLUMN_BLOB_LIST ? "lists of blobs" : "no blobs";
 }
 
-/* Text may be handles, and a column of no type only nulls; the rows will tell. */
+/* A column of no type may have only nulls; the rows will tell. */
 static bool check_column(const Table *table, const Column *given, GHashTable *seen, GError **error)
 {
     const Column *column = table_column(table, given->name, error);
@@ -79,30 +79,6 @@ static sqlite3_stmt *prepare(const Insertion *insertion, sqlite3 *db, Catalog *c
     return statement;
 }
 
-static char *lend(Catalog *catalog, const BlobValue *blob)
-{
-    Operand operand = {blob->descriptor.object ? FROM_REFERENCE : FROM_BYTES,
-                       true,
-                       {.descriptor = descriptor_copy(&blob->descriptor)},
-                       g_strdup(blob->ext)};
-    return operand_lend(catalog, &operand);
-}
-
-/* The handle of a value's blob, or the JSON of those of its list. */
-static char *lend_all(Catalog *catalog, const Value *value)
-{
-    if (!value->blobs->key)
-        return lend(catalog, value->blobs);
-    GString *json = g_string_new(NULL);
-    for (size_t i = 0; i < value->blob_count; i++) {
-        const BlobValue *blob = &value->blobs[i];
-        g_autofree char *handle = lend(catalog, blob);
-        append_json_string(g_string_append_c(json, i ? ',' : '{'), blob->key, strlen(blob->key));
-        g_string_append_printf(json, ":\"%s\"", handle);
-    }
-    return g_string_free(g_string_append_c(json, '}'), false);
-}
-
 static bool insert_row(sqlite3_stmt *statement, Access *access, const GArray *columns,
                        const Row *row, GError **error)
 {
@@ -110,14 +86,16 @@ static bool insert_row(sqlite3_stmt *statement, Access *access, const GArray *co
     for (size_t i = 0; i < row->count; i++) {
         const Value *value = &row->values[i];
         if (value->blob_count > 0)
-            sqlite3_bind_text(statement, (int)i + 1, lend_all(catalog, value), -1, g_free);
+            sqlite3_bind_text(statement, (int)i + 1,
+                              value_to_handles(catalog, value, value->blobs->key != NULL), -1,
+                              g_free);
         else if (!is_left_out(&g_array_index(columns, Column, i)) &&
                  !value_bind(value, statement, (int)i + 1, error))
             return false;
     }
     bool is_inserted = writable_step(statement, &access->tally, error);
     sqlite3_reset(statement);
-    operand_end_loans(catalog);
+    operand_forget_handles(catalog);
     return is_inserted;
 }
 

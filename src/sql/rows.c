@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "base/number.h"
+#include "catalog/db/handle_tag.h"
 #include "catalog/sql/operand.h"
-#include "catalog/sql/unveil.h"
 #include "catalog/sql/user_sql.h"
 
 struct Rows {
@@ -12,9 +12,10 @@ struct Rows {
     BlobDisplay display;
     size_t count;
     GStrv columns;
-    Output *outputs;
+    uint32_t *widths;
     Value *row;
     GPtrArray *shown; /* of GBytes, that the row borrows */
+    GPtrArray *lists; /* of GArray of BlobValue, likewise */
 };
 
 Rows *rows_new(sqlite3_stmt *statement, Access *access, BlobDisplay display, GError **error)
@@ -26,12 +27,13 @@ Rows *rows_new(sqlite3_stmt *statement, Access *access, BlobDisplay display, GEr
                    display,
                    count,
                    g_new0(char *, count + 1),
-                   g_new0(Output, count),
+                   g_new0(uint32_t, count),
                    g_new(Value, count),
-                   g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
+                   g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                   g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
     for (size_t i = 0; i < count; i++) {
-        rows->columns[i] = unveil_column_name(statement, (int)i);
-        if (!user_sql_output(access->catalog, statement, (int)i, &rows->outputs[i], error))
+        rows->columns[i] = g_strdup(sqlite3_column_name(statement, (int)i));
+        if (!user_sql_vector_width(access->catalog, statement, (int)i, &rows->widths[i], error))
             return NULL;
     }
     return g_steal_pointer(&rows);
@@ -42,16 +44,23 @@ void rows_free(Rows *rows)
     sqlite3_finalize(rows->statement);
     g_strfreev(rows->columns);
     g_ptr_array_unref(rows->shown);
-    g_free(rows->outputs);
+    g_ptr_array_unref(rows->lists);
+    g_free(rows->widths);
     g_free(rows->row);
     g_free(rows);
+}
+
+static void forget_row(Rows *rows)
+{
+    g_ptr_array_set_size(rows->shown, 0);
+    g_ptr_array_set_size(rows->lists, 0);
 }
 
 void rows_rewind(Rows *rows)
 {
     sqlite3_reset(rows->statement);
     sqlite3_clear_bindings(rows->statement);
-    g_ptr_array_set_size(rows->shown, 0);
+    forget_row(rows);
 }
 
 sqlite3_stmt *rows_statement(Rows *rows)
@@ -71,7 +80,7 @@ const char *const *rows_columns(const Rows *rows)
 
 uint32_t rows_vector_width(const Rows *rows, size_t column)
 {
-    return rows->outputs[column].width;
+    return rows->widths[column];
 }
 
 /* "reference, 1024 bytes at 512 of s3://bucket/a.tar". NULL, and no error, for a view of no value.
@@ -94,73 +103,124 @@ static GBytes *describe(Catalog *catalog, const char *handle, GError **error)
     return g_string_free_to_bytes(text);
 }
 
+static GBytes *take_text(GString *text)
+{
+    handle_tag_remove(text);
+    return g_string_free_to_bytes(text);
+}
+
+/* Text is fetched wherever that can be done, since it is no blob to the user. */
+static bool shows_content(const Rows *rows, const char *handle)
+{
+    return rows->display >= SHOW_CONTENT || (handle_tag_is_text(handle) && rows->access->session);
+}
+
 static GBytes *show_one(const Rows *rows, const char *handle, GError **error)
 {
-    return rows->display == SHOW_CONTENT ? access_read(rows->access, handle, error)
-                                         : describe(rows->access->catalog, handle, error);
+    if (shows_content(rows, handle))
+        return access_read(rows->access, handle, error);
+    return rows->display == SHOW_HANDLE ? take_text(g_string_new(handle))
+                                        : describe(rows->access->catalog, handle, error);
 }
 
 /* The list's JSON, with each handle replaced. */
 static GBytes *show_list(const Rows *rows, const char *text, GError **error)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autoptr(json_t) list = json_loads(valid, 0, NULL);
-    for (void *each = json_object_iter(list); each; each = json_object_iter_next(list, each)) {
-        const char *handle = json_string_value(json_object_iter_value(each));
-        g_autoptr(GBytes) shown = show_one(rows, handle ? handle : "", error);
-        if (!shown)
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *opening = g_strconcat("\"", handle_tag(), NULL);
+    for (const char *at, *end; (at = strstr(text, opening)) && (end = strchr(at + 1, '"'));
+         text = end + 1) {
+        g_autofree char *handle = g_strndup(at + 1, end - at - 1);
+        g_autoptr(GBytes) shown = show_one(rows, handle, error);
+        if (*error)
             return NULL;
-        size_t size;
-        const void *bytes = g_bytes_get_data(shown, &size);
-        g_autofree char *string = rows->display == SHOW_CONTENT
-                                      ? g_base64_encode(bytes, size)
-                                      : g_utf8_make_valid(bytes, (gssize)size);
-        json_object_iter_set_new(list, each, json_string(string));
+        size_t size = 0;
+        const char *bytes = shown ? g_bytes_get_data(shown, &size) : NULL;
+        g_autofree char *encoded =
+            shows_content(rows, handle) ? g_base64_encode((const guchar *)bytes, size) : NULL;
+        g_string_append_len(out, text, at - text);
+        if (shown)
+            append_json_string(out, encoded ? encoded : bytes, encoded ? strlen(encoded) : size);
+        else
+            g_string_append(out, "null");
     }
-    char *shown = list ? json_dumps(list, JSON_COMPACT) : g_strdup(text);
-    return g_bytes_new_take(shown, strlen(shown));
+    g_string_append(out, text);
+    return take_text(g_steal_pointer(&out));
+}
+
+/* A list as a column holds it, which is an object of handles. NULL for other JSON. */
+static json_t *load_list(const char *text)
+{
+    g_autoptr(json_t) list = json_loads(text, JSON_ALLOW_NUL, NULL);
+    for (void *each = json_object_iter(list); each; each = json_object_iter_next(list, each))
+        if (!handle_tag_starts(json_string_value(json_object_iter_value(each))))
+            return NULL;
+    return json_object_size(list) > 0 ? g_steal_pointer(&list) : NULL;
+}
+
+static bool fetch_list(Rows *rows, json_t *list, Value *value, GError **error)
+{
+    GArray *blobs = g_array_new(false, false, sizeof(BlobValue));
+    g_array_set_clear_func(blobs, blob_value_clear);
+    g_ptr_array_add(rows->lists, blobs);
+    for (void *each = json_object_iter(list); each; each = json_object_iter_next(list, each)) {
+        GBytes *bytes =
+            access_read(rows->access, json_string_value(json_object_iter_value(each)), error);
+        if (*error)
+            return false;
+        if (!bytes)
+            continue;
+        char *key = g_strdup(json_object_iter_key(each));
+        g_ptr_array_add(rows->shown, g_bytes_new_take(key, strlen(key)));
+        BlobValue blob = {{g_bytes_get_size(bytes), bytes}, .key = key};
+        g_array_append_val(blobs, blob);
+    }
+    *value = value_blobs((const BlobValue *)blobs->data, blobs->len);
+    return true;
+}
+
+/* `error` is not NULL. */
+static bool show_tagged(Rows *rows, const char *text, Value *value, GError **error)
+{
+    bool is_single = handle_tag_starts(text);
+    g_autoptr(json_t) list = !is_single && rows->display == SHOW_LISTS ? load_list(text) : NULL;
+    if (list)
+        return fetch_list(rows, list, value, error);
+    GBytes *shown = (is_single ? show_one : show_list)(rows, text, error);
+    *value = (Value){VALUE_NULL};
+    if (shown) {
+        g_ptr_array_add(rows->shown, shown);
+        bool is_bytes = is_single && rows->display >= SHOW_CONTENT && !handle_tag_is_text(text);
+        value->type = is_bytes ? VALUE_BYTES : VALUE_TEXT;
+        value->bytes = g_bytes_get_size(shown) ? g_bytes_get_data(shown, &value->size) : "";
+    }
+    return !*error;
 }
 
 static bool show(Rows *rows, size_t column, GError **error)
 {
-    Output output = rows->outputs[column];
     Value *value = &rows->row[column];
-    if (rows->display == SHOW_HANDLE || value->type != VALUE_TEXT ||
-        (!output.is_computed && output.type < COLUMN_BLOB))
+    value->bytes = sqlite3_column_text(rows->statement, (int)column);
+    GError *failure = NULL;
+    if (!handle_tag_occurs(value->bytes) || show_tagged(rows, value->bytes, value, &failure))
         return true;
-    const char *text = (const char *)sqlite3_column_text(rows->statement, (int)column);
-    value->bytes = text;
-    bool is_list = output.type == COLUMN_BLOB_LIST;
-    if (!is_list && !blob_parse_handle(text, &(int64_t){}) &&
-        !operand_is_lent(rows->access->catalog, text))
-        return true;
-
-    g_autoptr(GError) failure = NULL;
-    GBytes *shown = (is_list ? show_list : show_one)(rows, text, &failure);
-    if (failure) {
-        g_propagate_prefixed_error(error, g_steal_pointer(&failure), "%s: ", rows->columns[column]);
-        return false;
-    }
-    *value = (Value){VALUE_NULL};
-    if (shown) {
-        g_ptr_array_add(rows->shown, shown);
-        value->type = rows->display == SHOW_CONTENT && !is_list ? VALUE_BYTES : VALUE_TEXT;
-        value->bytes = g_bytes_get_size(shown) ? g_bytes_get_data(shown, &value->size) : "";
-    }
-    return true;
+    g_propagate_error(error, failure);
+    return false;
 }
 
 bool rows_next(Rows *rows, const Value **row, GError **error)
 {
-    g_ptr_array_set_size(rows->shown, 0);
+    forget_row(rows);
     int status = sqlite3_step(rows->statement);
     if (status != SQLITE_ROW && status != SQLITE_DONE)
         return fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(sqlite3_db_handle(rows->statement)));
 
     for (size_t i = 0; status == SQLITE_ROW && i < rows->count; i++) {
         rows->row[i] = value_from_sql(sqlite3_column_value(rows->statement, (int)i));
-        if (!show(rows, i, error))
+        if (rows->row[i].type == VALUE_TEXT && !show(rows, i, error)) {
+            g_prefix_error(error, "%s: ", rows->columns[i]);
             return false;
+        }
     }
     *row = status == SQLITE_ROW ? rows->row : NULL;
     return true;

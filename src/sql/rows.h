@@ -6,8 +6,9 @@
 
 typedef enum {
     SHOW_DESCRIPTOR,
+    SHOW_HANDLE, /* as other programs see it */
     SHOW_CONTENT,
-    SHOW_HANDLE,
+    SHOW_LISTS, /* the content too, but a list is a Value with blobs and not JSON */
 } BlobDisplay;
 
 typedef struct Rows Rows;

@@ -4,6 +4,7 @@
 #include "catalog/db/bulk_insert.h"
 #include "catalog/sql/operand.h"
 #include "write/condition.h"
+#include "write/value_handles.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -230,38 +231,29 @@ static bool has_blobs(const Cells *cells, const FileColumn *file)
     return file->index < cells->row->count && cells->row->values[file->index].blob_count > 0;
 }
 
-static void lend_one(Cells *cells, const FileColumn *file)
-{
-    const BlobValue *blob = cells->row->values[file->index].blobs;
-    Operand operand = {FROM_REFERENCE, true, {.descriptor = descriptor_copy(&blob->descriptor)}};
-    g_autofree char *handle = operand_lend(cells->columns->catalog, &operand);
-    g_string_assign(file->text, handle);
-}
-
-/* Its blobs have no handles yet, so they get some on loan. Of a list one can ask only whether it
- * is null. */
-static void lend_blobs(Cells *cells, bool lend)
+/* Its blobs have no handles yet, so they get temporary ones, or null again unless `is_shown`. */
+static void show_blobs(Cells *cells, bool is_shown)
 {
     for (guint i = 0; i < cells->files->len; i++) {
         const FileColumn *file = &g_array_index(cells->files, FileColumn, i);
         if (!has_blobs(cells, file) || cells->row->values[file->index].type != VALUE_NULL)
             continue;
-        if (lend && file->is_list)
-            g_string_assign(file->text, "list");
-        else if (lend)
-            lend_one(cells, file);
-        *arg_at(cells, ARG_VALUES + file->place) = arg_text(lend ? file->text->str : NULL);
+        const Value *value = &cells->row->values[file->index];
+        g_autofree char *handles =
+            is_shown ? value_to_handles(cells->columns->catalog, value, file->is_list) : NULL;
+        *arg_at(cells, ARG_VALUES + file->place) =
+            arg_text(handles ? g_string_assign(file->text, handles)->str : NULL);
     }
 }
 
 static bool run_filter(Cells *cells, sqlite3_stmt *filter, bool *met, GError **error)
 {
     Catalog *catalog = cells->columns->catalog;
-    lend_blobs(cells, true);
+    show_blobs(cells, true);
     g_auto(Query) query = query_start_prepared(catalog, filter, arg_at(cells, 0));
     *met = query_next(&query);
-    lend_blobs(cells, false);
-    operand_end_loans(catalog);
+    show_blobs(cells, false);
+    operand_forget_handles(catalog);
     return query_ok(&query, error);
 }
 

@@ -34,8 +34,13 @@ void condition_free(Condition *condition)
 static void append_column(GString *sql, const Column *column, guint parameter)
 {
     const char *type = column_type_declaration(column->type);
-    if (column->type == COLUMN_TEXT && column->has_files)
-        append_sql(sql, ", CAST(?%u AS TEXT)", parameter);
+    static const char *const declarations[] = {[FORM_BLOB] = DECLARE_BLOB,
+                                               [FORM_TEXT] = DECLARE_TEXT,
+                                               [FORM_MIXED] = DECLARE_MIXED,
+                                               [FORM_LIST] = DECLARE_LIST};
+    const char *declaration = declarations[fetch_values_of(column).form];
+    if (declaration)
+        append_sql(sql, ", %s(?%u)", declaration, parameter);
     else if (type[0])
         append_sql(sql, ", (SELECT ?%u UNION ALL SELECT CAST(NULL AS%s))", parameter, type);
     else
@@ -54,7 +59,8 @@ static sqlite3_stmt *compile(const Condition *condition, GError **error)
         if (!column_set_find(columns, condition->awaited->pdata[i], &(guint){}, NULL))
             append_sql(sql, ", NULL AS \"%w\"", condition->awaited->pdata[i]);
     append_sql(sql, ") AS \"%w\" WHERE (%s\n)", columns->table_name, condition->where);
-    return user_sql_prepare_pure(columns->catalog, sql->str, NULL, error);
+    return user_sql_prepare_pure(columns->catalog, sql->str, &(FetchOptions){FETCHING_REFUSED},
+                                 NULL, error);
 }
 
 /* False unless the failure is over a column that is not yet awaited. */

@@ -148,7 +148,7 @@ static bool follow_target(Writer *writer, const StaleView *view, GError **error)
 {
     Catalog *catalog = writer->draft->catalog;
     TargetState state;
-    g_auto(Operand) value = {FROM_STORED};
+    g_auto(Operand) value = {OPERAND_STORED};
     TableWriter *table = open_by_id(writer, view->table, error);
     if (!table || !table_writer_flush(table, error) ||
         !view_look(catalog, view->target, &state, error) ||

@@ -191,7 +191,7 @@ static void run_query(Catalog *catalog, const char *sql)
     if (!user_sql_prepare(catalog, catalog_db(catalog), sql, &statement, NULL, NULL))
         return;
     for (int i = 0; i < sqlite3_column_count(statement); i++)
-        user_sql_output(catalog, statement, i, &(Output){}, NULL);
+        user_sql_vector_width(catalog, statement, i, &(uint32_t){}, NULL);
     for (int rows = 0; sqlite3_step(statement) == SQLITE_ROW; rows++)
         g_assert_cmpint(rows, <, MAX_ENTRIES);
 }

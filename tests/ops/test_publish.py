@@ -393,7 +393,7 @@ def test_no_name_in_a_catalog_from_a_url_leads_to_a_local_file(rowfs, http_serve
         catalog.executescript(edit.format(home=home))
     shutil.copy(home / "c.rowfs", http_server.root)
     http_server.hook = lambda request, _: ".." in request.path and Response(404)
-    query = "SELECT read_blob('rowfs:1')"
+    query = f"SELECT read_blob({'data' if form == 'files' else 'b'}) FROM t"
     assert "read_blob: " in rowfs.fails("sql", f"{http_server.url}/c.rowfs", query)
 
 

@@ -7,6 +7,7 @@ import pickle
 import random
 import threading
 import zipfile
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
@@ -139,8 +140,10 @@ def test_a_plan_fetches_ahead_of_the_reader(remote, http_server):
     wait_until(lambda: http_server.bytes_sent > sum(len(VALUES[i]) for i in order[:130]))
 
 
-def test_a_plan_needs_no_name_in_c(package, table):
-    package._library.plan(table.catalog._handle, None, b"t", b"b", None, 0)
+def test_a_plan_needs_no_name_in_c(package, remote, http_server):
+    rows = array("q", [9])
+    package._library.plan(remote.catalog._handle, None, b"t", b"b", *rows.buffer_info())
+    wait_until(lambda: http_server.bytes_sent >= len(VALUES[9]))
 
 
 def test_a_replaced_object_fails_and_the_next_fetch_works(remote, http_server):

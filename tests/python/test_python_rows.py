@@ -439,6 +439,19 @@ def test_a_query_result_can_be_added_again(catalog):
     assert blobs(table, "image") == [PNG, None, b""] * 2
 
 
+def test_a_query_gives_the_bytes_of_blobs_and_lists(catalog):
+    rows = {"note": ["rowfs:1", None], "image": [PNG, None], "frames": [[b"a", b""], None]}
+    table = catalog.create_table("t", pa.table(rows))
+    table.add(catalog.sql("SELECT * FROM t"))
+    assert catalog.sql("SELECT note, image, frames FROM t").to_pydict() == {
+        "note": ["rowfs:1", None] * 2,
+        "image": [PNG, None] * 2,
+        "frames": [[("0", b"a"), ("1", b"")], None] * 2,
+    }
+    with pytest.raises(ValueError, match="select them apart"):
+        catalog.sql("SELECT coalesce(frames, 5) FROM t")
+
+
 def test_lists_of_numbers_go_into_a_vector_column(catalog):
     catalog.sql("CREATE TABLE t (v VECTOR(2))")
     catalog["t"].add([{"v": [1, 0.5]}, {"v": [0, 2]}])

@@ -29,7 +29,27 @@ QUERIES = [
     "SELECT min(n), count(*) FROM t GROUP BY x HAVING count(*) > 0 ORDER BY 1",
     "SELECT a.n AS a, b.n AS b FROM t a JOIN t b ON a.x = b.copy ORDER BY 1, 2",
     "SELECT length(y), hex(y) AS h FROM (SELECT x AS y FROM t)",
-    "SELECT length(x) FROM (SELECT note AS x FROM t WHERE n > 0) -- x = ';",
+    "SELECT length(x) FROM (SELECT note AS x FROM t) -- x = ';",
+    "SELECT coalesce(copy, note) AS a, note || '' AS b, length(iif(n, x, note)) FROM t",
+    "SELECT length(b), typeof(b) FROM (SELECT x b FROM t)",
+    "SELECT * FROM (SELECT hex(x), x, t.x, (SELECT copy) = x FROM t) ORDER BY 1",
+    "SELECT x, count(*) FROM t GROUP BY 1",
+    "SELECT DISTINCT x FROM t",
+    "SELECT DISTINCT * FROM (SELECT x FROM t) WHERE length(x) < 9",
+    "SELECT n FROM t ORDER BY x DESC, n",
+    "SELECT x AS b, n FROM t WHERE length(b) < 9 ORDER BY (b) COLLATE NOCASE, 0x2",
+    "SELECT a.n, b.n AS m, x FROM t a JOIN t b USING (x) ORDER BY 1, 2",
+    "SELECT * FROM (SELECT n, x FROM t) NATURAL FULL JOIN (SELECT copy x FROM t) ORDER BY 1, 2",
+    "SELECT a.n FROM t a NATURAL JOIN t b ORDER BY 1",
+    "SELECT n, count(*) OVER w AS c FROM t WINDOW w AS (PARTITION BY x) ORDER BY 1",
+    "SELECT lag(x, 1, note) OVER (ORDER BY n) AS b FROM t",
+    "SELECT x FROM t UNION SELECT copy FROM t UNION SELECT x'61' ORDER BY x",
+    "SELECT hex(x) FROM t EXCEPT SELECT hex(copy) FROM t ORDER BY hex(x) DESC",
+    "SELECT x FROM t INTERSECT VALUES (x'616263')",
+    "WITH a AS (SELECT p FROM b), b (p) AS (SELECT x FROM t) SELECT length(p), hex(p) FROM a",
+    "WITH r (b) AS (SELECT NULL UNION SELECT x FROM t, r) SELECT hex(b) FROM r ORDER BY 1",
+    "SELECT hex((SELECT x FROM t ORDER BY n)), (SELECT max(x) FROM t) = x FROM t",
+    "UPDATE t SET note = x; SELECT note, typeof(note) FROM t",
     "UPDATE t SET copy = x, n = length(x) WHERE x = x'616263';"
     " SELECT n, hex(copy) FROM t ORDER BY 1, 2",
     "DELETE FROM t WHERE substr(x, 1, 1) = x'61'; SELECT n FROM t",
@@ -51,7 +71,74 @@ def test_a_blob_column_means_its_bytes(db, script):
         for row in oracle.execute(query)
     ]
     oracle.close()
-    assert db(f"BEGIN; {TABLE} COMMIT; {script}") == expected
+    assert db(f"BEGIN; {TABLE} COMMIT; {script}", "--blobs=content") == expected
+
+
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("UPDATE t SET x = note WHERE n = 0", "write CAST(... AS BLOB)"),
+        ("SELECT read_blob(note) FROM t WHERE n = 0", "write CAST(... AS BLOB)"),
+        ("SELECT blob_uri(x) FROM (SELECT DISTINCT x FROM t)", "inside the subquery"),
+        ("SELECT x b FROM t WHERE blob_uri(b) NOT NULL UNION SELECT NULL", "not this alias"),
+        ("WITH w AS (SELECT x FROM t) SELECT copy IN w FROM t", "write IN (SELECT"),
+    ],
+)
+def test_a_refusal_says_what_to_write(db, statement, advice):
+    db(TABLE)
+    assert advice in db.fails(statement)
+
+
+def test_what_cannot_observe_the_bytes_fetches_nothing(rowfs, db, http_server):
+    write_parquet(http_server.root / "a.parquet", {"a": large(0, 900), "b": large(1, 70)})
+    url = f"{http_server.url}/a.parquet"
+    db.run("add", "t", url, "--cache-dir=of-add")
+    http_server.log.clear()
+    for source in [
+        "(SELECT data b FROM t)",
+        "(SELECT o.data AS b FROM t JOIN t o USING (_rowid) WHERE t.data NOT NULL)",
+        "(WITH w (b) AS (SELECT data FROM t) SELECT * FROM w)",
+        "(SELECT data b FROM t WHERE _rowid UNION ALL SELECT data FROM t WHERE NOT _rowid)",
+        "(SELECT DISTINCT t._rowid, t.data b FROM t, t o)",
+        "(SELECT _rowid, data b FROM t UNION SELECT _rowid, data FROM t)",
+        "(SELECT (SELECT coalesce(NULL, o.data) FROM t o WHERE o._rowid = t._rowid) b FROM t)",
+        "(SELECT value b FROM json_each((SELECT json_group_array(data) FROM t)))",
+        "(SELECT json_object('k', data) ->> 'k' AS b FROM t)",
+    ]:
+        rows = db.values(f"SELECT length(b), typeof(b), blob_uri(b), b FROM {source} ORDER BY 1")
+        assert [row[:3] for row in rows] == [(70, "blob", url), (900, "blob", url)]
+        assert rows[0][3].startswith("reference, 70 bytes")
+        db(f"CREATE TABLE u (b BLOB_REF); INSERT INTO u SELECT b FROM {source}; DROP TABLE u")
+    assert not http_server.log
+
+
+def test_the_blobs_of_a_list_mean_their_bytes(db):
+    db(TABLE + "CREATE TABLE u (l BLOB_LIST); INSERT INTO u SELECT json_group_array(x) FROM t")
+    query = "SELECT length(value), value = l ->> '$.0' FROM u, json_each(l)"
+    assert db.values(query) == [(3, 1), (5000, 0), (3, 1), (0, 0)]
+    with contextlib.closing(sqlite3.connect(db.path)) as other:
+        assert db.values("SELECT l || '' FROM u") == other.execute("SELECT l FROM u").fetchall()
+
+
+def test_a_folder_shows_text_as_text_and_never_compares_handles(db):
+    db(TABLE)
+    query = "--query=SELECT n, coalesce(copy, note) AS b FROM t WHERE length(x) = 3"
+    db.run("folder", "f", query, "--path=b={n}")
+    assert db.rowfs.visit(db.path, "--only=f") == {"0": b"rowfs:1", "2": b"abc"}
+    for query in ["SELECT DISTINCT x FROM t", "SELECT x FROM t ORDER BY 1 LIMIT 1"]:
+        assert (
+            "not fetched here"
+            in db.run("folder", "g", "--query", query, "--path=a", status=1).stderr
+        )
+
+
+def test_a_stored_folder_that_compares_blobs_blocks_no_commit(db):
+    db(TABLE)
+    db.run("folder", "f", "--query=SELECT n, copy FROM t", "--path={n}")
+    with contextlib.closing(sqlite3.connect(db.path)) as old, old:
+        old.execute("UPDATE rowfs_shapes SET query = query || ' UNION ' || query")
+    assert "equal bytes count as different" in db.run("sql", "DELETE FROM t WHERE n = 1").stderr
+    assert db.rowfs.visit(db.path, "--only=f") == {"2": b"abc", "3": b"\0"}
 
 
 @pytest.mark.parametrize(
@@ -109,6 +196,7 @@ def test_text_that_left_its_row_is_still_text(rowfs, tmp_path):
     rowfs.run("add", "c.rowfs", "t", path, "--blob=caption")
     query = "SELECT length(caption) FROM t WHERE caption LIKE '%cat'"
     assert Written(rowfs).values(query) == [(5,), (5004,)]
+    assert rowfs.column("caption") == texts
 
 
 def sit(db, *statements):

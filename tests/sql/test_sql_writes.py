@@ -66,7 +66,6 @@ def test_a_key_is_unique_and_a_replacement_keeps_the_row_id(db):
         ("INSERT INTO t (v) VALUES (blob_view('t', 'x', 0))", "no such column: x"),
         ("INSERT INTO t (v) VALUES (blob_view('t', 'n', 0))", "n does not hold single blobs"),
         ("INSERT INTO t (v) VALUES (blob_view('t', 'b', 9))", "t has no row 9"),
-        ("INSERT INTO t (n) VALUES (readfile('ten'))", "t.n: is not a blob column"),
         ("INSERT INTO t (e) VALUES ('[1, 2, 3]')", "a VECTOR(2) cannot take 3"),
         ("INSERT INTO t (e) VALUES ('[1, nan]')", "is not a vector"),
         ("INSERT INTO t (nn) VALUES (1)", "t has: _rowid, n, b"),
@@ -286,9 +285,9 @@ def test_a_join_in_a_write_leaves_the_other_columns_alone(db):
         "CREATE TABLE a (k, v); CREATE TABLE b (k, v, data BLOB); INSERT INTO a VALUES (1, 'new');"
         "INSERT INTO b VALUES (1, 'old', zeroblob(9000))"
     )
-    [(handle,)] = db.values("SELECT data || '' FROM b")
+    [(handle,)] = db.values("SELECT data FROM b", "--blobs=handle")
     db("UPDATE b SET v = a.v FROM a WHERE a.k = b.k")
-    assert db.values("SELECT v, data || '' FROM b") == [("new", handle)]
+    assert db.values("SELECT v, data FROM b", "--blobs=handle") == [("new", handle)]
 
 
 @pytest.mark.parametrize(
@@ -334,10 +333,10 @@ def test_a_write_reads_columns_that_it_does_not_name(db):
 def test_an_update_of_ordinary_values_keeps_all_else(db, pets):
     pets.add(THREE, "--key=name")
     db("ALTER TABLE t ADD COLUMN note TEXT")
-    rest = "SELECT _rowid, name, uri, offset, length, data || '', _source FROM t ORDER BY _rowid"
-    before = db.values(rest)
+    rest = "SELECT _rowid, name, uri, offset, length, data, _source FROM t ORDER BY _rowid"
+    before = db.values(rest, "--blobs=handle")
     db("UPDATE t SET note = name WHERE offset > 0 OR _source NOT NULL")
-    assert db.values(rest) == before
+    assert db.values(rest, "--blobs=handle") == before
     assert db.values("SELECT count(*) FROM t WHERE note = name") == [(3,)]
 
     commits = db.log()

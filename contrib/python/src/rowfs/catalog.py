@@ -129,7 +129,7 @@ class Catalog:
         """Runs statements, and gives the rows of the last query.
 
         `parameters` are a sequence for `?`, or a mapping for `:name`. A list or an array of
-        numbers is a vector. A blob column gives handles, and `read_blob(column)` bytes.
+        numbers is a vector. A selected blob is fetched, and a list of them is a map of bytes.
         """
         if isinstance(parameters, str | bytes):
             raise TypeError("parameters come in a list or a dict")
