@@ -142,7 +142,8 @@ librowfs_core_a_SOURCES = \
 	src/ops/upkeep/gc.c \
 	src/ops/upkeep/upkeep.h \
 	src/ops/upkeep/verify.c \
-	src/import/formats.c \
+	src/import/detect.c src/import/detect.h \
+	src/import/formats.c src/import/formats.h \
 	src/import/arrow/arrow_cursor.c src/import/arrow/arrow_cursor.h \
 	src/import/arrow/arrow_rows.c src/import/arrow/arrow_rows.h \
 	src/import/arrow/arrow_schema.c src/import/arrow/arrow_schema.h \
@@ -200,6 +201,7 @@ librowfs_core_a_SOURCES = \
 	src/import/scan/scan.c src/import/scan/scan.h \
 	src/import/scan/scanner.h \
 	src/import/scan/sequential_reader.c src/import/scan/sequential_reader.h \
+	src/import/scan/source_options.c src/import/scan/source_options.h \
 	src/import/sqlite/sqlite.c \
 	src/import/sqlite/sqlite_rows.c src/import/sqlite/sqlite_rows.h \
 	src/import/sqlite/sqlite_table.c src/import/sqlite/sqlite_table.h \

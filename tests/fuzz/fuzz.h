@@ -21,7 +21,8 @@ Bytes take_bytes(Bytes *input, size_t size);
 
 typedef void Target(Bytes input);
 
-Target fuzz_catalog, fuzz_control, fuzz_parquet, fuzz_snappy, fuzz_template, fuzz_zip;
+Target fuzz_catalog, fuzz_control, fuzz_manifest, fuzz_parquet, fuzz_snappy, fuzz_tar,
+    fuzz_template, fuzz_zip;
 
 /* Prepares the process for the target of this name. Call it once. */
 Target *target_start(const char *name);

@@ -16,7 +16,7 @@
 
 #define MAX_READ (64 * KIB)
 
-static char *home;
+static char *sandbox_directory;
 static Pool *network;
 static Reader *reader;
 
@@ -38,7 +38,7 @@ Bytes take_bytes(Bytes *input, size_t size)
 
 static bool is_outside(const Object *object)
 {
-    return !g_str_has_prefix(object->uri, home) || strstr(object->uri, "..");
+    return !g_str_has_prefix(object->uri, sandbox_directory) || strstr(object->uri, "..");
 }
 
 typedef struct {
@@ -97,7 +97,7 @@ static void ignore(const char *, GLogLevelFlags, const char *, void *)
 static void sandbox_enter(void)
 {
     g_autofree char *directory = g_get_current_dir();
-    home = g_strconcat(directory, "/", NULL);
+    sandbox_directory = g_strconcat(directory, "/", NULL);
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
     g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_WARNING, ignore, NULL);
     signal(SIGXFSZ, SIG_IGN);
@@ -114,8 +114,9 @@ Target *target_start(const char *name)
         const char *name;
         Target *run;
     } targets[] = {
-        {"catalog", fuzz_catalog}, {"control", fuzz_control},   {"parquet", fuzz_parquet},
-        {"snappy", fuzz_snappy},   {"template", fuzz_template}, {"zip", fuzz_zip},
+        {"catalog", fuzz_catalog},   {"control", fuzz_control}, {"manifest", fuzz_manifest},
+        {"parquet", fuzz_parquet},   {"snappy", fuzz_snappy},   {"tar", fuzz_tar},
+        {"template", fuzz_template}, {"zip", fuzz_zip},
     };
     sandbox_enter();
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
@@ -132,7 +133,7 @@ Reader *sandbox_reader(void)
 Object *sandbox_write(const char *name, Bytes content)
 {
     static unsigned version;
-    g_autofree char *path = g_strconcat(home, name, NULL);
+    g_autofree char *path = g_strconcat(sandbox_directory, name, NULL);
     g_autofree char *etag = g_strdup_printf("\"%u\"", version++);
     g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     g_assert_true(write_all(fd, content.next, content.left));

@@ -2,12 +2,14 @@
 
 import datetime
 import decimal
+import gzip
 import io
 import itertools
 import json
 import random
 import sqlite3
 import struct
+import tarfile
 import uuid
 import zipfile
 from contextlib import closing
@@ -134,6 +136,55 @@ def zip_seeds():
     yield small[:-22] + end64 + locator + b"PK\5\6" + bytes(4) + b"\xff" * 12 + bytes(2)
 
 
+def tar_of(members, form=tarfile.PAX_FORMAT):
+    """Each member is its name, its bytes, and attributes for its TarInfo."""
+    buffer = io.BytesIO()
+    with tarfile.TarFile(fileobj=buffer, mode="w", format=form) as archive:
+        for name, data, attributes in members:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            for attribute, value in attributes.items():
+                setattr(member, attribute, value)
+            archive.addfile(member, io.BytesIO(data))
+        return buffer.getvalue() + bytes(1024)
+
+
+def tar_seeds():
+    members = [
+        ("d", b"", {"type": tarfile.DIRTYPE}),
+        ("d/0.jpg", picture(0), {"mtime": 2**34}),
+        ("d/0.cls", b"7", {}),
+        ("d/0.json", b'{"a": [1]}', {}),
+        ("é" * 60 + "/1.txt", b"text", {}),
+        ("d/2.jpg", b"", {"type": tarfile.LNKTYPE, "linkname": "d/0.jpg"}),
+        ("link", b"", {"type": tarfile.SYMTYPE, "linkname": "../target"}),
+        ("pipe", b"", {"type": tarfile.FIFOTYPE}),
+    ]
+    whole = tar_of(members)
+    yield from (whole, whole[:1100], whole + whole, tar_of([]))
+    yield tar_of(members, tarfile.GNU_FORMAT)
+    yield tar_of(members[2:4], tarfile.USTAR_FORMAT)
+    yield gzip.compress(whole, mtime=0)
+    yield pa.compress(whole, "zstd", asbytes=True)
+    sparse = {"major": "1", "minor": "0", "name": "holes", "realsize": "9000"}
+    headers = {f"GNU.sparse.{key}": value for key, value in sparse.items()}
+    extents = b"2\n512\n512\n8999\n1\n".ljust(512, b"\0")
+    yield tar_of([("sparse", extents + b"x" * 513, {"pax_headers": headers})])
+
+
+def manifest_seeds():
+    texts = [
+        'uri,offset,length,label\na.bin,0,10,"cat, ""grey""\nand old"\nb.jpg,,,007\n,,,\n',
+        "sep=;\r\nA title\r\nURI ; price ; n\r\nhttp://127.0.0.1:9/a?k=v ; 0,5 ; 1.200\r\n",
+        'uri\tlength\tnote\t\n../a\t1.0\t5" disk\t\nb\tNA\t"open\t\n',
+        "uri|offset\na|2000\n",
+        '{"uri": "a", "offset": 1, "tags": ["\\u00e9", {}], "mime": "image/png"}\n\n{"n": true}',
+        '{"uri": "a", "x": NaN, "y": -Infinity, "id": 123456789012345678901, "z": "\\u0000"}\n[1]',
+    ]
+    for text in texts:
+        yield from (text.encode(), text.encode("utf-16"), gzip.compress(text.encode(), mtime=0))
+
+
 def little(number, size):
     return number.to_bytes(size, "little", signed=number < 0)
 
@@ -208,8 +259,10 @@ def catalog_seeds():
 SEEDS = {
     "catalog": catalog_seeds,
     "control": control_seeds,
+    "manifest": manifest_seeds,
     "parquet": parquet_seeds,
     "snappy": snappy_seeds,
+    "tar": tar_seeds,
     "template": template_seeds,
     "zip": zip_seeds,
 }

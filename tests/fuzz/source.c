@@ -1,8 +1,10 @@
-/* Parquet and zip. The input is a file: it is refused by name, or gives rows that can be read. */
+/* The source formats. The input is a file, which must either give rows that can be read or be
+ * refused in a message that names it. */
 #include "fuzz.h"
 
 #include "base/error.h"
 #include "base/units.h"
+#include "import/formats.h"
 #include "import/part/part.h"
 #include "import/scan/scanner.h"
 
@@ -60,6 +62,19 @@ void fuzz_parquet(Bytes input)
     scan_file(&format_parquet, &(SourceOptions){}, input);
     if (memmem(input.next, input.left, "caption", strlen("caption")))
         scan_file(&format_parquet, &(SourceOptions){.blobs = (char *[]){"caption", NULL}}, input);
+}
+
+void fuzz_tar(Bytes input)
+{
+    scan_file(&format_tar, &(SourceOptions){}, input);
+    scan_file(&format_webdataset, &(SourceOptions){}, input);
+}
+
+void fuzz_manifest(Bytes input)
+{
+    scan_file(&format_csv, &(SourceOptions){}, input);
+    scan_file(&format_tsv, &(SourceOptions){}, input);
+    scan_file(&format_jsonl, &(SourceOptions){}, input);
 }
 
 void fuzz_zip(Bytes input)

@@ -1,5 +1,5 @@
 #include "cli/indexing.h"
-#include "import/scan/format.h"
+#include "import/formats.h"
 #include "ops/index/task.h"
 #include "ops/index/update.h"
 

@@ -97,8 +97,7 @@ static bool check_options(const MountOptions *mount, const SourceOptions *source
         return fail(
             error, ERROR_USAGE,
             "--only: picks from a catalog, and this source is none; see --table and --where");
-    if (catalog && (source->format || source->table || source->as_of || source->blobs ||
-                    source->key || source->where || source->paths || source->ext || source->copy))
+    if (catalog && !source_options_are_empty(source))
         return fail(error, ERROR_USAGE,
                     "%s: is a catalog, so source options do not apply; see --only and 'rowfs "
                     "folder'",

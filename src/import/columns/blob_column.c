@@ -127,7 +127,7 @@ static bool add_blob(BlobColumn *column, Reference *blob, GError **error)
     blob->line = column->run_end;
     if (column->planned->field->list_depth > 0)
         blob->blob.key = g_string_chunk_insert_len(column->strings, key->str, (gssize)key->len);
-    column->has_references |= blob->reference != NULL;
+    column->has_references |= blob->uri != NULL;
     g_array_append_vals(column->blobs, blob, 1);
     return column->blobs->len - column->row_start <= MAX_LIST_BLOBS ||
            fail(error, ERROR_UNSUPPORTED, "more than %d blobs in a row", MAX_LIST_BLOBS);
@@ -156,7 +156,7 @@ static bool collect_struct(BlobColumn *column, Cursor *cursor, GError **error)
         return add_blob(column, &found, error);
     }
     reference_clear(&found);
-    found = (Reference){.reference = uri, .offset = value.offset, .length = value.length};
+    found = (Reference){.uri = uri, .offset = value.offset, .length = value.length};
     return is_valid && (!uri || add_blob(column, &found, error));
 }
 

@@ -10,9 +10,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#define LAST_WORDS_SIZE 600
+#define SHOWN_OUTPUT_SIZE 600
 
-/* Enough to stop a JVM. */
+/* How long a connector has to end, which is enough for it to stop a JVM. */
 #define MILLISECONDS_TO_END 30000
 
 struct Connector {
@@ -87,12 +87,12 @@ Connector *connector_start(const char *format, const json_t *request, Message *a
                : NULL;
 }
 
-int connector_ask(Connector *connector, uint64_t unit, GError **error)
+int connector_ask(Connector *connector, uint64_t fragment, GError **error)
 {
     g_auto(Fd) theirs = -1;
     int channel = open_channel(&theirs, error);
     if (channel >= 0)
-        wire_send_channel(connector->control, unit, theirs);
+        wire_send_channel(connector->control, fragment, theirs);
     return channel;
 }
 
@@ -100,7 +100,7 @@ static char *last_words(const Connector *connector)
 {
     struct stat status = {};
     fstat(connector->output, &status);
-    char words[LAST_WORDS_SIZE];
+    char words[SHOWN_OUTPUT_SIZE];
     size_t count = MIN(sizeof words, (size_t)status.st_size);
     if (!read_at(connector->output, status.st_size - count, count, words))
         count = 0;

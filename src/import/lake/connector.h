@@ -1,5 +1,5 @@
 /* connector.h - a running rowfs-lance, rowfs-paimon or rowfs-hudi.
- * Threads: any thread may ask for a unit, and receive on the channel that it got. */
+ * Threads: any thread may ask for a fragment, and receive on the channel that it got. */
 #pragma once
 
 #include "import/lake/wire.h"
@@ -15,8 +15,8 @@ Connector *connector_start(const char *format, const json_t *request, Message *a
 void connector_free(Connector *connector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connector, connector_free)
 
-/* The channel on which a unit's rows will come, for the caller to close; -1 on failure. */
-int connector_ask(Connector *connector, uint64_t unit, GError **error);
+/* The channel on which a fragment's rows will come, for the caller to close; -1 on failure. */
+int connector_ask(Connector *connector, uint64_t fragment, GError **error);
 
-/* As wire_receive(), but if the connector has gone, the error has its last words. */
+/* As wire_receive(), but if the connector has gone, the error has the end of its output. */
 bool connector_receive(Connector *connector, int channel, Message *message, GError **error);

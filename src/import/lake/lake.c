@@ -10,7 +10,7 @@ struct Lake {
     Connector *connector;
     char *version;
     bool has_lasting_ids;
-    GHashTable *numbers; /* each unit's, by its name */
+    GHashTable *numbers; /* each fragment's, by its name */
 };
 
 void lake_free(Lake *lake)
@@ -23,11 +23,11 @@ void lake_free(Lake *lake)
     g_free(lake);
 }
 
-static bool scan_unit(Scan *scan, GError **error)
+static bool scan_fragment(Scan *scan, GError **error)
 {
     const Lake *lake = (const Lake *)scan_format(scan);
     size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(lake->numbers, scan_name(scan)));
-    return unit_scan(scan, lake->connector, number, lake->directory, error);
+    return fragment_scan(scan, lake->connector, number, lake->directory, error);
 }
 
 /* Keys travel in the request, where no other process can see them. */
@@ -62,35 +62,36 @@ static bool fail_malformed(GError **error)
     return fail(error, ERROR_INVALID, "the connector's description of the table is malformed");
 }
 
-static bool check_places(const Lake *lake, Store *store, const json_t *places, GError **error)
+static bool check_external_uris(const Lake *lake, Store *store, const json_t *external_uris,
+                                GError **error)
 {
-    for (size_t i = 0; i < json_array_size(places); i++) {
-        const char *place = json_string_value(json_array_get(places, i));
-        if (!place)
+    for (size_t i = 0; i < json_array_size(external_uris); i++) {
+        const char *uri = json_string_value(json_array_get(external_uris, i));
+        if (!uri)
             return fail_malformed(error);
-        g_autofree char *resolved = store_resolve(store, lake->directory, place, error);
+        g_autofree char *resolved = store_resolve(store, lake->directory, uri, error);
         if (!resolved)
             return false;
     }
     return true;
 }
 
-static Listing *list_units(Lake *lake, const json_t *units, GError **error)
+static Listing *list_fragments(Lake *lake, const json_t *fragments, GError **error)
 {
     g_autoptr(Listing) listing = g_new(Listing, 1);
     *listing = (Listing){object_array_new(), g_ptr_array_new_with_free_func(g_free), true};
-    for (size_t i = 0; i < json_array_size(units); i++) {
+    for (size_t i = 0; i < json_array_size(fragments); i++) {
         const char *name, *fingerprint;
         json_int_t size;
-        if (json_unpack(json_array_get(units, i), "[ssI]", &name, &fingerprint, &size) != 0 ||
+        if (json_unpack(json_array_get(fragments, i), "[ssI]", &name, &fingerprint, &size) != 0 ||
             !g_hash_table_insert(lake->numbers, g_strdup(name), GSIZE_TO_POINTER(i))) {
             fail_malformed(error);
             return NULL;
         }
         g_autofree char *uri = g_strconcat(lake->directory, "#", name, NULL);
         g_autofree char *etag = g_strdup_printf("\"%s\"", fingerprint);
-        Object unit = {.uri = uri, .etag = etag, .size = MAX(size, 0)};
-        g_ptr_array_add(listing->objects, object_new(&unit));
+        Object fragment = {.uri = uri, .etag = etag, .size = MAX(size, 0)};
+        g_ptr_array_add(listing->objects, object_new(&fragment));
         g_ptr_array_add(listing->names, g_strdup(name));
     }
     return g_steal_pointer(&listing);
@@ -100,30 +101,32 @@ static Listing *read_answer(Lake *lake, Store *store, json_t *answer, GError **e
 {
     const char *version;
     int has_lasting_ids;
-    json_t *units, *places;
+    json_t *fragments, *external_uris;
     if (json_unpack(answer, "{ss sb so so}", "version", &version, "has_lasting_ids",
-                    &has_lasting_ids, "units", &units, "places", &places) != 0) {
+                    &has_lasting_ids, "units", &fragments, "places", &external_uris) != 0) {
         fail_malformed(error);
         return NULL;
     }
     lake->version = g_strdup(version);
     lake->has_lasting_ids = has_lasting_ids;
-    return check_places(lake, store, places, error) ? list_units(lake, units, error) : NULL;
+    return check_external_uris(lake, store, external_uris, error)
+               ? list_fragments(lake, fragments, error)
+               : NULL;
 }
 
-Lake *lake_open(Store *store, const char *uri, const SourceOptions *options, Listing **units,
+Lake *lake_open(Store *store, const char *uri, const SourceOptions *options, Listing **fragments,
                 GError **error)
 {
     g_autoptr(Lake) lake = g_new0(Lake, 1);
     lake->name = g_strdup(options->format);
-    lake->format = (Format){.name = lake->name, .scan = scan_unit};
+    lake->format = (Format){.name = lake->name, .scan = scan_fragment};
     lake->directory = g_strconcat(uri, "/", NULL);
     lake->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     g_auto(Message) answer = {};
     g_autoptr(json_t) request = make_request(store, uri, options->as_of, error);
     if (!request || !(lake->connector = connector_start(lake->name, request, &answer, error)) ||
-        !(*units = read_answer(lake, store, answer.head, error))) {
+        !(*fragments = read_answer(lake, store, answer.head, error))) {
         g_prefix_error(error, "%s: ", uri);
         return NULL;
     }

@@ -1,7 +1,7 @@
 /* lake.h - a Lance, Paimon or Hudi table, as a source. Its connector divides one version of it
- * into units, such as fragments. Each stands in the listing as an object, TABLE/#NAME, whose ETag
- * is the unit's fingerprint; so a refresh reads only those that have changed.
- * Threads: once it is open, any thread may use it. */
+ * into fragments: Lance's own, Paimon's splits or Hudi's file groups. Each stands in the listing as
+ * an object, TABLE/#NAME, whose ETag is its fingerprint, so a refresh reads only those that
+ * changed. Threads: once it is open, any thread may use it. */
 #pragma once
 
 #include "import/scan/format.h"
@@ -22,13 +22,13 @@ bool lake_check_listing(const char *uri, const Listing *listing, GError **error)
 typedef struct Lake Lake;
 
 /* Starts the connector, which runs until the Lake is freed. */
-Lake *lake_open(Store *store, const char *uri, const SourceOptions *options, Listing **units,
+Lake *lake_open(Store *store, const char *uri, const SourceOptions *options, Listing **fragments,
                 GError **error);
 
 void lake_free(Lake *lake);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lake, lake_free)
 
-/* Scans the units of this table, and of no other. */
+/* Scans the fragments of this table, and of no other. */
 const Format *lake_format(const Lake *lake);
 
 const char *lake_version(const Lake *lake);

@@ -98,12 +98,12 @@ static bool is_reachable(const char *uri)
     return uri_is_local(uri) || uri_scheme(uri) == SCHEME_S3;
 }
 
-/* Each look costs a request, which patterns and shards are spared. */
+/* Each probe costs a request, so a remote pattern is not probed. */
 static bool may_be_table(const char *uri)
 {
     if (uri_is_local(uri))
         return g_file_test(uri, G_FILE_TEST_IS_DIR);
-    return is_reachable(uri) && !strpbrk(uri, "*?[{") && !format_by_suffix(uri);
+    return is_reachable(uri) && !strpbrk(uri, "*?[{");
 }
 
 bool lake_recognise(Store *store, char **uri, SourceOptions *options, GError **error)

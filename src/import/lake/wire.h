@@ -4,11 +4,12 @@
  *     message = head_size:u64 body_size:u64 head:JSON body
  *
  * A connector's standard input is a socket, on which it gets one request and gives one answer: the
- * table's version and units. From then on rowfs sends only a unit's number, with a new socket for
- * that unit. There come a `schema`, each `batch`, and at last the `notes`. The first two spell out
- * the structures of Arrow's C data interface, with offsets into the body for pointers. Any answer
- * may instead be an `error`. A connector is a program that the user installed, so its buffers are
- * taken on trust. */
+ * table's version, its fragments (as `units`) and the outside URIs that it needs (as `places`).
+ * From then on rowfs sends only a fragment's number, with a new socket for
+ * that fragment. There come a `schema`, each `batch`, and at last the `notes`. The first two spell
+ * out the structures of Arrow's C data interface, with offsets into the body for pointers. Any
+ * answer may instead be an `error`. A connector is a program that the user installed, so its
+ * buffers are taken on trust. */
 #pragma once
 
 #include "base/arrow.h"

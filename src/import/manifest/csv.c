@@ -21,7 +21,7 @@ typedef struct {
     GArray *headings; /* of Heading */
     bool has_others;  /* a named column has no role */
     Manifest *manifest;
-    Value *values; /* room for one row */
+    Value *values; /* of the current row */
 } Sheet;
 
 static void heading_clear(void *heading)
@@ -48,8 +48,8 @@ static void read_header(Sheet *sheet, const Record *header)
     }
 }
 
-/* Not the header, again where files were joined, nor a spreadsheet's empty row. But if the columns
- * only give the place, then bare separators are the one way to write a null value. */
+/* False for the header, which repeats where files were joined, and for an empty row. But if the
+ * columns only say where values lie, then bare separators are the one way to write a null value. */
 static bool is_row(const Sheet *sheet, const Record *record)
 {
     bool is_empty = sheet->has_others;
@@ -194,10 +194,12 @@ const Format format_csv = {
     .name = "csv",
     .suffixes = (const char *const[]){".csv", ".csv.gz", ".csv.zst", NULL},
     .scan = scan_csv,
+    .is_manifest = true,
 };
 
 const Format format_tsv = {
     .name = "tsv",
     .suffixes = (const char *const[]){".tsv", ".tsv.gz", ".tsv.zst", NULL},
     .scan = scan_tsv,
+    .is_manifest = true,
 };

@@ -10,7 +10,7 @@
 #define CHUNK_SIZE (256 * KIB)
 
 struct Lines {
-    SequentialReader *feed;
+    SequentialReader *input;
     bool at_end;
     GString *text;
     size_t start; /* of the next line in `text` */
@@ -49,14 +49,14 @@ static bool append_chunk(Lines *lines, const Chunk *chunk, GError **error)
 
 Lines *lines_open(Scan *scan, GError **error)
 {
-    SequentialReader *feed = sequential_reader_open(scan, CHUNK_SIZE, error);
-    if (!feed)
+    SequentialReader *input = sequential_reader_open(scan, CHUNK_SIZE, error);
+    if (!input)
         return NULL;
     g_autoptr(Lines) lines = g_new(Lines, 1);
-    *lines = (Lines){feed, .text = g_string_new(NULL), .unconverted = g_string_new(NULL)};
+    *lines = (Lines){input, .text = g_string_new(NULL), .unconverted = g_string_new(NULL)};
 
     Chunk chunk;
-    if (!sequential_reader_read(feed, &chunk, error))
+    if (!sequential_reader_read(input, &chunk, error))
         return NULL;
     if (chunk.size >= 2 && memcmp(chunk.bytes, "\xff\xfe", 2) == 0)
         lines->utf16 = g_iconv_open("UTF-8", "UTF-16LE");
@@ -72,7 +72,7 @@ Lines *lines_open(Scan *scan, GError **error)
 
 void lines_free(Lines *lines)
 {
-    sequential_reader_free(lines->feed);
+    sequential_reader_free(lines->input);
     if (lines->utf16)
         g_iconv_close(lines->utf16);
     g_string_free(lines->text, TRUE);
@@ -97,7 +97,7 @@ static bool buffer_line(Lines *lines, size_t *length, GError **error)
         g_string_erase(lines->text, 0, (gssize)lines->start);
         lines->start = 0;
         Chunk chunk;
-        if (!sequential_reader_read(lines->feed, &chunk, error) ||
+        if (!sequential_reader_read(lines->input, &chunk, error) ||
             !append_chunk(lines, &chunk, error))
             return false;
     }

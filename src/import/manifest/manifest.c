@@ -11,12 +11,12 @@
 #define BLOB_COLUMN "data"
 #define MAX_FIELDS 1000
 
-/* A short batch stays in the processor's cache, and lets the writer start sooner. */
+/* A short batch stays in the processor's cache. A long one shares its round trips. */
 #define SHORT_BATCH_ROWS 512
 #define BATCH_ROWS 16384
 #define BATCH_BYTES (8 * MIB)
 
-/* Up to here a double holds every whole number. */
+/* Up to this value a double holds every whole number. */
 #define EXACT_DOUBLE 9007199254740992.0
 
 typedef struct {
@@ -33,10 +33,10 @@ struct Manifest {
     size_t uri_field;
     bool has_role[ROLE_OTHER];
 
-    /* The rows that wait. */
-    GArray *places; /* of Reference */
-    GArray *widths; /* of size_t: how many values each has */
-    GArray *values; /* of Value: for each row its blob, then its fields */
+    /* The rows whose references are not resolved yet. */
+    GArray *references; /* of Reference */
+    GArray *widths;     /* of size_t: how many values each has */
+    GArray *values;     /* of Value: for each row its blob, then its fields */
     GStringChunk *texts;
     size_t batch_bytes;
 };
@@ -48,7 +48,7 @@ Manifest *manifest_new(Scan *scan)
     manifest->resolver = resolver_new(&(ResolverOptions){scan_store(scan), scan_object(scan)->uri,
                                                          "line", !scan_options(scan)->ext});
     manifest->hints = ext_hints_new();
-    manifest->places = g_array_new(FALSE, FALSE, sizeof(Reference));
+    manifest->references = g_array_new(FALSE, FALSE, sizeof(Reference));
     manifest->widths = g_array_new(FALSE, FALSE, sizeof(size_t));
     manifest->values = g_array_new(FALSE, TRUE, sizeof(Value));
     manifest->texts = g_string_chunk_new(64 * KIB);
@@ -63,7 +63,7 @@ void manifest_free(Manifest *manifest)
         g_free(manifest->fields[i].name);
     resolver_free(manifest->resolver);
     ext_hints_free(manifest->hints);
-    g_array_unref(manifest->places);
+    g_array_unref(manifest->references);
     g_array_unref(manifest->widths);
     g_array_unref(manifest->values);
     g_string_chunk_free(manifest->texts);
@@ -156,8 +156,8 @@ static int64_t parse_count(const char *text)
     return g_ascii_strtoll(text, NULL, 10);
 }
 
-/* Makes an offset or length an integer, and stores it in `place`. */
-static bool read_count(const Field *field, const char *text, Value *value, Reference *place,
+/* Makes an offset or length an integer, and stores it in `reference`. */
+static bool read_count(const Field *field, const char *text, Value *value, Reference *reference,
                        GError **error)
 {
     int64_t number = value->type == VALUE_INTEGER ? value->integer : -1;
@@ -170,18 +170,18 @@ static bool read_count(const Field *field, const char *text, Value *value, Refer
     if (number < 0) {
         double given = value->type == VALUE_REAL ? value->real : (double)value->integer;
         g_autofree char *shown = text ? g_strndup(text, 80) : g_strdup_printf("%.16g", given);
-        return fail_at_line(error, place->line,
+        return fail_at_line(error, reference->line,
                             "%s '%s' is not a plain number of bytes; write it in full as digits "
                             "alone, or leave it empty",
                             field->name, shown);
     }
     *value = value_integer(number);
-    *(field->role == ROLE_OFFSET ? &place->offset : &place->length) = number;
+    *(field->role == ROLE_OFFSET ? &reference->offset : &reference->length) = number;
     return true;
 }
 
-/* Checks a value that has a role and is not null, and notes in `place` what it says. */
-static bool read_field(const Field *field, Value *value, Reference *place, GError **error)
+/* Checks a value that has a role and is not null, and notes in `reference` what it says. */
+static bool read_field(const Field *field, Value *value, Reference *reference, GError **error)
 {
     const char *text = value->type == VALUE_TEXT ? value->bytes : NULL;
     if (text && strspn(text, " \t") == value->size) {
@@ -189,27 +189,28 @@ static bool read_field(const Field *field, Value *value, Reference *place, GErro
         return true;
     }
     if (field->role != ROLE_URI)
-        return read_count(field, text, value, place, error);
+        return read_count(field, text, value, reference, error);
     if (!text || strlen(text) != value->size)
-        return fail_at_line(error, place->line, "%s must be a path or URI, as text", field->name);
-    place->reference = text;
+        return fail_at_line(error, reference->line, "%s must be a path or URI, as text",
+                            field->name);
+    reference->uri = text;
     return true;
 }
 
 static bool put_batch(Manifest *manifest, GError **error)
 {
-    Reference *places = (Reference *)manifest->places->data;
-    if (!resolver_resolve(manifest->resolver, places, manifest->places->len, error))
+    Reference *references = (Reference *)manifest->references->data;
+    if (!resolver_resolve(manifest->resolver, references, manifest->references->len, error))
         return false;
 
     Value *values = (Value *)manifest->values->data;
-    for (size_t i = 0; i < manifest->places->len; i++) {
-        const Reference *place = &places[i];
-        if (place->reference) {
-            values[0] = value_blobs(&place->blob, 1);
+    for (size_t i = 0; i < manifest->references->len; i++) {
+        const Reference *reference = &references[i];
+        if (reference->uri) {
+            values[0] = value_blobs(&reference->blob, 1);
             /* A URL as written may hold a password or signature, which no catalog may get. */
-            const char *uri = place->blob.descriptor.object->uri;
-            if (!uri_is_local(uri) && strpbrk(place->reference, "?@#"))
+            const char *uri = reference->blob.descriptor.object->uri;
+            if (!uri_is_local(uri) && strpbrk(reference->uri, "?@#"))
                 values[1 + manifest->uri_field] = value_text(uri, strlen(uri));
         }
         Row row = {.values = values, .count = g_array_index(manifest->widths, size_t, i)};
@@ -217,7 +218,7 @@ static bool put_batch(Manifest *manifest, GError **error)
             return false;
         values += row.count;
     }
-    g_array_set_size(manifest->places, 0);
+    g_array_set_size(manifest->references, 0);
     g_array_set_size(manifest->widths, 0);
     g_array_set_size(manifest->values, 0);
     g_string_chunk_clear(manifest->texts);
@@ -231,7 +232,7 @@ bool manifest_put(Manifest *manifest, uint64_t line, const Value *values, size_t
     size_t width = 1 + count;
     size_t start = manifest->values->len;
     Value *kept = &g_array_index(g_array_set_size(manifest->values, start + width), Value, start);
-    Reference place = {.line = line, .length = TO_THE_END};
+    Reference reference = {.line = line, .length = TO_THE_END};
     for (size_t i = 0; i < count; i++) {
         Value *value = &kept[1 + i];
         *value = values[i];
@@ -240,15 +241,15 @@ bool manifest_put(Manifest *manifest, uint64_t line, const Value *values, size_t
         manifest->batch_bytes += sizeof *value + value->size;
         const Field *field = &manifest->fields[i];
         if (field->role != ROLE_OTHER && value->type != VALUE_NULL &&
-            !read_field(field, value, &place, error))
+            !read_field(field, value, &reference, error))
             return false;
     }
     const char *ext = ext_hints_read(manifest->hints, kept, width);
-    place.blob.ext = ext ? g_string_chunk_insert(manifest->texts, ext) : NULL;
-    g_array_append_val(manifest->places, place);
+    reference.blob.ext = ext ? g_string_chunk_insert(manifest->texts, ext) : NULL;
+    g_array_append_val(manifest->references, reference);
     g_array_append_val(manifest->widths, width);
     size_t most = resolver_wants_many(manifest->resolver) ? BATCH_ROWS : SHORT_BATCH_ROWS;
-    return (manifest->places->len < most && manifest->batch_bytes < BATCH_BYTES) ||
+    return (manifest->references->len < most && manifest->batch_bytes < BATCH_BYTES) ||
            put_batch(manifest, error);
 }
 

@@ -123,7 +123,7 @@ const char *ext_from_bytes(const uint8_t *start, size_t count)
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
         if (!matches(signatures[i].pattern, start, count))
             continue;
-        /* WebM is Matroska with another document type, which has no fixed place. */
+        /* WebM is Matroska with another document type, which has no fixed offset. */
         bool is_webm = g_str_equal(signatures[i].ext, ".mkv") &&
                        memmem(start, MIN(count, EXT_SNIFF_BYTES), "webm", 4);
         return is_webm ? ".webm" : signatures[i].ext;

@@ -9,7 +9,7 @@ typedef struct ExtHints ExtHints;
 ExtHints *ext_hints_new(void);
 void ext_hints_free(ExtHints *hints);
 
-/* Show it every column, in order. */
+/* Call it for every column, in order. */
 void ext_hints_add_column(ExtHints *hints, const char *name, ColumnType type);
 
 /* Whether ext_hints_read() looks at this column's value. */

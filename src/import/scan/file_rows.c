@@ -43,11 +43,11 @@ static size_t simplify(const char *path, GPtrArray *names)
  * come first, where they pass only real directories: one after a name might follow another link. */
 static char *target_inside(const Node *link)
 {
-    g_autoptr(GPtrArray) place = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) components = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    simplify(link->path, place);
+    simplify(link->path, components);
     size_t climbs = simplify(link->link, names);
-    if (link->link[0] == '/' || climbs >= place->len)
+    if (link->link[0] == '/' || climbs >= components->len)
         return NULL;
     if (!strstr(link->link, ".."))
         return g_strdup(link->link);
@@ -60,7 +60,7 @@ static char *target_inside(const Node *link)
     return g_string_free(target->len > 0 ? target : g_string_assign(target, "."), FALSE);
 }
 
-/* A single name, so it stays in the link's directory, from which the target can be read back. */
+/* Escapes a target into one name. The link then stays in its directory, yet shows where it led. */
 static char *target_disarmed(const char *outside)
 {
     g_autofree char *escaped = g_uri_escape_string(outside, NULL, TRUE);

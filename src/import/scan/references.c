@@ -6,15 +6,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Past this many, all are forgotten: a source with so many objects seldom names one twice. */
+/* Past this many targets, all are forgotten: a source with so many objects seldom names one twice.
+ */
 #define MAX_TARGETS 131072
 
 /* How many values of a batch are read to learn their extension. */
 #define SAMPLE_SIZE 8
 
-/* What a reference stands for. */
+/* The object that a path or URI stands for. */
 typedef struct {
-    uint64_t line; /* the first that has it */
+    uint64_t line; /* the first that names it */
     Object *object;
     char *ext; /* of the object's name */
 } Target;
@@ -54,9 +55,9 @@ bool resolver_wants_many(const Resolver *resolver)
     return resolver->has_remote || resolver->options.samples;
 }
 
-static bool blame(const Resolver *resolver, uint64_t line, GError **error)
+static bool name_line(const Resolver *resolver, uint64_t line, GError **error)
 {
-    g_prefix_error(error, "%s %" PRIu64 ": ", resolver->options.unit, line);
+    g_prefix_error(error, "%s %" PRIu64 ": ", resolver->options.noun, line);
     return false;
 }
 
@@ -81,7 +82,7 @@ static bool stat_targets(const Resolver *resolver, GPtrArray *uris, GPtrArray *t
             target->object = object_ref(objects->pdata[i]);
             target->ext = ext_of_uri(uri);
         } else if (g_str_has_prefix(cause->message, uri) && cause->message[strlen(uri)] == ':') {
-            blame(resolver, target->line, &cause);
+            name_line(resolver, target->line, &cause);
             break;
         }
     }
@@ -90,9 +91,9 @@ static bool stat_targets(const Resolver *resolver, GPtrArray *uris, GPtrArray *t
     return objects != NULL;
 }
 
-/* Gives each place that is not null its Target in `found`. */
-static bool find_targets(Resolver *resolver, const Reference *places, size_t count, Target **found,
-                         GError **error)
+/* Gives each reference that is not null its Target in `found`. */
+static bool find_targets(Resolver *resolver, const Reference *references, size_t count,
+                         Target **found, GError **error)
 {
     g_autoptr(GPtrArray) uris = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
@@ -100,16 +101,16 @@ static bool find_targets(Resolver *resolver, const Reference *places, size_t cou
         g_hash_table_remove_all(resolver->targets);
 
     for (size_t i = 0; i < count; i++) {
-        const char *reference = places[i].reference;
+        const char *reference = references[i].uri;
         if (!reference || (found[i] = g_hash_table_lookup(resolver->targets, reference)))
             continue;
         char *uri =
             store_resolve(resolver->options.store, resolver->options.referrer, reference, error);
         if (!uri)
-            return blame(resolver, places[i].line, error);
+            return name_line(resolver, references[i].line, error);
         resolver->has_remote |= !uri_is_local(uri);
         found[i] = g_new0(Target, 1);
-        found[i]->line = places[i].line;
+        found[i]->line = references[i].line;
         g_hash_table_insert(resolver->targets, g_strdup(reference), found[i]);
         g_ptr_array_add(uris, uri);
         g_ptr_array_add(unknown, found[i]);
@@ -117,24 +118,24 @@ static bool find_targets(Resolver *resolver, const Reference *places, size_t cou
     return uris->len == 0 || stat_targets(resolver, uris, unknown, error);
 }
 
-static bool describe(Reference *place, const Target *target, GError **error)
+static bool describe(Reference *reference, const Target *target, GError **error)
 {
     Object *object = target->object;
-    if (place->offset > object->size)
+    if (reference->offset > object->size)
         return fail(error, ERROR_INVALID,
                     "%s: offset %" PRIu64 " is past the end of its %" PRIu64 " bytes", object->uri,
-                    place->offset, object->size);
-    uint64_t rest = object->size - place->offset;
-    uint64_t length = place->length == TO_THE_END ? rest : place->length;
+                    reference->offset, object->size);
+    uint64_t rest = object->size - reference->offset;
+    uint64_t length = reference->length == TO_THE_END ? rest : reference->length;
     if (length > rest)
         return fail(error, ERROR_INVALID,
                     "%s: offset %" PRIu64 " and length %" PRIu64 " go past the end of its %" PRIu64
                     " bytes",
-                    object->uri, place->offset, length, object->size);
+                    object->uri, reference->offset, length, object->size);
 
-    place->blob.descriptor = descriptor_of_range(object, place->offset, length);
+    reference->blob.descriptor = descriptor_of_range(object, reference->offset, length);
     if (length == object->size && target->ext)
-        place->blob.ext = target->ext;
+        reference->blob.ext = target->ext;
     return true;
 }
 
@@ -192,12 +193,13 @@ static bool sample_ext(Store *store, const GPtrArray *blobs, const char **ext, G
     return true;
 }
 
-static bool fill_in_ext(Resolver *resolver, Reference *places, size_t count, GError **error)
+static bool fill_in_ext(Resolver *resolver, Reference *references, size_t count, GError **error)
 {
     g_autoptr(GPtrArray) blobs = g_ptr_array_new();
     for (size_t i = 0; i < count; i++)
-        if (places[i].reference && !places[i].blob.ext && places[i].blob.descriptor.length > 0)
-            g_ptr_array_add(blobs, &places[i].blob);
+        if (references[i].uri && !references[i].blob.ext &&
+            references[i].blob.descriptor.length > 0)
+            g_ptr_array_add(blobs, &references[i].blob);
     if (blobs->len == 0)
         return true;
 
@@ -205,19 +207,19 @@ static bool fill_in_ext(Resolver *resolver, Reference *places, size_t count, GEr
     if (!sample_ext(resolver->options.store, blobs, &ext, error))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (places[i].reference && !places[i].blob.ext)
-            places[i].blob.ext = ext;
+        if (references[i].uri && !references[i].blob.ext)
+            references[i].blob.ext = ext;
     resolver->options.samples = ext != NULL;
     return true;
 }
 
-bool resolver_resolve(Resolver *resolver, Reference *places, size_t count, GError **error)
+bool resolver_resolve(Resolver *resolver, Reference *references, size_t count, GError **error)
 {
     g_autofree Target **targets = g_new0(Target *, count);
-    if (!find_targets(resolver, places, count, targets, error))
+    if (!find_targets(resolver, references, count, targets, error))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (targets[i] && !describe(&places[i], targets[i], error))
-            return blame(resolver, places[i].line, error);
-    return !resolver->options.samples || fill_in_ext(resolver, places, count, error);
+        if (targets[i] && !describe(&references[i], targets[i], error))
+            return name_line(resolver, references[i].line, error);
+    return !resolver->options.samples || fill_in_ext(resolver, references, count, error);
 }

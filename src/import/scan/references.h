@@ -1,4 +1,4 @@
-/* references.h - turns the places that a batch of rows name, by a reference and a range, into
+/* references.h - turns the references in a batch of rows, each a path or URI and a range, into
  * blobs. Threads: one at a time. */
 #pragma once
 
@@ -8,8 +8,8 @@
 #define TO_THE_END UINT64_MAX
 
 typedef struct {
-    uint64_t line;         /* for messages */
-    const char *reference; /* as the source has it; NULL: there is nothing to resolve */
+    uint64_t line;   /* for messages */
+    const char *uri; /* as the source has it; NULL: there is nothing to resolve */
     uint64_t offset, length;
     BlobValue blob; /* on entry, only the extension that the row's other columns give */
 } Reference;
@@ -21,7 +21,7 @@ typedef struct Resolver Resolver;
 typedef struct {
     Store *store;
     const char *referrer; /* as for store_resolve() */
-    const char *unit;     /* what a place's `line` counts: "line" or "row" */
+    const char *noun;     /* what a reference's `line` counts: "line" or "row" */
     bool samples;         /* it may read a few values' first bytes to learn their extension */
 } ResolverOptions;
 
@@ -33,4 +33,4 @@ bool resolver_wants_many(const Resolver *resolver);
 
 /* Fills in each `blob`, which borrows from the resolver until its next call. An error names the
  * line and the object. */
-bool resolver_resolve(Resolver *resolver, Reference *places, size_t count, GError **error);
+bool resolver_resolve(Resolver *resolver, Reference *references, size_t count, GError **error);

@@ -23,19 +23,6 @@ struct Scan {
     Input *input; /* NULL until it is asked for */
 };
 
-void source_options_clear(SourceOptions *options)
-{
-    g_free(options->format);
-    g_free(options->table);
-    g_free(options->as_of);
-    g_strfreev(options->blobs);
-    g_free(options->key);
-    g_free(options->where);
-    g_strfreev(options->paths);
-    g_free(options->ext);
-    *options = (SourceOptions){};
-}
-
 Scanner *scanner_new(Spool *part, const SourceOptions *options, const CopierOptions *copying,
                      Progress *progress)
 {

@@ -3,25 +3,11 @@
 #pragma once
 
 #include "import/part/spool.h"
+#include "import/scan/source_options.h"
 #include "read/object/input.h"
 #include "read/reader.h"
 #include "store/store.h"
 #include "write/row.h"
-
-/* The "source options" of the command line. Any may be NULL. */
-typedef struct {
-    char *format; /* --from */
-    char *table;
-    char *as_of;
-    GStrv blobs;
-    char *key;
-    char *where;
-    GStrv paths;
-    char *ext;
-    gboolean copy;
-} SourceOptions;
-
-void source_options_clear(SourceOptions *options);
 
 typedef struct Format Format;
 typedef struct Scan Scan;

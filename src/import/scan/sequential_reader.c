@@ -35,57 +35,57 @@ struct SequentialReader {
     GError *filter_error;   /* why its read callback failed */
 };
 
-static void expect_more(SequentialReader *feed)
+static void expect_more(SequentialReader *reader)
 {
-    uint64_t run = MIN(feed->position - feed->run_start, GIB);
-    uint64_t ahead = MAX(AHEAD_LEAST, AHEAD_FACTOR * MAX(run, feed->chunk_size));
-    uint64_t start = MAX(feed->expected, feed->position);
-    if (start == feed->size || start - feed->position > ahead / 2)
+    uint64_t run = MIN(reader->position - reader->run_start, GIB);
+    uint64_t ahead = MAX(AHEAD_LEAST, AHEAD_FACTOR * MAX(run, reader->chunk_size));
+    uint64_t start = MAX(reader->expected, reader->position);
+    if (start == reader->size || start - reader->position > ahead / 2)
         return;
-    feed->expected = MIN(feed->position + ahead, feed->size);
-    input_expect(feed->input, start, feed->expected - start);
+    reader->expected = MIN(reader->position + ahead, reader->size);
+    input_expect(reader->input, start, reader->expected - start);
 }
 
-static bool read_stored(SequentialReader *feed, Chunk *chunk, GError **error)
+static bool read_stored(SequentialReader *reader, Chunk *chunk, GError **error)
 {
-    size_t size = MIN(feed->chunk_size, feed->size - feed->position);
-    expect_more(feed);
-    if (size > 0 && !input_read(feed->input, feed->position, size, feed->stored, error))
+    size_t size = MIN(reader->chunk_size, reader->size - reader->position);
+    expect_more(reader);
+    if (size > 0 && !input_read(reader->input, reader->position, size, reader->stored, error))
         return false;
-    *chunk = (Chunk){feed->stored, size, feed->position};
-    feed->position += size;
+    *chunk = (Chunk){reader->stored, size, reader->position};
+    reader->position += size;
     return true;
 }
 
-uint64_t sequential_reader_skip(SequentialReader *feed, uint64_t count)
+uint64_t sequential_reader_skip(SequentialReader *reader, uint64_t count)
 {
-    if (sequential_reader_is_compressed(feed))
+    if (sequential_reader_is_compressed(reader))
         return 0;
-    count = MIN(count, feed->size - feed->position);
-    feed->position += count;
+    count = MIN(count, reader->size - reader->position);
+    reader->position += count;
     if (count > LONG_SKIP) {
-        input_expect_nothing(feed->input);
-        feed->run_start = feed->expected = feed->position;
+        input_expect_nothing(reader->input);
+        reader->run_start = reader->expected = reader->position;
     }
     return count;
 }
 
-static bool read_gzip(SequentialReader *feed, size_t *size, GError **error)
+static bool read_gzip(SequentialReader *reader, size_t *size, GError **error)
 {
-    z_stream *gzip = feed->gzip;
-    gzip->next_out = feed->decoded;
+    z_stream *gzip = reader->gzip;
+    gzip->next_out = reader->decoded;
     gzip->avail_out = COMPRESSED_CHUNK;
     while (gzip->avail_out == COMPRESSED_CHUNK) {
         if (gzip->avail_in == 0) {
             Chunk stored;
-            if (!read_stored(feed, &stored, error))
+            if (!read_stored(reader, &stored, error))
                 return false;
-            if (stored.size == 0 && !feed->in_gzip_member)
+            if (stored.size == 0 && !reader->in_gzip_member)
                 break;
             gzip->next_in = stored.bytes;
             gzip->avail_in = stored.size;
         }
-        if (!feed->in_gzip_member && *gzip->next_in == 0) { /* padding, which gzip allows */
+        if (!reader->in_gzip_member && *gzip->next_in == 0) { /* padding, which gzip allows */
             gzip->next_in++;
             gzip->avail_in--;
             continue;
@@ -96,7 +96,7 @@ static bool read_gzip(SequentialReader *feed, size_t *size, GError **error)
         if (status != Z_OK && status != Z_STREAM_END)
             return fail(error, ERROR_INVALID, "the gzip data is damaged: %s",
                         gzip->msg ? gzip->msg : zError(status));
-        feed->in_gzip_member = status == Z_OK;
+        reader->in_gzip_member = status == Z_OK;
         if (status == Z_STREAM_END)
             inflateReset(gzip);
     }
@@ -106,21 +106,21 @@ static bool read_gzip(SequentialReader *feed, size_t *size, GError **error)
 
 static la_ssize_t on_filter_read(struct archive *, void *data, const void **bytes)
 {
-    SequentialReader *feed = data;
+    SequentialReader *reader = data;
     Chunk chunk;
-    if (feed->filter_error || !read_stored(feed, &chunk, &feed->filter_error))
+    if (reader->filter_error || !read_stored(reader, &chunk, &reader->filter_error))
         return ARCHIVE_FATAL;
     *bytes = chunk.bytes;
     return (la_ssize_t)chunk.size;
 }
 
-static bool fail_filter(SequentialReader *feed, GError **error)
+static bool fail_filter(SequentialReader *reader, GError **error)
 {
-    if (feed->filter_error) {
-        g_propagate_error(error, g_steal_pointer(&feed->filter_error));
+    if (reader->filter_error) {
+        g_propagate_error(error, g_steal_pointer(&reader->filter_error));
         return false;
     }
-    const char *cause = archive_error_string(feed->filter);
+    const char *cause = archive_error_string(reader->filter);
     if (cause && strstr(cause, "requires too much memory"))
         return fail(error, ERROR_UNSUPPORTED,
                     "its zstd window is over 128 MiB; decompress it with 'zstd -d --long=31'");
@@ -128,23 +128,23 @@ static bool fail_filter(SequentialReader *feed, GError **error)
                 cause ? ": " : "", cause ? cause : "");
 }
 
-static bool read_filter(SequentialReader *feed, size_t *size, GError **error)
+static bool read_filter(SequentialReader *reader, size_t *size, GError **error)
 {
-    la_ssize_t count = archive_read_data(feed->filter, feed->decoded, COMPRESSED_CHUNK);
+    la_ssize_t count = archive_read_data(reader->filter, reader->decoded, COMPRESSED_CHUNK);
     *size = MAX(count, 0);
-    return count >= 0 || fail_filter(feed, error);
+    return count >= 0 || fail_filter(reader, error);
 }
 
-bool sequential_reader_read(SequentialReader *feed, Chunk *chunk, GError **error)
+bool sequential_reader_read(SequentialReader *reader, Chunk *chunk, GError **error)
 {
-    if (!sequential_reader_is_compressed(feed))
-        return read_stored(feed, chunk, error);
+    if (!sequential_reader_is_compressed(reader))
+        return read_stored(reader, chunk, error);
 
     size_t size = 0;
-    if (!(feed->gzip ? read_gzip : read_filter)(feed, &size, error))
+    if (!(reader->gzip ? read_gzip : read_filter)(reader, &size, error))
         return false;
-    *chunk = (Chunk){feed->decoded, size, feed->decoded_count};
-    feed->decoded_count += size;
+    *chunk = (Chunk){reader->decoded, size, reader->decoded_count};
+    reader->decoded_count += size;
     return true;
 }
 
@@ -167,56 +167,56 @@ static int compressor_of(const uint8_t start[MAGIC_SIZE])
     return ARCHIVE_FILTER_NONE;
 }
 
-static bool start_decoder(SequentialReader *feed, int compressor, GError **error)
+static bool start_decoder(SequentialReader *reader, int compressor, GError **error)
 {
-    feed->decoded = g_malloc(COMPRESSED_CHUNK);
+    reader->decoded = g_malloc(COMPRESSED_CHUNK);
     if (compressor == ARCHIVE_FILTER_GZIP) {
-        feed->gzip = g_new0(z_stream, 1);
-        return inflateInit2(feed->gzip, MAX_WBITS + 16) == Z_OK ||
+        reader->gzip = g_new0(z_stream, 1);
+        return inflateInit2(reader->gzip, MAX_WBITS + 16) == Z_OK ||
                fail(error, ERROR_FAILED, "cannot start zlib");
     }
     struct archive_entry *entry;
-    feed->filter = archive_read_new();
-    archive_read_support_filter_by_code(feed->filter, compressor);
-    archive_read_support_format_raw(feed->filter);
-    return (archive_read_open(feed->filter, feed, NULL, on_filter_read, NULL) == ARCHIVE_OK &&
-            archive_read_next_header(feed->filter, &entry) == ARCHIVE_OK) ||
-           fail_filter(feed, error);
+    reader->filter = archive_read_new();
+    archive_read_support_filter_by_code(reader->filter, compressor);
+    archive_read_support_format_raw(reader->filter);
+    return (archive_read_open(reader->filter, reader, NULL, on_filter_read, NULL) == ARCHIVE_OK &&
+            archive_read_next_header(reader->filter, &entry) == ARCHIVE_OK) ||
+           fail_filter(reader, error);
 }
 
 SequentialReader *sequential_reader_open(Scan *scan, size_t chunk_size, GError **error)
 {
-    g_autoptr(SequentialReader) feed = g_new0(SequentialReader, 1);
-    feed->input = scan_input(scan);
-    feed->size = scan_object(scan)->size;
-    input_expect_nothing(feed->input);
-    expect_more(feed);
+    g_autoptr(SequentialReader) reader = g_new0(SequentialReader, 1);
+    reader->input = scan_input(scan);
+    reader->size = scan_object(scan)->size;
+    input_expect_nothing(reader->input);
+    expect_more(reader);
 
     uint8_t start[MAGIC_SIZE] = {};
-    if (feed->size >= sizeof start && !input_read(feed->input, 0, sizeof start, start, error))
+    if (reader->size >= sizeof start && !input_read(reader->input, 0, sizeof start, start, error))
         return NULL;
     int compressor = compressor_of(start);
-    feed->chunk_size = compressor == ARCHIVE_FILTER_NONE ? chunk_size : COMPRESSED_CHUNK;
-    feed->stored = g_malloc(feed->chunk_size);
-    if (compressor != ARCHIVE_FILTER_NONE && !start_decoder(feed, compressor, error))
+    reader->chunk_size = compressor == ARCHIVE_FILTER_NONE ? chunk_size : COMPRESSED_CHUNK;
+    reader->stored = g_malloc(reader->chunk_size);
+    if (compressor != ARCHIVE_FILTER_NONE && !start_decoder(reader, compressor, error))
         return NULL;
-    return g_steal_pointer(&feed);
+    return g_steal_pointer(&reader);
 }
 
-bool sequential_reader_is_compressed(const SequentialReader *feed)
+bool sequential_reader_is_compressed(const SequentialReader *reader)
 {
-    return feed->decoded != NULL;
+    return reader->decoded != NULL;
 }
 
-void sequential_reader_free(SequentialReader *feed)
+void sequential_reader_free(SequentialReader *reader)
 {
-    if (feed->gzip)
-        inflateEnd(feed->gzip);
-    if (feed->filter) /* or the call would load the library */
-        archive_read_free(feed->filter);
-    g_clear_error(&feed->filter_error);
-    g_free(feed->gzip);
-    g_free(feed->decoded);
-    g_free(feed->stored);
-    g_free(feed);
+    if (reader->gzip)
+        inflateEnd(reader->gzip);
+    if (reader->filter) /* or the call would load the library */
+        archive_read_free(reader->filter);
+    g_clear_error(&reader->filter_error);
+    g_free(reader->gzip);
+    g_free(reader->decoded);
+    g_free(reader->stored);
+    g_free(reader);
 }

@@ -16,13 +16,13 @@ typedef struct {
 /* An uncompressed object comes in chunks of `chunk_size`: small ones suit a caller that skips. */
 SequentialReader *sequential_reader_open(Scan *scan, size_t chunk_size, GError **error);
 
-void sequential_reader_free(SequentialReader *feed);
+void sequential_reader_free(SequentialReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SequentialReader, sequential_reader_free)
 
-bool sequential_reader_is_compressed(const SequentialReader *feed);
+bool sequential_reader_is_compressed(const SequentialReader *reader);
 
-bool sequential_reader_read(SequentialReader *feed, Chunk *chunk, GError **error);
+bool sequential_reader_read(SequentialReader *reader, Chunk *chunk, GError **error);
 
 /* Returns how many bytes it passed: fewer at the end, and none if the object is compressed. A long
  * skip is not fetched. */
-uint64_t sequential_reader_skip(SequentialReader *feed, uint64_t count);
+uint64_t sequential_reader_skip(SequentialReader *reader, uint64_t count);

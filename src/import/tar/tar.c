@@ -33,13 +33,13 @@ bool tar_walk(Scan *scan, TarVisit visit, void *data, GError **error)
     return false;
 }
 
-bool tar_member_start(Scan *scan, const TarEntry *member, size_t count, void *out, bool *at_hand,
-                      GError **error)
+bool tar_member_start(Scan *scan, const TarEntry *member, size_t count, void *out,
+                      bool *is_available, GError **error)
 {
     const Descriptor *data = &member->data;
     bool in_place = data->object == scan_object(scan) && data->codec == CODEC_NONE;
-    *at_hand = count == 0 || member->bytes || in_place;
-    if (count == 0 || !*at_hand)
+    *is_available = count == 0 || member->bytes || in_place;
+    if (count == 0 || !*is_available)
         return true;
     if (member->bytes)
         memcpy(out, member->bytes, count);
@@ -56,10 +56,10 @@ static bool put_member(void *data, const TarEntry *member, GError **error)
     if (!blob.ext) {
         uint8_t start[EXT_SNIFF_BYTES];
         size_t count = MIN(sizeof start, member->data.length);
-        bool at_hand;
-        if (!tar_member_start(scan, member, count, start, &at_hand, error))
+        bool is_available;
+        if (!tar_member_start(scan, member, count, start, &is_available, error))
             return false;
-        blob.ext = at_hand ? ext_from_bytes(start, count) : NULL;
+        blob.ext = is_available ? ext_from_bytes(start, count) : NULL;
     }
     return named_put_file(scan, &member->node, &blob, error);
 }
@@ -76,10 +76,12 @@ static bool recognise_tar(const uint8_t *start, size_t count)
     return count >= magic_offset + 5 && memcmp(start + magic_offset, "ustar", 5) == 0;
 }
 
+const char *const TAR_SUFFIXES[] = {".tar", ".tar.gz",  ".tgz",  ".tar.bz2", ".tbz2", ".tar.xz",
+                                    ".txz", ".tar.zst", ".tzst", ".tar.lz4", NULL};
+
 const Format format_tar = {
     .name = "tar",
-    .suffixes = (const char *const[]){".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz",
-                                      ".txz", ".tar.zst", ".tzst", ".tar.lz4", NULL},
+    .suffixes = TAR_SUFFIXES,
     .recognise = recognise_tar,
     .scan = scan_tar,
 };

@@ -14,5 +14,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TarLinks, tar_links_free)
 
 bool tar_links_remember(TarLinks *links, const TarEntry *member, GError **error);
 
-/* Makes a hard link into what it names. It borrows that until the next call. */
+/* Gives a hard link the type and data of the member that it names, valid until the next call. */
 bool tar_links_follow(TarLinks *links, TarEntry *member, GError **error);

@@ -15,14 +15,14 @@
 /* Holds a header with its pax records, and costs hardly more to read than one block. */
 #define HEADER_CHUNK (4 * KIB)
 
-/* More than a copy that is kept inline, which has no range for a sparse map to refer to. */
+/* Makes a copy too large to be kept inline, since a sparse map must refer to a range of a pack. */
 #define SPARSE_PADDING (4 * KIB)
 
 struct TarReader {
     Scan *scan;
-    SequentialReader *feed;
-    Chunk chunk;                     /* the last that libarchive was given */
-    GError *sequential_reader_error; /* why it was given none */
+    SequentialReader *input;
+    Chunk chunk;         /* the last that libarchive was given */
+    GError *input_error; /* why libarchive was given no chunk */
     struct archive *archive;
     locale_t c_locale;
 
@@ -34,8 +34,8 @@ struct TarReader {
 static la_ssize_t on_read(struct archive *, void *data, const void **bytes)
 {
     TarReader *reader = data;
-    if (reader->sequential_reader_error ||
-        !sequential_reader_read(reader->feed, &reader->chunk, &reader->sequential_reader_error))
+    if (reader->input_error ||
+        !sequential_reader_read(reader->input, &reader->chunk, &reader->input_error))
         return ARCHIVE_FATAL;
     *bytes = reader->chunk.bytes;
     return (la_ssize_t)reader->chunk.size;
@@ -43,7 +43,7 @@ static la_ssize_t on_read(struct archive *, void *data, const void **bytes)
 
 static la_int64_t on_skip(struct archive *, void *data, la_int64_t count)
 {
-    return (la_int64_t)sequential_reader_skip(((TarReader *)data)->feed, count);
+    return (la_int64_t)sequential_reader_skip(((TarReader *)data)->input, count);
 }
 
 static uint64_t position(const TarReader *reader)
@@ -53,8 +53,8 @@ static uint64_t position(const TarReader *reader)
 
 static bool fail_archive(TarReader *reader, GError **error)
 {
-    if (reader->sequential_reader_error) {
-        g_propagate_error(error, g_steal_pointer(&reader->sequential_reader_error));
+    if (reader->input_error) {
+        g_propagate_error(error, g_steal_pointer(&reader->input_error));
         return false;
     }
     if (reader->chunk.size == 0)
@@ -66,16 +66,16 @@ static bool fail_archive(TarReader *reader, GError **error)
 
 TarReader *tar_reader_open(Scan *scan, GError **error)
 {
-    SequentialReader *feed = sequential_reader_open(scan, HEADER_CHUNK, error);
-    if (!feed)
+    SequentialReader *input = sequential_reader_open(scan, HEADER_CHUNK, error);
+    if (!input)
         return NULL;
-    if (sequential_reader_is_compressed(feed))
+    if (sequential_reader_is_compressed(input))
         scan_note(scan, "a compressed tar cannot be read in place, so its members were copied");
 
     g_autoptr(TarReader) reader = g_new(TarReader, 1);
     *reader = (TarReader){
         .scan = scan,
-        .feed = feed,
+        .input = input,
         .archive = archive_read_new(),
         .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
         .name = g_string_new(NULL),
@@ -85,7 +85,7 @@ TarReader *tar_reader_open(Scan *scan, GError **error)
     if (archive_read_open2(reader->archive, reader, NULL, on_read, on_skip, NULL) == ARCHIVE_OK)
         return g_steal_pointer(&reader);
 
-    if (reader->sequential_reader_error)
+    if (reader->input_error)
         fail_archive(reader, error);
     else
         fail(error, ERROR_INVALID, "not a tar archive, or its first header is damaged");
@@ -95,10 +95,10 @@ TarReader *tar_reader_open(Scan *scan, GError **error)
 void tar_reader_free(TarReader *reader)
 {
     archive_read_free(reader->archive);
-    sequential_reader_free(reader->feed);
+    sequential_reader_free(reader->input);
     freelocale(reader->c_locale);
     descriptor_clear(&reader->entry.data);
-    g_clear_error(&reader->sequential_reader_error);
+    g_clear_error(&reader->input_error);
     g_string_free(reader->name, TRUE);
     g_byte_array_unref(reader->small);
     g_free(reader);
@@ -106,7 +106,7 @@ void tar_reader_free(TarReader *reader)
 
 static bool is_copying(const TarReader *reader)
 {
-    return sequential_reader_is_compressed(reader->feed);
+    return sequential_reader_is_compressed(reader->input);
 }
 
 /* Gives NULL at the end. libarchive converts pax names to the locale's encoding, composing accents
@@ -117,7 +117,7 @@ static bool read_header(TarReader *reader, struct archive_entry **header, GError
     int status = archive_read_next_header(reader->archive, header);
     uselocale(users);
 
-    if (status == ARCHIVE_EOF && !reader->sequential_reader_error) {
+    if (status == ARCHIVE_EOF && !reader->input_error) {
         *header = NULL;
         return true;
     }
@@ -258,7 +258,7 @@ static bool read_trailer(TarReader *reader, uint64_t end, GError **error)
     for (Chunk chunk = reader->chunk; chunk.size > 0 && (!has_more || is_copying(reader));) {
         for (size_t i = MAX(start, chunk.offset) - chunk.offset; i < chunk.size && !has_more; i++)
             has_more = chunk.bytes[i] != 0;
-        if (!sequential_reader_read(reader->feed, &chunk, error))
+        if (!sequential_reader_read(reader->input, &chunk, error))
             return false;
     }
     if (has_more)

@@ -120,12 +120,12 @@ static Value class_value(GString *text)
 static bool read_value(Scan *scan, const TarEntry *member, Field *field, Value *value,
                        GError **error)
 {
-    bool at_hand = member->data.length <= TAR_SMALL_SIZE;
-    GString *text = g_string_set_size(field->text, at_hand ? member->data.length : 0);
-    if (at_hand && !tar_member_start(scan, member, text->len, text->str, &at_hand, error))
+    bool is_available = member->data.length <= TAR_SMALL_SIZE;
+    GString *text = g_string_set_size(field->text, is_available ? member->data.length : 0);
+    if (is_available && !tar_member_start(scan, member, text->len, text->str, &is_available, error))
         return false;
 
-    if (!at_hand)
+    if (!is_available)
         scan_note(scan, "some %s members are too large to be values; in SQL, use read_blob()",
                   field->name);
     else if (field->type == COLUMN_INTEGER)
@@ -193,6 +193,6 @@ static bool scan_webdataset(Scan *scan, GError **error)
 
 const Format format_webdataset = {
     .name = "webdataset",
-    .suffixes = (const char *const[]){NULL},
+    .suffixes = TAR_SUFFIXES,
     .scan = scan_webdataset,
 };

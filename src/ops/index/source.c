@@ -1,7 +1,6 @@
 #include "ops/index/source.h"
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/parallel.h"
 #include "catalog/db/query.h"
 
@@ -19,17 +18,7 @@ static Source *source_new(const char *uri, const SourceOptions *options)
 {
     Source *source = g_new0(Source, 1);
     source->uri = g_strdup(uri);
-    source->options = (SourceOptions){
-        .format = g_strdup(options->format),
-        .table = g_strdup(options->table),
-        .as_of = g_strdup(options->as_of),
-        .blobs = g_strdupv(options->blobs),
-        .key = g_strdup(options->key),
-        .where = g_strdup(options->where),
-        .paths = g_strdupv(options->paths),
-        .ext = g_strdup(options->ext),
-        .copy = options->copy,
-    };
+    source->options = source_options_copy(options);
     return source;
 }
 
@@ -50,51 +39,11 @@ GPtrArray *sources_resolve(Store *store, char *const *references, const SourceOp
     return g_steal_pointer(&sources);
 }
 
-static json_t *strings_to_json(char *const *strings)
-{
-    json_t *array = strings ? json_array() : NULL;
-    for (; strings && *strings; strings++)
-        json_array_append_new(array, json_string_nocheck(*strings));
-    return array;
-}
-
-char *source_options_to_json(const SourceOptions *options, GError **error)
-{
-    g_autoptr(json_t) json =
-        json_pack("{ss* ss* ss* so* ss* ss* so* ss* sb}", "from", options->format, "table",
-                  options->table, "as_of", options->as_of, "blobs", strings_to_json(options->blobs),
-                  "key", options->key, "where", options->where, "paths",
-                  strings_to_json(options->paths), "ext", options->ext, "copy", options->copy);
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
-    if (!text)
-        fail(error, ERROR_USAGE, "source options must be UTF-8");
-    return text;
-}
-
-/* The strings are borrowed. */
-static char **strings_from_json(json_t *array)
-{
-    if (json_array_size(array) == 0)
-        return NULL;
-    char **strings = g_new0(char *, json_array_size(array) + 1);
-    for (size_t i = 0; i < json_array_size(array); i++)
-        strings[i] = (char *)json_string_value(json_array_get(array, i));
-    return strings;
-}
-
 Source *source_parse(const char *uri, const char *options_json)
 {
-    g_autoptr(json_t) json = json_loads(options_json, 0, NULL);
-    SourceOptions options = {};
-    if (json_unpack(json, "{ss s?s s?s s?s s?s s?s s?b}", "from", &options.format, "table",
-                    &options.table, "as_of", &options.as_of, "key", &options.key, "where",
-                    &options.where, "ext", &options.ext, "copy", &options.copy) != 0)
-        return NULL;
-    g_autofree char **blobs = strings_from_json(json_object_get(json, "blobs"));
-    g_autofree char **paths = strings_from_json(json_object_get(json, "paths"));
-    options.blobs = blobs;
-    options.paths = paths;
-    return source_new(uri, &options);
+    g_autoptr(Source) source = source_new(uri, &(SourceOptions){});
+    bool is_valid = source_options_from_json(options_json, &source->options);
+    return is_valid && source->options.format ? g_steal_pointer(&source) : NULL;
 }
 
 GPtrArray *sources_load(Catalog *catalog, int64_t table, GError **error)
@@ -115,18 +64,6 @@ GPtrArray *sources_load(Catalog *catalog, int64_t table, GError **error)
         g_ptr_array_add(sources, source);
     }
     return g_steal_pointer(&sources);
-}
-
-static bool same_strings(char **a, char **b)
-{
-    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
-}
-
-bool source_options_cover(const SourceOptions *old, const SourceOptions *new)
-{
-    return g_strcmp0(old->format, new->format) == 0 && g_strcmp0(old->table, new->table) == 0 &&
-           g_strcmp0(old->where, new->where) == 0 && same_strings(old->blobs, new->blobs) &&
-           (old->copy || !new->copy);
 }
 
 typedef struct {
@@ -193,7 +130,9 @@ static bool list_objects(Source *source, Lister lister, GError **error)
 static bool list_units_or_objects(Source *source, const Lister *lister, GError **error)
 {
     Store *store = reader_store(lister->reader);
-    if (!lake_recognise(store, &source->uri, &source->options, error))
+    bool is_shard =
+        !source->options.format && !uri_is_local(source->uri) && format_by_suffix(source->uri);
+    if (!is_shard && !lake_recognise(store, &source->uri, &source->options, error))
         return false;
     if (lake_is_format(source->options.format)) {
         source->lake = lake_open(store, source->uri, &source->options, &source->listing, error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "catalog/provenance/table_input.h"
+#include "import/detect.h"
 #include "import/lake/lake.h"
 #include "ops/index/indexer.h"
 
@@ -43,12 +44,6 @@ bool sources_list(const Indexer *indexer, const char *catalog, GPtrArray *source
 
 /* Fails for the first that is missing. */
 bool sources_are_present(const GPtrArray *sources, GError **error);
-
-/* The JSON that the catalog keeps with a source. */
-char *source_options_to_json(const SourceOptions *options, GError **error);
-
-/* Whether an object that was read with `old` has all that reading it with `new` would give. */
-bool source_options_cover(const SourceOptions *old, const SourceOptions *new);
 
 /* The name of the table that a blob is live in, if that has a lake table as a source. Else NULL,
  * as also if the catalog cannot tell. */

@@ -1,7 +1,7 @@
 """Connectors, which tell the rowfs command what a Lance, Paimon or Hudi table holds.
 
 A connector is a module of this package with a subclass of `Table` that is called `Connector`. The
-command starts it once for a job, compares the table's units with those that it has indexed, and
+command starts it once for a job, compares the table's fragments with those that it has indexed, and
 asks for the rows of the new and changed ones. A connector only reads metadata. It opens no file
 that a value merely refers to: the command pins those, under its rules of trust.
 """
@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:  # serve.py has to come before pyarrow is loaded
     import pyarrow as pa
 
-# Columns of a unit's rows that are for rowfs itself, and do not become columns of its table.
+# Columns of a fragment's rows that are for rowfs itself, and do not become columns of its table.
 
 #: The id that the table's own library gives the row. A new row takes it in rowfs too, where it is
 #: free. Without IDENTITY, the row must keep it for life.
 ROW_ID = "_rowid"
 
-#: An integer, text or bytes by which the row is known again, in any unit; it goes before ROW_ID.
-#: A row with neither gets a new id whenever its unit's fingerprint changes.
+#: An integer, text or bytes that identify the row in any fragment; it goes before ROW_ID.
+#: A row with neither gets a new id whenever its fragment's fingerprint changes.
 IDENTITY = "_rowfs_identity"
 
 #: The number of the row in `Rows.parquet` that holds blobs of this one, or null. The numbers rise.
@@ -55,7 +55,7 @@ class Request:
 
 @dataclass(frozen=True)
 class ParquetBlobs:
-    """A file in which rowfs's own Parquet reader finds the place of values.
+    """A file in which rowfs's own Parquet reader finds where values lie.
 
     `columns` maps a blob column of the rows to one of the file, both named as rowfs names them,
     such as {"clip.video": "clip.video.data"}. A row with a PARQUET_ROW gets that row's blobs, but
@@ -67,17 +67,17 @@ class ParquetBlobs:
 
 
 @dataclass(frozen=True)
-class Unit:
-    """Rows that change together, such as a fragment or file group. Subclass it to carry more."""
+class Fragment:
+    """Rows that change together, such as a split or file group. Subclass it to carry more."""
 
     name: str  #: unique, and the same from version to version; `_source` shows it
-    fingerprint: str  #: any text that changes when the rows, their columns or their places do
+    fingerprint: str  #: any text that changes when the rows, their columns or their locations do
     size: int  #: about how many bytes it stands for, to show progress
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A unit's rows. Blobs are binary values, which are copied, or what `arrays.blobs` makes."""
+    """A fragment's rows. Blobs are binary values, which are copied, or from `arrays.blobs`."""
 
     schema: pa.Schema
     batches: Iterable[pa.RecordBatch]  #: each is held in memory, so keep them to some megabytes
@@ -91,16 +91,16 @@ class Table(ABC):
     version: str
 
     #: In the table's own order. An empty table may have none.
-    units: Sequence[Unit]
+    fragments: Sequence[Fragment]
 
     #: Whether rows are known again after any change. If not, the command suggests --key.
     has_lasting_ids: bool
 
     #: Files or directories outside the table that `read` will open because the table names them.
     #: The command reads nothing if its rules of trust forbid one.
-    places: Sequence[str] = ()
+    external_uris: Sequence[str] = ()
 
-    #: How many units may be read at once, each on its own thread.
+    #: How many fragments may be read at once, each on its own thread.
     threads = 8
 
     def __init__(self, request: Request) -> None:
@@ -109,8 +109,8 @@ class Table(ABC):
         self.notes: list[str] = []
 
     @abstractmethod
-    def read(self, unit: Unit) -> Rows:
-        """The rows of one of `units`, in an order that is the same each time."""
+    def read(self, fragment: Fragment) -> Rows:
+        """The rows of one of `fragments`, in an order that is the same each time."""
 
     def close(self) -> None:  # noqa: B027
         """Ends what would outlive the process. Reads may still be under way."""

@@ -1,4 +1,4 @@
-"""What a connector's process answers to the command: first the table's units, then their rows."""
+"""What a connector answers to the command: first the table's fragments, then their rows."""
 
 import hashlib
 import importlib
@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import NoReturn
 
-from . import S3, Refusal, Request, Table, Unit, buckets, wire
+from . import S3, Fragment, Refusal, Request, Table, buckets, wire
 
 
 def _failure(error: BaseException) -> wire.Json:
@@ -42,16 +42,19 @@ def _describe(table: Table) -> wire.Json:
 
     return {
         "version": table.version,
-        "units": [[unit.name, digest(unit.fingerprint), unit.size] for unit in table.units],
+        "units": [
+            [fragment.name, digest(fragment.fingerprint), fragment.size]
+            for fragment in table.fragments
+        ],
         "has_lasting_ids": table.has_lasting_ids,
-        "places": list(table.places),
+        "places": list(table.external_uris),
     }
 
 
-def _send_rows(table: Table, uri: str, unit: Unit, channel: socket.socket) -> None:
+def _send_rows(table: Table, uri: str, fragment: Fragment, channel: socket.socket) -> None:
     with channel:
         try:
-            rows = buckets.as_given(table.read(unit), uri)
+            rows = buckets.as_given(table.read(fragment), uri)
             head = {"parquet": asdict(rows.parquet)} if rows.parquet else {}
             wire.send_schema(channel, rows.schema, head)
             for batch in rows.batches:
@@ -75,8 +78,8 @@ def answer(name: str, control: socket.socket) -> NoReturn:
     try:
         wire.send(control, _describe(table))
         pool = ThreadPoolExecutor(table.threads)
-        for number, channel in wire.wanted_units(control):
-            pool.submit(_send_rows, table, asked["uri"], table.units[number], channel)
+        for number, channel in wire.wanted_fragments(control):
+            pool.submit(_send_rows, table, asked["uri"], table.fragments[number], channel)
     finally:
         table.close()
     os._exit(0)  # without waiting for reads that the command has given up

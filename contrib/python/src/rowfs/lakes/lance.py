@@ -1,4 +1,4 @@
-"""Lance datasets and LanceDB tables. A unit is a fragment."""
+"""Lance datasets and LanceDB tables."""
 
 import hashlib
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import lance
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import IDENTITY, ROW_ID, Refusal, Request, Rows, Table, Unit, arrays, buckets
+from . import IDENTITY, ROW_ID, Fragment, Refusal, Request, Rows, Table, arrays, buckets
 
 # The kinds of a descriptor in a blob v2 column. The older kind of column has only the first.
 INLINE, PACKED, DEDICATED, EXTERNAL, MANAGED, MANAGED_IN_BASE = range(6)
@@ -21,8 +21,8 @@ READ_AHEAD_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
-class Fragment(Unit):
-    fragment: lance.LanceFragment
+class DataFragment(Fragment):
+    native: lance.LanceFragment
     files: list[Any]
     deletions: Any | None
 
@@ -48,13 +48,15 @@ class Connector(Table):
             self.dataset.has_stable_row_ids,
         )
         fragments = [self._describe(each, repr(shared)) for each in self.dataset.get_fragments()]
-        self.units = fragments or [Unit("schema", repr(shared), 0)]  # an empty table has columns
+        self.fragments = fragments or [
+            Fragment("schema", repr(shared), 0)
+        ]  # an empty table has columns
         bases = {
             file.base_id for each in fragments for file in (*each.files, each.deletions) if file
         }
-        self.places = sorted(map(self._root_of, bases))
+        self.external_uris = sorted(map(self._root_of, bases))
 
-    def _describe(self, fragment: lance.LanceFragment, shared: str) -> Fragment:
+    def _describe(self, fragment: lance.LanceFragment, shared: str) -> DataFragment:
         metadata = fragment.metadata
         files, deletions = metadata.files, metadata.deletion_file
         if metadata.overlays:
@@ -64,20 +66,22 @@ class Connector(Table):
             deletions and deletions.path(metadata.id),
         )
         size = sum(file.file_size_bytes or 0 for file in files)
-        return Fragment(
+        return DataFragment(
             f"fragment-{metadata.id}", shared + repr(state), size, fragment, files, deletions
         )
 
-    def read(self, unit: Unit) -> Rows:
+    def read(self, fragment: Fragment) -> Rows:
         reader = self.dataset.scanner(
-            fragments=[unit.fragment] if isinstance(unit, Fragment) else [],
+            fragments=[fragment.native] if isinstance(fragment, DataFragment) else [],
             blob_handling="blobs_descriptions",
             with_row_id=True,
             scan_in_order=True,
             batch_size_bytes=BATCH_BYTES,
             io_buffer_size=READ_AHEAD_BYTES,
         ).to_reader()
-        convert = partial(self._convert, unit.files if isinstance(unit, Fragment) else [])
+        convert = partial(
+            self._convert, fragment.files if isinstance(fragment, DataFragment) else []
+        )
         return Rows(convert(arrays.empty_batch(reader.schema)).schema, map(convert, reader))
 
     def _convert(self, files: list[Any], batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -30,8 +30,8 @@ def receive(channel: socket.socket) -> Json:
     return head
 
 
-def wanted_units(control: socket.socket) -> Iterator[tuple[int, socket.socket]]:
-    """The number of each unit that the command asks for, and the channel for its rows."""
+def wanted_fragments(control: socket.socket) -> Iterator[tuple[int, socket.socket]]:
+    """The number of each fragment that the command asks for, and the channel for its rows."""
     while True:
         number, descriptors, _, _ = socket.recv_fds(control, 8, 1)
         if not descriptors:

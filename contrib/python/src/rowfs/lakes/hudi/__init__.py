@@ -1,4 +1,4 @@
-"""Apache Hudi: a unit is a file group.
+"""Apache Hudi: a fragment is a file group.
 
 A group that is just its base file is read with pyarrow, which can pass over the INLINE bytes. Logs
 are merged by hudi-rs where it can, and else by Spark.
@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from .. import IDENTITY, PARQUET_ROW, ParquetBlobs, Request, Rows, Table, Unit, arrays
+from .. import IDENTITY, PARQUET_ROW, Fragment, ParquetBlobs, Request, Rows, Table, arrays
 from .snapshot import Group, Snapshot
 from .spark import Spark
 from .values import Converter, has_bytes, has_values
@@ -70,25 +70,29 @@ class Connector(Table):
             self._why_spark = "its files lack the partition columns"
 
         self.version = snapshot.instant
-        self.units = snapshot.groups(self._convert.fingerprint + self._why_spark)
+        self.fragments = snapshot.groups(self._convert.fingerprint + self._why_spark)
         self.has_lasting_ids = self._has_meta or bool(self._key_fields)
 
     def close(self) -> None:
         if self._spark:
             self._spark.close()
 
-    def read(self, unit: Unit) -> Rows:
-        assert isinstance(unit, Group)
-        can_place = self._has_meta and (self._merges_whole or not unit.logs)
-        is_plain = not unit.logs and not self._why_spark
-        base = self._snapshot.open(unit.base) if unit.base and (is_plain or can_place) else None
-        return self._read_base(unit, base) if is_plain else self._read_merged(unit, base)
+    def read(self, fragment: Fragment) -> Rows:
+        assert isinstance(fragment, Group)
+        can_locate = self._has_meta and (self._merges_whole or not fragment.logs)
+        is_plain = not fragment.logs and not self._why_spark
+        base = (
+            self._snapshot.open(fragment.base)
+            if fragment.base and (is_plain or can_locate)
+            else None
+        )
+        return self._read_base(fragment, base) if is_plain else self._read_merged(fragment, base)
 
     def _read_base(self, group: Group, base: pq.ParquetFile) -> Rows:
-        places = self._convert.places(base)
-        parquet = self._parquet_blobs(group, base, places)
-        leaves = [leaf for leaf in range(base.metadata.num_columns) if leaf not in places]
-        unread = [column for column, leaf in places.values() if column == leaf]
+        blob_leaves = self._convert.blob_leaves(base)
+        parquet = self._parquet_blobs(group, base, blob_leaves)
+        leaves = [leaf for leaf in range(base.metadata.num_columns) if leaf not in blob_leaves]
+        unread = [column for column, leaf in blob_leaves.values() if column == leaf]
 
         def finish(batch: pa.RecordBatch, start: int) -> pa.RecordBatch:
             for name in unread:
@@ -108,15 +112,19 @@ class Connector(Table):
     def _read_merged(self, group: Group, base: pq.ParquetFile | None) -> Rows:
         """Rows that still come from `base`, if that is given, keep their blobs there."""
         schema, batches = self._merge(group, base)
-        parquet = self._parquet_blobs(group, base, self._convert.places(base)) if base else None
+        parquet = (
+            self._parquet_blobs(group, base, self._convert.blob_leaves(base)) if base else None
+        )
         finder = _RowFinder(base) if parquet else None
 
         def finish(batch: pa.RecordBatch) -> pa.RecordBatch:
             rows, numbers = self._convert(batch), None
             if finder:
                 numbers = finder.find(batch)
-                placed = self._convert(batch, with_bytes=False)
-                columns = map(partial(pc.if_else, numbers.is_valid()), placed.columns, rows.columns)
+                located = self._convert(batch, with_bytes=False)
+                columns = map(
+                    partial(pc.if_else, numbers.is_valid()), located.columns, rows.columns
+                )
                 rows = pa.record_batch([*columns], rows.schema)
             if COPIED not in self.notes and has_bytes(rows):
                 self.notes.append(COPIED)

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from .. import Refusal, Request, Unit, buckets
+from .. import Fragment, Refusal, Request, buckets
 
 _BASE_FILE = re.compile(r"(?P<id>[^._][^_]*)_[^_]+_(?P<instant>\d+)\.parquet")
 _LOG_FILE = re.compile(r"\.(?P<id>[^._][^_]*)_(?P<instant>\d+)\.log\.\d+(_[\d-]+)?")
@@ -49,7 +49,7 @@ def _group_name(partition: str, file_id: str) -> str:
 
 
 @dataclass(frozen=True)
-class Group(Unit):
+class Group(Fragment):
     base: str | None
     logs: tuple[str, ...]
     newest: str  #: the last instant in its files' names

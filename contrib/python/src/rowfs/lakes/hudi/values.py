@@ -64,7 +64,7 @@ class Converter:
         }
 
     def __call__(self, batch: pa.RecordBatch, with_bytes: bool = True) -> pa.RecordBatch:
-        """`with_bytes` is about the values that `places` names."""
+        """`with_bytes` is about the values that `blob_leaves` names."""
 
         def convert(path: arrays.Path, array: pa.Array) -> pa.Array | None:
             name = _name(path)
@@ -95,7 +95,7 @@ class Converter:
             length=pc.struct_field(reference, "length"),
         )
 
-    def places(self, base: pq.ParquetFile) -> dict[int, tuple[str, str]]:
+    def blob_leaves(self, base: pq.ParquetFile) -> dict[int, tuple[str, str]]:
         """For each leaf with blobs' bytes: rowfs's names for their column in the table and file."""
         found = {}
         leaves = (path for field in base.schema_arrow for path in _leaves((field,)))

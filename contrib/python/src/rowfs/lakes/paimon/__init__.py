@@ -1,9 +1,9 @@
-"""The connector for Apache Paimon tables, on pypaimon. A unit is one split of a snapshot."""
+"""The connector for Apache Paimon tables, on pypaimon. A fragment is one split of a snapshot."""
 
 import pyarrow as pa
 from pypaimon.schema.data_types import is_blob_file_field
 
-from .. import IDENTITY, ROW_ID, Refusal, Request, Rows, Table, Unit, arrays
+from .. import IDENTITY, ROW_ID, Fragment, Refusal, Request, Rows, Table, arrays
 from . import references
 from .snapshot import PAIMON_ROW_ID, Snapshot
 from .storage import file_io
@@ -23,15 +23,15 @@ class Connector(Table):
 
         self.version = snapshot.version
         self.has_lasting_ids = bool(table.primary_keys) or snapshot.has_row_ids
-        self.places = sorted(snapshot.external_places() | self._views.places())
+        self.external_uris = sorted(snapshot.external_uris() | self._views.external_uris())
         shape = snapshot.schema_fingerprint + self._views.fingerprint()
-        self.units = [
-            Unit(name, shape + split.fingerprint, split.size)
+        self.fragments = [
+            Fragment(name, shape + split.fingerprint, split.size)
             for name, split in snapshot.splits.items()
-        ] or [Unit("schema", shape, 0)]  # an empty table still has columns
+        ] or [Fragment("schema", shape, 0)]  # an empty table still has columns
 
-    def read(self, unit: Unit) -> Rows:
-        split = self._snapshot.splits.get(unit.name)
+    def read(self, fragment: Fragment) -> Rows:
+        split = self._snapshot.splits.get(fragment.name)
         reader = self._snapshot.read(split, self._snapshot.table.field_names)
         schema = self._convert(arrays.empty_batch(reader.schema)).schema
         return Rows(schema, map(self._convert, reader))

@@ -98,17 +98,17 @@ class Snapshot:
     def schema_fingerprint(self) -> str:
         return repr([field.to_dict() for field in self.table.fields])
 
-    def external_places(self) -> set[str]:
+    def external_uris(self) -> set[str]:
         """The directories of the files that may lie outside the table."""
         splits = self.splits.values()
         paths = [file.external_path for s in splits for file in s.files if file.external_path]
         paths += [vector.dv_index_path for split in splits for vector in split.deletions]
         uris = arrays.from_hadoop(pa.array(paths, pa.string())).to_pylist()
-        places = set(map(posixpath.dirname, uris))
-        for place in places:
-            if _scheme(place) != _scheme(self.table.table_path):
-                raise Refusal(f"has files in {place}, which is not the kind of store that it is in")
-        return places
+        directories = set(map(posixpath.dirname, uris))
+        for directory in directories:
+            if _scheme(directory) != _scheme(self.table.table_path):
+                raise Refusal(f"has files in {directory}, not the kind of store that it is in")
+        return directories
 
     def read(self, split: Split | None, columns: Sequence[str]) -> pa.RecordBatchReader:
         """These columns, and then PAIMON_ROW_ID if the table has that. No split has no rows."""

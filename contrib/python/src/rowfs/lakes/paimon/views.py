@@ -79,10 +79,10 @@ class Views:
         self._tables = {name: self._open(name) for name in sorted({name for name, _ in wanted})}
         self._upstreams = {target: self._upstream(target, rows) for target, rows in wanted.items()}
 
-    def places(self) -> set[str]:
+    def external_uris(self) -> set[str]:
         upstream = self._tables.values()
         directories = {snapshot.table.table_path for snapshot in upstream}
-        return directories.union(*(snapshot.external_places() for snapshot in upstream))
+        return directories.union(*(snapshot.external_uris() for snapshot in upstream))
 
     def fingerprint(self) -> str:
         splits = (split for table in self._tables.values() for split in table.splits.values())
