@@ -32,7 +32,7 @@ typedef enum {
 
 typedef struct {
     char *table, *name;
-} Field;
+} TableColumn;
 
 typedef struct {
     uint64_t offset;
@@ -42,7 +42,7 @@ typedef struct {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 
 static Bytes sample;
-static GArray *fields; /* of Field: every column that the sample stores */
+static GArray *fields; /* of TableColumn: every column that the sample stores */
 
 static sqlite3 *open_copy(void)
 {
@@ -56,14 +56,14 @@ static sqlite3 *open_copy(void)
 
 static int note_field(void *, int, char **values, char **)
 {
-    g_array_append_vals(fields, &(Field){g_strdup(values[0]), g_strdup(values[1])}, 1);
+    g_array_append_vals(fields, &(TableColumn){g_strdup(values[0]), g_strdup(values[1])}, 1);
     return SQLITE_OK;
 }
 
 static void load_sample(void)
 {
     g_assert_true(g_file_get_contents(SAMPLE_CATALOG, (char **)&sample.next, &sample.left, NULL));
-    fields = g_array_new(false, false, sizeof(Field));
+    fields = g_array_new(false, false, sizeof(TableColumn));
     g_autoptr(sqlite3) db = open_copy();
     sqlite3_exec(db,
                  "SELECT s.name, c.name FROM sqlite_schema s, pragma_table_info(s.name) c "
@@ -90,7 +90,8 @@ static void bind_value(sqlite3_stmt *statement, Edit edit, Bytes *input)
 /* Edits one row of a field, or with a last number of 128 or more all rows from that one on. */
 static void edit_value(sqlite3 *db, Edit edit, Bytes *input)
 {
-    const Field *field = &g_array_index(fields, Field, take_number(input, 1) % fields->len);
+    const TableColumn *field =
+        &g_array_index(fields, TableColumn, take_number(input, 1) % fields->len);
     unsigned row = take_number(input, 1);
     g_autoptr(GString) sql = g_string_new(NULL);
     if (edit == EDIT_DELETE)
