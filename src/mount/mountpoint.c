@@ -16,7 +16,7 @@
 
 #define FUSE_DEVICE makedev(10, 229)
 #define DESCRIPTORS "/dev/fd/"
-#define BUSY_PATIENCE SECOND
+#define BUSY_TIMEOUT SECOND
 
 char *real_path(const char *path)
 {
@@ -106,7 +106,7 @@ static bool try_to_detach(const char *point, bool lazily, bool *busy, GError **e
 /* The daemon itself may still be priming files for a reader that has just ended. */
 static bool detach(const char *point, bool lazily, GError **error)
 {
-    for (int64_t pause = MILLISECOND; pause < BUSY_PATIENCE; pause *= 4) {
+    for (int64_t pause = MILLISECOND; pause < BUSY_TIMEOUT; pause *= 4) {
         bool busy;
         if (!try_to_detach(point, lazily, &busy, error))
             return false;

@@ -18,7 +18,7 @@
 struct Store {
     Client client;
     Service *services[SCHEME_UNKNOWN + 1]; /* NULL for local files */
-    Links *links;
+    RedirectCache *redirects;
     OpenFiles *files;
 };
 
@@ -30,7 +30,7 @@ Store *store_new(char *const *allow)
     store->services[SCHEME_UNKNOWN] = store->services[SCHEME_WEB]; /* which refuses it */
     store->services[SCHEME_S3] = s3_new(&store->client);
     store->services[SCHEME_HUB] = hub_new(&store->client);
-    store->links = links_new();
+    store->redirects = redirect_cache_new();
     store->files = open_files_new();
     return store;
 }
@@ -46,7 +46,7 @@ void store_free(Store *store)
     web_free(store->services[SCHEME_WEB]);
     s3_free(store->services[SCHEME_S3]);
     hub_free(store->services[SCHEME_HUB]);
-    links_free(store->links);
+    redirect_cache_free(store->redirects);
     open_files_free(store->files);
     g_free(store);
 }
@@ -90,7 +90,7 @@ Listing *store_list(Store *store, const char *source, GError **error)
 void store_fetch(Store *store, Object *object, uint64_t offset, uint64_t length, Sink sink)
 {
     g_assert(!uri_is_local(object->uri) && length > 0);
-    fetch_start(store->services[uri_scheme(object->uri)], store->links, object, offset, length,
+    fetch_start(store->services[uri_scheme(object->uri)], store->redirects, object, offset, length,
                 sink);
 }
 

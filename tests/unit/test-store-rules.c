@@ -326,15 +326,15 @@ static void test_a_sas_serves_its_container_or_directory_only(void)
 
 static void test_an_upload_that_moves_outlasts_the_deadline(void)
 {
-    Client client = {.patience = 10 * MILLISECOND};
-    RetryPolicy patience = {};
+    Client client = {.timeout = 10 * MILLISECOND};
+    RetryPolicy policy = {};
     int64_t expires;
-    retry_policy_start(&patience, &client, true);
-    retry_policy_begin(&patience, &expires);
-    int64_t deadline = patience.deadline;
+    retry_policy_start(&policy, &client, true);
+    retry_policy_begin(&policy, &expires);
+    int64_t deadline = policy.deadline;
     while (expires <= deadline && g_get_monotonic_time() < deadline + 10 * SECOND) {
         g_usleep(MILLISECOND);
-        expires = retry_policy_sent(&patience);
+        expires = retry_policy_sent(&policy);
     }
     g_assert_cmpint(expires, >, deadline);
 }
@@ -365,6 +365,6 @@ int main(int argc, char **argv)
     g_test_add_func("/s3/urls", test_a_bucket_has_the_url_that_its_provider_expects);
     g_test_add_func("/s3/container", test_a_containers_token_goes_to_its_agent_or_over_tls);
     g_test_add_func("/azure/sas", test_a_sas_serves_its_container_or_directory_only);
-    g_test_add_func("/patience/upload", test_an_upload_that_moves_outlasts_the_deadline);
+    g_test_add_func("/timeout/upload", test_an_upload_that_moves_outlasts_the_deadline);
     return g_test_run();
 }

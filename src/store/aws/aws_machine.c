@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define ECS_HOST "169.254.170.2"
-#define CONTAINER_PATIENCE (8 * SECOND)
+#define CONTAINER_TIMEOUT (8 * SECOND)
 #define INSTANCE "the instance metadata service"
 #define ROLES "meta-data/iam/security-credentials/"
 #define ROLE_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+=,.@_-"
@@ -40,15 +40,15 @@ bool aws_container_keys(const AwsSearch *search, AwsKeys *keys, GError **error)
     if (path && !token)
         return false;
     g_autofree char *text = url_format(url);
-    Question question = {"the container's credentials service",
-                         "GET",
-                         text,
-                         "Authorization",
-                         token,
-                         .patience = CONTAINER_PATIENCE,
-                         .is_nearby = true};
-    g_autoptr(GString) json = issuer_ask(search, &question, error);
-    return json && aws_keys_parse(keys, question.name, json, error);
+    KeyRequest key_request = {"the container's credentials service",
+                              "GET",
+                              text,
+                              "Authorization",
+                              token,
+                              .timeout = CONTAINER_TIMEOUT,
+                              .is_link_local = true};
+    g_autoptr(GString) json = issuer_ask(search, &key_request, error);
+    return json && aws_keys_parse(keys, key_request.name, json, error);
 }
 
 static const char *instance_endpoint(const Profile *profile)
@@ -62,7 +62,7 @@ static const char *instance_endpoint(const Profile *profile)
 }
 
 /* The setting is for one try, and a silent server gets two. */
-static int64_t instance_patience(const Profile *profile)
+static int64_t instance_timeout(const Profile *profile)
 {
     const char *text =
         profile_setting(profile, "AWS_METADATA_SERVICE_TIMEOUT", "metadata_service_timeout");
@@ -70,17 +70,17 @@ static int64_t instance_patience(const Profile *profile)
     return 2 * CLAMP(seconds, 1, 3600) * SECOND;
 }
 
-static GString *ask_instance(const AwsSearch *search, Question *question, const char *path,
+static GString *ask_instance(const AwsSearch *search, KeyRequest *key_request, const char *path,
                              GError **error)
 {
     const char *endpoint = instance_endpoint(search->profile);
     g_autofree char *url =
         g_strconcat(endpoint, g_str_has_suffix(endpoint, "/") ? "" : "/", "latest/", path, NULL);
-    question->name = INSTANCE;
-    question->url = url;
-    question->patience = instance_patience(search->profile);
-    question->is_nearby = true;
-    return issuer_ask(search, question, error);
+    key_request->name = INSTANCE;
+    key_request->url = url;
+    key_request->timeout = instance_timeout(search->profile);
+    key_request->is_link_local = true;
+    return issuer_ask(search, key_request, error);
 }
 
 /* Other clouds and some proxies answer at this address too, so until a role has been named any
@@ -90,18 +90,18 @@ bool aws_instance_keys(const AwsSearch *search, AwsKeys *keys, GError **error)
     const Profile *profile = search->profile;
     if (g_ascii_strcasecmp(either(environment_get("AWS_EC2_METADATA_DISABLED"), ""), "true") == 0)
         return true;
-    Question put = {.method = "PUT",
-                    .header = "X-aws-ec2-metadata-token-ttl-seconds",
-                    .value = "300",
-                    .form = ""};
+    KeyRequest put = {.method = "PUT",
+                      .header = "X-aws-ec2-metadata-token-ttl-seconds",
+                      .value = "300",
+                      .form = ""};
     g_autoptr(GString) session = ask_instance(search, &put, "api/token", NULL);
     if (!put.was_reached || (!session && profile_flag(profile, "AWS_EC2_METADATA_V1_DISABLED",
                                                       "ec2_metadata_v1_disabled")))
         return true;
 
-    Question get = {.method = "GET",
-                    .header = "X-aws-ec2-metadata-token",
-                    .value = session ? session->str : NULL};
+    KeyRequest get = {.method = "GET",
+                      .header = "X-aws-ec2-metadata-token",
+                      .value = session ? session->str : NULL};
     g_autoptr(GString) role = ask_instance(search, &get, ROLES, NULL);
     if (!role || !*g_strstrip(role->str) || role->str[strspn(role->str, ROLE_CHARACTERS)])
         return true;

@@ -57,7 +57,7 @@ static bool read_some(struct pollfd *pipe, int milliseconds, GString *output)
 static bool collect(Client *client, pid_t child, int fd, GString *output, int *status)
 {
     /* A little before the requests that wait give up, so that they can say why. */
-    int64_t deadline = g_get_monotonic_time() + client->patience * 9 / 10;
+    int64_t deadline = g_get_monotonic_time() + client->timeout * 9 / 10;
     struct pollfd pipe = {fd, POLLIN};
     while (waitpid(child, status, WNOHANG) == 0) {
         if (g_get_monotonic_time() >= deadline || net_is_stopped(client->net) ||

@@ -4,6 +4,6 @@
 
 #include "store/aws/aws_keys.h"
 
-/* Runs it without a shell, and with our standard error. It is killed before the client's patience
+/* Runs it without a shell, and with our standard error. It is killed before the client's timeout
  * runs out, or when its network stops. */
 bool aws_process_keys(Client *client, const char *command, AwsKeys *keys, GError **error);

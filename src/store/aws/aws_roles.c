@@ -43,13 +43,13 @@ static bool ask_for_role(const AwsSearch *search, const char *role, const GStrin
 {
     g_autofree char *name = g_strdup_printf("the token service, asked for %s", role);
     g_autofree char *url = service_url(search->profile, error);
-    Question question = {name,
-                         "POST",
-                         url,
-                         .form = form->str,
-                         .keys = source,
-                         .patience = search->client->patience / 2};
-    g_autoptr(GString) xml = url ? issuer_ask(search, &question, error) : NULL;
+    KeyRequest key_request = {name,
+                              "POST",
+                              url,
+                              .form = form->str,
+                              .keys = source,
+                              .timeout = search->client->timeout / 2};
+    g_autoptr(GString) xml = url ? issuer_ask(search, &key_request, error) : NULL;
     if (!xml)
         return false;
     g_autofree char *id = xml_field(xml, "AccessKeyId");

@@ -9,82 +9,82 @@
 
 typedef struct {
     Request request;
-    Question *question;
+    KeyRequest *key_request;
     Signer *signer; /* may be NULL */
     const char *region;
     int64_t clock_error;
     Done done;
-} Asking;
+} IssuerCall;
 
 static char *locate(Service *, const Request *request, GError **)
 {
-    return g_strdup(((const Asking *)request)->question->url);
+    return g_strdup(((const IssuerCall *)request)->key_request->url);
 }
 
 static void prepare(Request *request)
 {
-    const Question *question = ((Asking *)request)->question;
-    if (question->value)
-        request_add_header(request, question->header, question->value);
-    if (question->form)
+    const KeyRequest *key_request = ((IssuerCall *)request)->key_request;
+    if (key_request->value)
+        request_add_header(request, key_request->header, key_request->value);
+    if (key_request->form)
         request_add_header(request, "Content-Type", "application/x-www-form-urlencoded");
 }
 
 static void authorize(Service *, Request *request)
 {
-    const Asking *asking = (Asking *)request;
-    if (!asking->signer)
+    const IssuerCall *call = (IssuerCall *)request;
+    if (!call->signer)
         return;
-    Signing signing = {request->method, request_url(request), asking->region, "sts",
-                       g_get_real_time() + asking->clock_error};
+    Signing signing = {request->method, request_url(request), call->region, "sts",
+                       g_get_real_time() + call->clock_error};
     g_autofree char *hash = sigv4_hash(request->payload);
-    request->headers = signer_sign(asking->signer, &signing, hash, request->headers);
+    request->headers = signer_sign(call->signer, &signing, hash, request->headers);
 }
 
 static bool adapt(Service *, Request *request)
 {
-    Asking *asking = (Asking *)request;
-    return asking->signer && response_clock(request, &asking->clock_error);
+    IssuerCall *call = (IssuerCall *)request;
+    return call->signer && response_clock(request, &call->clock_error);
 }
 
 static void finish(Request *request, const GError *error)
 {
-    Asking *asking = (Asking *)request;
+    IssuerCall *call = (IssuerCall *)request;
     long sent = 0;
     if (request->transfer.easy)
         curl_easy_getinfo(request->transfer.easy, CURLINFO_REQUEST_SIZE, &sent);
-    asking->question->was_reached = sent > 0;
-    done_call(asking->done, error);
+    call->key_request->was_reached = sent > 0;
+    done_call(call->done, error);
 }
 
-GString *issuer_ask(const AwsSearch *search, Question *question, GError **error)
+GString *issuer_ask(const AwsSearch *search, KeyRequest *key_request, GError **error)
 {
     static const RequestHandler handler = {prepare, request_accept_all, .finish = finish};
     const Client *shared = search->client;
-    const AwsKeys *keys = question->keys;
+    const AwsKeys *keys = key_request->keys;
     g_autoptr(Signer) signer = keys ? signer_new(keys->id, keys->secret, keys->token) : NULL;
     g_autofree char *ca_bundle = profile_ca_bundle(search->profile);
-    const char *form = question->form;
+    const char *form = key_request->form;
     g_autoptr(GBytes) payload = form ? g_bytes_new_static(form, strlen(form)) : NULL;
     Client client = {
         .net = shared->net,
         .trust = shared->trust,
         .ca_bundle = ca_bundle ? ca_bundle : shared->ca_bundle,
-        .http_proxy = question->is_nearby ? "" : shared->http_proxy,
-        .patience = question->patience,
+        .http_proxy = key_request->is_link_local ? "" : shared->http_proxy,
+        .timeout = key_request->timeout,
     };
     Service service = {&client, .locate = locate, .authorize = authorize, .adapt = adapt};
     Latch latch = LATCH_INIT;
-    Asking asking = {
+    IssuerCall call = {
         .request = {.service = &service,
                     .handler = &handler,
-                    .object = &(Object){.uri = question->name},
-                    .method = question->method,
+                    .object = &(Object){.uri = key_request->name},
+                    .method = key_request->method,
                     .payload = payload},
-        .question = question,
+        .key_request = key_request,
         .signer = signer,
         .region = profile_region(search->profile),
         .done = latch_add(&latch),
     };
-    return request_wait(&asking.request, &latch, error);
+    return request_wait(&call.request, &latch, error);
 }

@@ -10,11 +10,11 @@ typedef struct {
     const char *header, *value; /* may be NULL */
     const char *form;           /* the body; may be NULL */
     const AwsKeys *keys;        /* to sign with, for the token service; may be NULL */
-    int64_t patience;
-    bool is_nearby; /* so no proxy is used for plain HTTP */
+    int64_t timeout;
+    bool is_link_local; /* so no proxy is used for plain HTTP */
 
     bool was_reached; /* set if a connection was made */
-} Question;
+} KeyRequest;
 
 /* Never follows a redirect, and does not count in the client's statistics. */
-GString *issuer_ask(const AwsSearch *search, Question *question, GError **error);
+GString *issuer_ask(const AwsSearch *search, KeyRequest *key_request, GError **error);

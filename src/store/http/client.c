@@ -4,19 +4,19 @@
 #include "base/units.h"
 #include "store/uri/secrets.h"
 
-#define DEFAULT_PATIENCE (30 * SECOND)
+#define DEFAULT_TIMEOUT (30 * SECOND)
 #define MAX_LOADERS 16
 
-static int64_t find_patience(void)
+static int64_t find_timeout(void)
 {
     const char *text = environment_get("ROWFS_TIMEOUT");
     uint64_t seconds;
     if (!text)
-        return DEFAULT_PATIENCE;
+        return DEFAULT_TIMEOUT;
     if (g_ascii_string_to_unsigned(text, 10, 1, 86400, &seconds, NULL))
         return (int64_t)seconds * SECOND;
     g_warning("ROWFS_TIMEOUT is ignored: '%s' is not 1 to 86400 seconds", text);
-    return DEFAULT_PATIENCE;
+    return DEFAULT_TIMEOUT;
 }
 
 static char *find_ca_bundle(void)
@@ -44,8 +44,8 @@ void client_init(Client *client, char *const *allow, unsigned max_requests)
         .loaders = pool_new("credentials", MAX_LOADERS),
         .ca_bundle = find_ca_bundle(),
         .http_proxy = find_http_proxy(),
-        .patience = find_patience(),
-        .born = g_get_real_time() * 1000,
+        .timeout = find_timeout(),
+        .started_at = g_get_real_time() * 1000,
     };
 }
 

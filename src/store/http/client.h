@@ -11,11 +11,11 @@
 typedef struct {
     Net *net;
     Trust *trust;
-    Pool *loaders;    /* for leases */
-    char *ca_bundle;  /* a file. NULL: the system's */
-    char *http_proxy; /* for http:// URLs. NULL: curl looks for one; empty: none */
-    int64_t patience; /* how long a request may go without progress, retries included */
-    int64_t born;     /* nanoseconds since 1970 */
+    Pool *loaders;      /* for credential caches */
+    char *ca_bundle;    /* a file. NULL: the system's */
+    char *http_proxy;   /* for http:// URLs. NULL: curl looks for one; empty: none */
+    int64_t timeout;    /* how long a request may go without progress, retries included */
+    int64_t started_at; /* nanoseconds since 1970 */
     _Atomic uint64_t requests, retries, bytes;
     _Atomic int64_t answer_time; /* the longest of late; 0 until a server has answered */
 

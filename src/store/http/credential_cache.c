@@ -30,17 +30,17 @@ void grant_unref(Grant *grant)
 
 CredentialCache *credential_cache_new(Client *client, GrantLoader load, void *data)
 {
-    CredentialCache *lease = g_new(CredentialCache, 1);
-    *lease =
+    CredentialCache *cache = g_new(CredentialCache, 1);
+    *cache =
         (CredentialCache){client, load, data, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-    return lease;
+    return cache;
 }
 
-void credential_cache_free(CredentialCache *lease)
+void credential_cache_free(CredentialCache *cache)
 {
-    g_clear_pointer(&lease->grant, grant_unref);
-    g_clear_error(&lease->error);
-    g_free(lease);
+    g_clear_pointer(&cache->grant, grant_unref);
+    g_clear_error(&cache->error);
+    g_free(cache);
 }
 
 /* A grant that comes expired shows that our clock is wrong, or that its issuer has no better. */
@@ -54,83 +54,84 @@ static int64_t renewal_time(const Grant *grant, int64_t now)
 
 static void load(void *data)
 {
-    CredentialCache *lease = data;
+    CredentialCache *cache = data;
     GError *error = NULL;
-    Grant *grant = lease->load(lease->data, lease->grant, &error); /* only this thread changes it */
-    if (error && lease->grant && !lease->error && !net_is_stopped(lease->client->net))
+    Grant *grant = cache->load(cache->data, cache->grant, &error); /* only this thread changes it */
+    if (error && cache->grant && !cache->error && !net_is_stopped(cache->client->net))
         g_warning("cannot renew the credentials: %s", error->message);
 
-    g_autoptr(Lock) held = lock(&lease->mutex);
-    int64_t now = lease->loaded_at = g_get_real_time();
-    g_clear_error(&lease->error);
-    lease->error = error;
+    g_autoptr(Lock) held = lock(&cache->mutex);
+    int64_t now = cache->loaded_at = g_get_real_time();
+    g_clear_error(&cache->error);
+    cache->error = error;
     if (grant) {
-        g_clear_pointer(&lease->grant, grant_unref);
-        lease->grant = grant;
-        lease->due = renewal_time(grant, now);
+        g_clear_pointer(&cache->grant, grant_unref);
+        cache->grant = grant;
+        cache->due = renewal_time(grant, now);
     } else {
-        lease->due = now + (lease->grant ? PAUSE_AFTER_FAILURE : SECOND);
+        cache->due = now + (cache->grant ? PAUSE_AFTER_FAILURE : SECOND);
     }
-    lease->round++;
-    lease->is_loading = lease->was_refused = false;
-    pthread_cond_broadcast(&lease->loaded);
-    net_release(lease->client->net);
+    cache->round++;
+    cache->is_loading = cache->was_refused = false;
+    pthread_cond_broadcast(&cache->loaded);
+    net_release(cache->client->net);
 }
 
-static void start_loading(CredentialCache *lease)
+static void start_loading(CredentialCache *cache)
 {
-    if (!lease->is_loading)
-        pool_push(lease->client->loaders, load, lease);
-    lease->is_loading = true;
+    if (!cache->is_loading)
+        pool_push(cache->client->loaders, load, cache);
+    cache->is_loading = true;
 }
 
 /* Starts a load that is due. True if there is nothing usable until it ends. */
-static bool must_wait(CredentialCache *lease)
+static bool must_wait(CredentialCache *cache)
 {
     int64_t now = g_get_real_time();
-    if (now >= lease->due)
-        start_loading(lease);
-    const Grant *grant = lease->grant;
-    return lease->is_loading &&
-           (!grant || lease->was_refused || (grant->expires && now >= grant->expires));
+    if (now >= cache->due)
+        start_loading(cache);
+    const Grant *grant = cache->grant;
+    return cache->is_loading &&
+           (!grant || cache->was_refused || (grant->expires && now >= grant->expires));
 }
 
-static Grant *outcome(const CredentialCache *lease, GError **error)
+static Grant *outcome(const CredentialCache *cache, GError **error)
 {
-    if (lease->grant)
-        return shared_ref(lease->grant);
-    g_propagate_error(error, g_error_copy(lease->error));
+    if (cache->grant)
+        return shared_ref(cache->grant);
+    g_propagate_error(error, g_error_copy(cache->error));
     return NULL;
 }
 
-Grant *credential_cache_take(CredentialCache *lease, unsigned *round, GError **error)
+Grant *credential_cache_take(CredentialCache *cache, unsigned *round, GError **error)
 {
-    g_autoptr(Lock) held = lock(&lease->mutex);
-    *round = lease->round;
-    return must_wait(lease) ? NULL : outcome(lease, error);
+    g_autoptr(Lock) held = lock(&cache->mutex);
+    *round = cache->round;
+    return must_wait(cache) ? NULL : outcome(cache, error);
 }
 
-Grant *credential_cache_wait(CredentialCache *lease, GError **error)
+Grant *credential_cache_wait(CredentialCache *cache, GError **error)
 {
-    g_autoptr(Lock) held = lock(&lease->mutex);
-    if (must_wait(lease))
-        for (unsigned round = lease->round; round == lease->round;)
-            pthread_cond_wait(&lease->loaded, &lease->mutex);
-    return outcome(lease, error);
+    g_autoptr(Lock) held = lock(&cache->mutex);
+    if (must_wait(cache))
+        for (unsigned round = cache->round; round == cache->round;)
+            pthread_cond_wait(&cache->loaded, &cache->mutex);
+    return outcome(cache, error);
 }
 
-bool credential_cache_refused(CredentialCache *lease, unsigned round, Blame blame, GError **error)
+bool credential_cache_refused(CredentialCache *cache, unsigned round, Suspicion suspicion,
+                              GError **error)
 {
-    g_autoptr(Lock) held = lock(&lease->mutex);
-    if (round != lease->round && !lease->error)
+    g_autoptr(Lock) held = lock(&cache->mutex);
+    if (round != cache->round && !cache->error)
         return true;
-    if (blame == BLAME_SURELY ||
-        (blame == BLAME_PERHAPS && g_get_real_time() - lease->loaded_at > LATELY)) {
-        lease->was_refused = true;
-        start_loading(lease);
+    if (suspicion == SUSPECT_SURELY ||
+        (suspicion == SUSPECT_PERHAPS && g_get_real_time() - cache->loaded_at > LATELY)) {
+        cache->was_refused = true;
+        start_loading(cache);
         return true;
     }
-    if (lease->error)
-        g_propagate_error(error, g_error_copy(lease->error));
+    if (cache->error)
+        g_propagate_error(error, g_error_copy(cache->error));
     return false;
 }

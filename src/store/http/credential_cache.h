@@ -6,7 +6,7 @@
 
 #include "store/http/client.h"
 
-/* The start of what a lease holds: an immutable block from shared_new(). */
+/* The start of what a cache holds: an immutable block from shared_new(). */
 typedef struct {
     void (*clear)(void *grant);
     int64_t expires;       /* as g_get_real_time(); 0: never, as far as is known */
@@ -25,20 +25,21 @@ typedef struct CredentialCache CredentialCache;
 CredentialCache *credential_cache_new(Client *client, GrantLoader load, void *data);
 
 /* Only after client_clear(), which waits for the loaders. */
-void credential_cache_free(CredentialCache *lease);
+void credential_cache_free(CredentialCache *cache);
 
 /* A reference to the grant, and how many loads have ended. NULL with no error: a load is under way,
  * and net_release() will follow it. If a renewal fails the old grant stays in use. */
-Grant *credential_cache_take(CredentialCache *lease, unsigned *round, GError **error);
+Grant *credential_cache_take(CredentialCache *cache, unsigned *round, GError **error);
 
-Grant *credential_cache_wait(CredentialCache *lease, GError **error);
+Grant *credential_cache_wait(CredentialCache *cache, GError **error);
 
 typedef enum {
-    BLAME_NONE,    /* only look for a later round */
-    BLAME_PERHAPS, /* load again, unless that was done lately */
-    BLAME_SURELY,
-} Blame;
+    SUSPECT_NOT,     /* only look for a later round */
+    SUSPECT_PERHAPS, /* load again, unless that was done lately */
+    SUSPECT_SURELY,
+} Suspicion;
 
 /* A server has refused the grant of `round`. True if there is a later one, or one is on its way.
  * Otherwise `error` is set if the latest renewal failed. */
-bool credential_cache_refused(CredentialCache *lease, unsigned round, Blame blame, GError **error);
+bool credential_cache_refused(CredentialCache *cache, unsigned round, Suspicion suspicion,
+                              GError **error);

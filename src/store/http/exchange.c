@@ -16,22 +16,23 @@ bool exchange_is_redirect(const Request *request)
     return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
 }
 
-static bool redirects_abroad(const Request *request)
+static bool redirects_to_other_origin(const Request *request)
 {
     g_autofree char *url = exchange_is_redirect(request) ? route_redirect(request, NULL).url : NULL;
-    return url && !uri_same_root(url, request->home);
+    return url && !uri_same_root(url, request->service_url);
 }
 
 static void read_status(Request *request)
 {
     curl_easy_getinfo(request->transfer.easy, CURLINFO_RESPONSE_CODE, &request->status);
-    retry_policy_answered(&request->patience);
+    retry_policy_answered(&request->policy);
     if (request->service->observe && request_is_at_first_server(request))
         request->service->observe(request->service, request);
-    if (request->status / 100 == 2 || (request->stays_home && redirects_abroad(request)))
+    if (request->status / 100 == 2 ||
+        (request->stops_at_other_origin && redirects_to_other_origin(request)))
         request->accepted = request->handler->accept(request, &request->error);
-    request->is_odd = !request->head && (error_is(request->error, ERROR_INVALID) ||
-                                         error_is(request->error, ERROR_UNSUPPORTED));
+    request->is_malformed = !request->head && (error_is(request->error, ERROR_INVALID) ||
+                                               error_is(request->error, ERROR_UNSUPPORTED));
 }
 
 static void collect(Request *request, const char *bytes, size_t count)
@@ -52,8 +53,8 @@ static size_t deliver(Request *request, const char *bytes, size_t count)
     request->skip -= skipped;
     if (taken > 0 && request->wanted != WHOLE_BODY) {
         request->wanted -= taken;
-        request->adaptations = request->renewals = request->odd_answers = 0;
-        retry_policy_progressed(&request->patience);
+        request->adaptations = request->renewals = request->malformed_answers = 0;
+        retry_policy_progressed(&request->policy);
     }
     if (taken > 0 && request->handler->receive)
         request->handler->receive(request, (const uint8_t *)bytes + skipped, taken);
@@ -75,7 +76,7 @@ static size_t on_body(char *bytes, size_t, size_t count, void *data)
         collect(request, bytes, count);
         request->surplus += count;
     }
-    request->transfer.expires = retry_policy_heard(&request->patience, count);
+    request->transfer.expires = retry_policy_heard(&request->policy, count);
     return request->error || request->surplus > MAX_SURPLUS ? CURL_WRITEFUNC_ERROR : count;
 }
 
@@ -83,7 +84,7 @@ static int on_progress(void *data, curl_off_t, curl_off_t, curl_off_t, curl_off_
 {
     Request *request = data;
     if ((uint64_t)sent > request->sent)
-        request->transfer.expires = retry_policy_sent(&request->patience);
+        request->transfer.expires = retry_policy_sent(&request->policy);
     request->sent = (uint64_t)sent;
     return 0;
 }
@@ -118,28 +119,28 @@ static void set_method(Request *request)
 static void reset_try(Request *request)
 {
     g_clear_pointer(&request->headers, curl_slist_free_all);
-    g_clear_pointer(&request->home, g_free);
+    g_clear_pointer(&request->service_url, g_free);
     g_clear_pointer(&request->grant, grant_unref);
     if (request->body)
         g_string_truncate(request->body, 0);
     request->status = 0;
-    request->accepted = request->is_odd = request->transfer.is_held = false;
+    request->accepted = request->is_malformed = request->transfer.is_held = false;
     request->skip = request->wanted = request->surplus = request->sent = 0;
 }
 
-/* False with no error: the request is held until its lease has loaded. */
+/* False with no error: the request is held until its credentials have loaded. */
 static bool take_grant(Request *request)
 {
     Service *service = request->service;
-    if (!service->lease)
+    if (!service->credentials)
         return true;
-    request->lease = service->lease(service, request->object, &request->error);
-    if (request->lease)
-        request->grant = credential_cache_take(request->lease, &request->credential_cache_round,
+    request->credentials = service->credentials(service, request->object, &request->error);
+    if (request->credentials)
+        request->grant = credential_cache_take(request->credentials, &request->credentials_round,
                                                &request->error);
     if (request->grant || request->error)
         return request->grant != NULL;
-    if (g_get_monotonic_time() >= request->patience.until)
+    if (g_get_monotonic_time() >= request->policy.until)
         return fail(&request->error, ERROR_UNAVAILABLE, "timed out waiting for credentials");
     request->transfer.is_held = true;
     return false;
@@ -150,12 +151,12 @@ bool exchange_begin(Transfer *transfer)
     Request *request = (Request *)transfer;
     Service *service = request->service;
     reset_try(request);
-    if (!retry_policy_begin(&request->patience, &transfer->expires))
+    if (!retry_policy_begin(&request->policy, &transfer->expires))
         return fail(&request->error, ERROR_UNAVAILABLE, "timed out");
     if (!take_grant(request))
         return false;
-    request->home = service->locate(service, request, &request->error);
-    if (!request->home || !route_guard(request))
+    request->service_url = service->locate(service, request, &request->error);
+    if (!request->service_url || !route_guard(request))
         return false;
 
     if (request->handler->prepare)

@@ -4,7 +4,7 @@
 
 #include "store/http/request.h"
 
-/* As Transfer.begin. False sets the request's error, unless it is held for its lease. */
+/* As Transfer.begin. False sets the request's error, unless it is held for its credentials. */
 bool exchange_begin(Transfer *transfer);
 
 /* Takes in a response that had no body. */

@@ -13,7 +13,7 @@
 
 typedef struct {
     Request request;
-    Links *links;
+    RedirectCache *redirects;
     Object *object;
     uint64_t offset, end; /* of what the sink has yet to get */
     Sink sink;
@@ -21,18 +21,13 @@ typedef struct {
     unsigned renewals;
 } Fetch;
 
-static bool is_on_hub(const Fetch *fetch)
-{
-    return uri_scheme(fetch->object->uri) == SCHEME_HUB;
-}
-
 static void prepare(Request *request)
 {
     const Fetch *fetch = (Fetch *)request;
     char range[64];
     g_snprintf(range, sizeof range, "bytes=%" PRIu64 "-%" PRIu64, fetch->offset, fetch->end - 1);
     request_add_header(request, "Range", range);
-    if (fetch->object->etag && !is_on_hub(fetch))
+    if (fetch->object->etag && !service_vouches_for_links(request->service))
         request_add_header(request, "If-Match", fetch->object->etag);
 }
 
@@ -40,13 +35,12 @@ static bool is_pinned_version(const Fetch *fetch)
 {
     const Request *request = &fetch->request;
     const Object *object = fetch->object;
-    const char *etag = response_tag(request, "ETag");
-    if (is_on_hub(fetch)) {
-        /* Elsewhere files lie under their hash, and the Hub has vouched for the link. */
-        const char *linked = response_tag(request, "X-Linked-Etag");
-        return !request_is_at_first_server(request) ||
-               g_strcmp0(linked ? linked : etag, object->etag) == 0;
+    if (service_vouches_for_links(request->service)) {
+        Object stated = {};
+        request->service->read_version(request, &stated);
+        return !request_is_at_first_server(request) || g_strcmp0(stated.etag, object->etag) == 0;
     }
+    const char *etag = response_tag(request, "ETag");
     if (object->etag && etag)
         return g_str_equal(etag, object->etag);
     int64_t mtime;
@@ -75,8 +69,8 @@ static bool accept_range(Request *request, GError **error)
     if (!response_range(request, &range, error))
         return false;
     /* Some stores unpack what was uploaded with a Content-Encoding, and say so only thus. */
-    if (range.size == WHOLE_BODY && fetch->object->etag && !is_on_hub(fetch) &&
-        response_is_weak(request))
+    if (range.size == WHOLE_BODY && fetch->object->etag &&
+        !service_vouches_for_links(request->service) && response_is_weak(request))
         return fail(error, ERROR_UNSUPPORTED, "the server alters it on the way (a weak ETag)");
     if (!is_pinned_version(fetch) ||
         (range.size != fetch->object->size && range.size != WHOLE_BODY))
@@ -120,15 +114,16 @@ static void link_found(void *data, const GError *error)
         begin(data);
 }
 
-/* The Hub counts each redirect that it gives against a small quota, so there one request finds the
- * link for all ranges of a file. */
+/* A service that vouches for its links is asked once for all ranges of an object, since it may
+ * count each link against a quota. */
 static void begin(Fetch *fetch)
 {
-    Link link = links_get(fetch->links, fetch->object);
+    Link link = redirect_cache_get(fetch->redirects, fetch->object);
     g_free(fetch->link);
     fetch->link = link.url;
-    if (!link.url && is_on_hub(fetch))
-        links_find(fetch->links, fetch->request.service, fetch->object, (Done){link_found, fetch});
+    if (!link.url && service_vouches_for_links(fetch->request.service))
+        redirect_cache_find(fetch->redirects, fetch->request.service, fetch->object,
+                            (Done){link_found, fetch});
     else
         request_start(&fetch->request, link.url ? &link : NULL);
 }
@@ -137,9 +132,9 @@ static void finish(Request *request, const GError *error)
 {
     Fetch *fetch = (Fetch *)request;
     if (fetch->link && (error || !request->link.url))
-        links_drop(fetch->links, fetch->object, fetch->link);
+        redirect_cache_drop(fetch->redirects, fetch->object, fetch->link);
     else if (!error && request->link.url && g_strcmp0(request->link.url, fetch->link) != 0)
-        links_put(fetch->links, fetch->object, &request->link);
+        redirect_cache_put(fetch->redirects, fetch->object, &request->link);
 
     bool link_expired = error && request->link.url && request->status / 100 == 4 &&
                         !error_is(error, ERROR_UNAVAILABLE) && fetch->renewals++ < MAX_RENEWALS;
@@ -154,19 +149,18 @@ static void finish(Request *request, const GError *error)
     end(fetch, named);
 }
 
-void fetch_start(Service *service, Links *links, Object *object, uint64_t offset, uint64_t length,
-                 Sink sink)
+void fetch_start(Service *service, RedirectCache *redirects, Object *object, uint64_t offset,
+                 uint64_t length, Sink sink)
 {
     static const RequestHandler handler = {prepare, accept_range, receive, finish};
     Fetch *fetch = g_new(Fetch, 1);
     *fetch = (Fetch){
         .request = {.service = service, .handler = &handler, .object = object},
-        .links = links,
+        .redirects = redirects,
         .object = object_ref(object),
         .offset = offset,
         .end = offset + length,
         .sink = sink,
     };
-    fetch->request.via_link = is_on_hub(fetch);
     begin(fetch);
 }

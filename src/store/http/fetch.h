@@ -3,5 +3,5 @@
 
 #include "store/http/redirect_cache.h"
 
-void fetch_start(Service *service, Links *links, Object *object, uint64_t offset, uint64_t length,
-                 Sink sink);
+void fetch_start(Service *service, RedirectCache *redirects, Object *object, uint64_t offset,
+                 uint64_t length, Sink sink);

@@ -163,7 +163,8 @@ static bool take_submitted(Net *net)
     return !net->closing;
 }
 
-/* Starts what is due and has room. Returns when the next delayed transfer is due. */
+/* Starts what is due, up to the limit on transfers. Returns when the next delayed transfer is due.
+ */
 static int64_t begin_due(Net *net, int64_t now)
 {
     int64_t next = NEVER;

@@ -25,19 +25,16 @@ static void prepare(Request *request)
         request_add_header(request, "Range", "bytes=0-0");
 }
 
-/* The Hub names the content itself; the ETag of the host that it redirects to is another. */
-static bool read_hub_version(Probe *probe, GError **error)
+static bool read_stated_version(Probe *probe, GError **error)
 {
-    const Request *request = &probe->request;
-    const char *linked = response_tag(request, "X-Linked-Etag");
-    const char *revision = probe->wanted->revision;
-    probe->etag = g_strdup(linked ? linked : response_tag(request, "ETag"));
-    probe->revision = g_strdup(revision ? revision : request_header(request, "X-Repo-Commit"));
+    Object stated = {.size = probe->size};
+    probe->request.service->read_version(&probe->request, &stated);
+    probe->etag = g_strdup(stated.etag);
+    probe->revision = g_strdup(probe->wanted->revision ? probe->wanted->revision : stated.revision);
     probe->mtime = probe->wanted->mtime;
-    response_number(request, "X-Linked-Size", &probe->size);
-    if (!probe->etag || probe->size == WHOLE_BODY)
-        return fail(error, ERROR_INVALID, "the Hub did not give its hash and size");
-    return true;
+    probe->size = stated.size;
+    return (probe->etag && probe->size != WHOLE_BODY) ||
+           fail(error, ERROR_INVALID, "the server did not give its hash and size");
 }
 
 static void read_version(Probe *probe)
@@ -46,7 +43,7 @@ static void read_version(Probe *probe)
     const char *etag = request_header(request, "ETag");
     probe->etag = etag && etag[0] == '"' ? g_strdup(etag) : NULL;
     /* With nothing to tell its versions apart, an object counts as new in each process. */
-    probe->mtime = probe->etag ? 0 : request->service->client->born;
+    probe->mtime = probe->etag ? 0 : request->service->client->started_at;
     response_time(request, "Last-Modified", &probe->mtime);
 }
 
@@ -73,8 +70,8 @@ static bool accept_version(Request *request, GError **error)
     } else {
         probe->link = route_redirect(request, NULL);
     }
-    if (uri_scheme(probe->wanted->uri) == SCHEME_HUB)
-        return read_hub_version(probe, error);
+    if (service_vouches_for_links(request->service))
+        return read_stated_version(probe, error);
 
     read_version(probe);
     /* Some servers answer HEAD with the length of the body that they leave out. */
@@ -144,7 +141,7 @@ void probe_start(Service *service, const Object *wanted, Probed probed, void *da
         .handler = &handler,
         .object = probe->wanted,
         .head = true,
-        .stays_home = uri_scheme(wanted->uri) == SCHEME_HUB,
+        .stops_at_other_origin = service_vouches_for_links(service),
     };
     request_start(&probe->request, NULL);
 }

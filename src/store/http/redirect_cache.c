@@ -5,14 +5,14 @@
 
 #define MAX_LINKS 4096
 
-struct Links {
+struct RedirectCache {
     pthread_mutex_t mutex; /* guards the tables, both by Object; innermost */
     GHashTable *known;     /* of Link */
     GHashTable *searches;
 };
 
 typedef struct {
-    Links *links;
+    RedirectCache *redirects;
     Service *service;
     Object *object;
     bool at_revision;
@@ -26,59 +26,59 @@ static void link_free(void *data)
     g_free(link);
 }
 
-Links *links_new(void)
+RedirectCache *redirect_cache_new(void)
 {
-    Links *links = g_new(Links, 1);
-    *links = (Links){
+    RedirectCache *redirects = g_new(RedirectCache, 1);
+    *redirects = (RedirectCache){
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .known = g_hash_table_new_full(object_hash, object_equal, (GDestroyNotify)object_unref,
                                        link_free),
         .searches = g_hash_table_new(object_hash, object_equal),
     };
-    return links;
+    return redirects;
 }
 
-void links_free(Links *links)
+void redirect_cache_free(RedirectCache *redirects)
 {
-    g_hash_table_unref(links->known);
-    g_hash_table_unref(links->searches);
-    g_free(links);
+    g_hash_table_unref(redirects->known);
+    g_hash_table_unref(redirects->searches);
+    g_free(redirects);
 }
 
 /* A link that a trusted name led to must not free a confined one. */
-Link links_get(Links *links, const Object *object)
+Link redirect_cache_get(RedirectCache *redirects, const Object *object)
 {
-    g_autoptr(Lock) held = lock(&links->mutex);
+    g_autoptr(Lock) held = lock(&redirects->mutex);
     Object *owner;
     Link *link;
-    if (!g_hash_table_lookup_extended(links->known, object, (void **)&owner, (void **)&link))
+    if (!g_hash_table_lookup_extended(redirects->known, object, (void **)&owner, (void **)&link))
         return (Link){};
     return (Link){g_strdup(link->url), link->public_only || (object->confined && !owner->confined)};
 }
 
-void links_put(Links *links, const Object *object, const Link *link)
+void redirect_cache_put(RedirectCache *redirects, const Object *object, const Link *link)
 {
     Link *copy = g_new(Link, 1);
     *copy = (Link){g_strdup(link->url), link->public_only};
-    g_autoptr(Lock) held = lock(&links->mutex);
-    if (g_hash_table_size(links->known) >= MAX_LINKS)
-        g_hash_table_remove_all(links->known);
-    g_hash_table_replace(links->known, object_new(object), copy);
+    g_autoptr(Lock) held = lock(&redirects->mutex);
+    if (g_hash_table_size(redirects->known) >= MAX_LINKS)
+        g_hash_table_remove_all(redirects->known);
+    g_hash_table_replace(redirects->known, object_new(object), copy);
 }
 
-void links_drop(Links *links, const Object *object, const char *url)
+void redirect_cache_drop(RedirectCache *redirects, const Object *object, const char *url)
 {
-    g_autoptr(Lock) held = lock(&links->mutex);
-    const Link *link = g_hash_table_lookup(links->known, object);
+    g_autoptr(Lock) held = lock(&redirects->mutex);
+    const Link *link = g_hash_table_lookup(redirects->known, object);
     if (link && g_str_equal(link->url, url))
-        g_hash_table_remove(links->known, object);
+        g_hash_table_remove(redirects->known, object);
 }
 
 static void end_search(Search *search, const GError *error)
 {
-    lock(&search->links->mutex);
-    g_hash_table_remove(search->links->searches, search->object);
-    unlock(&search->links->mutex);
+    lock(&search->redirects->mutex);
+    g_hash_table_remove(search->redirects->searches, search->object);
+    unlock(&search->redirects->mutex);
 
     for (unsigned i = 0; i < search->waiters->len; i++)
         done_call(g_array_index(search->waiters, Done, i), error);
@@ -100,25 +100,25 @@ static void probed(void *data, Object *found, const Link *link, const GError *er
     }
     g_autoptr(GError) changed = NULL;
     if (found && object_equal(found, object))
-        links_put(search->links, object, link);
+        redirect_cache_put(search->redirects, object, link);
     else if (found)
         fail(&changed, ERROR_CHANGED, "%s: changed since it was indexed", object->uri);
     end_search(search, error ? error : changed);
 }
 
-void links_find(Links *links, Service *service, Object *object, Done done)
+void redirect_cache_find(RedirectCache *redirects, Service *service, Object *object, Done done)
 {
-    lock(&links->mutex);
-    Search *search = g_hash_table_lookup(links->searches, object);
+    lock(&redirects->mutex);
+    Search *search = g_hash_table_lookup(redirects->searches, object);
     bool is_first = !search;
     if (is_first) {
         search = g_new(Search, 1);
-        *search = (Search){links, service, object_ref(object), object->revision != NULL,
+        *search = (Search){redirects, service, object_ref(object), object->revision != NULL,
                            g_array_new(false, false, sizeof(Done))};
-        g_hash_table_insert(links->searches, object, search);
+        g_hash_table_insert(redirects->searches, object, search);
     }
     g_array_append_val(search->waiters, done);
-    unlock(&links->mutex);
+    unlock(&redirects->mutex);
     if (is_first)
         probe_start(service, object, probed, search);
 }

@@ -5,19 +5,19 @@
 #include "base/async.h"
 #include "store/http/request.h"
 
-typedef struct Links Links;
+typedef struct RedirectCache RedirectCache;
 
-Links *links_new(void);
-void links_free(Links *links);
+RedirectCache *redirect_cache_new(void);
+void redirect_cache_free(RedirectCache *redirects);
 
 /* A Link with no URL if none is known. The caller frees the URL. */
-Link links_get(Links *links, const Object *object);
+Link redirect_cache_get(RedirectCache *redirects, const Object *object);
 
-void links_put(Links *links, const Object *object, const Link *link);
+void redirect_cache_put(RedirectCache *redirects, const Object *object, const Link *link);
 
 /* Forgets a link that has stopped working, unless another has taken its place. */
-void links_drop(Links *links, const Object *object, const char *url);
+void redirect_cache_drop(RedirectCache *redirects, const Object *object, const char *url);
 
 /* Finds the link to this very version by a probe, which callers at the same time share. `done` runs
  * on the network thread. ERROR_CHANGED: the server has another version. */
-void links_find(Links *links, Service *service, Object *object, Done done);
+void redirect_cache_find(RedirectCache *redirects, Service *service, Object *object, Done done);

@@ -13,16 +13,16 @@
 /* The first may get what was loaded before the refusal. */
 #define MAX_RENEWALS 2
 /* An answer that cannot be used may come from one bad node or proxy among many. */
-#define MAX_ODD_ANSWERS 6
+#define MAX_MALFORMED_ANSWERS 6
 
 const char *request_url(const Request *request)
 {
-    return request->link.url ? request->link.url : request->home;
+    return request->link.url ? request->link.url : request->service_url;
 }
 
 bool request_is_at_first_server(const Request *request)
 {
-    return uri_same_root(request_url(request), request->home);
+    return uri_same_root(request_url(request), request->service_url);
 }
 
 void request_add_header(Request *request, const char *name, const char *value)
@@ -46,12 +46,12 @@ bool request_accept_all(Request *request, GError **)
     return true;
 }
 
-bool request_renew(Request *request, Blame blame)
+bool request_renew(Request *request, Suspicion suspicion)
 {
     bool may_load = request->renewals++ < MAX_RENEWALS;
-    return credential_cache_refused(request->lease, request->credential_cache_round,
-                                    may_load ? blame : BLAME_NONE,
-                                    blame == BLAME_SURELY ? &request->error : NULL);
+    return credential_cache_refused(request->credentials, request->credentials_round,
+                                    may_load ? suspicion : SUSPECT_NOT,
+                                    suspicion == SUSPECT_SURELY ? &request->error : NULL);
 }
 
 static void submit(Request *request, int64_t not_before)
@@ -61,10 +61,11 @@ static void submit(Request *request, int64_t not_before)
     net_submit(request->service->client->net, &request->transfer);
 }
 
-/* A redirect may hold for a moment only, so a retry starts at the service's own URL. */
+/* A redirect may hold for a moment only, so a retry starts at the service's own URL, unless the
+ * service vouches for the link. */
 static void retry(Request *request, int64_t not_before)
 {
-    if (!request->via_link)
+    if (!service_vouches_for_links(request->service))
         g_clear_pointer(&request->link.url, g_free);
     request->redirects = 0;
     request->service->client->retries++;
@@ -88,7 +89,7 @@ static bool back_off(Request *request, int64_t asked)
 {
     Client *client = request->service->client;
     int64_t next;
-    if (!retry_policy_back_off(&request->patience, asked, &next))
+    if (!retry_policy_back_off(&request->policy, asked, &next))
         return false;
     if (asked >= 5 * SECOND && g_get_monotonic_time() >= client->told_of_wait_until) {
         client->told_of_wait_until = next;
@@ -106,7 +107,8 @@ static bool go_on(Request *request, CURLcode result)
     Service *service = request->service;
     exchange_end(request, result);
     if (request->error)
-        return request->is_odd && ++request->odd_answers < MAX_ODD_ANSWERS && back_off(request, 0);
+        return request->is_malformed && ++request->malformed_answers < MAX_MALFORMED_ANSWERS &&
+               back_off(request, 0);
     if (request->accepted &&
         (request->wanted == 0 || (request->wanted == WHOLE_BODY && result == CURLE_OK)))
         return false;
@@ -137,7 +139,7 @@ static void end_try(Transfer *transfer, CURLcode result)
         request->status = 0;
         fail(&request->error, ERROR_UNAVAILABLE, "the request was cancelled");
     } else if (transfer->is_held) {
-        submit(request, request->patience.until);
+        submit(request, request->policy.until);
         return;
     } else if (go_on(request, result)) {
         return;
@@ -153,7 +155,7 @@ void request_start(Request *request, const Link *link)
     g_free(request->link.url);
     request->link = link ? (Link){g_strdup(link->url), link->public_only} : (Link){};
     request->redirects = request->adaptations = request->renewals = 0;
-    retry_policy_start(&request->patience, request->service->client, request->method != NULL);
+    retry_policy_start(&request->policy, request->service->client, request->method != NULL);
     submit(request, 0);
 }
 
@@ -161,7 +163,7 @@ void request_clear(Request *request)
 {
     curl_slist_free_all(request->headers);
     g_clear_pointer(&request->grant, grant_unref);
-    g_free(request->home);
+    g_free(request->service_url);
     g_free(request->link.url);
     if (request->body)
         g_string_free(request->body, true);

@@ -17,7 +17,7 @@ struct Service {
     Client *client;
 
     /* Where request->grant comes from. NULL for a service that needs none. */
-    CredentialCache *(*lease)(Service *service, const Object *object, GError **error);
+    CredentialCache *(*credentials)(Service *service, const Object *object, GError **error);
     /* The URL of request->object, or of its listing. */
     char *(*locate)(Service *service, const Request *request, GError **error);
     /* Adds credentials. Called only for a URL with the origin that `locate` gave. */
@@ -26,6 +26,10 @@ struct Service {
     void (*observe)(Service *service, const Request *request);
     /* Learns from a refusal. True if the request should now fare better. May be NULL. */
     bool (*adapt)(Service *service, Request *request);
+    /* For a service that states each object's version itself, and redirects to another host for
+     * the bytes, whose ETags mean nothing: sets the ETag, size and revision in `object` that the
+     * response gives. The strings are the response's. NULL for other services. */
+    void (*read_version)(const Request *request, Object *object);
     /* Blocks, and tells whether `list` works at this URI. NULL: it always does. */
     bool (*can_list)(Service *service, const char *uri);
     /* Blocks, and appends at least those objects below `directory`, whose URI ends in a slash, that
@@ -35,6 +39,12 @@ struct Service {
     /* Blocks, and gives `source` with the revision that it now stands for. May be NULL. */
     Object *(*pin)(Service *service, const char *source, GError **error);
 };
+
+/* Whether the service vouches for the bytes at the links that it gives; see `read_version`. */
+static inline bool service_vouches_for_links(const Service *service)
+{
+    return service->read_version != NULL;
+}
 
 /* As `wanted`: all that comes. Unlike a count, this starts afresh with each try. */
 #define WHOLE_BODY UINT64_MAX
@@ -70,12 +80,12 @@ struct Request {
     GBytes *payload;      /* with that; may be NULL */
     const char *payload_hash; /* its SHA-256, in hex */
     bool head;
-    bool stays_home; /* a redirect to another origin is accepted as the answer, not followed */
-    bool via_link;   /* every try starts at the link, not the first only */
+    bool stops_at_other_origin; /* a redirect to another origin is accepted as the answer, not
+                                   followed */
 
     /* The try under way. */
     Grant *grant;
-    char *home;            /* the URL that the service gave */
+    char *service_url;     /* the URL that the service gave */
     Link link;             /* if it has a URL, that is asked instead */
     unsigned generation;   /* for the service: the state of its settings when it authorized */
     unsigned guarded_port; /* the URL's, if its address must be public; else 0 */
@@ -86,12 +96,12 @@ struct Request {
     /* The rest is request.c's and exchange.c's own. */
     struct curl_slist *headers;
     GError *error;
-    CredentialCache *lease;
-    unsigned credential_cache_round;
-    bool accepted, is_odd, has_timed_out;
+    CredentialCache *credentials;
+    unsigned credentials_round;
+    bool accepted, is_malformed, has_timed_out;
     uint64_t surplus, sent;
-    unsigned odd_answers, redirects, adaptations, renewals;
-    RetryPolicy patience;
+    unsigned malformed_answers, redirects, adaptations, renewals;
+    RetryPolicy policy;
 };
 
 /* Starts at `link`, which it copies, or at the service's own URL if that is NULL. A request that is
@@ -113,7 +123,7 @@ const char *request_url(const Request *request);
 bool request_is_at_first_server(const Request *request);
 
 /* For `adapt`: the server may have refused request->grant. True if another is worth a try. */
-bool request_renew(Request *request, Blame blame);
+bool request_renew(Request *request, Suspicion suspicion);
 
 /* A header of the response, or NULL. It lasts until the handler returns. */
 const char *request_header(const Request *request, const char *name);

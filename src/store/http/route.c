@@ -81,15 +81,15 @@ bool route_guard(Request *request)
     return !url || !host_is_private(url->host) || deny_private(request, url->host);
 }
 
-/* A Hub on a private network keeps its files there too, and its redirects are its own doing. */
-static bool is_private_hub(const Request *request)
+/* A service that vouches for its links, and is on a private network, keeps its files there too. */
+static bool is_private_service(const Request *request)
 {
     char *peer = NULL;
     long port = 0;
     curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
     curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
     g_autoptr(Url) url = url_parse(NULL, request_url(request));
-    return uri_scheme(request->object->uri) == SCHEME_HUB && request_is_at_first_server(request) &&
+    return service_vouches_for_links(request->service) && request_is_at_first_server(request) &&
            port == url->port && host_is_private(peer);
 }
 
@@ -108,7 +108,7 @@ Link route_redirect(const Request *request, GError **error)
         return (Link){};
     }
     char *url = url_format(to);
-    bool stays_trusted =
-        !request->guarded_port && (g_str_equal(from->host, to->host) || is_private_hub(request));
+    bool stays_trusted = !request->guarded_port &&
+                         (g_str_equal(from->host, to->host) || is_private_service(request));
     return (Link){url, !stays_trusted && !trust_allows(request->service->client->trust, url)};
 }

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/shared.h"
 #include "store/http/document.h"
+#include "store/http/response.h"
 
 #include <string.h>
 
@@ -27,14 +28,14 @@ typedef struct {
     char *repository;
     char *revision;   /* escaped */
     const char *path; /* points into the URI */
-} Place;
+} RepoPath;
 
-static void place_clear(Place *place)
+static void repo_path_clear(RepoPath *repo_path)
 {
-    g_free(place->repository);
-    g_free(place->revision);
+    g_free(repo_path->repository);
+    g_free(repo_path->revision);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RepoPath, repo_path_clear)
 
 static const char *take_kind(const char **text)
 {
@@ -61,24 +62,24 @@ static char *take_revision(const char **text)
     return g_uri_unescape_segment(start, *text, NULL);
 }
 
-static bool parse_place(const Object *object, Place *place, GError **error)
+static bool parse_repo_path(const Object *object, RepoPath *repo_path, GError **error)
 {
     const char *at = object->uri + strlen("hf://");
-    place->kind = take_kind(&at);
+    repo_path->kind = take_kind(&at);
     size_t owner = strcspn(at, "/@");
     size_t name = at[owner] == '/' ? strcspn(at + owner + 1, "/@") : 0;
     g_autofree char *repository = g_strndup(at, name ? owner + 1 + name : 0);
     at += strlen(repository);
     g_autofree char *named = take_revision(&at);
-    place->path = at + (*at == '/');
+    repo_path->path = at + (*at == '/');
     const char *revision = object->revision ? object->revision : named;
     if (!owner || !name || !revision || !*revision || path_climbs(revision) ||
         path_climbs(object->uri))
         return fail(error, ERROR_INVALID,
                     "not of the form hf://datasets/OWNER/NAME[@REVISION]/PATH");
 
-    place->repository = g_uri_escape_string(repository, "/", false);
-    place->revision = g_uri_escape_string(revision, NULL, false);
+    repo_path->repository = g_uri_escape_string(repository, "/", false);
+    repo_path->revision = g_uri_escape_string(revision, NULL, false);
     return true;
 }
 
@@ -103,18 +104,18 @@ static char *locate(Service *, const Request *request, GError **error)
 {
     if (request->api)
         return url_of(request, request->api, error);
-    g_auto(Place) place = {};
-    if (!parse_place(request->object, &place, error))
+    g_auto(RepoPath) repo_path = {};
+    if (!parse_repo_path(request->object, &repo_path, error))
         return NULL;
-    if (!*place.path) {
+    if (!*repo_path.path) {
         fail(error, ERROR_NOT_FOUND, "is a repository, not a file");
         return NULL;
     }
     g_autoptr(GString) path = g_string_new(NULL);
-    if (!g_str_equal(place.kind, "models"))
-        g_string_append_printf(path, "/%s", place.kind);
-    g_string_append_printf(path, "/%s/resolve/%s/", place.repository, place.revision);
-    g_string_append_uri_escaped(path, place.path, "/", false);
+    if (!g_str_equal(repo_path.kind, "models"))
+        g_string_append_printf(path, "/%s", repo_path.kind);
+    g_string_append_printf(path, "/%s/resolve/%s/", repo_path.repository, repo_path.revision);
+    g_string_append_uri_escaped(path, repo_path.path, "/", false);
     return url_of(request, path->str, error);
 }
 
@@ -147,7 +148,7 @@ static Grant *load_account(void *token_path, const Grant *, GError **error)
     return &account->grant;
 }
 
-static CredentialCache *lease(Service *service, const Object *, GError **)
+static CredentialCache *credentials(Service *service, const Object *, GError **)
 {
     return ((Hub *)service)->account;
 }
@@ -162,7 +163,14 @@ static void authorize(Service *, Request *request)
 static bool adapt(Service *, Request *request)
 {
     return (request->status == 401 || request->status == 403) &&
-           request_renew(request, BLAME_SURELY);
+           request_renew(request, SUSPECT_SURELY);
+}
+
+static void read_version(const Request *request, Object *object)
+{
+    object->etag = either(response_tag(request, "X-Linked-Etag"), response_tag(request, "ETag"));
+    object->revision = request_header(request, "X-Repo-Commit");
+    response_number(request, "X-Linked-Size", &object->size);
 }
 
 static bool damaged(const Object *about, GError **error)
@@ -173,13 +181,14 @@ static bool damaged(const Object *about, GError **error)
 static Object *pin(Service *service, const char *source, GError **error)
 {
     Object pinned = {.uri = source};
-    g_auto(Place) place = {};
-    if (!parse_place(&pinned, &place, error)) {
+    g_auto(RepoPath) repo_path = {};
+    if (!parse_repo_path(&pinned, &repo_path, error)) {
         g_prefix_error(error, "%s: ", source);
         return NULL;
     }
-    g_autofree char *api = g_strdup_printf("/api/%s/%s/revision/%s?expand=sha&expand=lastModified",
-                                           place.kind, place.repository, place.revision);
+    g_autofree char *api =
+        g_strdup_printf("/api/%s/%s/revision/%s?expand=sha&expand=lastModified", repo_path.kind,
+                        repo_path.repository, repo_path.revision);
     g_autoptr(GString) text = document_get(service, &pinned, api, NULL, error);
     if (!text)
         return NULL;
@@ -197,7 +206,7 @@ static Object *pin(Service *service, const char *source, GError **error)
     return object_new(&pinned);
 }
 
-static bool add_entry(const Object *directory, const Place *place, json_t *entry,
+static bool add_entry(const Object *directory, const RepoPath *repo_path, json_t *entry,
                       GPtrArray *objects)
 {
     const char *type;
@@ -209,13 +218,13 @@ static bool add_entry(const Object *directory, const Place *place, json_t *entry
     if (!g_str_equal(type, "file"))
         return true;
     if (json_unpack(entry, "{s:s, s:s, s:I}", "path", &path, "oid", &hash, "size", &size) != 0 ||
-        size < 0 || !g_str_has_prefix(path, place->path))
+        size < 0 || !g_str_has_prefix(path, repo_path->path))
         return false;
 
     /* A large file's own "oid" is that of the pointer that stands for it in Git. */
     const char *content = json_string_value(json_object_get(json_object_get(entry, "lfs"), "oid"));
     g_autofree char *etag = g_strconcat("\"", content ? content : hash, "\"", NULL);
-    g_autofree char *uri = g_strconcat(directory->uri, path + strlen(place->path), NULL);
+    g_autofree char *uri = g_strconcat(directory->uri, path + strlen(repo_path->path), NULL);
     Object object = *directory;
     object.uri = uri;
     object.etag = etag;
@@ -234,16 +243,16 @@ static char *next_page(const char *links)
 static bool list(Service *service, const Object *directory, const Glob *glob, GPtrArray *objects,
                  GError **error)
 {
-    g_auto(Place) place = {};
-    if (!parse_place(directory, &place, error)) {
+    g_auto(RepoPath) repo_path = {};
+    if (!parse_repo_path(directory, &repo_path, error)) {
         g_prefix_error(error, "%s: ", directory->uri);
         return false;
     }
-    g_autofree char *folder = g_strndup(place.path, MAX(strlen(place.path), 1) - 1);
+    g_autofree char *folder = g_strndup(repo_path.path, MAX(strlen(repo_path.path), 1) - 1);
     g_autofree char *escaped = g_uri_escape_string(folder, NULL, false);
-    char *api = g_strdup_printf("/api/%s/%s/tree/%s%s%s?recursive=%s", place.kind, place.repository,
-                                place.revision, *escaped ? "/" : "", escaped,
-                                !glob || glob_is_deep(glob) ? "true" : "false");
+    char *api = g_strdup_printf("/api/%s/%s/tree/%s%s%s?recursive=%s", repo_path.kind,
+                                repo_path.repository, repo_path.revision, *escaped ? "/" : "",
+                                escaped, !glob || glob_is_deep(glob) ? "true" : "false");
 
     g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     while (api) {
@@ -257,7 +266,7 @@ static bool list(Service *service, const Object *directory, const Glob *glob, GP
         if (!json_is_array(entries))
             return damaged(directory, error);
         for (size_t i = 0; i < json_array_size(entries); i++)
-            if (!add_entry(directory, &place, json_array_get(entries, i), objects))
+            if (!add_entry(directory, &repo_path, json_array_get(entries, i), objects))
                 return damaged(directory, error);
         api = next_page(links);
     }
@@ -271,8 +280,8 @@ Service *hub_new(Client *client)
     g_autofree char *token_path = g_build_filename(home, "token", NULL);
     Hub *hub = g_new(Hub, 1);
     *hub = (Hub){
-        .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
-                    .adapt = adapt, .list = list, .pin = pin},
+        .service = {client, .credentials = credentials, .locate = locate, .authorize = authorize,
+                    .adapt = adapt, .read_version = read_version, .list = list, .pin = pin},
         .token_path = environment_path("HF_TOKEN_PATH", token_path),
     };
     hub->account = credential_cache_new(client, load_account, hub->token_path);

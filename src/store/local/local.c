@@ -13,8 +13,8 @@
 /* Directories that link to each other have a number of paths that grows exponentially. */
 #define MAX_VISITS 100
 
-/* Asking for each file's size and time is most of a walk's cost, above all on a network filesystem,
- * so threads share it. Fewer files than this are not worth one. */
+/* IssuerCall for each file's size and time is most of a walk's cost, above all on a network
+ * filesystem, so threads share it. Fewer files than this are not worth one. */
 #define SHARE_FILES 512
 #define MAX_THREADS 8
 

@@ -14,8 +14,8 @@ typedef struct S3 S3;
 /* All the buckets of one scheme and profile, and what their server has taught us. */
 typedef struct {
     S3 *s3;
-    char *prefix;           /* of their URIs */
-    CredentialCache *lease; /* of an S3Account */
+    char *prefix;                 /* of their URIs */
+    CredentialCache *credentials; /* of an S3Account */
 
     /* Under S3.mutex. */
     GHashTable *regions; /* of buckets that turned out to lie in another */
@@ -42,7 +42,7 @@ static void realm_free(void *data)
 {
     Realm *realm = data;
     g_free(realm->prefix);
-    credential_cache_free(realm->lease);
+    credential_cache_free(realm->credentials);
     g_hash_table_unref(realm->regions);
     g_free(realm);
 }
@@ -126,12 +126,12 @@ static char *object_url(const Bucket *bucket, const char *uri, const char *query
     return NULL;
 }
 
-static CredentialCache *lease(Service *service, const Object *object, GError **error)
+static CredentialCache *credentials(Service *service, const Object *object, GError **error)
 {
     if (object->confined && !trust_allows(service->client->trust, object->uri) &&
         !trust_check_profile(object->uri, error))
         return NULL;
-    return realm_of(service, object->uri)->lease;
+    return realm_of(service, object->uri)->credentials;
 }
 
 static char *locate(Service *service, const Request *request, GError **error)
@@ -189,7 +189,7 @@ static bool learn_region(Service *service, const Request *request)
 }
 
 /* Without list permission a missing key is "denied" too, and the answer to HEAD has no code. */
-static Blame blame_keys(const Request *request)
+static Suspicion blame_keys(const Request *request)
 {
     static const char *const codes[] = {
         "ExpiredToken",         "InvalidToken",         "TokenRefreshRequired",
@@ -197,7 +197,7 @@ static Blame blame_keys(const Request *request)
         "SecurityTokenExpired", "InvalidSecurityToken", NULL,
     };
     g_autofree char *code = response_error_field(request, "Code");
-    return code && g_strv_contains(codes, code) ? BLAME_SURELY : BLAME_PERHAPS;
+    return code && g_strv_contains(codes, code) ? SUSPECT_SURELY : SUSPECT_PERHAPS;
 }
 
 static bool adapt(Service *service, Request *request)
@@ -212,7 +212,7 @@ Service *s3_new(Client *client)
 {
     S3 *s3 = g_new(S3, 1);
     *s3 = (S3){
-        .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
+        .service = {client, .credentials = credentials, .locate = locate, .authorize = authorize,
                     .observe = observe, .adapt = adapt, .list = s3_list},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .realms = g_ptr_array_new_with_free_func(realm_free),
@@ -231,7 +231,7 @@ void s3_free(Service *service)
 
 static Grant *wait_for_account(Service *service, const char *uri, GError **error)
 {
-    Grant *grant = credential_cache_wait(realm_of(service, uri)->lease, error);
+    Grant *grant = credential_cache_wait(realm_of(service, uri)->credentials, error);
     if (!grant)
         g_prefix_error(error, "%s: ", uri);
     return grant;

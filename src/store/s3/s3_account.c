@@ -109,7 +109,7 @@ static char *find_region(const S3Account *account, const Profile *profile, const
 }
 
 /* `provider` is the one that answers, whatever the scheme; or NULL. */
-static void read_manners(S3Account *account, const Profile *profile, const Provider *provider)
+static void read_addressing(S3Account *account, const Profile *profile, const Provider *provider)
 {
     const Url *endpoint = account->endpoint;
     const char *style = either(profile_get(profile, "s3.addressing_style"), "auto");
@@ -163,7 +163,7 @@ S3Account *s3_account_load(Client *client, const AwsFiles *files, const char *ur
     bool is_aws = !provider || is_set_up_for(profile, provider);
     if (!find_endpoint(account, profile, is_aws ? NULL : provider, error))
         return NULL;
-    read_manners(account, profile, provider ? provider : provider_of(NULL, account->endpoint));
+    read_addressing(account, profile, provider ? provider : provider_of(NULL, account->endpoint));
     if (!has_same_server(account, previous, error))
         return NULL;
 

@@ -11,7 +11,7 @@
 
 static const char *const kept_headers[] = {"ETag", "Content-Type", "Content-Length", MARK_HEADER};
 
-struct Call {
+struct S3Call {
     Request request;
     Object object;
     char *query, *hash;
@@ -23,13 +23,13 @@ struct Call {
 
 static void prepare(Request *request)
 {
-    for (char **header = ((Call *)request)->headers; header && *header; header += 2)
+    for (char **header = ((S3Call *)request)->headers; header && *header; header += 2)
         request_add_header(request, header[0], header[1]);
 }
 
 static void finish(Request *request, const GError *error)
 {
-    Call *call = (Call *)request;
+    S3Call *call = (S3Call *)request;
     for (size_t i = 0; !error && i < G_N_ELEMENTS(kept_headers); i++) {
         g_free(call->answer[i]);
         call->answer[i] = g_strdup(request_header(request, kept_headers[i]));
@@ -37,19 +37,19 @@ static void finish(Request *request, const GError *error)
     done_call(call->done, error);
 }
 
-static void submit(Call *call)
+static void submit(S3Call *call)
 {
     call->done = latch_add(&call->latch);
     request_start(&call->request, NULL);
 }
 
-Call *call_start(Service *s3, const char *method, const char *uri, const char *query,
-                 const char *const *headers, GBytes *payload)
+S3Call *s3_call_start(Service *s3, const char *method, const char *uri, const char *query,
+                      const char *const *headers, GBytes *payload)
 {
     static const RequestHandler handler = {
         .prepare = prepare, .accept = request_accept_all, .finish = finish};
-    Call *call = g_new(Call, 1);
-    *call = (Call){
+    S3Call *call = g_new(S3Call, 1);
+    *call = (S3Call){
         .object.uri = uri,
         .query = g_strdup(query),
         .hash = payload ? sigv4_hash(payload) : NULL,
@@ -71,11 +71,11 @@ Call *call_start(Service *s3, const char *method, const char *uri, const char *q
 }
 
 /* S3 says 200 to a copy, or to the end of an upload in parts, before it knows. */
-bool call_wait(Call *call, GError **error)
+bool s3_call_wait(S3Call *call, GError **error)
 {
     static const char *const passing[] = {"InternalError", "SlowDown", "ServiceUnavailable", NULL};
     for (unsigned tries = 0; latch_wait(&call->latch, error); tries++) {
-        g_autofree char *code = call_field(call, "Code");
+        g_autofree char *code = s3_call_field(call, "Code");
         if (!code)
             return true;
         if (tries == MAX_LATE_ERRORS || !g_strv_contains(passing, code)) {
@@ -89,7 +89,7 @@ bool call_wait(Call *call, GError **error)
     return false;
 }
 
-void call_free(Call *call)
+void s3_call_free(S3Call *call)
 {
     latch_wait(&call->latch, NULL);
     g_clear_pointer(&call->request.payload, g_bytes_unref);
@@ -102,12 +102,12 @@ void call_free(Call *call)
     g_free(call);
 }
 
-long call_status(const Call *call)
+long s3_call_status(const S3Call *call)
 {
     return call->request.status;
 }
 
-const char *call_header(const Call *call, const char *name)
+const char *s3_call_header(const S3Call *call, const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(kept_headers); i++)
         if (g_str_equal(name, kept_headers[i]))
@@ -115,7 +115,7 @@ const char *call_header(const Call *call, const char *name)
     g_assert_not_reached();
 }
 
-char *call_field(const Call *call, const char *name)
+char *s3_call_field(const S3Call *call, const char *name)
 {
     return call->request.body ? xml_field(call->request.body, name) : NULL;
 }

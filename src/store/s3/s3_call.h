@@ -7,26 +7,26 @@
 /* The user metadata in which rowfs says what an object is. */
 #define MARK_HEADER "x-amz-meta-rowfs"
 
-typedef struct Call Call;
+typedef struct S3Call S3Call;
 
 /* `query` is canonical, and `headers` holds names and values in turn, then NULL. The call copies
  * both, takes `payload`, and borrows `uri`. All but `uri` may be NULL; with no method it is HEAD.
  */
-Call *call_start(Service *s3, const char *method, const char *uri, const char *query,
-                 const char *const *headers, GBytes *payload);
+S3Call *s3_call_start(Service *s3, const char *method, const char *uri, const char *query,
+                      const char *const *headers, GBytes *payload);
 
 /* Also fails for an error that the server sent under the status 200. */
-bool call_wait(Call *call, GError **error);
+bool s3_call_wait(S3Call *call, GError **error);
 
 /* Waits for a call that is under way. */
-void call_free(Call *call);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)
+void s3_call_free(S3Call *call);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(S3Call, s3_call_free)
 
-/* The rest is for after call_wait(). */
-long call_status(const Call *call);
+/* The rest is for after s3_call_wait(). */
+long s3_call_status(const S3Call *call);
 
 /* ETag, Content-Type, Content-Length or MARK_HEADER of the answer, or NULL. */
-const char *call_header(const Call *call, const char *name);
+const char *s3_call_header(const S3Call *call, const char *name);
 
 /* The text of an element of the answer, or NULL. */
-char *call_field(const Call *call, const char *name);
+char *s3_call_field(const S3Call *call, const char *name);

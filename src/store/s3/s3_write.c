@@ -38,10 +38,10 @@ bool head_matches(const Head *head, const Put *put)
 }
 
 /* True if the call worked or found no object. */
-static bool wait_or_miss(Call *call, bool *found, GError **error)
+static bool wait_or_miss(S3Call *call, bool *found, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    *found = call_wait(call, &failure);
+    *found = s3_call_wait(call, &failure);
     if (*found || error_is(failure, ERROR_NOT_FOUND))
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
@@ -50,24 +50,24 @@ static bool wait_or_miss(Call *call, bool *found, GError **error)
 
 bool s3_head(Service *s3, const char *uri, Head *head, GError **error)
 {
-    g_autoptr(Call) call = call_start(s3, NULL, uri, NULL, NULL, NULL);
+    g_autoptr(S3Call) call = s3_call_start(s3, NULL, uri, NULL, NULL, NULL);
     bool found;
     if (!wait_or_miss(call, &found, error))
         return false;
-    const char *size = call_header(call, "Content-Length");
+    const char *size = s3_call_header(call, "Content-Length");
     *head = (Head){
         .exists = found,
         .size = size ? g_ascii_strtoull(size, NULL, 10) : 0,
-        .etag = g_strdup(call_header(call, "ETag")),
-        .type = g_strdup(call_header(call, "Content-Type")),
-        .mark = g_strdup(call_header(call, MARK_HEADER)),
+        .etag = g_strdup(s3_call_header(call, "ETag")),
+        .type = g_strdup(s3_call_header(call, "Content-Type")),
+        .mark = g_strdup(s3_call_header(call, MARK_HEADER)),
     };
     return true;
 }
 
 bool s3_delete(Service *s3, const char *uri, GError **error)
 {
-    g_autoptr(Call) call = call_start(s3, "DELETE", uri, NULL, NULL, NULL);
+    g_autoptr(S3Call) call = s3_call_start(s3, "DELETE", uri, NULL, NULL, NULL);
     bool found;
     return wait_or_miss(call, &found, error);
 }
@@ -106,12 +106,12 @@ static void add_source(const Upload *upload, GStrvBuilder *headers)
                             "x-amz-copy-source-if-match", upload->put->source->etag, NULL);
 }
 
-static Call *start_with(const Upload *upload, const char *method, const char *query,
-                        GStrvBuilder *headers, GBytes *payload)
+static S3Call *start_with(const Upload *upload, const char *method, const char *query,
+                          GStrvBuilder *headers, GBytes *payload)
 {
     g_auto(GStrv) list = g_strv_builder_end(headers);
-    return call_start(upload->s3, method, upload->put->uri, query, (const char *const *)list,
-                      payload);
+    return s3_call_start(upload->s3, method, upload->put->uri, query, (const char *const *)list,
+                         payload);
 }
 
 static GBytes *payload_of(const Upload *upload, uint64_t offset, uint64_t length, GError **error)
@@ -125,7 +125,7 @@ static GBytes *payload_of(const Upload *upload, uint64_t offset, uint64_t length
                : NULL;
 }
 
-static Call *start_last(const Upload *upload, GBytes *payload, const char *replaces)
+static S3Call *start_last(const Upload *upload, GBytes *payload, const char *replaces)
 {
     g_autoptr(GStrvBuilder) headers =
         upload->query ? g_strv_builder_new() : description(upload->put);
@@ -144,11 +144,11 @@ static Call *start_last(const Upload *upload, GBytes *payload, const char *repla
 /* Makes the object appear, by its only request or by the last of an upload in parts. */
 static bool conclude(const Upload *upload, GBytes *payload, const char *replaces, GError **error)
 {
-    g_autoptr(Call) call = start_last(upload, payload, replaces);
+    g_autoptr(S3Call) call = start_last(upload, payload, replaces);
     g_autoptr(GError) failure = NULL;
-    if (call_wait(call, &failure))
+    if (s3_call_wait(call, &failure))
         return true;
-    if (replaces && call_status(call) == NOT_IMPLEMENTED)
+    if (replaces && s3_call_status(call) == NOT_IMPLEMENTED)
         return conclude(upload, payload, NULL, error);
 
     /* Where an answer was lost, the second try is refused because the first has worked. */
@@ -162,7 +162,7 @@ static bool conclude(const Upload *upload, GBytes *payload, const char *replaces
     return false;
 }
 
-static Call *start_part(const Upload *upload, unsigned index, uint64_t part_size, GError **error)
+static S3Call *start_part(const Upload *upload, unsigned index, uint64_t part_size, GError **error)
 {
     uint64_t offset = index * part_size;
     uint64_t length = MIN(part_size, upload->put->size - offset);
@@ -183,10 +183,10 @@ static Call *start_part(const Upload *upload, unsigned index, uint64_t part_size
 }
 
 /* As XML. A copy gives it in the body. */
-static char *tag_of_part(const Call *call)
+static char *tag_of_part(const S3Call *call)
 {
-    g_autofree char *copied = call_field(call, "ETag");
-    const char *tag = copied ? copied : call_header(call, "ETag");
+    g_autofree char *copied = s3_call_field(call, "ETag");
+    const char *tag = copied ? copied : s3_call_header(call, "ETag");
     return g_markup_escape_text(tag ? tag : "", -1);
 }
 
@@ -194,17 +194,17 @@ static bool send_parts(const Upload *upload, uint64_t part_size, GError **error)
 {
     unsigned count = (upload->put->size + part_size - 1) / part_size;
     g_autoptr(GString) list = g_string_new("<CompleteMultipartUpload>");
-    g_autoqueue(Call) calls = g_queue_new();
+    g_autoqueue(S3Call) calls = g_queue_new();
     for (unsigned started = 0, ended = 0; ended < count;) {
         if (started < count && calls->length < PARTS_AT_ONCE) {
-            Call *call = start_part(upload, started++, part_size, error);
+            S3Call *call = start_part(upload, started++, part_size, error);
             if (!call)
                 return false;
             g_queue_push_tail(calls, call);
             continue;
         }
-        g_autoptr(Call) call = g_queue_pop_head(calls);
-        if (!call_wait(call, error))
+        g_autoptr(S3Call) call = g_queue_pop_head(calls);
+        if (!s3_call_wait(call, error))
             return false;
         g_autofree char *etag = tag_of_part(call);
         g_string_append_printf(list, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
@@ -219,10 +219,10 @@ static bool upload_in_parts(Upload *upload, uint64_t part_size, GError **error)
 {
     const char *uri = upload->put->uri;
     g_autoptr(GStrvBuilder) headers = description(upload->put);
-    g_autoptr(Call) start = start_with(upload, "POST", "uploads=", headers, g_bytes_new("", 0));
-    if (!call_wait(start, error))
+    g_autoptr(S3Call) start = start_with(upload, "POST", "uploads=", headers, g_bytes_new("", 0));
+    if (!s3_call_wait(start, error))
         return false;
-    g_autofree char *id = call_field(start, "UploadId");
+    g_autofree char *id = s3_call_field(start, "UploadId");
     if (!id)
         return fail(error, ERROR_INVALID, "%s: the server gave the upload no id", uri);
 
@@ -230,7 +230,7 @@ static bool upload_in_parts(Upload *upload, uint64_t part_size, GError **error)
     upload->query = g_strconcat("uploadId=", escaped, NULL);
     if (send_parts(upload, MAX(part_size, upload->put->size / MAX_PARTS + 1), error))
         return true;
-    call_free(call_start(upload->s3, "DELETE", uri, upload->query, NULL, NULL));
+    s3_call_free(s3_call_start(upload->s3, "DELETE", uri, upload->query, NULL, NULL));
     return false;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     CredentialCache *logins;
 } Web;
 
-static CredentialCache *lease(Service *service, const Object *object, GError **error)
+static CredentialCache *credentials(Service *service, const Object *object, GError **error)
 {
     if (uri_scheme(object->uri) == SCHEME_WEB)
         return ((Web *)service)->logins;
@@ -68,7 +68,7 @@ static bool adapt(Service *, Request *request)
 {
     bool has_login = logins_find(request->grant, request->object->uri) != NULL;
     return (request->status == 401 || request->status == 403) &&
-           request_renew(request, has_login ? BLAME_SURELY : BLAME_PERHAPS);
+           request_renew(request, has_login ? SUSPECT_SURELY : SUSPECT_PERHAPS);
 }
 
 /* If the logins cannot be read, the first request says why. */
@@ -84,7 +84,7 @@ Service *web_new(Client *client)
     g_autofree char *usual = g_build_filename(g_get_user_config_dir(), "rowfs/credentials", NULL);
     Web *web = g_new(Web, 1);
     *web = (Web){
-        .service = {client, .lease = lease, .locate = locate, .authorize = authorize,
+        .service = {client, .credentials = credentials, .locate = locate, .authorize = authorize,
                     .adapt = adapt, .can_list = can_list, .list = azure_list},
         .logins_path = environment_path("ROWFS_CREDENTIALS_FILE", usual),
     };
