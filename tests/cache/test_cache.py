@@ -15,7 +15,7 @@ import pytest
 from support.campaigns import campaign
 from support.harness import daemon_of, disk_use, wait_until
 from support.servers import http_server
-from support.shards import KIB, MIB, random_files, shard
+from support.shards import KIB, MIB, long_timeout, random_files, shard
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_warming_takes_all_of_a_large_page(rowfs, http_server):
     rng = random.Random(0)
     values = [rng.randbytes(MIB) for _ in range(40)]
     table = pa.table({"data": values})
-    options = {"compression": "zstd", "use_dictionary": False, "data_page_size": 64 * MIB}
+    options = {"compression": "lz4", "use_dictionary": False, "data_page_size": 64 * MIB}
     pq.write_table(table, http_server.root / "a.parquet", write_statistics=False, **options)
     rowfs.run("add", "c.rowfs", "t", f"{http_server.url}/a.parquet", "--cache-dir=indexing")
     point = rowfs.mount("c.rowfs")

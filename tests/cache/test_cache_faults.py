@@ -15,7 +15,7 @@ from support.campaigns import campaign
 from support.disks import Disk
 from support.harness import Rowfs, daemon_of, fails_with_eio, files_below, wait_until
 from support.servers import http_server
-from support.shards import KIB, MIB, random_files, shard
+from support.shards import KIB, MIB, long_timeout, random_files, shard
 
 
 def flip(path, rng):

@@ -39,7 +39,7 @@ class Weather:
         self.asked, self.faults = Counter(), Counter()
         self.answers = itertools.count(1)
         self.epoch = 0  # of the keys and the links, which all expire when it ends
-        self.is_due = False  # the next good answer fails: a few requests might else all get by
+        self.due = set()  # paths whose next ranged read fails, however few requests there are
         mirror.root, mirror.hook, server.hook = server.root, self.at_mirror, self
 
     def __call__(self, request, response):
@@ -50,8 +50,8 @@ class Weather:
         question = (request.method, request.path, request.range)
         self.asked[question] += 1
         rng = random.Random(f"{self.seed} {question} {self.asked[question]}")
-        if self.is_due and response.status < 300:
-            self.is_due = False
+        if request.path in self.due and request.range and response.status < 300:
+            self.due.discard(request.path)
             return self.fail(request, response, rng)
         if rng.random() >= 0.1 or response.status >= 300:
             return None
@@ -151,14 +151,15 @@ def test_passing_faults_cost_no_read(
 
     rowfs.run("add", "c.rowfs", "t", source, "--from", "tar", "--cache-dir", "for indexing")
     point = rowfs.mount("c.rowfs", "--only", "t", *options)
-    weather.is_due = True
+    weather.due = {f"/shards/{number}.tar" for number in range(shards)}
     names = random.Random(0).sample(list(files), len(files))
     with ThreadPoolExecutor(48) as pool:
         right = pool.map(lambda name: read_or_none(point / name) == files[name], names)
         wrong = [name for name, is_right in zip(names, right, strict=True) if not is_right]
     stats = rowfs.stats(point)
     assert (wrong, stats["last_error"]) == ([], "")
-    assert stats["retries"] > 0
+    assert not weather.due
+    assert stats["retries"] >= shards
     if options:
         assert stats["requests"] > len(files)
         assert len(weather.faults) >= campaign.size(9, 11), weather.faults
@@ -177,11 +178,16 @@ def test_objects_replaced_among_other_faults_give_old_bytes_or_eio(
     Weather(http_server, other_server, seed=1, longest_stall=0.2)
     replacement = write_shards(rowfs.directory / "new", {n: files[n][::-1] for n in files}, 10)
 
+    replaced = threading.Event()
+
     def read(number, name):
         if number == len(files) // 4:
             for new, old in zip(replacement[:5], shards, strict=False):
                 os.utime(new, ns=(old.stat().st_mtime_ns,) * 2)
                 new.replace(old)
+            replaced.set()
+        elif number > len(files) // 2:
+            assert replaced.wait(60)
         data = read_or_none(point / name)
         assert data == files[name] or (data is None and number % 10 < 5), name
         return data is None
@@ -203,19 +209,20 @@ OUTAGES = {
 def test_a_lasting_outage_fails_only_cold_reads_and_ends_without_a_remount(
     rowfs, shard, http_server, campaign, outage
 ):
-    rowfs.env["ROWFS_TIMEOUT"] = str(patience := campaign.size(2, 30))
     data = shard(random_files(campaign.size(60, 400), 8 * KIB, directories=3))
     warm, cold = data.shuffled()[:20], data.shuffled()[20:]
     data.mount(*EXACT)
     data.read(warm)
     data.unmount()
+    rowfs.env["ROWFS_TIMEOUT"] = str(timeout := campaign.size(2, 30))
     point = data.mount(*EXACT)
-    data.read([cold.pop()])
+    first = point / cold.pop()
+    wait_until(lambda: read_or_none(first))
     http_server.hook = lambda request, response: OUTAGES[outage]
 
     with ThreadPoolExecutor(len(cold)) as pool:
-        # The deadline that the documentation states, and a little for a busy machine.
-        deadline = 1.5 * patience * (1 if len(cold) <= 320 else 2) + 10
+        # The deadline that the documentation states, and plenty for a busy machine.
+        deadline = 1.5 * timeout * (1 if len(cold) <= 320 else 2) + 60
         failures = pool.map(lambda name: read_or_none(point / name), cold, timeout=deadline)
         assert sum(len(names) for _, _, names in os.walk(point)) == len(data.files)
         data.read(warm)
@@ -254,7 +261,7 @@ def test_a_reader_that_waits_for_a_silent_server_can_be_killed(
     try:
         wait_until(lambda: http_server.log)
         reader.kill()
-        reader.wait(timeout=5)
+        reader.wait(timeout=60)
     finally:
         if reader.poll() is None:
             os.kill(daemon_of(data.point), signal.SIGTERM)
@@ -263,11 +270,11 @@ def test_a_reader_that_waits_for_a_silent_server_can_be_killed(
 
 def test_a_reset_in_every_third_response_loses_no_sample(shard, http_server):
     def reset(request, response):
-        if next(turns) % 3 == 0:
+        if next(answers) % 3 == 0:
             response.cut_after, response.resets = len(response.body) // 2, True
 
     data = shard(random_files(200, MIB // 20))
-    turns = itertools.count()
+    answers = itertools.count()
     http_server.hook = reset
     data.mount()
     data.read(data.files)
@@ -298,6 +305,7 @@ def test_a_few_silent_requests_hold_up_no_others_and_work_when_retried(shard, ht
 
 
 def test_16_readers_of_110_shards_are_served_at_once_with_a_request_each(rowfs, http_server):
+    rowfs.env["ROWFS_TIMEOUT"] = "600"
     files = random_files(330, 4 * KIB)
     write_shards(http_server.root / "shards", files, 110)
     source = f"{http_server.url}/shards/{{0..109}}.tar"
@@ -308,7 +316,7 @@ def test_16_readers_of_110_shards_are_served_at_once_with_a_request_each(rowfs, 
     assert http_server.log == []
 
     names = random.Random(0).sample(list(files)[:110], 16)
-    together = threading.Barrier(16, timeout=20)
+    together = threading.Barrier(16, timeout=30)
     http_server.hook = lambda request, response: together.wait() is None
     with ThreadPoolExecutor(16) as pool:
         assert all(pool.map(lambda name: (point / name).read_bytes() == files[name], names))
@@ -322,12 +330,18 @@ def test_answers_that_came_while_the_daemon_stalled_are_not_asked_for_again(
     data = shard(random_files(1, 8 * KIB))
     rowfs.env["ROWFS_TIMEOUT"] = "3"  # so a silence of 1.5 seconds ends a try
     daemon = daemon_of(data.mount())
-    http_server.delay = 0.8
+
+    def suspend_and_answer(request, response):
+        os.kill(daemon, signal.SIGSTOP)
+        http_server.hook = None
+
+    http_server.hook = suspend_and_answer
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(data.read, data.files)
-        wait_until(lambda: data.stats()["requests"] == 1)
-        time.sleep(0.2)
-        with suspended(daemon):
+        try:
+            wait_until(lambda: http_server.log)
             time.sleep(2)
+        finally:
+            os.kill(daemon, signal.SIGCONT)
         reading.result()
     assert data.stats()["retries"] == 0

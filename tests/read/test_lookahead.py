@@ -12,7 +12,7 @@ import pytest
 from support.campaigns import campaign
 from support.harness import daemon_of, wait_until
 from support.servers import http_server
-from support.shards import KIB, MIB, random_files, shard
+from support.shards import KIB, MIB, long_timeout, random_files, shard
 
 TOO_SMALL = ("--cache-size", "2M")
 
@@ -29,8 +29,9 @@ def large_file(shard):
     return shard({"large": random.Random(0).randbytes(48 * MIB)})
 
 
-def settled(server):
-    """The bytes sent, once no more are."""
+def settled(server, at_least=0):
+    """The bytes sent, once there are enough and no more follow."""
+    wait_until(lambda: server.bytes_sent >= at_least)
     while True:
         before = len(server.log)
         time.sleep(0.3)
@@ -91,7 +92,7 @@ def test_a_reader_that_stops_stops_the_prefetch(small_files, http_server):
     names = list(small_files.files)[:30]
     small_files.read(names)
     assert settled(http_server) < 4 * size_of(small_files, names) + 50 * 40 * KIB
-    assert small_files.stats()["unused_prefetch_bytes"] > 0
+    wait_until(lambda: small_files.stats()["unused_prefetch_bytes"] > 0)
 
 
 def test_shuffled_reads_fill_a_cache_that_has_room(small_files, http_server):
@@ -105,7 +106,7 @@ def test_a_fill_goes_only_as_far_as_its_reader_pays(shard, http_server):
     data = shard(random_files(500, 256 * KIB))
     data.mount()
     data.read(data.shuffled()[:25])
-    assert 16 * MIB < settled(http_server) < 0.75 * data.size
+    assert settled(http_server, at_least=16 * MIB) < 0.75 * data.size
 
 
 @pytest.mark.parametrize("options", [TOO_SMALL, ["--no-fill"]])
@@ -120,7 +121,11 @@ def test_readers_of_the_same_bytes_share_one_fetch(small_files, http_server):
     # Through the table's own path and by row id, so that the kernel cannot do the sharing.
     point = small_files.rowfs.mount(small_files.catalog)
     name, expected = next(iter(small_files.files.items()))
-    http_server.delay = 0.3
+
+    def await_both_reads(request, response):
+        wait_until(lambda: small_files.rowfs.stats(point)["reads"] >= 2)
+
+    http_server.hook = await_both_reads
     with ThreadPoolExecutor(2) as pool:
         paths = [point / "t" / name, point / ".rowfs/rows/t/0"]
         assert list(pool.map(Path.read_bytes, paths)) == [expected] * 2
@@ -214,14 +219,15 @@ class TestPlans:
         small_files.plan(names[:5], "--name", "a")
         (point.parent / "link").symlink_to(point)
         small_files.plan([point.parent / "link" / name for name in names[5:10]], "--name", "b")
-        assert settled(http_server) == size_of(small_files, names[:10])
+        planned = size_of(small_files, names[:10])
+        assert settled(http_server, at_least=planned) == planned
         small_files.plan(names[10:12], "--name", "a")
         assert small_files.stats()["plan_paths"] == 7
 
     def test_an_unread_plan_fetches_one_window(self, small_files, http_server):
         small_files.mount()
         small_files.plan(small_files.shuffled())
-        assert 0 < settled(http_server) < 60 * 32 * KIB
+        assert settled(http_server, at_least=1) < 60 * 32 * KIB
 
     def test_a_wrong_plan_does_no_harm(self, small_files, http_server):
         small_files.mount(*TOO_SMALL)
@@ -230,14 +236,14 @@ class TestPlans:
         names = small_files.shuffled(2)[:200]
         small_files.read(names, readers=4)
         assert settled(http_server) < 2 * size_of(small_files, names)
-        assert small_files.stats()["plan_unknown"] == 2
+        wait_until(lambda: small_files.stats()["plan_unknown"] == 2)
 
     def test_ranges_are_fetched_as_planned(self, large_file, http_server):
         point = large_file.mount()
         offsets = [30 * MIB + 5, 3 * MIB, 17 * MIB - 1]
         large_file.plan(f"large\t{at}\t100000" for at in offsets)
-        planned = settled(http_server)
-        assert 300_000 <= planned < 330_000
+        planned = settled(http_server, at_least=300_000)
+        assert planned < 330_000
         with open(point / "large", "rb") as file:
             for at in offsets:
                 expected = large_file.files["large"][at : at + 100_000]

@@ -9,6 +9,7 @@ import pytest
 from support.archives import write_zip
 from support.harness import disk_use, files_below
 from support.servers import http_server
+from support.shards import long_timeout
 
 VALUE_SIZE = 100_000
 

@@ -63,6 +63,12 @@ class Shard:
         return self.rowfs.stats(self.point)
 
 
+@pytest.fixture(autouse=True)
+def long_timeout(rowfs):
+    """For a module that counts requests: a busy machine must not cause a retry."""
+    rowfs.env["ROWFS_TIMEOUT"] = "600"
+
+
 @pytest.fixture
 def shard(rowfs, http_server, tmp_path):
     """shard(files) serves a tar of them, and gives a Shard whose catalog has it as table `t`."""
