@@ -5,7 +5,8 @@
 
 *--cache-size* _SIZE_
 	The most that the cache takes on disk, at least 1M. The default is
-	*$ROWFS_CACHE_SIZE*, else half of the disk's free space.
+	*$ROWFS_CACHE_SIZE*, else half of the disk's free space, or the size that was
+	last given for this directory if that is larger.
 
 *--merge-gap* _SIZE_
 	Ranges of one object that lie this close are fetched in one request. The
