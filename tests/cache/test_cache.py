@@ -96,7 +96,7 @@ def test_warming_keeps_its_files_that_were_the_oldest_in_a_full_cache(shard, row
 
 def test_warming_takes_all_of_a_large_page(rowfs, http_server):
     rng = random.Random(0)
-    values = [rng.randbytes(MIB) for _ in range(40)]
+    values = [rng.randbytes(MIB) + bytes(MIB // 4) for _ in range(40)]
     table = pa.table({"data": values})
     options = {"compression": "lz4", "use_dictionary": False, "data_page_size": 64 * MIB}
     pq.write_table(table, http_server.root / "a.parquet", write_statistics=False, **options)
