@@ -13,7 +13,7 @@
 #define ENTRY_SIZE 46
 #define EXTRA_ZIP64 0x0001
 
-/* The end records behind the longest comment, with room to spare for a small directory. */
+/* The end records behind the longest comment, and a small directory before them. */
 #define TAIL_SIZE (128 * KIB)
 
 /* Holds the longest entry, which is under 200 KB. */

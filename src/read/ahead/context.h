@@ -1,4 +1,4 @@
-/* context.h - what the parts of a BlobReader share. Any thread may use it. */
+/* context.h - what the parts of look-ahead share. Any thread may use it. */
 #pragma once
 
 #include "base/units.h"
@@ -11,8 +11,8 @@
 /* A blob of this size is streamed or sought in, rather than taken at once. */
 #define BULK_BLOB (64 * MIB)
 
-/* Is told of small files that have been asked for, and that a reader will soon come to. Whoever
- * reads them for that reader's sake must not set `may_prime`. */
+/* A callback that is given small files which a reader will soon come to, so that it can read them
+ * into the kernel's cache. Its own reads must not set `may_prime`. */
 typedef struct {
     void (*call)(void *data, const Blob *const *blobs, size_t count);
     void *data;
@@ -46,13 +46,13 @@ WorkingSet read_context_set(const ReadContext *context, const Blob *blob);
 void read_context_locate(const ReadContext *context, const Blob *blob, uint64_t offset,
                          uint64_t length, GArray *ranges);
 
-/* A read of a remote blob, as those who guess learn of it. */
+/* A read of a blob, as look-ahead is told of it. */
 typedef struct {
     int64_t blob, column;
     uint64_t blob_length;
     uint64_t entry;
     uint64_t offset, length;
-    bool exact; /* only plans are to heed it */
+    bool exact; /* the caller says what comes next, so only plans take note of it */
     bool may_prime;
     bool waited;
 } ReadEvent;

@@ -4,14 +4,14 @@
 #include "base/units.h"
 #include "read/ahead/load.h"
 
-/* "Sustained": this many files missed and mostly read, with no long pause among them. */
+/* A fill starts once this many files have missed the cache, with no long pause between reads. */
 #define FIRST_MISSES_NEEDED 24
 #define LONG_PAUSE (5 * SECOND)
 
-/* A fill that has to be repeated is losing its room to other data, so the next needs more proof. */
+/* A fill that has to be repeated is being evicted, so the next waits for more misses. */
 #define MISSES_NEEDED_GROWTH 16
 
-/* What reading one file to its end pays for, and how long that payment lasts. */
+/* How much a fill may fetch for each file that is read to its end, and for how long afterwards. */
 #define CREDIT_PER_FILE (32 * MIB)
 #define CREDIT_LASTS (1 * SECOND)
 
@@ -22,7 +22,7 @@ struct Fill {
     int64_t after; /* the worker's own: the last blob listed */
 
     pthread_mutex_t mutex; /* guards the rest; innermost */
-    pthread_cond_t paid;
+    pthread_cond_t credited;
     uint64_t misses, misses_needed;
     uint64_t started_bytes, read_bytes;
     int64_t last_read_at;
@@ -38,7 +38,7 @@ Fill *fill_new(const ReadContext *context, int64_t column)
         .column = column,
         .worker = pool_new("fill", 1),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .paid = PTHREAD_COND_INITIALIZER,
+        .credited = PTHREAD_COND_INITIALIZER,
         .misses_needed = FIRST_MISSES_NEEDED,
     };
     return fill;
@@ -48,7 +48,7 @@ void fill_free(Fill *fill)
 {
     lock(&fill->mutex);
     fill->closing = true;
-    pthread_cond_signal(&fill->paid);
+    pthread_cond_signal(&fill->credited);
     unlock(&fill->mutex);
     pool_free(fill->worker);
     g_free(fill);
@@ -72,7 +72,7 @@ static bool await_credit(void *data, uint64_t, uint64_t fetched)
     if (g_get_monotonic_time() - fill->last_read_at > CREDIT_LASTS)
         fill->credit = MIN(fill->credit, 0);
     while (fill->credit <= 0 && !fill->closing)
-        pthread_cond_wait(&fill->paid, &fill->mutex);
+        pthread_cond_wait(&fill->credited, &fill->mutex);
     return !fill->closing;
 }
 
@@ -121,7 +121,7 @@ void fill_notice(Fill *fill, const ReadEvent *event)
         return;
 
     fill->credit += (int64_t)CREDIT_PER_FILE;
-    pthread_cond_signal(&fill->paid);
+    pthread_cond_signal(&fill->credited);
     if (!fill->running)
         pool_push(fill->worker, run, fill);
     fill->running = true;

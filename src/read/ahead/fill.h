@@ -1,6 +1,6 @@
 /* fill.h - fetches a whole column in large requests while it is being read in no order, if its
- * table fits the cache. It goes only as far as the readers pay for, so it stops when they do.
- * Threads: one at a time; the fetching has a thread of its own. */
+ * table fits the cache. It fetches a fixed amount for each file read, and so stops with the
+ * readers. Threads: one at a time; the fetching has a thread of its own. */
 #pragma once
 
 #include "read/ahead/context.h"

@@ -8,12 +8,12 @@
 #include <stdatomic.h>
 
 #define MAX_FOLLOWERS 128
-#define FOLLOWER_RESERVE 512
+#define BLOBS_LISTED_AHEAD 512
 #define BLOBS_AT_ONCE 128
-#define FOLLOWER_LASTS (30 * SECOND)
+#define FOLLOWER_TIMEOUT (30 * SECOND)
 
 /* While reads keep coming, hits are collected for this long rather than each waking the thread. */
-#define NAP (2 * MILLISECOND)
+#define BATCH_DELAY (2 * MILLISECOND)
 
 /* With no stream or plan, hits are of interest only this long after a miss. */
 #define LISTEN_AFTER_MISS (1 * SECOND)
@@ -49,7 +49,7 @@ struct Lookahead {
     pthread_cond_t changed;
     pthread_t thread;
     GArray *events;
-    bool started, napping, woken, closing;
+    bool started, is_batching, woken, closing;
 };
 
 static void follower_free(void *data)
@@ -82,7 +82,7 @@ static ColumnWatch *watch_of(Lookahead *lookahead, int64_t column)
 /* Lists more of what comes next, if that is needed, and says whether it did. */
 static bool feed(Follower *follower, Catalog *catalog)
 {
-    if (follower->cursor.ended || stream_reserve(follower->stream) >= FOLLOWER_RESERVE)
+    if (follower->cursor.ended || stream_unfetched(follower->stream) >= BLOBS_LISTED_AHEAD)
         return false;
     g_autoptr(GArray) blobs = blob_array_new();
     cursor_next(&follower->cursor, catalog, BLOBS_AT_ONCE, blobs);
@@ -146,11 +146,11 @@ static void drop_stale_followers(Lookahead *lookahead)
     int64_t now = g_get_monotonic_time();
     for (const Follower *last;
          (last = g_queue_peek_tail(&lookahead->followers)) &&
-         (lookahead->followers.length > MAX_FOLLOWERS || now - last->read_at > FOLLOWER_LASTS);)
+         (lookahead->followers.length > MAX_FOLLOWERS || now - last->read_at > FOLLOWER_TIMEOUT);)
         follower_free(g_queue_pop_tail(&lookahead->followers));
 }
 
-/* Returns whether there is more to do at once. Without a catalog there is only no guessing. */
+/* Returns whether there is more to do at once. If the catalog is busy, the reads are ignored. */
 static bool work(Lookahead *lookahead, const GArray *events)
 {
     g_autoptr(PooledCatalog) catalog =
@@ -170,16 +170,16 @@ static bool work(Lookahead *lookahead, const GArray *events)
     return busy;
 }
 
-/* Waits up to `pause` for news, or without end if that is negative. NULL means closing. */
+/* Waits up to `pause` for reads, or without end if that is negative. NULL means closing. */
 static GArray *take_events(Lookahead *lookahead, int64_t pause)
 {
     g_autoptr(Lock) held = lock(&lookahead->mutex);
-    lookahead->napping = pause >= 0;
+    lookahead->is_batching = pause >= 0;
     if (pause > 0 && !lookahead->woken)
         cond_wait_until(&lookahead->changed, &lookahead->mutex, g_get_monotonic_time() + pause);
     while (pause < 0 && !lookahead->woken && lookahead->events->len == 0)
         pthread_cond_wait(&lookahead->changed, &lookahead->mutex);
-    lookahead->napping = true;
+    lookahead->is_batching = true;
     lookahead->woken = false;
     if (lookahead->closing)
         return NULL;
@@ -197,7 +197,7 @@ static void *run(void *data)
         if (work(lookahead, events))
             pause = 0;
         else
-            pause = events->len > 0 ? NAP : -1;
+            pause = events->len > 0 ? BATCH_DELAY : -1;
     }
     return NULL;
 }
@@ -232,7 +232,7 @@ void lookahead_notice(Lookahead *lookahead, const Blob *blob, const ReadEvent *e
     g_autoptr(Lock) held = lock(&lookahead->mutex);
     if (lookahead->events->len < MAX_BACKLOG)
         g_array_append_val(lookahead->events, *event);
-    if (event->waited || !lookahead->napping)
+    if (event->waited || !lookahead->is_batching)
         wake(lookahead);
 }
 

@@ -11,7 +11,8 @@
 #include <string.h>
 
 /* How many paths are looked up ahead of the window. Readers may be that far apart, or get that
- * many files from the kernel's cache without a word to us, and the plan still finds them. */
+ * many files from the kernel's cache without a request to the daemon, and the plan still finds
+ * them. */
 #define HORIZON 16384
 #define LINES_AT_ONCE 128
 #define BYTES_AT_ONCE (32 * KIB)
@@ -198,7 +199,7 @@ static bool advance(Plan *plan, Catalog *catalog)
 {
     char text[BYTES_AT_ONCE];
     size_t size = MIN(sizeof text, plan->size - plan->looked_up);
-    if (size == 0 || stream_reserve(plan->stream) >= HORIZON ||
+    if (size == 0 || stream_unfetched(plan->stream) >= HORIZON ||
         !read_at(plan->spool, plan->looked_up, size, text))
         return false;
 

@@ -7,13 +7,13 @@
 /* The kernel's readahead arrives in any order, and players hop between nearby tracks. */
 #define SLACK (2 * MIB)
 
-/* Once a reader has read files from start to end, the next ones that it starts are fetched whole
- * at once. Each earns twice its size towards that, which bounds what a change of habit wastes. */
+/* Once a reader has read files from start to end, the next ones that it starts are fetched whole at
+ * once. Each such file allows twice its size to be fetched so, which bounds what can be wasted. */
 #define MAX_WHOLE (32 * MIB)
 #define MAX_WHOLE_CREDIT (256 * MIB)
 
-/* A player that seeks in a very large file goes on for a few megabytes, so it is given a head
- * start. Runs that go on earn those back, and so a reader of scattered pieces soon gets none. */
+/* A video player that seeks in a very large file reads on for a few megabytes, so those are fetched
+ * at once. The credit for that is restored only by runs that do read on. */
 #define HEAD_START_READS 24
 #define HEAD_START_SHARE 256
 #define MAX_HEAD_START (3 * MIB)
@@ -76,7 +76,7 @@ static uint64_t first_window(Runs *runs, const ReadEvent *event)
 
 static Run start_run(Runs *runs, const ReadEvent *event)
 {
-    /* One read proves nothing, so its wait widens no window. */
+    /* The first read of a run always waits, so that does not widen the window. */
     Run run = {.blob = event->blob, .window = window_start(first_window(runs, event))};
     window_read(&run.window, event->length, false);
     return run;

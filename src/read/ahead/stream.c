@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* The start of a longer blob is enough: its reader's own run takes over from there. */
+/* The start of a longer blob is enough: runs.c fetches the rest as it is read. */
 #define MAX_ITEM (16 * MIB)
 #define MAX_FIRST_WINDOW (16 * MIB)
 
@@ -17,10 +17,11 @@
 #define RECENT_READS 128
 #define ITEMS_PER_RECENT_READ 64
 
-#define WARY_ITEMS 2
+/* How many items a cautious stream fetches beyond its first object. */
+#define CAUTIOUS_ITEMS 2
 
-/* Files are primed this far ahead of a reader that has come as far itself. It says nothing as it
- * passes those, so some are left for it to ask for. */
+/* Once a reader has passed this many files, as many are read into the kernel's cache for it. Its
+ * reads of those never reach the daemon, so some are left out to show how far it has come. */
 #define PRIMED_ITEMS 64
 #define UNPRIMED_ONE_IN 16
 
@@ -29,7 +30,7 @@ struct Item {
     Blob blob;
     uint64_t offset, length;
     uint64_t index;
-    uint64_t unfetched; /* `index` until it is fetched, then nearer to the next that is not */
+    uint64_t unfetched; /* `index` until it is fetched; then a later index to search on from */
     uint64_t read_at;
     uint64_t read_bytes;
     bool is_primed;
@@ -51,7 +52,7 @@ struct Stream {
     uint64_t fetched;  /* follows the furthest item that was fetched */
     uint64_t clock;
 
-    bool wary;
+    bool cautious;
     ObjectKey first_object;
     unsigned beyond_first_object;
 };
@@ -63,7 +64,7 @@ static void item_free(void *data)
     g_free(item);
 }
 
-Stream *stream_new(const ReadContext *context, unsigned rows, bool wary)
+Stream *stream_new(const ReadContext *context, unsigned rows, bool cautious)
 {
     Stream *stream = g_new(Stream, 1);
     *stream = (Stream){
@@ -72,7 +73,7 @@ Stream *stream_new(const ReadContext *context, unsigned rows, bool wary)
         .items = g_ptr_array_new_with_free_func(item_free),
         .by_blob = g_hash_table_new(NULL, NULL),
         .clock = RECENT_READS + 1,
-        .wary = wary,
+        .cautious = cautious,
     };
     return stream;
 }
@@ -216,7 +217,7 @@ bool stream_notice(Stream *stream, const ReadEvent *event)
 
     window_read(&stream->window, bytes, event->waited);
     item->unfetched = MAX(item->unfetched, item->index + 1);
-    stream->wary = stream->wary && is_in_first_object(stream, item);
+    stream->cautious = stream->cautious && is_in_first_object(stream, item);
     stream->focus = item->index + 1;
     stream->position = MAX(stream->position, stream->focus);
     if (event->may_prime && event->entry == item->blob.entry && item->index >= PRIMED_ITEMS)
@@ -231,7 +232,7 @@ static Item *first_unfetched(Stream *stream, uint64_t from)
     for (const Item *item; (item = item_at(stream, index)) && item->unfetched != index;)
         index = item->unfetched;
 
-    /* Shorten the way for the next search. */
+    /* Compresses the path, so that the next search is short. */
     for (Item *item; (item = item_at(stream, from)) && from < index;) {
         from = item->unfetched;
         item->unfetched = index;
@@ -241,8 +242,8 @@ static Item *first_unfetched(Stream *stream, uint64_t from)
 
 static bool may_fetch(Stream *stream, const Item *item)
 {
-    return !stream->wary || is_in_first_object(stream, item) ||
-           stream->beyond_first_object++ < WARY_ITEMS;
+    return !stream->cautious || is_in_first_object(stream, item) ||
+           stream->beyond_first_object++ < CAUTIOUS_ITEMS;
 }
 
 /* Asks for about `due` bytes. False if there is nothing to ask for, or the cache refuses. */
@@ -297,7 +298,7 @@ uint64_t stream_position(const Stream *stream)
     return stream->position;
 }
 
-uint64_t stream_reserve(const Stream *stream)
+uint64_t stream_unfetched(const Stream *stream)
 {
     return end_of(stream) - MAX(stream->position, stream->fetched);
 }

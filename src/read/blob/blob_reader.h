@@ -25,8 +25,8 @@ typedef struct {
     size_t length;
     uint8_t *out;   /* must last until the read is done; the rest only for the call */
     bool exact;     /* the caller says what comes next, so nothing is to be guessed */
-    bool goes_on;   /* as through a file with no readahead: a miss is to bring what follows too */
-    bool may_prime; /* its reader would gain if the files after this were read for it */
+    bool goes_on;   /* the reader will go on from here, so a miss also fetches what follows */
+    bool may_prime; /* the files after this one may be read into the kernel's cache */
 } BlobRead;
 
 /* Gives all the bytes or an error. Returns true if that took no waiting. */
@@ -35,7 +35,7 @@ bool blob_reader_start(BlobReader *blobs, const BlobRead *read, Done done);
 /* The same, blocking. */
 bool blob_reader_read(BlobReader *blobs, const BlobRead *read, GError **error);
 
-/* Fetches ahead, as far as there is room, for reads that are about to be started in this order. */
+/* Fetches ahead, as far as memory allows, for reads that are about to be started in this order. */
 void blob_reader_expect(BlobReader *blobs, const BlobRead *reads, size_t count);
 
 /* Call it after the pool has advanced, with a connection at the new commit. */

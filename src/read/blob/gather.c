@@ -11,7 +11,7 @@
 #define MAX_SHARE_BYTES (8 * MIB)
 #define MAX_SHARE_READS 256
 
-/* Counted by shared.h: a helper may get its turn only after the call has returned. */
+/* Reference-counted, since a helper thread may start only after the call has returned. */
 typedef struct {
     BlobReader *blobs;
     uint64_t share_bytes;
@@ -65,7 +65,7 @@ static bool read_share(BlobReader *blobs, const BlobRead *share, size_t count, G
     for (size_t i = 0; i < count; i++)
         is_at_hand &= blob_reader_start(blobs, &share[i], latch_add(&latch));
 
-    /* This thread has time for the page faults, and the network's thread has not. */
+    /* Takes the page faults of the buffers here, so that the network's thread need not. */
     for (size_t i = 0; !is_at_hand && i < count; i++) {
         size_t before = (uintptr_t)share[i].out % PAGE;
         madvise(share[i].out - before, before + share[i].length, MADV_POPULATE_WRITE);

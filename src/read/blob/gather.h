@@ -1,4 +1,4 @@
-/* gather.h - reads a whole batch of ranges into their places. It takes them in stored order, so
+/* gather.h - reads a whole batch of ranges into their buffers. It takes them in stored order, so
  * that neighbours share requests, and on several threads, which keeps a link or a disk busy and
  * shares out the copying. Threads: any thread may call. */
 #pragma once

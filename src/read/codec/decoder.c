@@ -72,12 +72,12 @@ static bool step(Decoder *decoder, CodecOutput *output, GError **error)
         return fail(error, ERROR_FAILED, "no memory to decode %s", codec_name(source->codec));
 
     uint64_t used = codec_source_position(source);
-    size_t room = output->room;
+    size_t space = output->space;
     if (!decoder->library->step(decoder->state, source, output, error))
         return false;
     if (output->ended)
         g_clear_pointer(&decoder->state, decoder->library->close);
-    else if (used == codec_source_position(source) && room == output->room)
+    else if (used == codec_source_position(source) && space == output->space)
         return codec_cut_short(source->codec, error);
     return true;
 }
@@ -90,7 +90,7 @@ static bool finish(Decoder *decoder, GError **error)
     while (decoder->state) {
         if (!step(decoder, &output, error))
             return false;
-        if (output.room == 0)
+        if (output.space == 0)
             return codec_damaged(decoder->source.codec, "it is longer than stated", error);
     }
     return true;
@@ -98,7 +98,7 @@ static bool finish(Decoder *decoder, GError **error)
 
 static bool make(Decoder *decoder, size_t count, uint8_t *out, GError **error)
 {
-    for (CodecOutput output = {out, count}; output.room > 0;)
+    for (CodecOutput output = {out, count}; output.space > 0;)
         if (!step(decoder, &output, error))
             return false;
     decoder->made += count;

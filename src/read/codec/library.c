@@ -11,11 +11,11 @@ static void advance(CodecSource *source, size_t used, CodecOutput *output, size_
 {
     codec_source_advance(source, used);
     output->next += made;
-    output->room -= made;
+    output->space -= made;
 }
 
 /* zlib and bzip2 count in unsigned ints. */
-static unsigned narrow(size_t count)
+static unsigned to_unsigned(size_t count)
 {
     return (unsigned)MIN(count, UINT_MAX);
 }
@@ -33,9 +33,9 @@ static bool zlib_step(void *state, CodecSource *source, CodecOutput *output, GEr
 {
     z_stream *stream = state;
     stream->next_in = source->next;
-    stream->avail_in = narrow(source->available);
+    stream->avail_in = to_unsigned(source->available);
     stream->next_out = output->next;
-    stream->avail_out = narrow(output->room);
+    stream->avail_out = to_unsigned(output->space);
 
     /* Z_FINISH spares a stream that ends in this step its window. Others go on as usual. */
     int status = inflate(stream, Z_FINISH);
@@ -62,9 +62,9 @@ static bool bzip2_step(void *state, CodecSource *source, CodecOutput *output, GE
 {
     bz_stream *stream = state;
     stream->next_in = (char *)source->next;
-    stream->avail_in = narrow(source->available);
+    stream->avail_in = to_unsigned(source->available);
     stream->next_out = (char *)output->next;
-    stream->avail_out = narrow(output->room);
+    stream->avail_out = to_unsigned(output->space);
 
     int status = BZ2_bzDecompress(stream);
     if (status != BZ_OK && status != BZ_STREAM_END)
@@ -89,7 +89,7 @@ static void *zstd_open(Codec)
 static bool zstd_step(void *state, CodecSource *source, CodecOutput *output, GError **error)
 {
     ZSTD_inBuffer in = {source->next, source->available, 0};
-    ZSTD_outBuffer out = {output->next, output->room, 0};
+    ZSTD_outBuffer out = {output->next, output->space, 0};
     size_t status = ZSTD_decompressStream(state, &out, &in);
     if (ZSTD_isError(status))
         return codec_damaged(source->codec, ZSTD_getErrorName(status), error);
@@ -111,7 +111,7 @@ static void *brotli_open(Codec)
 static bool brotli_step(void *state, CodecSource *source, CodecOutput *output, GError **error)
 {
     BrotliDecoderResult result = BrotliDecoderDecompressStream(
-        state, &source->available, &source->next, &output->room, &output->next, NULL);
+        state, &source->available, &source->next, &output->space, &output->next, NULL);
     if (result == BROTLI_DECODER_RESULT_ERROR) {
         BrotliDecoderErrorCode code = BrotliDecoderGetErrorCode(state);
         return codec_damaged(source->codec, BrotliDecoderErrorString(code), error);

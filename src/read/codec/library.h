@@ -6,7 +6,7 @@
 
 typedef struct {
     uint8_t *next;
-    size_t room;
+    size_t space;
     bool ended; /* a whole stream has been decoded and checked; another may follow */
 } CodecOutput;
 

@@ -1,5 +1,5 @@
-/* LZ4 through a window. liblz4 decodes only whole blocks, and a Parquet page is one block however
- * large it is.
+/* lz4.c - LZ4 decoded through a window. liblz4 decodes only whole blocks, and a Parquet page is one
+ * block however large it is: at its defaults pyarrow writes pages of up to 2 GiB.
  *
  * A block is a series of: a token with two lengths, a literal, and a copy, which the last one
  * lacks. Hadoop cuts a unit into frames: each is its decoded size, then blocks, each behind its
@@ -130,12 +130,12 @@ static bool fill_window(Lz4 *lz4, CodecSource *source, size_t end, GError **erro
         if (lz4->left == 0 && !begin_element(lz4, source, error))
             return false;
         uint8_t *out = lz4->window + lz4->filled;
-        size_t room = end - lz4->filled;
+        size_t space = end - lz4->filled;
         size_t count = 0;
         if (lz4->distance > 0) {
-            count = lz77_copy(out, lz4->distance, lz4->left, room);
+            count = lz77_copy(out, lz4->distance, lz4->left, space);
         } else if (source->available > 0) {
-            count = lz77_literal(out, source->next, lz4->left, MIN(room, source->available));
+            count = lz77_literal(out, source->next, lz4->left, MIN(space, source->available));
             codec_source_advance(source, count);
         } else {
             break;
@@ -155,12 +155,12 @@ static bool lz4_step(void *state, CodecSource *source, CodecOutput *output, GErr
         lz4->filled = HISTORY;
     }
     size_t start = lz4->filled;
-    if (!fill_window(lz4, source, start + MIN(output->room, WINDOW - start), error))
+    if (!fill_window(lz4, source, start + MIN(output->space, WINDOW - start), error))
         return false;
 
     size_t count = lz4->filled - start;
     output->next = mempcpy(output->next, lz4->window + start, count);
-    output->room -= count;
+    output->space -= count;
     output->ended = lz4->made == source->decoded && lz4->left == 0 &&
                     codec_source_position(source) == lz4->block_end;
     return true;

@@ -1,6 +1,6 @@
 /* lz77.h - the two moves that Snappy and LZ4 are made of.
  *
- * Each returns how many of the element's `left` bytes it made. Where there is room they move whole
+ * Each returns how many of the element's `left` bytes it made. Where there is space they move whole
  * strides, which is faster than an exact move; later elements overwrite the excess. */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #define LZ77_STRIDE 16 /* one vector move */
 
-/* `most` is the lesser of the input at hand and the room at `out`. */
+/* `most` is the lesser of the input at hand and the space at `out`. */
 static inline size_t lz77_literal(uint8_t *out, const uint8_t *in, uint64_t left, size_t most)
 {
     size_t count = MIN(left, most);
@@ -22,11 +22,11 @@ static inline size_t lz77_literal(uint8_t *out, const uint8_t *in, uint64_t left
 }
 
 /* The caller has checked that `distance` is not 0, and stays within the history before `out`. */
-static inline size_t lz77_copy(uint8_t *out, size_t distance, uint64_t left, size_t room)
+static inline size_t lz77_copy(uint8_t *out, size_t distance, uint64_t left, size_t space)
 {
     const uint8_t *from = out - distance;
-    size_t count = MIN(left, room);
-    if (distance >= LZ77_STRIDE && room - count >= LZ77_STRIDE) {
+    size_t count = MIN(left, space);
+    if (distance >= LZ77_STRIDE && space - count >= LZ77_STRIDE) {
         for (size_t done = 0; done < count; done += LZ77_STRIDE)
             memcpy(out + done, from + done, LZ77_STRIDE);
         return count;

@@ -13,7 +13,7 @@ enum {
 #define LONG_LITERAL 60 /* from this length code on, the length follows the tag */
 #define MIN_CAPACITY 1024
 
-/* A literal whose bytes up to `last`, a place in the output, are all restart points. */
+/* A literal whose bytes up to `last`, a position in the output, are all restart points. */
 typedef struct {
     SnappyPoint first;
     uint64_t last;
@@ -160,13 +160,13 @@ static inline SnappyStop run_elements(SnappyRun *run)
             if (!begin_element(run))
                 return SNAPPY_FAR;
         }
-        size_t room = run->out_end - run->out;
+        size_t space = run->out_end - run->out;
         size_t made = 0;
         if (run->distance > 0) {
-            made = lz77_copy(run->out, run->distance, run->left, room);
+            made = lz77_copy(run->out, run->distance, run->left, space);
         } else {
             size_t available = run->in_end - run->in;
-            made = lz77_literal(run->out, run->in, run->left, MIN(room, available));
+            made = lz77_literal(run->out, run->in, run->left, MIN(space, available));
             run->in += made;
         }
         if (made == 0)

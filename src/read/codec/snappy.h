@@ -17,7 +17,7 @@
 #define SNAPPY_BLOCK (64 * KIB)
 
 typedef struct {
-    uint64_t decoded, stored; /* the byte's place in the output and in the stream */
+    uint64_t decoded, stored; /* the byte's position in the output and in the stream */
     uint64_t literal;         /* how many bytes its literal has from here on */
 } SnappyPoint;
 
@@ -36,7 +36,7 @@ void snappy_restarts_focus(SnappyRestarts *restarts, uint64_t decoded);
 /* The last point at or before a byte that has been decoded. */
 SnappyPoint snappy_restarts_find(const SnappyRestarts *restarts, uint64_t decoded);
 
-/* A decoding that can stop for input or room at any byte. */
+/* A decoding that can stop for input or space at any byte. */
 typedef struct {
     const uint8_t *in, *in_end;
     uint8_t *history, *out, *out_end; /* copies may reach back to `history` */
@@ -44,7 +44,7 @@ typedef struct {
     uint64_t left;     /* of the current element */
     uint64_t distance; /* of the current copy; 0 in a literal */
 
-    /* May be NULL. It needs the places in the whole stream of `history` and of `in_end`. */
+    /* May be NULL. It needs the positions in the whole stream of `history` and of `in_end`. */
     SnappyRestarts *restarts;
     uint64_t history_at, in_end_at;
 } SnappyRun;

@@ -1,4 +1,4 @@
-/* CODEC_SNAPPY_SLICE: made while indexing, and read on the mount's hot path. */
+/* snappy_slice.c - describes and reads CODEC_SNAPPY_SLICE values. snappy.h has their format. */
 #include "base/error.h"
 #include "read/codec/attempt.h"
 #include "read/codec/codec_source.h"
@@ -130,7 +130,7 @@ static bool read_slice(Attempt *attempt, const Descriptor *descriptor, uint64_t 
     if (!in)
         return false;
 
-    /* Copies need the lead right before the wanted bytes, where `out` has no room for it. */
+    /* Copies need the lead right before the wanted bytes, where `out` has no space for it. */
     g_autofree uint8_t *scratch = cut.lead > 0 ? g_malloc(cut.lead + length) : NULL;
     uint8_t *history = scratch ? scratch : out;
     SnappyRun run = {

@@ -28,7 +28,7 @@ struct SnappyStream {
 
     uint8_t *window; /* NULL before the first read */
     size_t window_size;
-    uint64_t window_at; /* its place in the output */
+    uint64_t window_at; /* its position in the output */
     uint64_t mark;
 };
 
@@ -212,7 +212,7 @@ static void slide(SnappyStream *stream)
     keep_holes(stream, kept);
 }
 
-/* Decodes up to `count` bytes into the window, which has room for them. */
+/* Decodes up to `count` bytes into the window, which has space for them. */
 static bool advance(SnappyStream *stream, size_t count, bool is_skip, SnappyStop *stop,
                     GError **error)
 {
@@ -234,9 +234,9 @@ bool snappy_stream_read(SnappyStream *stream, uint64_t count, uint8_t *out, GErr
             slide(stream);
 
         const uint8_t *from = run->out;
-        size_t room = stream->window_size - filled(stream);
+        size_t space = stream->window_size - filled(stream);
         SnappyStop stop = SNAPPY_FULL;
-        if (!advance(stream, MIN(count - done, room), !out, &stop, error))
+        if (!advance(stream, MIN(count - done, space), !out, &stop, error))
             return false;
         if (out)
             memcpy(out + done, from, run->out - from);

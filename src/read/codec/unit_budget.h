@@ -1,5 +1,5 @@
-/* unit_budget.h - the memory that running decoders share. It is given out by turns, so small
- * decoders cannot starve a large one. Threads: any thread may call. */
+/* unit_budget.h - the memory that running decoders share. It is given out in order of arrival, so
+ * small decoders cannot starve a large one. Threads: any thread may call. */
 #pragma once
 
 #include "base/lock.h"
@@ -13,7 +13,7 @@ typedef struct {
 
 #define UNIT_BUDGET_INIT ((UnitBudget){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER})
 
-/* Blocks until there is room. */
+/* Blocks until that much is free. */
 void unit_budget_take(UnitBudget *budget, uint64_t bytes);
 
 void unit_budget_return(UnitBudget *budget, uint64_t bytes);

@@ -7,12 +7,13 @@
 #include <string.h>
 
 #define MAX_THREADS 32 /* most of them wait for the network */
-#define PARKED_MEMORY (24 * MIB)
+#define PAUSED_MEMORY (24 * MIB)
 
-/* A pass that need not finish pauses ahead of its readers by as much as they have passed, up to
- * this. */
+/* A pass that need not finish pauses once it is as far ahead of its readers as they are from the
+ * unit's start, or this far. */
 #define MAX_AHEAD (8 * MIB)
 
+/* A larger unit is decoded only as far as it is read. */
 #define ORDINARY_PAGE (256 * MIB)
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
     GList link;
     uint64_t position, goal;
     GArray *arrivals; /* of Waiter */
-    bool parked;
+    bool paused;
 
     /* The job's own. */
     UnitDecoder *decoder;
@@ -40,8 +41,8 @@ struct Passes {
     UnitBudget budget;
 
     pthread_mutex_t mutex; /* guards the rest; taken before the cache's locks */
-    GQueue all;            /* the parked ones among them in the order that they paused */
-    uint64_t parked_memory;
+    GQueue all;            /* the paused ones among them in the order that they paused */
+    uint64_t paused_memory;
     bool closing;
 };
 
@@ -103,7 +104,7 @@ static bool is_one_form_enough(const Descriptor *unit)
 
 /* Hands out the extent at the pass's position. The cache gets it first, so that a read finds it
  * either there or still ahead of the pass. Returns whether to go on. */
-static bool publish(Pass *pass, const uint8_t *bytes, size_t count)
+static bool deliver_extent(Pass *pass, const uint8_t *bytes, size_t count)
 {
     Passes *passes = pass->passes;
     uint64_t start = pass->position;
@@ -146,7 +147,7 @@ static bool decode_to_goal(Pass *pass, GError **error)
         count = MIN(PASS_EXTENT, pass->unit.decoded - pass->position);
         if (!unit_decoder_read(pass->decoder, count, extent, error))
             return false;
-    } while (publish(pass, extent, count));
+    } while (deliver_extent(pass, extent, count));
     return true;
 }
 
@@ -165,23 +166,24 @@ static void end_pass(Pass *pass, const GError *error)
 
 /* With the mutex held. Returns those that paused first and no longer fit, for the caller to free.
  */
-static GSList *evict_parked(Passes *passes)
+static GSList *evict_paused(Passes *passes)
 {
     GSList *evicted = NULL;
-    for (GList *link = passes->all.head; link && passes->parked_memory > PARKED_MEMORY;) {
+    for (GList *link = passes->all.head; link && passes->paused_memory > PAUSED_MEMORY;) {
         Pass *pass = link->data;
         link = link->next;
-        if (pass->parked) {
+        if (pass->paused) {
             g_queue_unlink(&passes->all, &pass->link);
-            passes->parked_memory -= pass->footprint;
+            passes->paused_memory -= pass->footprint;
             evicted = g_slist_prepend(evicted, pass);
         }
     }
     return evicted;
 }
 
-/* False if a read has given the pass more to do. Else the pass is no longer the job's. */
-static bool park(Pass *pass)
+/* Returns false if a read has given the pass more to do. After true, the calling thread must not
+ * use the pass again. */
+static bool try_pause(Pass *pass)
 {
     Passes *passes = pass->passes;
     unit_decoder_pause(pass->decoder);
@@ -189,11 +191,11 @@ static bool park(Pass *pass)
     g_autoptr(Lock) held = lock(&passes->mutex);
     if (has_work(pass))
         return false;
-    pass->parked = true;
-    passes->parked_memory += pass->footprint;
+    pass->paused = true;
+    passes->paused_memory += pass->footprint;
     g_queue_unlink(&passes->all, &pass->link);
     g_queue_push_tail_link(&passes->all, &pass->link);
-    GSList *evicted = evict_parked(passes);
+    GSList *evicted = evict_paused(passes);
     g_clear_pointer(&held, unlock);
     g_slist_free_full(evicted, (GDestroyNotify)pass_free);
     return true;
@@ -211,13 +213,13 @@ static void run_pass(void *data)
             end_pass(pass, error);
             break;
         }
-    } while (!park(pass));
+    } while (!try_pause(pass));
     unit_budget_return(budget, footprint);
 }
 
-/* The other rows of a page will be wanted too, so it is finished while its decoder is at it. But
- * where the disk may refuse them, a large page's later rows would only push its next ones out of
- * memory. */
+/* The other rows of a page are likely to be read too, so a page is decoded to its end. The
+ * exception is a large page that the disk may not keep: its later rows would push the next ones out
+ * of memory. */
 static bool is_worth_finishing(Passes *passes, const Read *read)
 {
     const Descriptor *unit = read->descriptor;
@@ -227,7 +229,7 @@ static bool is_worth_finishing(Passes *passes, const Read *read)
            MAX(unit->decoded, read->set.bytes) <= cache_capacity(passes->objects.cache);
 }
 
-/* This and the next two need the mutex held. A new pass starts out parked. */
+/* This and the next two need the mutex held. A new pass starts out paused. */
 static Pass *add_pass(Passes *passes, Object *derived, const Read *read)
 {
     uint64_t footprint = unit_decoder_footprint(read->descriptor);
@@ -241,11 +243,11 @@ static Pass *add_pass(Passes *passes, Object *derived, const Read *read)
         .whole = is_worth_finishing(passes, read),
         .link = {pass},
         .arrivals = g_array_new(false, false, sizeof(Waiter)),
-        .parked = true,
+        .paused = true,
         .waiters = g_array_new(false, false, sizeof(Waiter)),
     };
     g_queue_push_tail_link(&passes->all, &pass->link);
-    passes->parked_memory += footprint;
+    passes->paused_memory += footprint;
     return pass;
 }
 
@@ -267,9 +269,9 @@ static void join(Pass *pass, const Waiter *waiter)
     uint64_t ahead = pass->whole ? rest : MIN(rest, MIN(waiter->end, MAX_AHEAD));
     pass->goal = MAX(pass->goal, waiter->end + ahead);
     g_array_append_vals(pass->arrivals, waiter, 1);
-    if (pass->parked) {
-        pass->parked = false;
-        pass->passes->parked_memory -= pass->footprint;
+    if (pass->paused) {
+        pass->paused = false;
+        pass->passes->paused_memory -= pass->footprint;
         pool_push(pass->passes->pool, run_pass, pass);
     }
 }

@@ -12,7 +12,7 @@
 
 typedef struct {
     uint64_t offset; /* of the local header */
-    uint64_t end;    /* where whatever follows the member starts; leaves room for header and data */
+    uint64_t end;    /* where the next member or the directory starts; the data ends before it */
     Codec codec;
     uint64_t stored, decoded;
     uint32_t crc;

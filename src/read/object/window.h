@@ -1,6 +1,6 @@
 /* window.h - how far to run ahead of a reader.
  *
- * Each byte read earns one byte of prefetch, which keeps the window as it is. The window widens
+ * Each byte read lets one more be prefetched, which keeps the window as it is. The window widens
  * when the reader has had to wait, and narrows when the cache refuses. So it settles at what the
  * link and the reader need, stops when the reader does, and what it can waste is a fixed multiple
  * of what was read. */
