@@ -8,7 +8,7 @@ Cache *cache_new(const CacheOptions *options, Fetcher fetcher)
     Cache *cache = g_new(Cache, 1);
     memory_init(&cache->memory);
     cache->merge_gap = options->merge_gap;
-    cache->disk = disk_new(options->directory, options->size);
+    cache->disk = disk_new(options->directory, options->size, fetcher);
     cache->writeback = writeback_new(&cache->memory, cache->disk);
     cache->queue = queue_new(&cache->memory, cache->writeback, options->merge_gap, fetcher);
     return cache;
@@ -220,6 +220,7 @@ void cache_put(Cache *cache, const CacheRange *range, uint8_t *bytes, const Cach
     if (source && range->object->size <= CACHE_SMALL_DERIVED)
         return;
     if (source && extent_end(extent) == range->object->size)
-        extent->replaces = (DiskLocation){source->object->key, source->offset, source->length};
+        extent->replaces =
+            (DiskLocation){disk_key(cache->disk, source->object), source->offset, source->length};
     writeback_add(cache->writeback, extent);
 }

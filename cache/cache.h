@@ -43,6 +43,10 @@ typedef void (*CacheFetch)(void *data, Object *object, uint64_t offset, uint64_t
 
 typedef struct {
     CacheFetch fetch;
+    /* The server that the object's URI stands for, if that depends on settings; else empty. The
+     * disk is shared with processes that have other settings, so it keeps each server's bytes
+     * apart. */
+    const char *(*endpoint)(void *data, const Object *object);
     void *data;
     unsigned most; /* fetches at a time; the others wait in the cache, in order of urgency */
 } Fetcher;

@@ -15,6 +15,7 @@
 
 struct Disk {
     char *directory;
+    Fetcher fetcher;
     _Atomic uint64_t guesses_read;
     _Atomic bool warned;
 
@@ -32,11 +33,12 @@ struct Disk {
     Reads reads;
 };
 
-Disk *disk_new(const char *directory, uint64_t budget)
+Disk *disk_new(const char *directory, uint64_t budget, Fetcher fetcher)
 {
     Disk *disk = g_new(Disk, 1);
     *disk = (Disk){
         .directory = g_strdup(directory),
+        .fetcher = fetcher,
         .room.process = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
         .room.chosen_size = budget,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -51,6 +53,11 @@ void disk_free(Disk *disk)
     reads_clear(&disk->reads);
     g_free(disk->directory);
     g_free(disk);
+}
+
+ObjectKey disk_key(const Disk *disk, const Object *object)
+{
+    return object_key_at(object, disk->fetcher.endpoint(disk->fetcher.data, object));
 }
 
 static void warn_once(Disk *disk, const GError *error, const char *outcome)
@@ -133,9 +140,10 @@ DiskStats disk_stats(Disk *disk)
     };
 }
 
-static Stretch locate(const CacheDirectory *home, const CacheRange *range, Record *record)
+static Stretch locate(const CacheDirectory *home, ObjectKey key, const CacheRange *range,
+                      Record *record)
 {
-    if (!home || !index_find(directory_index(home), range->object->key, range->offset, record))
+    if (!home || !index_find(directory_index(home), key, range->offset, record))
         return (Stretch){false, range->length};
     if (record->offset > range->offset)
         return (Stretch){false, MIN(range->length, record->offset - range->offset)};
@@ -146,7 +154,7 @@ Stretch disk_probe(Disk *disk, const CacheRange *range)
 {
     g_autoptr(CacheDirectory) home = get_home(disk, true);
     Record record;
-    return locate(home, range, &record);
+    return locate(home, disk_key(disk, range->object), range, &record);
 }
 
 static void note_read(Disk *disk, GHashTable **segments, uint64_t segment, WorkingSet set,
@@ -161,11 +169,12 @@ Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
 {
     g_autoptr(CacheDirectory) home = get_home(disk, true);
     Record record;
-    Stretch stretch = locate(home, range, &record);
+    ObjectKey key = disk_key(disk, range->object);
+    Stretch stretch = locate(home, key, range, &record);
     if (!stretch.held)
         return stretch;
-    stretch.held = segment_read(directory_fd(home), range->object->key, &record, range->offset,
-                                stretch.length, out);
+    stretch.held =
+        segment_read(directory_fd(home), key, &record, range->offset, stretch.length, out);
     if (stretch.held && record.guesser == disk->room.process)
         disk->guesses_read += stretch.length;
 
@@ -180,7 +189,7 @@ bool disk_keep(Disk *disk, CacheRange range)
     bool is_whole = true;
     for (Stretch stretch; range.length > 0; range_advance(&range, stretch.length)) {
         Record record;
-        stretch = locate(home, &range, &record);
+        stretch = locate(home, disk_key(disk, range.object), &range, &record);
         if (stretch.held)
             note_read(disk, &disk->reads.segments, record.segment, range.set, 1);
         is_whole &= stretch.held;
@@ -220,6 +229,8 @@ static void tend_home(Disk *disk)
 
 void disk_write(Disk *disk, Offer *offers, size_t count)
 {
+    for (size_t i = 0; i < count; i++)
+        offers[i].key = disk_key(disk, offers[i].range.object);
     g_auto(Reads) reads = take_reads(disk);
     tend_home(disk);
     if ((count == 0 && reads.bytes == 0) || is_paused(disk))

@@ -8,8 +8,12 @@
 
 typedef struct Disk Disk;
 
-Disk *disk_new(const char *directory, uint64_t budget);
+/* It asks `fetcher` only for endpoints. */
+Disk *disk_new(const char *directory, uint64_t budget, Fetcher fetcher);
 void disk_free(Disk *disk);
+
+/* What the object is known by on disk. */
+ObjectKey disk_key(const Disk *disk, const Object *object);
 
 uint64_t disk_capacity(Disk *disk);
 
@@ -43,7 +47,10 @@ typedef struct {
     const uint8_t *bytes;
     DiskLocation replaces; /* to be dropped if the range ends an object that is then all on disk */
     bool guessed;
-    bool taken; /* set by disk_write() */
+
+    /* Set by disk_write(). */
+    ObjectKey key;
+    bool taken;
 } Offer;
 
 /* Stores those that deserve the room, and records the reads since the last call. */

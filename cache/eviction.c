@@ -141,8 +141,8 @@ static bool append(Change *change, const Offer *offer, GError **error)
         .length = range->length,
         .guesser = offer->guessed ? room->process : 0,
     };
-    segment_sum(range->object->key, offer->bytes, &record);
-    index_add(change->index, range->object->key, &record);
+    segment_sum(offer->key, offer->bytes, &record);
+    index_add(change->index, offer->key, &record);
 
     change->totals.segment_bytes += position + range->length - change->head.size;
     change->head.size = position + range->length;
@@ -152,11 +152,11 @@ static bool append(Change *change, const Offer *offer, GError **error)
     return true;
 }
 
-static bool holds_all(Change *change, const Object *object)
+static bool holds_all(Change *change, const Offer *offer)
 {
     Record record;
-    for (uint64_t at = 0; at < object->size; at = record.offset + record.length)
-        if (!index_find_latest(change->index, object->key, at, &record) || record.offset > at)
+    for (uint64_t at = 0; at < offer->range.object->size; at = record.offset + record.length)
+        if (!index_find_latest(change->index, offer->key, at, &record) || record.offset > at)
             return false;
     return true;
 }
@@ -201,7 +201,7 @@ static bool take_offers(Change *change, Offer *offers, size_t count, GError **er
             refused = &range->set;
         else if (!(offer->taken = append(change, offer, error)))
             return false;
-        if (offer->replaces.length > 0 && holds_all(change, range->object))
+        if (offer->replaces.length > 0 && holds_all(change, offer))
             drop(change, &offer->replaces);
     }
     return true;

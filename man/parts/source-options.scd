@@ -7,7 +7,7 @@
 
 *--table* _NAME_
 	The table to read, in an SQLite database that has several, or in a LanceDB
-	database.
+	database. Other formats refuse it.
 
 *--as-of* _VERSION_
 	Read this version or tag of a Lance, Paimon or Hudi table, and not its newest.
@@ -15,7 +15,7 @@
 
 *--blob* _COLUMN_
 	Make files of a text column too, or name the column of a manifest that holds
-	the URIs. May be repeated.
+	the URIs. May be repeated. Loose files, tars and zips refuse it.
 
 *--key* _COLUMN_
 	The column by which a row is known, and keeps its id, across refreshes.

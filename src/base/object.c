@@ -14,8 +14,9 @@ static ObjectKey key_of(const Object *object)
         object->size,
         object->etag ? 0 : (uint64_t)object->mtime,
     };
-    XXH128_hash_t hash = XXH3_128bits_withSeed(object->uri, strlen(object->uri),
-                                               XXH3_64bits(identity, sizeof identity));
+    uint64_t seed =
+        XXH3_64bits_withSeed(identity, sizeof identity, object->etag ? 0 : object->ctime);
+    XXH128_hash_t hash = XXH3_128bits_withSeed(object->uri, strlen(object->uri), seed);
     return (ObjectKey){hash.high64, hash.low64};
 }
 
@@ -63,6 +64,21 @@ GPtrArray *object_array_new(void)
 gboolean object_equal(const void *a, const void *b)
 {
     return memcmp(&((const Object *)a)->key, &((const Object *)b)->key, sizeof(ObjectKey)) == 0;
+}
+
+ObjectKey object_key_at(const Object *object, const char *endpoint)
+{
+    uint64_t hash = endpoint[0] ? XXH3_64bits(endpoint, strlen(endpoint)) : 0;
+    return (ObjectKey){object->key.high ^ hash, object->key.low};
+}
+
+bool object_matches(const Object *a, const Object *b)
+{
+    if (object_equal(a, b))
+        return true;
+    return !a->etag && !b->etag && a->size == b->size && a->mtime == b->mtime &&
+           (!a->ctime || !b->ctime || (a->fingerprint && a->fingerprint == b->fingerprint)) &&
+           strcmp(a->uri, b->uri) == 0;
 }
 
 guint object_hash(const void *object)

@@ -16,6 +16,8 @@ typedef struct {
     const char *revision; /* a commit that holds this version, where the store has such; or NULL */
     uint64_t size;
     int64_t mtime;        /* nanoseconds since 1970 */
+    int64_t ctime;        /* of a local file, which no program can set back; 0 if unknown */
+    uint64_t fingerprint; /* of a local file that values lie within, see fingerprint.h; or 0 */
     bool confined;        /* a remote source named it, so it may lead to public addresses only */
     bool managed;         /* a pack that the catalog wrote itself */
     uint16_t permissions; /* of a local file as it was just found; no part of its version */
@@ -40,3 +42,10 @@ static inline bool uri_is_local(const char *uri)
 /* Same URI, same version. These two suit a GHashTable of Objects. */
 gboolean object_equal(const void *a, const void *b);
 guint object_hash(const void *object);
+
+/* The object's key, made distinct for each endpoint that its URI may stand for. */
+ObjectKey object_key_at(const Object *object, const char *endpoint);
+
+/* Whether the two hold the same bytes, as far as their records tell. Beyond object_equal(), a local
+ * file matches its copy by their fingerprints, and any ctime matches an unknown one. */
+bool object_matches(const Object *a, const Object *b);

@@ -16,14 +16,6 @@
 
 #define MAX_IDLE_SECONDS (30 * 24 * 3600)
 
-/* The same URI means other objects at another endpoint. */
-static const char *const ENDPOINT_VARIABLES[] = {
-    "AWS_ENDPOINT_URL",
-    "AWS_ENDPOINT_URL_S3",
-    "AWS_PROFILE",
-    "HF_ENDPOINT",
-};
-
 /* What SQLite changes at each opening for writing. */
 #define SQLITE_HEADER_SIZE 100
 
@@ -44,17 +36,12 @@ struct CachedCatalog {
     char *catalog;
 };
 
-char *cached_catalog_key(const char *purpose, const char *const *uris)
+char *cached_catalog_key(Store *store, const char *purpose, const char *const *uris)
 {
     g_autoptr(GString) text = g_string_new(purpose);
-    bool needs_endpoint = false;
     for (; *uris; uris++) {
         g_string_append(g_string_append_c(text, '\0'), *uris);
-        needs_endpoint |= !uri_is_local(*uris) && !g_str_has_prefix(*uris, "http");
-    }
-    for (size_t i = 0; needs_endpoint && i < G_N_ELEMENTS(ENDPOINT_VARIABLES); i++) {
-        const char *value = g_getenv(ENDPOINT_VARIABLES[i]);
-        g_string_append(g_string_append_c(text, '\0'), value ? value : "");
+        g_string_append(g_string_append_c(text, '\0'), store_endpoint(store, *uris));
     }
     return g_compute_checksum_for_data(G_CHECKSUM_SHA1, (const uint8_t *)text->str, text->len);
 }

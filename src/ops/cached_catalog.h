@@ -5,12 +5,13 @@
  * Threads: one at a time. */
 #pragma once
 
-#include <glib.h>
+#include "store/store.h"
 
 typedef struct CachedCatalog CachedCatalog;
 
-/* Names the shelf for some resolved URIs, ended by NULL, and for what is done with them. */
-char *cached_catalog_key(const char *purpose, const char *const *uris);
+/* Names the catalog for some resolved URIs, their endpoints, and what is done with them. `uris`
+ * ends with NULL. */
+char *cached_catalog_key(Store *store, const char *purpose, const char *const *uris);
 
 /* Waits for its turn. Also prunes shelves unused for 30 days. */
 CachedCatalog *cached_catalog_take(const char *cache_directory, const char *key, GError **error);

@@ -19,11 +19,17 @@ static void fetch(void *store, Object *object, uint64_t offset, uint64_t length,
     store_fetch(store, object, offset, length, sink);
 }
 
+static const char *endpoint_of(void *store, const Object *object)
+{
+    return store_endpoint(store, object->uri);
+}
+
 Reader *reader_new(const ReaderOptions *options)
 {
     Reader *reader = g_new(Reader, 1);
     reader->store = store_new(options->allow);
-    reader->cache = cache_new(&options->cache, (Fetcher){fetch, reader->store, STORE_MAX_REQUESTS});
+    reader->cache = cache_new(&options->cache,
+                              (Fetcher){fetch, endpoint_of, reader->store, STORE_MAX_REQUESTS});
     reader->cache_directory = g_strdup(options->cache.directory);
     reader->codecs = codecs_new(reader_objects(reader));
     return reader;

@@ -77,6 +77,12 @@ GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uri
     return versions_find(store->services, wanted, count, error);
 }
 
+const char *store_endpoint(Store *store, const char *uri)
+{
+    Service *service = store->services[uri_scheme(uri)];
+    return service && service->endpoint ? service->endpoint(service, uri) : "";
+}
+
 S3Settings *store_s3_settings(Store *store, const char *uri, GError **error)
 {
     return s3_settings(store->services[SCHEME_S3], uri, error);

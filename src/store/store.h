@@ -40,6 +40,11 @@ bool store_allows(Store *store, const char *uri);
 GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uris, size_t count,
                       GError **error);
 
+/* The server that the settings name for a bucket's or the Hub's URI. It is empty for Amazon's own,
+ * and for any other URI. One URI means other objects at another endpoint. The store owns the text,
+ * and finds it with no request. */
+const char *store_endpoint(Store *store, const char *uri);
+
 /* For the resolved URI of something in a bucket. May wait for keys. */
 S3Settings *store_s3_settings(Store *store, const char *uri, GError **error);
 

@@ -181,6 +181,27 @@ def test_directory_may_hold_its_own_catalog_and_the_cache(rowfs, tmp_path):
     assert list(contents(rowfs, "set/c.rowfs")) == ["a.jpg"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "option"),
+    [
+        *((kind, "--blob=data") for kind in ["files", "tar", "zip"]),
+        *((kind, "--table=t") for kind in ["files", "tar", "zip", "parquet"]),
+        ("tar", "--as-of=1"),
+    ],
+)
+def test_an_option_that_the_format_would_ignore_is_refused(rowfs, tmp_path, kind, option):
+    WRITERS[kind](source := tmp_path / f"x.{kind}", A)
+    for command in [[*ADD, source], ["mount", source, "mnt"]]:
+        assert f"{option.split('=')[0]}: {source} " in rowfs.fails(*command, option, status=2)
+    assert snapshot(tmp_path) == {}
+
+
+def test_an_option_need_suit_only_one_of_the_sources(rowfs, tmp_path, data):
+    rowfs.run(*ADD, data, write_parquet(tmp_path / "c.parquet", C), "--blob=data")
+    rowfs.run("refresh", "c.rowfs")
+    assert contents(rowfs) == A | B | C
+
+
 def test_url_secret_is_not_stored(rowfs, tmp_path, http_server):
     write_tar(http_server.root / "a.tar", A)
     rowfs.run(*ADD, http_server.url.replace("//", "//user:hunter2@") + "/a.tar")

@@ -30,7 +30,7 @@ def drop_cached_data(rowfs):
     for path in rowfs.cache.iterdir():
         if path.is_file():
             path.unlink()
-        elif path.name not in ("parts", "catalogs"):
+        elif path.name != "catalogs":
             shutil.rmtree(path)
 
 

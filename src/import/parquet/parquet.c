@@ -134,6 +134,7 @@ const Format format_parquet = {
     .suffixes = (const char *const[]){".parquet", ".parquet.gzip", ".parq", ".pq", NULL},
     .recognise = recognise,
     .scan = scan_parquet,
+    .takes_blob = true,
 };
 
 const Format format_lake_parquet = {.name = "parquet", .scan = scan_parquet};

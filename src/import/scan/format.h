@@ -14,6 +14,7 @@ struct Format {
     /* For an object that can change while its size and mtime do not. Gives a new object with the
      * same URI and an exact version, which is then scanned and recorded. May be NULL. */
     Object *(*version)(Object *listed);
+    bool takes_blob, takes_table; /* it heeds --blob, as a manifest also does, and --table */
     bool is_manifest; /* its files only list values, and may be mere metadata beside shards */
 };
 

@@ -52,4 +52,6 @@ const Format format_sqlite = {
     .recognise = recognise_sqlite,
     .scan = scan_sqlite,
     .version = version_with_log,
+    .takes_blob = true,
+    .takes_table = true,
 };

@@ -5,13 +5,14 @@
 
 #define MAX_TABLE_NAME 48
 
-static char *make_key(const GPtrArray *sources, const SourceOptions *options, GError **error)
+static char *make_key(Store *store, const GPtrArray *sources, const SourceOptions *options,
+                      GError **error)
 {
     g_autofree char *json = source_options_to_json(options, error);
     g_autofree const char **uris = g_new0(const char *, sources->len + 1);
     for (size_t i = 0; i < sources->len; i++)
         uris[i] = ((const Source *)sources->pdata[i])->uri;
-    return json ? cached_catalog_key(json, uris) : NULL;
+    return json ? cached_catalog_key(store, json, uris) : NULL;
 }
 
 /* The words of a file name before its extension or any pattern, joined by "_". */
@@ -74,9 +75,9 @@ static bool refresh_or_rebuild(const Indexer *indexer, UpdateRequest request, Ca
 char *index_for_mount(const Indexer *indexer, char *const *sources, const SourceOptions *options,
                       char **table, GError **error)
 {
-    g_autoptr(GPtrArray) resolved =
-        sources_resolve(reader_store(indexer->reader), sources, options, error);
-    g_autofree char *key = resolved ? make_key(resolved, options, error) : NULL;
+    Store *store = reader_store(indexer->reader);
+    g_autoptr(GPtrArray) resolved = sources_resolve(store, sources, options, error);
+    g_autofree char *key = resolved ? make_key(store, resolved, options, error) : NULL;
     g_autoptr(CachedCatalog) cached =
         key ? cached_catalog_take(indexer->cache_directory, key, error) : NULL;
     if (!cached)

@@ -53,7 +53,8 @@ static void add_text(GChecksum *sum, const char *text)
     g_checksum_update(sum, (const uint8_t *)text, (gssize)strlen(text) + 1);
 }
 
-/* Covers all that the part depends on. */
+/* Covers all that the part depends on, but for the endpoint, which other machines may spell in
+ * another way. */
 static char *make_key(const ScanJob *job, GError **error)
 {
     g_autofree char *options = source_options_to_json(&job->objects->source->options, error);

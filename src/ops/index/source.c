@@ -173,6 +173,25 @@ bool sources_are_present(const GPtrArray *sources, GError **error)
     return true;
 }
 
+bool sources_heed_options(const GPtrArray *sources, const SourceOptions *options, GError **error)
+{
+    bool heeds_blob = !options->blobs, heeds_table = !options->table;
+    for (size_t i = 0; i < sources->len; i++) {
+        const Source *source = sources->pdata[i];
+        const Format *format = source->format;
+        heeds_blob |= source->lake || format->takes_blob || format->is_manifest;
+        /* A table in a LanceDB database has taken the name into its URI. */
+        heeds_table |= format->takes_table || (source->lake && !source->options.table);
+    }
+    const Source *first = sources->pdata[0];
+    return (heeds_blob && heeds_table) ||
+           fail(error, ERROR_USAGE,
+                "%s: %s is read as %s, which has no %s to choose from; leave the option out, or "
+                "name another format with --from",
+                heeds_blob ? "--table" : "--blob", first->uri, first->format->name,
+                heeds_blob ? "tables" : "columns");
+}
+
 char *lake_table_of_blob(Catalog *catalog, int64_t blob)
 {
     g_auto(Query) query =

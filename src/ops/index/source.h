@@ -45,6 +45,10 @@ bool sources_list(const Indexer *indexer, const char *catalog, GPtrArray *source
 /* Fails for the first that is missing. */
 bool sources_are_present(const GPtrArray *sources, GError **error);
 
+/* For listed sources that the user has just given with `options`. Fails for an option that none of
+ * their formats would heed. */
+bool sources_heed_options(const GPtrArray *sources, const SourceOptions *options, GError **error);
+
 /* The name of the table that a blob is live in, if that has a lake table as a source. Else NULL,
  * as also if the catalog cannot tell. */
 char *lake_table_of_blob(Catalog *catalog, int64_t blob);

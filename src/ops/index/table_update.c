@@ -133,8 +133,10 @@ GPtrArray *table_updates_find(const Indexer *indexer, const UpdateRequest *reque
 
     for (size_t i = 0; i < updates->len; i++) {
         TableUpdate *update = updates->pdata[i];
-        *blames_sources = !sources_list(indexer, request->catalog, update->sources, error) ||
-                          (request->sources && !sources_are_present(update->sources, error));
+        *blames_sources =
+            !sources_list(indexer, request->catalog, update->sources, error) ||
+            (request->sources && !(sources_are_present(update->sources, error) &&
+                                   sources_heed_options(update->sources, request->options, error)));
         if (*blames_sources || !find_changes(update, store, catalog, error))
             return NULL;
     }

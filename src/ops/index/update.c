@@ -86,15 +86,23 @@ static bool add_packs(UpdateAttempt *attempt, const TableUpdate *table, bool of_
                             reader_store(attempt->update->indexer->reader), error);
 }
 
-/* The same command gets the same store, and so finds the parts that it has kept. */
+/* The same command at the same endpoints gets the same store, and so finds the parts that it has
+ * kept. */
 static PartStore *store_of(Update *update, const TableUpdate *table, GError **error)
 {
     PartStore *store = g_hash_table_lookup(update->stores, table->name);
     if (store)
         return store;
     const Source *first = table->sources->pdata[0];
-    g_autofree char *name = g_strconcat(table->name, "/", first->uri, NULL);
-    store = part_store_open(update->pack_directory, name, error);
+    g_autoptr(GString) name = g_string_new(NULL);
+    g_string_printf(name, "%s/%s", table->name, first->uri);
+    for (guint i = 0; i < table->sources->len; i++) {
+        const Source *source = table->sources->pdata[i];
+        const char *endpoint = store_endpoint(reader_store(update->indexer->reader), source->uri);
+        if (!g_str_has_suffix(name->str, endpoint))
+            g_string_append(name, endpoint);
+    }
+    store = part_store_open(update->pack_directory, name->str, error);
     if (store)
         g_hash_table_insert(update->stores, g_strdup(table->name), store);
     return store;

@@ -252,7 +252,8 @@ bool publish(const Publisher *publisher, const char *catalog, const char *destin
     g_autofree char *uri =
         source ? choose_uri(publisher->store, catalog_path(source), destination, error) : NULL;
     /* A shelf is private, and what a killed run leaves there does not pile up. */
-    g_autofree char *key = uri ? cached_catalog_key("publish", (const char *[]){uri, NULL}) : NULL;
+    g_autofree char *key =
+        uri ? cached_catalog_key(publisher->store, "publish", (const char *[]){uri, NULL}) : NULL;
     g_autoptr(CachedCatalog) shelf =
         key ? cached_catalog_take(publisher->cache_directory, key, error) : NULL;
     if (!shelf)

@@ -175,7 +175,7 @@ char *subscribe(Reader *reader, const char *name, Progress *progress, GError **e
     if (!uri || uri_is_local(uri))
         return g_steal_pointer(&uri);
 
-    g_autofree char *key = cached_catalog_key("replica", (const char *[]){uri, NULL});
+    g_autofree char *key = cached_catalog_key(store, "replica", (const char *[]){uri, NULL});
     g_autoptr(CachedCatalog) shelf =
         cached_catalog_take(reader_cache_directory(reader), key, error);
     if (!shelf || !update_shelf(store, shelf, uri, progress, error))

@@ -11,13 +11,14 @@
 /* Up to this size, decoding takes little longer than handing the work to another thread. */
 #define QUICK_UNIT (64 * KIB)
 
-/* Stands for the unit's output in the cache. The key in its name covers URI and version. */
-static Object *derive(const Descriptor *unit)
+/* Stands for the unit's output in the cache. The key in its name covers URI, version and endpoint.
+ */
+static Object *derive(Store *store, const Descriptor *unit)
 {
+    ObjectKey key = object_key_at(unit->object, store_endpoint(store, unit->object->uri));
     char uri[128];
     g_snprintf(uri, sizeof uri, "decoded:%016" PRIx64 "%016" PRIx64 "/%" PRIu64 "+%" PRIu64 "/%u",
-               unit->object->key.high, unit->object->key.low, unit->offset, unit->stored,
-               unit->codec);
+               key.high, key.low, unit->offset, unit->stored, unit->codec);
     return object_new(&(Object){.uri = uri, .size = unit->decoded});
 }
 
@@ -60,7 +61,7 @@ static bool start_read(Codecs *codecs, const Read *read, Done done)
         return true;
     }
 
-    g_autoptr(Object) derived = derive(read->descriptor);
+    g_autoptr(Object) derived = derive(codecs->objects.store, read->descriptor);
     uint64_t start = read->descriptor->skip + read->offset;
     Waiter waiter = {start, start + read->length, read->out, done};
     g_autoptr(GError) error = NULL;
@@ -84,7 +85,7 @@ static bool start_read(Codecs *codecs, const Read *read, Done done)
 
 static bool is_decoded(Codecs *codecs, const Descriptor *unit, Span range, CacheTest test)
 {
-    g_autoptr(Object) derived = derive(unit);
+    g_autoptr(Object) derived = derive(codecs->objects.store, unit);
     return test(codecs->objects.cache,
                 &(CacheRange){derived, unit->skip + range.offset, range.length});
 }

@@ -18,6 +18,8 @@ struct Service {
 
     /* Where request->grant comes from. NULL for a service that needs none. */
     CredentialCache *(*credentials)(Service *service, const Object *object, GError **error);
+    /* As store_endpoint(). NULL where a URI names its server itself. */
+    const char *(*endpoint)(Service *service, const char *uri);
     /* The URL of request->object, or of its listing. */
     char *(*locate)(Service *service, const Request *request, GError **error);
     /* Adds credentials. Called only for a URL with the origin that `locate` gave. */

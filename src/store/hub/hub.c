@@ -12,7 +12,7 @@
 
 typedef struct {
     Service service;
-    char *token_path;
+    char *endpoint, *token_path;
     CredentialCache *account;
 } Hub;
 
@@ -126,17 +126,17 @@ static void account_clear(void *data)
     g_free(account->authorization);
 }
 
-static Grant *load_account(void *token_path, const Grant *, GError **error)
+static Grant *load_account(void *data, const Grant *, GError **error)
 {
-    g_autoptr(Url) endpoint =
-        url_parse(NULL, either(environment_get("HF_ENDPOINT"), "https://huggingface.co"));
+    const Hub *hub = data;
+    g_autoptr(Url) endpoint = url_parse(NULL, hub->endpoint);
     if (!endpoint) {
         fail(error, ERROR_INVALID, "HF_ENDPOINT must start with http:// or https://");
         return NULL;
     }
     const char *given = environment_get("HF_TOKEN");
     g_autofree char *token =
-        given ? g_strstrip(g_strdup(given)) : read_settings_file(token_path, error);
+        given ? g_strstrip(g_strdup(given)) : read_settings_file(hub->token_path, error);
     if (!token)
         return NULL;
     Account *account = shared_new(sizeof *account);
@@ -151,6 +151,11 @@ static Grant *load_account(void *token_path, const Grant *, GError **error)
 static CredentialCache *credentials(Service *service, const Object *, GError **)
 {
     return ((Hub *)service)->account;
+}
+
+static const char *endpoint_of(Service *service, const char *)
+{
+    return ((Hub *)service)->endpoint;
 }
 
 static void authorize(Service *, Request *request)
@@ -280,17 +285,20 @@ Service *hub_new(Client *client)
     g_autofree char *token_path = g_build_filename(home, "token", NULL);
     Hub *hub = g_new(Hub, 1);
     *hub = (Hub){
-        .service = {client, .credentials = credentials, .locate = locate, .authorize = authorize,
-                    .adapt = adapt, .read_version = read_version, .list = list, .pin = pin},
+        .service = {client, .credentials = credentials, .endpoint = endpoint_of, .locate = locate,
+                    .authorize = authorize, .adapt = adapt, .read_version = read_version,
+                    .list = list, .pin = pin},
+        .endpoint = g_strdup(either(environment_get("HF_ENDPOINT"), "https://huggingface.co")),
         .token_path = environment_path("HF_TOKEN_PATH", token_path),
     };
-    hub->account = credential_cache_new(client, load_account, hub->token_path);
+    hub->account = credential_cache_new(client, load_account, hub);
     return &hub->service;
 }
 
 void hub_free(Service *service)
 {
     Hub *hub = (Hub *)service;
+    g_free(hub->endpoint);
     g_free(hub->token_path);
     credential_cache_free(hub->account);
     g_free(hub);

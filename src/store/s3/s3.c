@@ -18,9 +18,10 @@ typedef struct {
     CredentialCache *credentials; /* of an S3Account */
 
     /* Under S3.mutex. */
+    char *endpoint;      /* NULL until it is asked for */
     GHashTable *regions; /* of buckets that turned out to lie in another */
     int64_t clock_error;
-    unsigned generation; /* counts changes to these two */
+    unsigned generation; /* counts changes to the last two */
 } Realm;
 
 struct S3 {
@@ -42,6 +43,7 @@ static void realm_free(void *data)
 {
     Realm *realm = data;
     g_free(realm->prefix);
+    g_free(realm->endpoint);
     credential_cache_free(realm->credentials);
     g_hash_table_unref(realm->regions);
     g_free(realm);
@@ -57,10 +59,20 @@ static Realm *realm_of(Service *service, const char *uri)
 
     Realm *realm = g_new(Realm, 1);
     *realm = (Realm){s3, g_strndup(uri, uri_account_length(uri)),
-                     credential_cache_new(service->client, load_account, realm),
+                     credential_cache_new(service->client, load_account, realm), NULL,
                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     g_ptr_array_add(s3->realms, realm);
     return realm;
+}
+
+/* While the settings cannot be read, no request is made either. */
+static const char *endpoint_of(Service *service, const char *uri)
+{
+    Realm *realm = realm_of(service, uri);
+    g_autoptr(Lock) held = lock(&realm->s3->mutex);
+    if (!realm->endpoint)
+        realm->endpoint = s3_account_endpoint(&realm->s3->files, realm->prefix);
+    return either(realm->endpoint, "unknown");
 }
 
 /* One bucket, as it is to be addressed now. */
@@ -212,8 +224,8 @@ Service *s3_new(Client *client)
 {
     S3 *s3 = g_new(S3, 1);
     *s3 = (S3){
-        .service = {client, .credentials = credentials, .locate = locate, .authorize = authorize,
-                    .observe = observe, .adapt = adapt, .list = s3_list},
+        .service = {client, .credentials = credentials, .endpoint = endpoint_of, .locate = locate,
+                    .authorize = authorize, .observe = observe, .adapt = adapt, .list = s3_list},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .realms = g_ptr_array_new_with_free_func(realm_free),
     };

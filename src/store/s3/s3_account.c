@@ -184,6 +184,18 @@ S3Account *s3_account_load(Client *client, const AwsFiles *files, const char *ur
     return (S3Account *)g_steal_pointer(&grant);
 }
 
+char *s3_account_endpoint(const AwsFiles *files, const char *uri)
+{
+    g_autofree char *name = uri_profile(uri);
+    g_autoptr(Profile) profile = profile_read(files, name, NULL);
+    const Provider *provider = provider_of(uri, NULL);
+    if (!profile)
+        return NULL;
+    return provider && !is_set_up_for(profile, provider)
+               ? provider_endpoint(provider, NULL)
+               : g_strdup(either(profile_endpoint(profile, "s3"), ""));
+}
+
 char *s3_account_server(const S3Account *account, const char *region, GError **error)
 {
     const Url *endpoint = account->endpoint;

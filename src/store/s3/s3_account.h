@@ -23,5 +23,8 @@ typedef struct {
 S3Account *s3_account_load(Client *client, const AwsFiles *files, const char *uri,
                            const S3Account *previous, GError **error);
 
+/* That account's endpoint, or "" for Amazon's. It looks for no keys. NULL: the settings are bad. */
+char *s3_account_endpoint(const AwsFiles *files, const char *uri);
+
 /* Without the bucket, and with no final slash. */
 char *s3_account_server(const S3Account *account, const char *region, GError **error);
