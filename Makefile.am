@@ -216,9 +216,13 @@ librowfs_core_a_SOURCES = \
 	src/write/columns.c src/write/columns.h \
 	src/write/condition.c src/write/condition.h \
 	src/write/edit.c src/write/edit.h \
+	src/write/merge.c src/write/merge.h \
+	src/write/merge_base.c src/write/merge_base.h \
+	src/write/merge_report.c src/write/merge_report.h \
 	src/write/objects.c src/write/objects.h \
 	src/write/pack.c src/write/pack.h \
 	src/write/packer.c src/write/packer.h \
+	src/write/pairing.c src/write/pairing.h \
 	src/write/retired.c src/write/retired.h \
 	src/write/row.c src/write/row.h \
 	src/write/stored_row.c src/write/stored_row.h \
@@ -316,6 +320,7 @@ librowfs_core_a_SOURCES = \
 	catalog/db/column_type.c catalog/db/column_type.h \
 	catalog/db/connection.h \
 	catalog/db/descriptor.c catalog/db/descriptor.h \
+	catalog/db/digest.c catalog/db/digest.h \
 	catalog/db/draft.c catalog/db/draft.h \
 	catalog/db/format.c catalog/db/format.h \
 	catalog/db/handle_tag.c catalog/db/handle_tag.h \
@@ -328,6 +333,7 @@ librowfs_core_a_SOURCES = \
 	catalog/db/sql_function.c catalog/db/sql_function.h \
 	catalog/db/table.c catalog/db/table.h \
 	catalog/db/upgrade.c catalog/db/upgrade.h \
+	catalog/db/upgrade_edits.c \
 	catalog/db/upgrade_rows.c \
 	catalog/db/upgraded_copy.c \
 	catalog/db/virtual_table.c catalog/db/virtual_table.h \
@@ -406,7 +412,7 @@ librowfs_core_a_SOURCES = \
 
 # The C files beside these embed them.
 sql_files = catalog/db/schema.sql catalog/db/schema_1.sql catalog/db/scratch.sql \
-	catalog/db/upgrade.sql catalog/upkeep/ledger.sql
+	catalog/db/upgrade.sql catalog/upkeep/ledger.sql src/write/pairing.sql
 
 ## The manual
 
@@ -416,7 +422,7 @@ man_MANS = \
 	man/rowfs-stats.1 man/rowfs-unmount.1 man/rowfs-warm.1 man/rowfs-log.1 man/rowfs-changes.1 \
 	man/rowfs-verify.1 man/rowfs-compact.1 man/rowfs-gc.1 man/rowfs-publish.1 man/rowfs-share.1 \
 	man/rowfs-scan.1 man/librowfs.3
-man_parts = at-option format-option help-option reader-options source-options
+man_parts = at-option format-option help-option merge-options reader-options source-options
 man_part_files = $(man_parts:%=$(srcdir)/man/parts/%.scd)
 
 # scdoc has no includes, so sed puts a part after each "; include PART" comment.

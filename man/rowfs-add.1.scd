@@ -12,7 +12,8 @@ rowfs-add - index sources into a table of a catalog
 
 Appends the rows of each _SOURCE_ to _TABLE_, and creates a missing catalog or
 table. It records where each value lies, and copies only what cannot be read in
-place. Adding an object twice adds no rows.
+place. Adding an object twice adds no rows. If it has changed, what was done to
+its rows in SQL stays, as in *rowfs-refresh*(1).
 
 A _SOURCE_ is a path, directory, glob or *{000..127}* range, or such a URI:
 *http://*, *https://*, *s3://*, *oss://*, *gs://*, *r2://* or *hf://*. A
@@ -32,6 +33,8 @@ finished objects again.
 	here if its file is missing, damaged or another user's.
 
 ; include source-options
+
+; include merge-options
 
 ; include reader-options
 

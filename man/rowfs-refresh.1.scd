@@ -14,6 +14,10 @@ Lists the sources of _TABLE_, or of every table, again. It reads the objects
 that are new or changed, with the options that they were added with, and removes
 the rows of those that have gone. Rows that remain keep their ids.
 
+What was done in SQL stays: deleted rows, edited cells and added columns. Where
+that cannot be merged with the source's changes for certain, the refresh fails,
+names the rows, and says which option settles it.
+
 Of a Lance, Paimon or Hudi table it reads only the fragments, splits or file
 groups that have changed. That takes the format's connector on PATH.
 
@@ -23,6 +27,8 @@ For the mount point of a published catalog it fetches the newest publication,
 which a mount with *--refresh* then shows.
 
 # OPTIONS
+
+; include merge-options
 
 ; include reader-options
 

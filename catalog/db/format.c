@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <string.h>
 
+/* The statements that make a catalog of format 1, and those of the current format. */
 static const char schema_1_sql[] = {
 #embed "schema_1.sql"
     , 0};

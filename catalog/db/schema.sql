@@ -119,6 +119,26 @@ CREATE TABLE rowfs_blobs (
 CREATE INDEX rowfs_blobs_by_row ON rowfs_blobs (tab, row);
 CREATE INDEX rowfs_blobs_by_removal ON rowfs_blobs (removed) WHERE removed IS NOT NULL;
 
+-- The cells of sources' rows that SQL has changed. With the next table, this is what a refresh
+-- needs to merge those changes with the source's; see digest.h.
+CREATE TABLE rowfs_edited_cells (
+    tab INTEGER, -- the table
+    row INTEGER, -- the row's id
+    col INTEGER, -- the column
+    digest INTEGER NOT NULL, -- of what the source last said in the cell; 0 for null
+    PRIMARY KEY (tab, row, col)
+) WITHOUT ROWID;
+
+-- The rows that SQL has deleted, and that their source still has.
+CREATE TABLE rowfs_deleted_rows (
+    tab INTEGER, -- the table
+    row INTEGER, -- the id that the row had
+    input INTEGER NOT NULL, -- the one that read the first version of the row's object
+    identity INTEGER NOT NULL, -- a hash of its path or the source's key; else its position
+    digests BLOB, -- of the cells that the source last gave it
+    PRIMARY KEY (tab, row)
+) WITHOUT ROWID;
+
 -- What each view follows. Its blob, if the target has one, repeats the target's descriptor.
 CREATE TABLE rowfs_views (
     col INTEGER NOT NULL,

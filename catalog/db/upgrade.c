@@ -28,7 +28,7 @@ static bool store_views(Catalog *catalog, GError **error)
 
 /* They run in this order. One that fills a new table or column goes just before the last. */
 static bool (*const steps[])(Catalog *, GError **) = {
-    alter_tables, format_complete, upgrade_rows, store_views, format_verify,
+    alter_tables, format_complete, upgrade_rows, store_views, upgrade_record_edits, format_verify,
 };
 
 bool upgrade_run(Catalog *catalog, GError **error)

@@ -12,6 +12,9 @@ bool upgrade_run(Catalog *catalog, GError **error);
 /* One step of that. */
 bool upgrade_rows(Catalog *catalog, GError **error);
 
+/* The step that records what SQL has done to sources' rows, for the next refresh to keep. */
+bool upgrade_record_edits(Catalog *catalog, GError **error);
+
 /* A read-only connection to an upgraded copy of `original`, which is in a read transaction. The
  * copy is kept in the user's cache until the original changes, and made again if it is missing. */
 Catalog *upgrade_open_copy(Catalog *original, GError **error);

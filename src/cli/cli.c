@@ -18,6 +18,9 @@ struct Cli {
     GStrv allow;
     ReaderOptions reader;
     SourceOptions source;
+    char *on_conflict;
+    gboolean drop_unmatched;
+    MergeOptions merge;
     char *at;
     char *format_name;
     const char *format_choices;
@@ -56,6 +59,7 @@ void cli_free(Cli *cli)
     g_strfreev(cli->allow);
     source_options_clear(&cli->source);
     g_free((char *)cli->reader.cache.directory);
+    g_free(cli->on_conflict);
     g_free(cli->at);
     g_free(cli->format_name);
     g_free(cli);
@@ -106,6 +110,19 @@ const SourceOptions *cli_source_options(Cli *cli)
     };
     add_entries(cli, entries);
     return source;
+}
+
+const MergeOptions *cli_merge_options(Cli *cli)
+{
+    const GOptionEntry entries[] = {
+        {"on-conflict", 0, 0, G_OPTION_ARG_STRING, &cli->on_conflict,
+         "What wins where SQL and the source changed one cell: edits or source", "SIDE"},
+        {"drop-unmatched", 0, 0, G_OPTION_ARG_NONE, &cli->drop_unmatched,
+         "Give up the edits of rows that are gone or cannot be identified", NULL},
+        {0},
+    };
+    add_entries(cli, entries);
+    return &cli->merge;
 }
 
 static const OutputFormat *add_format_option(Cli *cli, OutputFormat last, const char *choices)
@@ -160,6 +177,17 @@ static bool settle_reader_options(Cli *cli, GError **error)
     cli->reader.allow = cli->allow;
     return cache_options_read(cli->cache_directory, cli->cache_size, cli->merge_gap,
                               &cli->reader.cache, error);
+}
+
+static bool settle_merge_options(Cli *cli, GError **error)
+{
+    cli->merge.drop_unmatched = cli->drop_unmatched;
+    if (!cli->on_conflict)
+        return true;
+    bool keeps_edits = g_str_equal(cli->on_conflict, "edits");
+    cli->merge.on_conflict = keeps_edits ? ON_CONFLICT_EDITS : ON_CONFLICT_SOURCE;
+    return keeps_edits || g_str_equal(cli->on_conflict, "source") ||
+           fail(error, ERROR_USAGE, "--on-conflict: '%s' is not edits or source", cli->on_conflict);
 }
 
 static bool settle_format(Cli *cli, GError **error)
@@ -270,6 +298,7 @@ char **cli_parse(Cli *cli, char **argv, GError **error)
 
     char **arguments = cli->argv + 1;
     bool valid = check_arguments(cli, arguments, error) && settle_format(cli, error) &&
+                 settle_merge_options(cli, error) &&
                  (!cli->reads || settle_reader_options(cli, error));
     return valid ? arguments : NULL;
 }

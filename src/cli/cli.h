@@ -6,6 +6,7 @@
 #include "import/scan/scan.h"
 #include "read/options.h"
 #include "read/reader.h"
+#include "write/writer.h"
 
 /* A command fails by its error, which main() prints. ERROR_USAGE gives exit status 2. */
 typedef struct Command Command;
@@ -36,6 +37,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cli, cli_free)
 /* Each adds a group of options, and gives the place that cli_parse() fills in. */
 const ReaderOptions *cli_reader_options(Cli *cli); /* --cache-dir, -size, --merge-gap, --allow */
 const SourceOptions *cli_source_options(Cli *cli);
+const MergeOptions *cli_merge_options(Cli *cli);
 char *const *cli_at_option(Cli *cli);
 const OutputFormat *cli_format_option(Cli *cli);
 const OutputFormat *cli_metrics_format_option(Cli *cli); /* also takes `prometheus` */

@@ -1,6 +1,7 @@
 #include "write/edit.h"
 
 #include "catalog/tree/names.h"
+#include "write/merge_base.h"
 #include "write/table_writer.h"
 
 /* Declares all of the table's columns, and `more` after them. */
@@ -44,21 +45,9 @@ bool edit_find_key(TableWriter *table, const Assignment *row, int64_t *id, GErro
     *id = -1;
     if (!declare(table, NULL, 0, error))
         return false;
-    if (!table->key || !row[table->key_place].is_given)
-        return true;
-
-    Catalog *catalog = table->draft->catalog;
-    if (!table->find_key)
-        table->find_key = query_compile(
-            catalog, error, "SELECT id FROM rowfs_rows_%lld WHERE v%lld = ?2 AND removed IS NULL",
-            table->id, column_set_at(table->columns, table->key_place)->column.id);
-    if (!table->find_key)
-        return false;
-    g_auto(Query) query = query_start_prepared(catalog, table->find_key,
-                                               ARGS(arg_of_value(&row[table->key_place].value)));
-    if (query_next(&query))
-        *id = query_int(&query, 0);
-    return query_ok(&query, error);
+    return !table->key || !row[table->key_place].is_given ||
+           table_writer_find_key(table, ARGS(arg_of_value(&row[table->key_place].value)), id,
+                                 error);
 }
 
 /* In a table of named files, the `path` column says where a row's file is. */
@@ -75,7 +64,7 @@ static bool place_again(TableWriter *table, int64_t id, const Value *values,
     guint place;
     if (!column_set_find(table->columns, "path", &place, NULL) || values[place].type != VALUE_TEXT)
         return table_writer_place(table, id, NULL, error);
-    g_autofree char *path = g_strndup(values[place].bytes, values[place].size);
+    g_autofree char *path = value_copy_text(&values[place]);
     file.path = path;
     file.mtime = has_new_blob ? table->draft->time : file.mtime;
     return table_writer_place(table, id, &file, error);
@@ -93,6 +82,27 @@ static bool set_view(TableWriter *table, ViewTarget place, ViewTarget target, GE
     return view_set(table->draft->catalog, place, target, error);
 }
 
+static bool has_same_blobs(const Value *a, const Value *b)
+{
+    for (size_t i = 0; a->blob_count == b->blob_count && i < a->blob_count; i++)
+        if (!descriptor_equal(&a->blobs[i].descriptor, &b->blobs[i].descriptor))
+            return false;
+    return a->blob_count == b->blob_count;
+}
+
+/* Lets a refresh know that this cell of a source's row is edited, if the assignment changes it. */
+static bool note_edit(TableWriter *table, int64_t id, guint place, const Value *before,
+                      const Assignment *assignment, GError **error)
+{
+    const Column *column = &column_set_at(table->columns, place)->column;
+    const Value *after = &assignment->value;
+    uint64_t digest = cell_digest(column->id, before);
+    bool is_same = digest == cell_digest(column->id, after) &&
+                   (cell_digest_is_exact(after) || has_same_blobs(before, after));
+    return (is_same && !assignment->target.column) ||
+           merge_base_note_edit(table->columns, id, place, digest, after, error);
+}
+
 /* Stores `before`, which may be no row, with the assignments. */
 static bool put(TableWriter *table, int64_t id, const Assignment *row, const StoredRow *before,
                 GError **error)
@@ -105,6 +115,9 @@ static bool put(TableWriter *table, int64_t id, const Assignment *row, const Sto
             values[i] = row[i].value;
         else if (before->version)
             values[i] = before->values[i];
+        if (row[i].is_given && before->origin &&
+            !note_edit(table, id, i, &before->values[i], &row[i], error))
+            return false;
         if (row[i].is_given && column->holds == HOLDS_VIEWS &&
             !set_view(table, (ViewTarget){column->id, id}, row[i].target, error))
             return false;
@@ -140,6 +153,15 @@ static bool touches_files(const TableWriter *table, const Assignment *row)
     return false;
 }
 
+static Value value_of_arg(const Arg *arg)
+{
+    static const ValueType types[] = {
+        [SQLITE_NULL] = VALUE_NULL, [SQLITE_INTEGER] = VALUE_INTEGER, [SQLITE_FLOAT] = VALUE_REAL,
+        [SQLITE_TEXT] = VALUE_TEXT, [SQLITE_BLOB] = VALUE_BYTES,
+    };
+    return (Value){types[arg->type], arg->integer, arg->real, arg->bytes, arg->size};
+}
+
 /* Copies the stored version with other ordinary values, so its blobs need not be read. */
 static bool revise(TableWriter *table, int64_t id, const Assignment *row, GError **error)
 {
@@ -148,8 +170,14 @@ static bool revise(TableWriter *table, int64_t id, const Assignment *row, GError
     if (!cells_load_stored(table->cells, id, &stored, &before, error))
         return false;
     bool differs = false;
-    for (guint i = 0; before.version && i < table->columns->all->len; i++)
-        differs |= row[i].is_given && cells_replace(table->cells, &stored, i, &row[i].value);
+    for (guint i = 0; before.version && i < table->columns->all->len; i++) {
+        if (!row[i].is_given)
+            continue;
+        Value old = value_of_arg(cells_value(table->cells, i));
+        if (before.origin && !note_edit(table, id, i, &old, &row[i], error))
+            return false;
+        differs |= cells_replace(table->cells, &stored, i, &row[i].value);
+    }
     bool repeated = false;
     if (differs && !table_writer_add_version(table, (RowMarks){id, before.origin, before.identity},
                                              before.version, &repeated, error))
@@ -177,24 +205,25 @@ bool edit_update_one(TableWriter *table, ViewTarget place, const Assignment *one
     return edit_update(table, place.row, row, error);
 }
 
-static bool find_version(TableWriter *table, int64_t id, int64_t *version, GError **error)
+/* Lets a refresh know that this row of a source is deleted. */
+static bool note_deletion(TableWriter *table, RowMarks row, GError **error)
 {
-    g_auto(Query) query =
-        query_start_rows(table->draft->catalog,
-                         "SELECT version FROM rowfs_rows_%lld WHERE id = ?2 AND removed IS NULL",
-                         table->id, ARGS(arg_int(id)));
-    *version = query_next(&query) ? query_int(&query, 0) : 0;
-    return query_ok(&query, error);
+    g_autoptr(GArray) cells = g_array_new(false, false, sizeof(BaseCell));
+    return merge_base_read(table->columns, row.id, table->stored, cells, error) &&
+           merge_base_note_deletion(table->columns, row, cells, error);
 }
 
 bool edit_delete(TableWriter *table, int64_t id, GError **error)
 {
-    int64_t version;
-    if (!table_writer_flush(table, error) || !find_version(table, id, &version, error))
+    const StoredRow *row = table->stored;
+    if (!table_writer_flush(table, error) || !stored_row_read(table->stored, id, error))
         return false;
-    return !version || (table_writer_delete_version(table, id, version, error) &&
-                        (!table->named ||
-                         tree_writer_remove_row(table->named, &(Placement){.row = id}, error)));
+    if (!row->version)
+        return true;
+    return (!row->origin ||
+            note_deletion(table, (RowMarks){id, row->origin, row->identity}, error)) &&
+           table_writer_delete_version(table, id, row->version, error) &&
+           (!table->named || tree_writer_remove_row(table->named, &(Placement){.row = id}, error));
 }
 
 bool edit_flush(TableWriter *table, GError **error)

@@ -36,14 +36,20 @@ bool retired_collect(Retired *retired, int64_t key, GError **error)
                      ARGS(arg_int(table)), error);
 }
 
-bool retired_take_origin(Retired *retired, const char *uri, int64_t *origin, GError **error)
+bool retired_find_origin(Retired *retired, const char *uri, int64_t *origin, GError **error)
 {
     *origin = 0;
     return !retired->any ||
-           (query_one(
-                retired->catalog,
-                "SELECT origin FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 ORDER BY origin",
-                ARGS(arg_int(retired->table), arg_text(uri)), origin, error) &&
+           query_one(
+               retired->catalog,
+               "SELECT origin FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 ORDER BY origin",
+               ARGS(arg_int(retired->table), arg_text(uri)), origin, error);
+}
+
+bool retired_take_origin(Retired *retired, const char *uri, int64_t *origin, GError **error)
+{
+    return retired_find_origin(retired, uri, origin, error) &&
+           (!*origin ||
             query_run(retired->catalog,
                       "DELETE FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 AND origin = ?4",
                       ARGS(arg_int(retired->table), arg_text(uri), arg_int(*origin)), error));

@@ -24,7 +24,10 @@ bool retired_add_input(Retired *retired, int64_t input, GError **error);
  * `key`, or where that is 0 by the identity that they were stored with. */
 bool retired_collect(Retired *retired, int64_t key, GError **error);
 
-/* The origin of a retired input with this stored URI, which a new one then carries on; else 0. */
+/* The origin of a retired input with this stored URI, else 0. */
+bool retired_find_origin(Retired *retired, const char *uri, int64_t *origin, GError **error);
+
+/* The same, for the new input that then carries it on. */
 bool retired_take_origin(Retired *retired, const char *uri, int64_t *origin, GError **error);
 
 /* Takes out the row of this identity and origin or, if rows `may_move`, of any origin. */

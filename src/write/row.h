@@ -55,6 +55,12 @@ typedef struct {
 /* Borrows the bytes. */
 Value value_from_sql(sqlite3_value *value);
 
+/* A string to be freed, or NULL if the value is no text. */
+static inline char *value_copy_text(const Value *value)
+{
+    return value->type == VALUE_TEXT ? g_strndup(value->bytes, value->size) : NULL;
+}
+
 static inline Value value_integer(int64_t integer)
 {
     return (Value){.type = VALUE_INTEGER, .integer = integer};

@@ -5,6 +5,10 @@
 #include "write/columns.h"
 #include "write/row.h"
 
+typedef struct {
+    int64_t id, origin, identity;
+} RowMarks;
+
 /* All of it lasts until the next read. */
 typedef struct {
     int64_t version; /* 0: there is no such row */

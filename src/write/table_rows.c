@@ -1,7 +1,10 @@
 /* A table's rows, one at a time: who each is, and whether it has changed. */
 #include "write/table_writer.h"
 
+#include "catalog/db/digest.h"
 #include "catalog/provenance/blob_views.h"
+#include "write/edit.h"
+#include "write/merge_base.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,6 +24,7 @@ typedef struct {
     Arg wanted;     /* to find it among the retired */
     int64_t stored; /* for the next time, unless the table has a key */
     bool may_move;  /* to another object */
+    bool is_named;  /* so surely that its edits may follow it */
 } Identity;
 
 static int64_t hash_of(const Arg *value)
@@ -38,13 +42,14 @@ static bool identify(TableWriter *table, const Row *row, Identity *identity, GEr
     if (table->key) {
         if (!table_writer_use_key(table, error))
             return false;
-        *identity = (Identity){*cells_value(table->cells, table->key_place), 0, true};
+        *identity = (Identity){*cells_value(table->cells, table->key_place), 0, true, true};
         return true;
     }
 
     Arg known_by = arg_null();
     if (table->input.has_key)
         known_by = *cells_value(table->cells, table->input.key_place);
+    bool is_named = known_by.type != SQLITE_NULL || row->file || table->input.has_stable_ids;
     /* Two sources of one table may know different rows by one name. */
     if (known_by.type == SQLITE_NULL && row->identity)
         known_by = arg_int((int64_t)(row->identity + (uint64_t)table->input.source));
@@ -55,7 +60,7 @@ static bool identify(TableWriter *table, const Row *row, Identity *identity, GEr
 
     bool by_position = known_by.type == SQLITE_NULL;
     int64_t stored = by_position ? position : hash_of(&known_by);
-    *identity = (Identity){arg_int(stored), stored, !by_position};
+    *identity = (Identity){arg_int(stored), stored, !by_position, is_named && !by_position};
     return true;
 }
 
@@ -168,6 +173,17 @@ bool table_writer_add_version(TableWriter *table, RowMarks marks, int64_t earlie
                         table->key ? repeated : NULL, error);
 }
 
+/* A merge may find an unchanged row at another position. No reader sees that, so it needs no new
+ * version. */
+static bool store_identity(TableWriter *table, int64_t version, int64_t identity, GError **error)
+{
+    g_auto(Query) query = query_start_rows(
+        table->draft->catalog, "UPDATE rowfs_rows_%lld SET identity = ?3 WHERE version = ?2",
+        table->id, ARGS(arg_int(version), arg_int(identity)));
+    query_next(&query);
+    return query_ok(&query, error);
+}
+
 bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *earlier,
                         bool *repeated, GError **error)
 {
@@ -183,63 +199,112 @@ bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *ea
     if (exists && earlier->origin == marks.origin &&
         !cells_equal(table->cells, earlier->version, &same, error))
         return false;
-    return same || table_writer_add_version(table, marks, earlier->version, repeated, error);
+    if (!same)
+        return table_writer_add_version(table, marks, earlier->version, repeated, error);
+    return !table->merge || store_identity(table, earlier->version, marks.identity, error);
 }
 
-/* Loads the row again, with what its earlier version has in the columns that SQL added. */
-static bool keep_own_values(TableWriter *table, const Row *row, int64_t id, Row *merged,
-                            GError **error)
+static bool meets_condition(TableWriter *table, int64_t id, bool *wanted, GError **error)
 {
-    const GArray *kept = table->input.kept;
-    if (kept->len == 0)
-        return true;
-    if (!table_writer_flush(table, error) || !stored_row_read(table->stored, id, error))
+    *wanted = true;
+    return !table->input.where ||
+           cells_meet(table->cells, table->input.where, id, table->input.uri, wanted, error);
+}
+
+/* Where SQL has inserted a row with the key of a source's new row, one of the two must go. The new
+ * row's blobs have been stored, and the row itself has not. `is_left_out` says that it was the one.
+ */
+static bool settle_taken_key(TableWriter *table, RowMarks marks, const Arg *key, bool *is_left_out,
+                             GError **error)
+{
+    int64_t holder;
+    if (!table_writer_flush(table, error) || !table_writer_find_key(table, key, &holder, error) ||
+        !stored_row_read(table->stored, holder, error))
         return false;
+    if (!table->report || !table->stored->version || table->stored->origin)
+        return fail_key(table, key, error);
+    if (!merge_report_add(table->report, table->draft->catalog, PROBLEM_CONFLICT,
+                          &(OldRow){holder, .origin = marks.origin}, NULL, error))
+        return false;
+    if (table->report->options.on_conflict == ON_CONFLICT_SOURCE)
+        return edit_delete(table, holder, error) &&
+               cells_insert(table->cells, marks.id, marks.origin, marks.identity, is_left_out,
+                            error);
 
-    GArray *values = g_array_set_size(table->input.merged, 0);
-    g_array_set_size(g_array_append_vals(values, row->values, row->count),
-                     table->input.column_count);
-    for (guint i = 0; i < kept->len; i++)
-        g_array_append_val(values, table->stored->values[g_array_index(kept, guint, i)]);
-    *merged = (Row){(const Value *)values->data, values->len};
-    cells_load(table->cells, merged);
-    return true;
+    g_autoptr(GArray) cells = g_array_new(false, true, sizeof(BaseCell));
+    g_array_set_size(cells, table->key_place + 1);
+    g_array_index(cells, BaseCell, table->key_place).digest =
+        digest_of_value(column_set_at(table->columns, table->key_place)->column.id, key);
+    return merge_base_note_deletion(table->columns, marks, cells, error) &&
+           table_writer_delete_version(table, marks.id, 0, error);
 }
 
-bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
+/* Stores the loaded row, and gives it its place in the tree. */
+static bool store_row(TableWriter *table, const Row *row, int64_t id, const Identity *identity,
+                      const RetiredRow *earlier, GError **error)
 {
-    g_assert(table->input.origin);
-    cells_load(table->cells, row);
-    Identity identity;
-    RetiredRow earlier;
-    if (!cells_fit_types(table->cells, error) ||
-        (row->file && !table_writer_show_paths(table, error)) ||
-        !identify(table, row, &identity, error) ||
-        !retired_take(&table->retired, &identity.wanted, table->input.origin, identity.may_move,
-                      &earlier, error))
+    bool repeated = false;
+    RowMarks marks = {id, table->input.origin, identity->stored};
+    if (identity->wanted.type == SQLITE_NULL)
+        return fail_key(table, &identity->wanted, error);
+    if (!table_writer_store(table, marks, earlier, &repeated, error) ||
+        (repeated && !settle_taken_key(table, marks, &identity->wanted, &repeated, error)))
+        return false;
+    if (repeated)
+        return true;
+
+    Placement file = row->file ? table_writer_placement(table, row->file) : (Placement){};
+    g_autofree char *edited_path = NULL;
+    guint place;
+    if (table->merge && row->file && column_set_find(table->columns, "path", &place, NULL) &&
+        merge_has_edit(table->merge, place))
+        file.path = edited_path = value_copy_text(&row->values[place]);
+    return table_writer_place(table, id, file.path ? &file : NULL, error);
+}
+
+static bool put_loaded_row(TableWriter *table, const Row *row, const Identity *identity,
+                           GError **error)
+{
+    Merge *merge = table->merge;
+    RetiredRow earlier = {};
+    bool is_deleted = false;
+    if (merge && !merge_find_row(merge, identity->stored, &earlier, &is_deleted, error))
+        return false;
+    if (is_deleted)
+        return true;
+    if (!earlier.version && !retired_take(&table->retired, &identity->wanted, table->input.origin,
+                                          identity->may_move, &earlier, error))
         return false;
 
     /* A row that is left out uses up its id, so that no condition changes the others'. */
     int64_t id = earlier.id;
-    bool wanted = true;
+    bool wanted;
     if ((!earlier.version && !allot_id(table, row, &id, error)) ||
-        (table->input.where &&
-         !cells_meet(table->cells, table->input.where, id, table->input.uri, &wanted, error)))
+        !meets_condition(table, id, &wanted, error))
         return false;
     if (!wanted)
-        return !earlier.version || table_writer_delete_version(table, id, earlier.version, error);
-    if (table->input.accept && !table->input.accept(table->input.accept_data, error))
-        return false;
+        return !earlier.version || ((!merge || merge_leave_out(merge, error)) &&
+                                    table_writer_delete_version(table, id, earlier.version, error));
+    return (!table->input.accept || table->input.accept(table->input.accept_data, error)) &&
+           (!merge || merge_apply_edits(merge, error)) &&
+           store_row(table, row, id, identity, &earlier, error);
+}
 
-    Row merged;
-    bool repeated = false;
-    RowMarks marks = {id, table->input.origin, identity.stored};
-    if (identity.wanted.type != SQLITE_NULL &&
-        ((earlier.version && !keep_own_values(table, row, id, &merged, error)) ||
-         !table_writer_store(table, marks, &earlier, &repeated, error)))
+bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
+{
+    if (table->merge)
+        row = merge_load(table->merge, row);
+    cells_load(table->cells, row);
+    Identity identity;
+    if (!cells_fit_types(table->cells, error) ||
+        (row->file && !table_writer_show_paths(table, error)) ||
+        !identify(table, row, &identity, error))
         return false;
-    if (identity.wanted.type == SQLITE_NULL || repeated)
-        return fail_key(table, &identity.wanted, error);
-    Placement file = row->file ? table_writer_placement(table, row->file) : (Placement){};
-    return table_writer_place(table, id, row->file ? &file : NULL, error);
+    if (!merge_is_surveying(table->merge))
+        return put_loaded_row(table, row, &identity, error);
+
+    /* A survey knows no ids yet. For a condition on them, the row's position is the best guess. */
+    bool wanted;
+    return meets_condition(table, table->input.position - 1, &wanted, error) &&
+           merge_survey_row(table->merge, identity.stored, identity.is_named, wanted, error);
 }

@@ -64,6 +64,8 @@ Placement table_writer_placement(const TableWriter *table, const Node *node)
 bool table_writer_put_node(TableWriter *table, const Node *node, GError **error)
 {
     g_assert(S_ISDIR(node->mode) || S_ISLNK(node->mode));
+    if (merge_is_surveying(table->merge))
+        return table_writer_show_paths(table, error);
     Placement placement = table_writer_placement(table, node);
     if (S_ISLNK(node->mode)) {
         placement.link = node->link ? node->link : "";

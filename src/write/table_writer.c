@@ -19,8 +19,6 @@ void table_writer_free(TableWriter *table)
     g_free(table->key);
     g_free(table->input.uri);
     g_free(table->input.where);
-    g_array_unref(table->input.kept);
-    g_array_unref(table->input.merged);
     g_free(table);
 }
 
@@ -76,8 +74,6 @@ TableWriter *table_writer_open(Draft *draft, ObjectWriter *objects, const char *
     g_autoptr(TableWriter) table = g_new0(TableWriter, 1);
     table->draft = draft;
     table->objects = objects;
-    table->input.kept = g_array_new(false, false, sizeof(guint));
-    table->input.merged = g_array_new(false, true, sizeof(Value));
     table->shape = tree_spec_open(draft->catalog, name, false, error);
     if (!table->shape || (!table->shape->id && !create(table, error)) ||
         !read_record(table, error) || !read_known_version(table, error))
@@ -139,6 +135,20 @@ bool table_writer_use_key(TableWriter *table, GError **error)
                      ARGS(arg_int(table->id), arg_text(table->key)), error);
 }
 
+bool table_writer_find_key(TableWriter *table, const Arg *key, int64_t *id, GError **error)
+{
+    Catalog *catalog = table->draft->catalog;
+    if (!table->find_key)
+        table->find_key = query_compile(
+            catalog, error, "SELECT id FROM rowfs_rows_%lld WHERE v%lld = ?2 AND removed IS NULL",
+            table->id, column_set_at(table->columns, table->key_place)->column.id);
+    if (!table->find_key)
+        return false;
+    g_auto(Query) query = query_start_prepared(catalog, table->find_key, ARGS(*key));
+    *id = query_next(&query) ? query_int(&query, 0) : -1;
+    return query_ok(&query, error);
+}
+
 bool table_writer_add_source(TableWriter *table, const char *uri, const char *options, int64_t *id,
                              GError **error)
 {
@@ -187,30 +197,12 @@ static bool record_input(TableWriter *table, const InputSpec *input, GError **er
     return true;
 }
 
-static bool is_declared(const InputSpec *input, const char *name)
-{
-    for (size_t i = 0; i < input->column_count; i++)
-        if (g_ascii_strcasecmp(input->columns[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-/* The input's columns, and after them the table's own, whose values a row keeps. */
 static bool declare_input(TableWriter *table, const InputSpec *input, GError **error)
 {
-    GArray *kept = g_array_set_size(table->input.kept, 0);
-    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(Column));
-    g_array_append_vals(columns, input->columns, input->column_count);
-    for (guint i = 0; i < table->columns->all->len; i++) {
-        Column column = column_set_given(table->columns, i);
-        if (column.is_own && !is_declared(input, column.name)) {
-            g_array_append_val(kept, i);
-            g_array_append_val(columns, column);
-        }
-    }
     table->input.column_count = input->column_count;
     table->edited_revision = 0;
-    return cells_declare(table->cells, (const Column *)columns->data, columns->len, error);
+    return table->merge ? merge_declare(table->merge, input, error)
+                        : cells_declare(table->cells, input->columns, input->column_count, error);
 }
 
 bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError **error)
@@ -223,12 +215,15 @@ bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError
     table->input.source = input->source;
     table->input.accept = input->accept;
     table->input.accept_data = input->accept_data;
+    table->input.has_stable_ids = input->has_stable_ids;
     table->input.position = 0;
     bool is_alike = input->has_last_columns && input->column_count == table->input.column_count;
     if (!is_alike && !declare_input(table, input, error))
         return false;
     table->input.has_key =
         input->key && column_set_find(table->columns, input->key, &table->input.key_place, NULL);
+    if (merge_is_surveying(table->merge))
+        return merge_survey_input(table->merge, error);
     return table_writer_collect_retired(table, error) && record_input(table, input, error);
 }
 

@@ -3,9 +3,8 @@
 
 #include "catalog/tree/tree_writer.h"
 #include "write/cells.h"
-#include "write/retired.h"
-#include "write/stored_row.h"
-#include "write/writer.h"
+#include "write/merge.h"
+#include "write/merge_report.h"
 
 struct TableWriter {
     Draft *draft;
@@ -16,7 +15,9 @@ struct TableWriter {
     Cells *cells;
     BlobWriter *blobs;
     Retired retired;
-    TreeWriter *named; /* set while the tree shows the rows' own paths */
+    MergeReport *report; /* set during table_writer_merge() */
+    Merge *merge;        /* set while retired rows that SQL has touched are being replaced */
+    TreeWriter *named;   /* set while the tree shows the rows' own paths */
 
     char *key;       /* the column by which rows are known; may be NULL */
     bool key_is_new; /* its values are not yet known to be unique */
@@ -45,12 +46,11 @@ struct TableWriter {
         char *where;
         bool (*accept)(void *data, GError **error);
         void *accept_data;
+        bool has_stable_ids;
         bool has_key; /* the source's own, at `key_place` */
         guint key_place;
         int64_t position; /* of the next row */
         size_t column_count;
-        GArray *kept;   /* of guint: the places of the table's own columns, which it lacks */
-        GArray *merged; /* of Value: a row, with those after it */
     } input;
 };
 
@@ -79,14 +79,13 @@ bool table_writer_return_to(TableWriter *table, const TableMark *mark);
 /* Finds the key's column, and makes sure that its values are unique. */
 bool table_writer_use_key(TableWriter *table, GError **error);
 
+/* The id of the live row that has this key, or -1. The table must have a key. */
+bool table_writer_find_key(TableWriter *table, const Arg *key, int64_t *id, GError **error);
+
 /* Gathers the rows of the inputs that were retired, and takes them out of a named tree. */
 bool table_writer_collect_retired(TableWriter *table, GError **error);
 
 bool table_writer_delete_retired(TableWriter *table, GError **error);
-
-typedef struct {
-    int64_t id, origin, identity;
-} RowMarks;
 
 /* Stores the row that the cells have loaded as a new version, unless `earlier` is the same.
  * `repeated` says that nothing was stored since its key is taken. */

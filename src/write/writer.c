@@ -6,6 +6,7 @@
 #include "catalog/sql/operand.h"
 #include "catalog/tree/folder.h"
 #include "write/edit.h"
+#include "write/merge_base.h"
 #include "write/table_writer.h"
 
 #include <inttypes.h>
@@ -132,6 +133,7 @@ bool writer_drop_table(Writer *writer, const Table *table, GError **error)
                      "UPDATE rowfs_inputs SET removed = ?1 WHERE removed IS NULL AND "
                      "source IN (SELECT id FROM rowfs_sources WHERE tab = ?2)",
                      id, error) &&
+           merge_base_forget_table(catalog, table->id, error) &&
            views_drop_table(catalog, table->id, error) &&
            schema_drop_view(catalog, table->name, error);
 }

@@ -75,12 +75,33 @@ bool table_writer_add_source(TableWriter *table, const char *uri, const char *op
  * a row that is put again in the same commit keeps its id, and counts as updated or not at all. */
 bool table_writer_retire_input(TableWriter *table, int64_t input, GError **error);
 
+typedef enum {
+    ON_CONFLICT_FAIL,
+    ON_CONFLICT_EDITS,  /* the cell keeps what SQL gave it */
+    ON_CONFLICT_SOURCE, /* it takes what the source has now */
+} OnConflict;
+
+typedef struct {
+    OnConflict on_conflict; /* where the source and SQL have changed one cell differently */
+    bool drop_unmatched;    /* give up the edits of rows that are gone or cannot be identified */
+} MergeOptions;
+
+/* Begins each new or changed input, and puts its rows and nodes. In a survey nothing is stored. */
+typedef bool (*PutInputs)(void *data, bool is_survey, GError **error);
+
+/* Replaces the rows of the retired inputs by those that `put_inputs` gives, and keeps what SQL has
+ * done to them. Where it has done anything, `put_inputs` is called twice, first for a survey, and
+ * must give the same rows each time. Fails, naming the rows, where `options` leave a doubt. */
+bool table_writer_merge(TableWriter *table, const MergeOptions *options, PutInputs put_inputs,
+                        void *data, GError **error);
+
 typedef struct {
     int64_t source;
     Object *object;
     const Column *columns; /* name, type, width and has_files; those the table lacks are added */
     size_t column_count;
     bool has_last_columns; /* they are those of the input just before it */
+    bool has_stable_ids;   /* a row's `identity` outlasts changes to the row and its object */
     const char *key;   /* the source's own key column, used if the table has none; may be NULL */
     const char *where; /* an SQL condition that rows must meet; may be NULL */
 

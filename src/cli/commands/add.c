@@ -55,6 +55,7 @@ static bool run(const Command *command, char **argv, GError **error)
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
     const SourceOptions *options = cli_source_options(cli);
+    const MergeOptions *merge = cli_merge_options(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
     if (!arguments)
@@ -69,6 +70,7 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autoptr(Indexing) job = indexing_start(arguments[0], reader_options, error);
     if (!job)
         return false;
+    job->indexer.merge = *merge;
     UpdateRequest request = {"add", job->catalog, arguments[1], arguments + 2, options, DIFF_ADD};
     return list_tasks ? print_tasks(&job->indexer, &request, error)
                       : add(job->indexer, &request, parts, error);

@@ -6,12 +6,14 @@
 static bool run(const Command *command, char **argv, GError **error)
 {
     g_autoptr(Cli) cli = cli_new(command, NULL);
+    const MergeOptions *merge = cli_merge_options(cli);
     const ReaderOptions *reader_options = cli_reader_options(cli);
     char **arguments = cli_parse(cli, argv, error);
     g_autoptr(Indexing) job =
         arguments ? indexing_start(arguments[0], reader_options, error) : NULL;
     if (!job)
         return false;
+    job->indexer.merge = *merge;
 
     const char *table = arguments[1];
     g_autoptr(Catalog) catalog = catalog_open(job->catalog, error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/scan/scan.h"
+#include "write/writer.h"
 
 #include <stdatomic.h>
 
@@ -16,4 +17,5 @@ typedef struct {
     const char *cache_directory;
     Progress *progress;      /* may be NULL */
     ExportedParts *exported; /* may be NULL */
+    MergeOptions merge;
 } Indexer;

@@ -119,6 +119,7 @@ static bool put_object(Cursor *cursor, const Pending *pending, GError **error)
         .columns = (const Column *)scanned->columns->data,
         .column_count = scanned->columns->len,
         .has_last_columns = pending != cursor->job->objects,
+        .has_stable_ids = source->lake && lake_has_lasting_ids(source->lake),
         .key = scanned->key,
         .where = source->options.where,
         .accept = copies_late && !replay->is_trial ? mark_wanted : NULL,

@@ -202,6 +202,22 @@ static bool check_absent(Catalog *catalog, const char *table_name, GHashTable *a
     return table != NULL;
 }
 
+typedef struct {
+    const TableUpdate *update;
+    Replay replay;
+} Writing;
+
+static bool put_inputs(void *data, bool is_survey, GError **error)
+{
+    Writing *writing = data;
+    const TableUpdate *update = writing->update;
+    writing->replay.progress = is_survey ? NULL : update->run.indexer->progress;
+    for (size_t i = 0; i < update->jobs->len; i++)
+        if (!replay_job(&writing->replay, update->jobs->pdata[i], error))
+            return false;
+    return true;
+}
+
 bool table_update_write(TableUpdate *update, Writer *writer, bool *lacks_copies, GError **error)
 {
     TableWriter *table = open_table(update, writer, error);
@@ -216,11 +232,10 @@ bool table_update_write(TableUpdate *update, Writer *writer, bool *lacks_copies,
             return false;
 
     g_autoptr(GHashTable) absent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Replay replay = {table, update->paths, update->run.indexer->progress, update->notes, absent};
-    for (size_t i = 0; i < update->jobs->len; i++)
-        if (!replay_job(&replay, update->jobs->pdata[i], error))
-            return false;
-    *lacks_copies |= replay.lacks_copies;
+    Writing writing = {update, {table, update->paths, NULL, update->notes, absent}};
+    if (!table_writer_merge(table, &update->run.indexer->merge, put_inputs, &writing, error))
+        return false;
+    *lacks_copies |= writing.replay.lacks_copies;
     return check_absent(writer_catalog(writer), update->name, absent, error);
 }
 

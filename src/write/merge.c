@@ -1,0 +1,294 @@
+#include "write/merge.h"
+
+#include "catalog/db/column_type.h"
+#include "catalog/db/digest.h"
+#include "write/merge_base.h"
+#include "write/table_writer.h"
+
+#define DELETED_FROM_RETIRING                     \
+    "FROM rowfs_deleted_rows WHERE tab = ?2 AND " \
+    "input IN (SELECT origin FROM rowfs_retiring WHERE tab = ?2)"
+
+struct Merge {
+    TableWriter *table;
+    Catalog *catalog;
+    bool is_surveying;
+    guint old_column_count; /* later columns cannot tell whether a row is the same */
+
+    GArray *places; /* of guint: where each of the input's columns is in the table */
+    GArray *values; /* of Value: those of `row` */
+    Row row;
+    NewRow current;
+    OldRow paired;
+    GArray *base; /* of BaseCell, for the old row that was read last */
+};
+
+static void merge_clear(Merge *merge)
+{
+    merge->table->merge = NULL;
+    g_array_unref(merge->places);
+    g_array_unref(merge->values);
+    g_array_unref(merge->base);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Merge, merge_clear)
+
+static const Column *column_at(const Merge *merge, guint place)
+{
+    return &column_set_at(merge->table->columns, place)->column;
+}
+
+static BaseCell *base_at(const Merge *merge, guint place)
+{
+    return &g_array_index(merge->base, BaseCell, place);
+}
+
+static uint64_t loaded_digest(const Merge *merge, guint place)
+{
+    return cell_digest(column_at(merge, place)->id, &merge->row.values[place]);
+}
+
+static bool read_base(Merge *merge, int64_t id, GError **error)
+{
+    TableWriter *table = merge->table;
+    return stored_row_read(table->stored, id, error) &&
+           merge_base_read(table->columns, id, table->stored, merge->base, error);
+}
+
+static bool add_live_row(Merge *merge, int64_t id, GError **error)
+{
+    const TableWriter *table = merge->table;
+    if (!read_base(merge, id, error))
+        return false;
+    OldRow row = {id, table->stored->version, table->stored->origin, ROW_UNTOUCHED};
+    RowTraits traits = {table->key ? (int64_t)base_at(merge, table->key_place)->digest
+                                   : table->stored->identity};
+    for (guint i = 0; i < merge->base->len; i++) {
+        const BaseCell *cell = base_at(merge, i);
+        bool is_added = column_at(merge, i)->is_own && cell->digest == 0;
+        traits.content += cell->digest;
+        if (cell->is_edited && row.state != ROW_EDITED)
+            row.state = is_added ? ROW_ANNOTATED : ROW_EDITED;
+    }
+    return pairing_add_old(merge->catalog, &row, traits, error);
+}
+
+static bool add_old_rows(Merge *merge, GError **error)
+{
+    TableWriter *table = merge->table;
+    g_auto(Query) live = retired_query_rest(&table->retired);
+    while (query_next(&live))
+        if (!add_live_row(merge, query_int(&live, 0), error))
+            return false;
+
+    int64_t key = table->key ? column_at(merge, table->key_place)->id : 0;
+    g_auto(Query) deleted =
+        query_start(merge->catalog, "SELECT row, input, identity, digests " DELETED_FROM_RETIRING,
+                    ARGS(arg_int(table->id)));
+    while (query_next(&deleted)) {
+        g_autoptr(GBytes) digests = query_bytes(&deleted, 3);
+        OldRow row = {query_int(&deleted, 0), 0, query_int(&deleted, 1), ROW_DELETED};
+        RowTraits traits = {key ? (int64_t)digest_list_sum(digests, key) : query_int(&deleted, 2),
+                            digest_list_sum(digests, 0)};
+        if (!pairing_add_old(merge->catalog, &row, traits, error))
+            return false;
+    }
+    return query_ok(&live, error) && query_ok(&deleted, error);
+}
+
+bool merge_is_surveying(const Merge *merge)
+{
+    return merge && merge->is_surveying;
+}
+
+bool merge_declare(Merge *merge, const InputSpec *input, GError **error)
+{
+    ColumnSet *columns = merge->table->columns;
+    guint *places = (guint *)g_array_set_size(merge->places, input->column_count)->data;
+    if (!column_set_match(columns, input->columns, input->column_count, places, error))
+        return false;
+    g_autofree Column *all = g_new(Column, columns->all->len);
+    for (guint i = 0; i < columns->all->len; i++)
+        all[i] = column_set_given(columns, i);
+
+    /* This input says how its ordinary values are typed, and whether they are files too. */
+    for (size_t i = 0; i < input->column_count; i++) {
+        Column *column = &all[places[i]];
+        if (column_type_is_scalar(column->type))
+            column->type = input->columns[i].type;
+        if (column->type == COLUMN_TEXT)
+            column->has_files = input->columns[i].has_files;
+    }
+    return cells_declare(merge->table->cells, all, columns->all->len, error);
+}
+
+const Row *merge_load(Merge *merge, const Row *row)
+{
+    guint count = merge->table->columns->all->len;
+    Value *values = (Value *)g_array_set_size(g_array_set_size(merge->values, 0), count)->data;
+    for (size_t i = 0; i < row->count; i++)
+        values[g_array_index(merge->places, guint, i)] = row->values[i];
+    merge->row = *row;
+    merge->row.values = values;
+    merge->row.count = count;
+    merge->current.number++;
+    return &merge->row;
+}
+
+bool merge_survey_input(Merge *merge, GError **error)
+{
+    TableWriter *table = merge->table;
+    merge->current.object++;
+    return retired_find_origin(&table->retired, table->input.uri, &merge->current.origin, error);
+}
+
+bool merge_survey_row(Merge *merge, int64_t identity, bool is_named, bool is_wanted, GError **error)
+{
+    const TableWriter *table = merge->table;
+    RowTraits traits = {table->key ? (int64_t)loaded_digest(merge, table->key_place) : identity};
+    for (guint i = 0; i < merge->old_column_count; i++)
+        traits.content += loaded_digest(merge, i);
+    merge->current.is_named = is_named;
+    merge->current.is_wanted = is_wanted;
+    return pairing_add_new(merge->catalog, &merge->current, traits, error);
+}
+
+/* A row that has provably gone takes its added columns with it. To lose more needs an option. */
+static bool drop_edits(Merge *merge, const OldRow *row, bool is_gone, GError **error)
+{
+    bool is_loss = !is_gone || row->state == ROW_EDITED;
+    return (!is_loss ||
+            merge_report_add(merge->table->report, merge->catalog,
+                             is_gone ? PROBLEM_GONE : PROBLEM_UNIDENTIFIED, row, NULL, error)) &&
+           merge_base_forget_row(merge->table->columns, row->id, error);
+}
+
+/* Only untouched rows with no pair stay retired, for a new row at their position to take the id. */
+static bool end_survey(Merge *merge, GError **error)
+{
+    TableWriter *table = merge->table;
+    merge->is_surveying = false;
+    merge->current = (NewRow){};
+    if (!pairing_run(merge->catalog, error) ||
+        !pairing_claim_retired(merge->catalog, table->id, error))
+        return false;
+    table->retired.rows -= query_count_changes(merge->catalog);
+
+    g_auto(Query) unpaired = pairing_query_unpaired(merge->catalog);
+    while (query_next(&unpaired)) {
+        bool is_gone;
+        OldRow row = pairing_read_unpaired(&unpaired, &is_gone);
+        if (!drop_edits(merge, &row, is_gone, error) ||
+            (row.version && !table_writer_delete_version(table, row.id, row.version, error)))
+            return false;
+    }
+    return query_ok(&unpaired, error);
+}
+
+bool merge_find_row(Merge *merge, int64_t identity, RetiredRow *earlier, bool *is_deleted,
+                    GError **error)
+{
+    const TableWriter *table = merge->table;
+    const OldRow *paired = &merge->paired;
+    g_array_set_size(merge->base, 0);
+    if (!pairing_find(merge->catalog, merge->current.number, &merge->paired, error))
+        return false;
+    if (paired->version)
+        *earlier = (RetiredRow){paired->version, paired->id, paired->origin};
+    *is_deleted = paired->state == ROW_DELETED;
+    if (!*is_deleted)
+        return true;
+
+    for (guint i = 0; i < merge->row.count; i++)
+        g_array_append_val(merge->base, (BaseCell){loaded_digest(merge, i)});
+    return merge_base_note_deletion(
+        table->columns, (RowMarks){paired->id, table->input.origin, identity}, merge->base, error);
+}
+
+/* Decides between the edit in a cell and what the source has there now. */
+static bool merge_cell(Merge *merge, guint place, GError **error)
+{
+    const ColumnSet *columns = merge->table->columns;
+    MergeReport *report = merge->table->report;
+    const Column *column = column_at(merge, place);
+    const Value *edit = &merge->table->stored->values[place];
+    BaseCell *base = base_at(merge, place);
+    uint64_t digest = loaded_digest(merge, place);
+    bool agree = cell_digest_is_exact(edit) && cell_digest(column->id, edit) == digest;
+    bool conflict = !agree && digest != base->digest;
+    if (conflict && !merge_report_add(report, merge->catalog, PROBLEM_CONFLICT, &merge->paired,
+                                      column->name, error))
+        return false;
+
+    base->is_edited = !agree && !(conflict && report->options.on_conflict == ON_CONFLICT_SOURCE);
+    if (!base->is_edited)
+        return merge_base_forget_cell(columns, merge->paired.id, place, error);
+    g_array_index(merge->values, Value, place) = *edit;
+    return !conflict || merge_base_set_cell(columns, merge->paired.id, place, digest, error);
+}
+
+bool merge_apply_edits(Merge *merge, GError **error)
+{
+    if (merge->paired.state == ROW_UNTOUCHED)
+        return true;
+    if (!read_base(merge, merge->paired.id, error))
+        return false;
+    for (guint i = 0; i < merge->base->len; i++)
+        if (base_at(merge, i)->is_edited && !merge_cell(merge, i, error))
+            return false;
+    cells_load(merge->table->cells, &merge->row);
+    return true;
+}
+
+bool merge_leave_out(Merge *merge, GError **error)
+{
+    return merge->paired.state == ROW_UNTOUCHED || drop_edits(merge, &merge->paired, true, error);
+}
+
+bool merge_has_edit(const Merge *merge, guint place)
+{
+    return place < merge->base->len && base_at(merge, place)->is_edited;
+}
+
+static bool has_edits_to_merge(TableWriter *table, int64_t *has, GError **error)
+{
+    return query_one(table->draft->catalog,
+                     "SELECT 1 " DELETED_FROM_RETIRING " UNION ALL "
+                     "SELECT 1 FROM (SELECT 1 FROM rowfs_edited_cells WHERE tab = ?2 LIMIT 1) "
+                     "CROSS JOIN rowfs_retired r CROSS JOIN rowfs_edited_cells e "
+                     "USING (tab, row) WHERE r.tab = ?2",
+                     ARGS(arg_int(table->id)), has, error);
+}
+
+static bool merge_inputs(TableWriter *table, PutInputs put_inputs, void *data, GError **error)
+{
+    g_auto(Merge) merge = {
+        .table = table,
+        .catalog = table->draft->catalog,
+        .is_surveying = true,
+        .old_column_count = table->columns->all->len,
+        .places = g_array_new(false, false, sizeof(guint)),
+        .values = g_array_new(false, true, sizeof(Value)),
+        .base = g_array_new(false, false, sizeof(BaseCell)),
+    };
+    table->merge = &merge;
+    return table_writer_use_key(table, error) && pairing_begin(merge.catalog, error) &&
+           add_old_rows(&merge, error) && put_inputs(data, true, error) &&
+           end_survey(&merge, error) && put_inputs(data, false, error);
+}
+
+bool table_writer_merge(TableWriter *table, const MergeOptions *options, PutInputs put_inputs,
+                        void *data, GError **error)
+{
+    int64_t has_edits = 0;
+    if (!table_writer_collect_retired(table, error) ||
+        (table->retired.any && !has_edits_to_merge(table, &has_edits, error)))
+        return false;
+
+    g_autoptr(GString) lines = g_string_new(NULL);
+    MergeReport report = {*options, .lines = lines};
+    table->report = &report;
+    bool is_put =
+        has_edits ? merge_inputs(table, put_inputs, data, error) : put_inputs(data, false, error);
+    table->report = NULL;
+    return is_put && merge_report_finish(&report, table->shape->name, error);
+}

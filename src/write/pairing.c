@@ -1,0 +1,140 @@
+#include "write/pairing.h"
+
+#include <xxhash.h>
+
+static const char pairing_sql[] = {
+#embed "pairing.sql"
+    , 0};
+
+/* The unpaired rows, each with a digest of all those of its object: `high` and `low`. */
+#define WITH_OBJECT_DIGEST                                                                      \
+    "(SELECT object, sum(mix >> 32) AS high, sum(mix & 0xffffffff) AS low FROM rowfs_unpaired " \
+    "WHERE is_wanted GROUP BY object) JOIN rowfs_unpaired USING (object) WHERE is_wanted"
+
+#define NAMED "(number IS NULL OR is_named)"
+
+/* Two rows are a pair if they alone, of the `rows`, agree in the `fields`. */
+typedef struct {
+    const char *rows, *fields;
+} Rule;
+
+/* The strongest proof comes first, and each rule sees only the rows that are still unpaired. */
+static const Rule rules[] = {
+    /* The whole object is unchanged, under its own name or under another. */
+    {WITH_OBJECT_DIGEST, "identity, high, low, origin"},
+    {WITH_OBJECT_DIGEST, "identity, high, low"},
+
+    /* The row has a key, a path or a stable id, in the same object or in another. */
+    {"rowfs_unpaired WHERE " NAMED, "identity, origin"},
+    {"rowfs_unpaired WHERE " NAMED, "identity"},
+
+    /* Several rows have that name: their cells tell them apart, or else their order does. */
+    {"rowfs_unpaired WHERE " NAMED, "identity, content"},
+    {"(SELECT *, row_number() OVER (PARTITION BY object, identity ORDER BY row, number) AS nth "
+     "FROM " WITH_OBJECT_DIGEST " AND " NAMED " AND "
+     "identity IN (SELECT identity FROM rowfs_unpaired WHERE is_named))",
+     "identity, high, low, origin, nth"},
+
+    /* The row has no name, but no other has its cells. */
+    {"rowfs_unpaired WHERE NOT is_named", "content"},
+};
+
+bool pairing_begin(Catalog *catalog, GError **error)
+{
+    return query_execute(catalog, error, "%s", pairing_sql);
+}
+
+static Arg mix(RowTraits traits)
+{
+    return arg_int((int64_t)XXH3_64bits(&traits, sizeof traits));
+}
+
+/* Old objects have negative numbers, to keep them apart from new ones. */
+bool pairing_add_old(Catalog *catalog, const OldRow *row, RowTraits traits, GError **error)
+{
+    return query_run(catalog,
+                     "INSERT INTO rowfs_unpaired (row, version, state, object, origin, is_named, "
+                     "is_wanted, identity, content, mix) "
+                     "VALUES (?2, ?3, ?4, -?5, ?5, 0, 1, ?6, ?7, ?8)",
+                     ARGS(arg_int(row->id), arg_int(row->version), arg_int(row->state),
+                          arg_int(row->origin), arg_int(traits.identity),
+                          arg_int((int64_t)traits.content), mix(traits)),
+                     error);
+}
+
+bool pairing_add_new(Catalog *catalog, const NewRow *row, RowTraits traits, GError **error)
+{
+    return query_run(catalog,
+                     "INSERT INTO rowfs_unpaired (number, object, origin, is_named, is_wanted, "
+                     "identity, content, mix) VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                     ARGS(arg_int(row->number), arg_int(row->object), arg_int(row->origin),
+                          arg_int(row->is_named), arg_int(row->is_wanted), arg_int(traits.identity),
+                          arg_int((int64_t)traits.content), mix(traits)),
+                     error);
+}
+
+static bool apply(Catalog *catalog, const Rule *rule, GError **error)
+{
+    if (!query_execute(catalog, error,
+                       "INSERT INTO rowfs_pairs SELECT sum(number), sum(row), sum(version), "
+                       "-min(object), sum(state) FROM %s GROUP BY %s "
+                       "HAVING count(number) = 1 AND count(row) = 1 ORDER BY 1",
+                       rule->rows, rule->fields))
+        return false;
+    return query_count_changes(catalog) == 0 ||
+           query_execute(catalog, error,
+                         "DELETE FROM rowfs_unpaired WHERE row IN (SELECT row FROM rowfs_pairs) "
+                         "OR number IN (SELECT number FROM rowfs_pairs)");
+}
+
+bool pairing_run(Catalog *catalog, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        if (!apply(catalog, &rules[i], error))
+            return false;
+    return true;
+}
+
+static OldRow read_old(const Query *query)
+{
+    return (OldRow){query_int(query, 0), query_int(query, 1), query_int(query, 2),
+                    (RowState)query_int(query, 3)};
+}
+
+bool pairing_find(Catalog *catalog, int64_t number, OldRow *row, GError **error)
+{
+    g_auto(Query) query = query_start(
+        catalog, "SELECT row, version, origin, state FROM rowfs_pairs WHERE number = ?2",
+        ARGS(arg_int(number)));
+    *row = query_next(&query) ? read_old(&query) : (OldRow){.id = -1};
+    return query_ok(&query, error);
+}
+
+/* A new row could be an old one if it has the same name; or, with no name, if it has the same
+ * cells, or cells that no old row accounts for. */
+Query pairing_query_unpaired(Catalog *catalog)
+{
+    return query_start(
+        catalog,
+        "SELECT row, version, origin, state, "
+        "identity IN (SELECT identity FROM rowfs_unpaired WHERE is_named) OR "
+        "content IN (SELECT content FROM rowfs_unpaired WHERE number NOT NULL AND NOT is_named) OR "
+        "EXISTS (SELECT 1 FROM rowfs_unpaired WHERE is_wanted AND NOT is_named "
+        "GROUP BY content HAVING count(number) > count(row)) "
+        "FROM rowfs_unpaired WHERE state ORDER BY row",
+        NULL);
+}
+
+OldRow pairing_read_unpaired(const Query *query, bool *is_gone)
+{
+    *is_gone = !query_int(query, 4);
+    return read_old(query);
+}
+
+bool pairing_claim_retired(Catalog *catalog, int64_t table, GError **error)
+{
+    return query_run(catalog,
+                     "DELETE FROM rowfs_retired WHERE tab = ?2 AND row NOT IN "
+                     "(SELECT row FROM rowfs_unpaired WHERE NOT state)",
+                     ARGS(arg_int(table)), error);
+}

@@ -1,0 +1,56 @@
+/* pairing.h - decides which of the rows that changed objects have now are provably the rows that
+ * the table had from them. It works in temporary tables, for one table at a time.
+ * Threads: one at a time. */
+#pragma once
+
+#include "catalog/db/query.h"
+
+/* What SQL has done to a row. */
+typedef enum {
+    ROW_UNTOUCHED,
+    ROW_ANNOTATED, /* has values only in columns that SQL added */
+    ROW_EDITED,
+    ROW_DELETED,
+} RowState;
+
+typedef struct {
+    int64_t id;
+    int64_t version; /* 0 for a deleted row */
+    int64_t origin;
+    RowState state;
+} OldRow;
+
+/* How a source describes a row. */
+typedef struct {
+    int64_t identity; /* a hash of its key, path or stable id; else its position */
+    uint64_t content; /* the sum of its cells' digests */
+} RowTraits;
+
+typedef struct {
+    int64_t number; /* counts the rows in the order in which they are put */
+    int64_t object; /* counts their objects, from 1 */
+    int64_t origin; /* of the earlier version of that object; 0 if it is new */
+    bool is_named;  /* its identity is more than a position */
+    bool is_wanted; /* it meets --where */
+} NewRow;
+
+/* Forgets the rows that were added before. */
+bool pairing_begin(Catalog *catalog, GError **error);
+
+bool pairing_add_old(Catalog *catalog, const OldRow *row, RowTraits traits, GError **error);
+bool pairing_add_new(Catalog *catalog, const NewRow *row, RowTraits traits, GError **error);
+
+/* Makes the pairs, once all rows have been added. */
+bool pairing_run(Catalog *catalog, GError **error);
+
+/* The old row of a new one. Its id is -1 if there is none. */
+bool pairing_find(Catalog *catalog, int64_t number, OldRow *row, GError **error);
+
+/* The old rows that SQL has touched and that have no pair, by id. */
+Query pairing_query_unpaired(Catalog *catalog);
+
+/* Reads that query's row. `is_gone` says that no new row could be it. */
+OldRow pairing_read_unpaired(const Query *query, bool *is_gone);
+
+/* Takes the rows that have a pair, or that SQL has touched, out of rowfs_retired. */
+bool pairing_claim_retired(Catalog *catalog, int64_t table, GError **error);
