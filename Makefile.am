@@ -213,6 +213,7 @@ librowfs_core_a_SOURCES = \
 	src/import/zip/zip_directory.c src/import/zip/zip_directory.h \
 	src/write/blobs.c src/write/blobs.h \
 	src/write/cells.c src/write/cells.h \
+	src/write/classes.c src/write/classes.h \
 	src/write/columns.c src/write/columns.h \
 	src/write/condition.c src/write/condition.h \
 	src/write/edit.c src/write/edit.h \
@@ -230,6 +231,7 @@ librowfs_core_a_SOURCES = \
 	src/write/table_rows.c \
 	src/write/table_tree.c \
 	src/write/table_writer.c src/write/table_writer.h \
+	src/write/unify.c src/write/unify.h \
 	src/write/value_handles.c src/write/value_handles.h \
 	src/write/writer.c src/write/writer.h \
 	src/read/options.c src/read/options.h \

@@ -41,7 +41,9 @@ CREATE TABLE rowfs_columns (
     holds INTEGER NOT NULL, -- any blob, references or views
     is_own INTEGER NOT NULL, -- declared in SQL, so a refresh keeps its values
     is_required INTEGER NOT NULL,
-    added INTEGER NOT NULL
+    added INTEGER NOT NULL,
+    class_names TEXT, -- of a class label: a JSON array of the names of classes 0, 1 and so on
+    name_column INTEGER -- of a class label: the column that shows those names, if rowfs fills it
 );
 CREATE INDEX rowfs_columns_by_table ON rowfs_columns (tab);
 

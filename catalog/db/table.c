@@ -7,6 +7,7 @@
 void column_clear(void *column)
 {
     g_free(((Column *)column)->name);
+    g_free(((Column *)column)->class_names);
 }
 
 void table_free(Table *table)
@@ -39,7 +40,7 @@ GArray *table_read_columns(Catalog *catalog, int64_t table, GError **error)
     g_array_set_clear_func(columns, column_clear);
     g_auto(Query) query = query_start(catalog,
                                       "SELECT id, name, type, width, has_files, holds, is_own, "
-                                      "is_required FROM rowfs_columns "
+                                      "is_required, class_names FROM rowfs_columns "
                                       "WHERE tab = ?2 AND added <= ?1 ORDER BY id",
                                       ARGS(arg_int(table)));
     while (query_next(&query)) {
@@ -60,6 +61,7 @@ GArray *table_read_columns(Catalog *catalog, int64_t table, GError **error)
             !read_total(catalog, table, column.id, &column.blob_count, &column.blob_bytes, error))
             return NULL;
         column.name = query_string(&query, 1);
+        column.class_names = g_strdup(query_text(&query, 8));
         g_array_append_val(columns, column);
     }
     return query_ok(&query, error) ? g_steal_pointer(&columns) : NULL;

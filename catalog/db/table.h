@@ -15,6 +15,7 @@ typedef enum {
     COLUMN_VECTOR,    /* `width` float32 values */
     COLUMN_BLOB,      /* one blob a row */
     COLUMN_BLOB_LIST, /* any number a row, each under a key: those of a list or map */
+    COLUMN_UNKNOWN,   /* never stored: a shard has only nulls or empty lists to judge by */
 } ColumnType;
 
 /* What a COLUMN_BLOB takes. The numbers are stored in catalogs. */
@@ -33,11 +34,13 @@ typedef struct {
     uint64_t blob_count; /* of its live blobs */
     uint64_t blob_bytes;
     Holds holds;
-    bool is_own;      /* declared in SQL, not brought by a source */
-    bool is_required; /* NOT NULL */
+    bool is_own;        /* declared in SQL, not brought by a source */
+    bool is_required;   /* NOT NULL */
+    char *class_names;  /* of a class label, as a JSON array; else NULL */
+    bool is_class_name; /* only in a writer: it is filled from the label before it */
 } Column;
 
-/* For an array of Column that owns the names. */
+/* For an array of Column that owns the names and class names. */
 void column_clear(void *column);
 
 typedef struct {

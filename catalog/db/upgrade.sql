@@ -1,2 +1,5 @@
 -- What format 2 changes in the tables that format 1 has: ALTER TABLE, DROP INDEX and the like.
 -- upgrade.c then creates the tables and indexes of schema.sql that are missing, and fills them.
+
+ALTER TABLE rowfs_columns ADD class_names TEXT;
+ALTER TABLE rowfs_columns ADD name_column INTEGER;

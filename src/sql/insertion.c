@@ -5,6 +5,7 @@
 #include "sql/definition.h"
 #include "sql/parameters.h"
 #include "sql/writable.h"
+#include "write/classes.h"
 #include "write/value_handles.h"
 
 #include <inttypes.h>
@@ -41,7 +42,7 @@ static const char *what_it_holds(ColumnType type)
 static bool check_column(const Table *table, const Column *given, GHashTable *seen, GError **error)
 {
     const Column *column = table_column(table, given->name, error);
-    if (!column)
+    if (!column || !classes_check(column, given, error))
         return false;
     if (!g_hash_table_add(seen, (void *)column))
         return fail(error, ERROR_INVALID, "%s.%s: the data has this column twice", table->name,

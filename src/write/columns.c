@@ -3,6 +3,7 @@
 
 #include "catalog/db/column_type.h"
 #include "catalog/db/schema.h"
+#include "write/cells.h"
 
 #include <string.h>
 
@@ -13,6 +14,9 @@ static void column_free(void *data)
     TableColumn *column = data;
     g_free(column->column.name);
     g_free(column->given_name);
+    g_string_free(column->buffer, true);
+    json_decref(column->classes);
+    g_free(column->classes_source);
     g_free(column);
 }
 
@@ -21,6 +25,22 @@ void column_set_free(ColumnSet *columns)
     g_ptr_array_unref(columns->all);
     g_free(columns->table_name);
     g_free(columns);
+}
+
+/* Reads what only a writer needs to know of a column. */
+static bool read_record(const ColumnSet *columns, TableColumn *column, GError **error)
+{
+    g_auto(Query) query = query_start(
+        columns->catalog, "SELECT given_name, name_column FROM rowfs_columns WHERE id = ?2",
+        ARGS(arg_int(column->column.id)));
+    query_next(&query);
+    if (!query_ok(&query, error))
+        return false;
+    column->given_name = query_string(&query, 0);
+    for (guint i = 0; column->classes && i < columns->all->len; i++)
+        if (column_set_at(columns, i)->column.id == query_int(&query, 1))
+            column->name_column = column_set_at(columns, i);
+    return true;
 }
 
 ColumnSet *column_set_read(Catalog *catalog, const Table *table, GError **error)
@@ -33,19 +53,18 @@ ColumnSet *column_set_read(Catalog *catalog, const Table *table, GError **error)
 
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *stored = &g_array_index(table->columns, Column, i);
-        g_auto(Query) query =
-            query_start(catalog, "SELECT given_name FROM rowfs_columns WHERE id = ?2",
-                        ARGS(arg_int(stored->id)));
-        query_next(&query);
-        if (!query_ok(&query, error))
-            return NULL;
         TableColumn *column = g_new(TableColumn, 1);
-        *column = (TableColumn){*stored, query_string(&query, 0), false};
+        *column = (TableColumn){*stored, .buffer = g_string_new(NULL)};
         column->column.name = g_strdup(stored->name);
+        column->column.class_names = NULL;
+        column->classes = stored->class_names ? json_loads(stored->class_names, 0, NULL) : NULL;
         g_ptr_array_add(columns->all, column);
         if (stored->id == table->main_column)
             columns->main = column;
     }
+    for (guint i = 0; i < columns->all->len; i++)
+        if (!read_record(columns, column_set_at(columns, i), error))
+            return NULL;
     return g_steal_pointer(&columns);
 }
 
@@ -96,6 +115,7 @@ static bool add(ColumnSet *columns, const Column *wanted, GPtrArray *fields, GEr
     Column *column = &added->column;
     added->given_name = g_strdup(wanted->name);
     added->is_new = true;
+    added->buffer = g_string_new(NULL);
     *column = (Column){
         .name = choose_name(columns, wanted->name),
         .type = wanted->type,
@@ -119,16 +139,58 @@ static bool add(ColumnSet *columns, const Column *wanted, GPtrArray *fields, GEr
     return inserted;
 }
 
-static bool set_type(ColumnSet *columns, Column *column, ColumnType type, GError **error)
+static bool set_type(ColumnSet *columns, Column *column, ColumnType type, uint32_t width,
+                     GError **error)
 {
     ColumnType earlier = column->type;
     columns->revision++;
     column->type = type;
-    column->width = 0;
+    column->width = width;
+    const Arg *args = ARGS(arg_int(column->id), arg_int(type), arg_int(width));
     return query_run(columns->catalog,
-                     "UPDATE rowfs_columns SET type = ?3, width = 0 WHERE id = ?2",
-                     ARGS(arg_int(column->id), arg_int(type)), error) &&
+                     "UPDATE rowfs_columns SET type = ?3, width = ?4 WHERE id = ?2", args, error) &&
+           (earlier != COLUMN_VECTOR ||
+            query_run(columns->catalog, "DELETE FROM rowfs_sketches WHERE col = ?2",
+                      ARGS(arg_int(column->id)), error)) &&
            schema_set_type(columns->catalog, columns->table, column, earlier, error);
+}
+
+bool column_set_retype(ColumnSet *columns, TableColumn *column, ColumnType type, uint32_t width,
+                       GError **error)
+{
+    columns->has_converted |= type == COLUMN_INTEGER || type == COLUMN_REAL;
+    return set_type(columns, &column->column, type, width, error);
+}
+
+bool column_set_convert(ColumnSet *columns, TableColumn *from, const TableColumn *to,
+                        const char *condition, ConvertValue convert, GError **error)
+{
+    Catalog *catalog = columns->catalog;
+    g_autoptr(sqlite3_stmt) select =
+        query_compile(catalog, error,
+                      "SELECT version, value FROM (SELECT version, removed, v%lld AS value, "
+                      "v%lld AS target FROM rowfs_rows_%lld) WHERE %s ORDER BY version",
+                      from->column.id, to->column.id, columns->table, condition);
+    g_autoptr(sqlite3_stmt) update =
+        select ? query_compile(catalog, error,
+                               "UPDATE rowfs_rows_%lld SET v%lld = ?3 WHERE version = ?2",
+                               columns->table, to->column.id)
+               : NULL;
+    if (!update)
+        return false;
+
+    g_auto(Query) rows = query_start_prepared(catalog, select, NULL);
+    while (query_next(&rows)) {
+        Value value = value_from_sql(sqlite3_column_value(select, 1));
+        value = convert(from, &value);
+        g_auto(Query) updated = query_start_prepared(
+            catalog, update, ARGS(arg_int(query_int(&rows, 0)), arg_of_value(&value)));
+        query_next(&updated);
+        if (!query_ok(&updated, error))
+            return false;
+        columns->has_converted = true;
+    }
+    return query_ok(&rows, error);
 }
 
 /* Between scalar types the values decide, when they come. */
@@ -138,7 +200,7 @@ static bool widen(ColumnSet *columns, Column *column, const Column *wanted, GPtr
     bool differs = column->type != wanted->type || column->width != wanted->width;
     bool are_scalar = column_type_is_scalar(column->type) && column_type_is_scalar(wanted->type);
     if (differs && !are_scalar && column->type != COLUMN_ANY && column->type != COLUMN_BLOB_LIST &&
-        !set_type(columns, column, COLUMN_ANY, error))
+        !set_type(columns, column, COLUMN_ANY, 0, error))
         return false;
     if (column->has_files || !column_has_files(wanted))
         return true;
@@ -167,7 +229,7 @@ bool column_set_fit_type(ColumnSet *columns, guint place, ColumnType declared, c
     target->has_values = true;
     if (column_type_is_scalar(column->type))
         column_type_infer(&inference, value, has_blob);
-    return inference.type == column->type || set_type(columns, column, inference.type, error);
+    return inference.type == column->type || set_type(columns, column, inference.type, 0, error);
 }
 
 typedef int (*CompareNames)(const char *a, const char *b);

@@ -1,6 +1,7 @@
 #include "write/edit.h"
 
 #include "catalog/tree/names.h"
+#include "write/classes.h"
 #include "write/merge_base.h"
 #include "write/table_writer.h"
 
@@ -27,7 +28,14 @@ static bool declare(TableWriter *table, const Column *more, size_t count, GError
 
 bool edit_add_columns(TableWriter *table, const Column *columns, size_t count, GError **error)
 {
-    return declare(table, columns, count, error);
+    g_autoptr(GStringChunk) names = g_string_chunk_new(64);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Column));
+    classes_add_name_columns(table->columns, columns, count, all, names);
+    g_autofree guint *places = g_new(guint, all->len);
+    for (guint i = 0; i < all->len; i++)
+        places[i] = table->columns->all->len + i;
+    return declare(table, (const Column *)all->data, all->len, error) &&
+           classes_store(table->columns, all, places, "the data", error);
 }
 
 bool edit_set_storage(TableWriter *table, int64_t inline_limit, const char *prefix, GError **error)
@@ -123,6 +131,8 @@ static bool put(TableWriter *table, int64_t id, const Assignment *row, const Sto
             return false;
     }
 
+    if (!before->version)
+        classes_fill_names(table->columns, values);
     Row whole = {values, count};
     cells_load(table->cells, &whole);
     int64_t blobs_before = blob_writer_counts(table->blobs).last;

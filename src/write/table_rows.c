@@ -292,6 +292,8 @@ static bool put_loaded_row(TableWriter *table, const Row *row, const Identity *i
 
 bool table_writer_put_row(TableWriter *table, const Row *row, GError **error)
 {
+    if (!unifier_convert(table->unifier, &row, error))
+        return false;
     if (table->merge)
         row = merge_load(table->merge, row);
     cells_load(table->cells, row);

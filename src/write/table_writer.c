@@ -14,6 +14,7 @@ void table_writer_free(TableWriter *table)
     g_clear_pointer(&table->named, tree_writer_free);
     g_clear_pointer(&table->blobs, blob_writer_free);
     g_clear_pointer(&table->cells, cells_free);
+    g_clear_pointer(&table->unifier, unifier_free);
     g_clear_pointer(&table->columns, column_set_free);
     g_clear_pointer(&table->shape, tree_spec_free);
     g_free(table->key);
@@ -51,6 +52,7 @@ static bool read_record(TableWriter *table, GError **error)
     table->row_count = stored->row_count;
     table->key = g_strdup(stored->key);
     table->next_row = table->first_new_row = query_int(&query, 0);
+    table->unifier = unifier_new(table);
     table->cells = cells_new(table->columns);
     table->stored = stored_row_new(table->columns);
     table->blobs =
@@ -197,12 +199,15 @@ static bool record_input(TableWriter *table, const InputSpec *input, GError **er
     return true;
 }
 
-static bool declare_input(TableWriter *table, const InputSpec *input, GError **error)
+static bool declare_input(TableWriter *table, const InputSpec *given, GError **error)
 {
-    table->input.column_count = input->column_count;
+    InputSpec input = *given;
+    table->input.column_count = given->column_count;
     table->edited_revision = 0;
-    return table->merge ? merge_declare(table->merge, input, error)
-                        : cells_declare(table->cells, input->columns, input->column_count, error);
+    if (!unifier_declare(table->unifier, &input, error))
+        return false;
+    return table->merge ? merge_declare(table->merge, &input, error)
+                        : cells_declare(table->cells, input.columns, input.column_count, error);
 }
 
 bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError **error)
@@ -265,6 +270,7 @@ bool table_writer_settle(TableWriter *table, GError **error)
 bool table_writer_finish(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
+    table->shape->changed |= table->columns->has_converted && table->shape->paths;
     bool needs_view = !table->shape->id || table->columns->revision > 0;
     if (!cells_check_conditions(table->cells, error) || !table_writer_settle(table, error) ||
         (table->columns->all->len > 0 && !table_writer_use_key(table, error)) ||

@@ -5,6 +5,7 @@
 #include "write/cells.h"
 #include "write/merge.h"
 #include "write/merge_report.h"
+#include "write/unify.h"
 
 struct TableWriter {
     Draft *draft;
@@ -12,6 +13,7 @@ struct TableWriter {
     int64_t id;
     TreeSpec *shape;
     ColumnSet *columns;
+    Unifier *unifier;
     Cells *cells;
     BlobWriter *blobs;
     Retired retired;

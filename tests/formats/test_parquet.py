@@ -190,6 +190,15 @@ def test_remote_file_may_not_refer_to_a_local_one(rowfs, tmp_path, http_server):
     assert "--allow" in rowfs.fails("add", "c.rowfs", "t", f"{http_server.url}/t.parquet")
 
 
+def test_struct_with_a_uri_and_a_range_is_a_reference(rowfs, add, tmp_path):
+    (tmp_path / "all.bin").write_bytes(b"0123456789")
+    ranges = [(2, 3), (7, None), (None, None)]
+    clips = [{"uri": "all.bin", "offset": offset, "length": length} for offset, length in ranges]
+    add({"clip": [*clips, None], "page": [{"uri": "none", "title": "a"}] * 4}, "--ext=.x")
+    assert mounted(rowfs) == {"0.x": b"234", "1.x": b"789", "2.x": b"0123456789"}
+    assert rowfs.column("page")[0] == '{"uri":"none","title":"a"}'
+
+
 def test_blob_option_makes_text_files_too(rowfs, add, tmp_path):
     texts = ["short", "", None, "middling " * 50, noise(1, 500_000)[0].hex()]
     columns = {"text": texts, "doc": [{"pages": ["one", "two"]}, *[None] * 4]}
@@ -218,19 +227,26 @@ def test_blob_option_takes_a_column_that_only_some_shards_have(rowfs, tmp_path):
     assert mounted(rowfs) == {"1.txt": b"two"}
 
 
-def test_float_lists_of_one_length_are_vectors_and_odd_rows_are_kept(rowfs, add):
+def test_float_lists_of_one_length_are_vectors_and_others_are_json(rowfs, add):
     floats = pa.list_(pa.float32())
     columns = {
-        "even": pa.array([[1, 0.5], None, [2, 3], [4, 5, 6], [7, None]], floats),
-        "ragged": pa.array([[1], [2, 3], None, None, None], floats),
-        "doubles": [[0.1, 0.2]] * 5,
+        "even": pa.array([[1, 0.5], None, [2, 3]], floats),
+        "ragged": pa.array([[1], [2, 3], None], floats),
+        "doubles": [[0.1, 0.2]] * 3,
     }
-    add(columns, row_group_size=3)
+    add(columns)
     vectors = [base64.b64encode(struct.pack("<2f", *pair)).decode() for pair in [(1, 0.5), (2, 3)]]
     assert column_types(rowfs, "c.rowfs", "t")["even"] == "vector(2)"
-    assert rowfs.column("even") == [vectors[0], None, vectors[1], "[4.0,5.0,6.0]", "[7.0,null]"]
-    assert rowfs.column("ragged")[:2] == ["[1.0]", "[2.0,3.0]"]
+    assert rowfs.column("even") == [vectors[0], None, vectors[1]]
+    assert rowfs.column("ragged") == ["[1.0]", "[2.0,3.0]", None]
     assert rowfs.column("doubles")[0] == "[0.1,0.2]"
+
+
+def test_reals_in_json_have_the_fewest_digits_that_read_back(rowfs, add):
+    rng = random.Random(5)
+    reals = [rng.random() * 10 ** rng.randint(-30, 14) for _ in range(500)] + [0.0, -0.0, 3.0, 1e22]
+    add({"x": [reals]})
+    assert rowfs.column("x") == [json.dumps(reals, separators=(",", ":"))]
 
 
 @pytest.mark.parametrize("encoding", ["PLAIN", "BYTE_STREAM_SPLIT"])
@@ -242,15 +258,6 @@ def test_embeddings_keep_each_float(rowfs, tmp_path, kind, encoding):
     pq.write_table(pa.table({"v": vectors}), tmp_path / "t.parquet", **options)
     check_files(rowfs, [tmp_path / "t.parquet"])
     assert column_types(rowfs, "c.rowfs", "t")["v"] == "vector(300)"
-
-
-def test_shards_may_disagree_on_a_list_s_length(rowfs, tmp_path):
-    for name, lists in {"a": [[1]], "b": [[1, 2]], "c": [[1], [1, 2]]}.items():
-        column = pa.array(lists, pa.list_(pa.float32()))
-        pq.write_table(pa.table({"v": column}), tmp_path / f"{name}.parquet")
-    rowfs.run("add", "c.rowfs", "t", "*.parquet")
-    first, second = (base64.b64encode(struct.pack(f"<{n}f", *[1, 2][:n])).decode() for n in (1, 2))
-    assert rowfs.column("v") == [first, second, "[1.0]", "[1.0,2.0]"]
 
 
 def test_logical_types_keep_their_meaning(rowfs, tmp_path):

@@ -13,6 +13,7 @@ import lancedb
 import pyarrow as pa
 import pytest
 from support.archives import JPEG
+from support.class_labels import labelled
 from support.harness import fails_with_eio, files_below
 from support.lakes import install_connector
 from support.parquet_oracle import column_types
@@ -652,3 +653,9 @@ def test_a_catalog_of_a_table_can_be_published(bucket, disk):
         place.rowfs.run("add", catalog, "t", place.uri, "--path={id}")
         place.rowfs.run("publish", catalog, uri)
         assert files_below(place.rowfs.mount(uri) / "t") == lance_reads(dataset)
+
+
+def test_class_names_in_the_schema_name_the_labels(disk):
+    disk.write(labelled([1, 0, -1], ["cat", "dog"]))
+    disk.add()
+    assert disk.rowfs.column("label_name") == ["dog", "cat", None]

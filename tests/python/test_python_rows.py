@@ -16,6 +16,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.class_labels import labelled
 from support.harness import files_below
 from support.library import catalog, package, python_environment
 from support.servers import http_server
@@ -491,3 +492,11 @@ def test_later_batches_are_matched_to_the_first_by_name(catalog):
 def test_a_schema_cuts_off_no_fraction(catalog):
     with pytest.raises(ValueError, match=r"column a: 1\.5 is not an integer"):
         catalog.create_table("t", [{"a": 2.0}, {"a": 1.5}], schema=pa.schema({"a": pa.int64()}))
+
+
+def test_class_names_in_the_schema_name_the_labels(rowfs, catalog):
+    table = catalog.create_table("t", labelled([1, 0], ["cat", "dog"]))
+    table.add(labelled([0, -1]))
+    with pytest.raises(ValueError, match="class 1 is 'rose' in the data, but 'dog' in the table"):
+        table.add(labelled([1], ["cat", "rose"]))
+    assert rowfs.column("label_name") == ["dog", "cat", "cat", None]

@@ -2,6 +2,7 @@
 #include "import/arrow/arrow_cursor.h"
 
 #include "import/arrow/arrow_schema.h"
+#include "import/columns/bounds.h"
 #include "import/scan/ext.h"
 
 #include <string.h>
@@ -160,7 +161,7 @@ static Value read_blob(Cursor *leaf, BlobValue *blob)
     return value_blobs(blob, 1);
 }
 
-static uint32_t read_floats(Cursor *list, uint32_t least, uint32_t most, float *floats)
+static uint32_t read_floats(Cursor *list, GString *floats)
 {
     const ArrowField *element = arrow_field(cursor_element(list)->field);
     const struct ArrowArray *array = element->values.array;
@@ -168,7 +169,7 @@ static uint32_t read_floats(Cursor *list, uint32_t least, uint32_t most, float *
     if (position < 0 || element->indices.storage != STORED_NOWHERE)
         return 0;
     Elements elements = elements_at(&arrow_field(list->field)->values, position);
-    if (elements.count < least || elements.count > most)
+    if (elements.count < 1 || elements.count > MAX_VECTOR_WIDTH)
         return 0;
     for (int64_t i = 0; array->null_count != 0 && i < elements.count; i++)
         if (position_in(array, elements.first + i) < 0)
@@ -176,7 +177,7 @@ static uint32_t read_floats(Cursor *list, uint32_t least, uint32_t most, float *
 
     const uint8_t *bytes = bytes_at(&element->values, array->offset + elements.first, &(size_t){});
     if (floats)
-        scalar_decode_floats(&element->field.type, bytes, elements.count, floats);
+        scalar_append_floats(floats, &element->field.type, bytes, elements.count);
     state_of(list)->next++;
     return (uint32_t)elements.count;
 }

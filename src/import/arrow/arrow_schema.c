@@ -2,6 +2,7 @@
 #include "import/arrow/arrow_schema.h"
 
 #include "import/columns/bounds.h"
+#include "import/columns/features.h"
 
 #include <string.h>
 
@@ -138,22 +139,19 @@ static int32_t take_int32(const char **at)
     return number;
 }
 
-static bool take_equals(const char **at, const char *text)
-{
-    size_t size = (size_t)take_int32(at);
-    *at += size;
-    return size == strlen(text) && memcmp(*at - size, text, size) == 0;
-}
-
 /* Metadata is a count, and that many keys and values, each after its size. */
-static bool is_uuid(const char *metadata)
+static Value find_metadata(const char *metadata, const char *key)
 {
     for (int32_t left = metadata ? take_int32(&metadata) : 0; left > 0; left--) {
-        bool is_name = take_equals(&metadata, "ARROW:extension:name");
-        if (take_equals(&metadata, "arrow.uuid") && is_name)
-            return true;
+        Value texts[2];
+        for (size_t i = 0; i < 2; metadata += texts[i++].size) {
+            size_t size = (size_t)take_int32(&metadata);
+            texts[i] = value_text(metadata, size);
+        }
+        if (scalar_is(&texts[0], key))
+            return texts[1];
     }
-    return false;
+    return (Value){};
 }
 
 static const struct ArrowSchema *values_of(const struct ArrowSchema *schema)
@@ -167,7 +165,8 @@ static bool read_type(const struct ArrowSchema *schema, ArrowType *type, ArrowTy
     if (values->dictionary || !read_format(type, values->format) ||
         (schema->dictionary && !read_format(index, schema->format)))
         return false;
-    if (g_str_equal(values->format, "w:16") && is_uuid(schema->metadata))
+    Value extension = find_metadata(schema->metadata, "ARROW:extension:name");
+    if (g_str_equal(values->format, "w:16") && scalar_is(&extension, "arrow.uuid"))
         type->type.logical = LOGICAL_UUID;
     if (type->kind != FIELD_STRUCT && values->n_children != (type->kind >= FIELD_LIST))
         return false;
@@ -221,7 +220,13 @@ static bool add_field(const struct ArrowSchema *schema, Field *parent, unsigned 
 Field *arrow_schema_read(const struct ArrowSchema *schema, GError **error)
 {
     g_autoptr(Field) root = NULL;
-    return add_field(schema, NULL, 0, &root, error) ? g_steal_pointer(&root) : NULL;
+    if (!add_field(schema, NULL, 0, &root, error))
+        return NULL;
+    Value features = find_metadata(schema->metadata, "huggingface");
+    if (features.size > 0 && !features_name_classes(root, features.bytes, features.size))
+        g_message("the Arrow schema's Hugging Face metadata is not JSON, so its class labels have "
+                  "no names");
+    return g_steal_pointer(&root);
 }
 
 bool arrow_schema_bind(Field *field, const struct ArrowArray *array, GError **error)

@@ -112,24 +112,19 @@ static bool take_count(const Value *value, const Field *field, uint64_t *count, 
            fail(error, ERROR_INVALID, "its %s is negative, or too large", field->name);
 }
 
-static bool says(const Value *text, const char *word)
-{
-    return text->size == strlen(word) && memcmp(text->bytes, word, text->size) == 0;
-}
-
 /* An inline value that was read without its bytes has a reference to them instead. */
 static bool choose_by_type(const Value *type, StructValue *value, GError **error)
 {
-    if (says(type, "OUT_OF_LINE"))
+    if (scalar_is(type, "OUT_OF_LINE"))
         value->has_data = false;
-    else if (!says(type, "INLINE"))
+    else if (!scalar_is(type, "INLINE"))
         return fail(error, ERROR_INVALID, "its type is '%.*s', not INLINE or OUT_OF_LINE",
                     (int)MIN(type->size, 40), type->size ? (const char *)type->bytes : "");
     if (value->has_data)
         *value = (StructValue){true, value->data, .length = TO_THE_END};
     return value->has_data || value->uri.type != VALUE_NULL ||
            fail(error, ERROR_INVALID, "it is %.*s, but has no %s", (int)type->size,
-                (const char *)type->bytes, says(type, "INLINE") ? "data" : "reference");
+                (const char *)type->bytes, scalar_is(type, "INLINE") ? "data" : "reference");
 }
 
 static bool check(const BlobStruct *layout, const StructValue *value, GError **error)

@@ -27,9 +27,9 @@ typedef struct {
      * caller owns the descriptor's `head` and `detail`, and borrows its object. */
     Value (*read_blob)(Cursor *leaf, BlobValue *blob);
 
-    /* Reads a list of `least` to `most` floats, of which none is null, and returns its length.
-     * For any other value it reads nothing and returns 0. `floats` may be NULL. */
-    uint32_t (*read_floats)(Cursor *list, uint32_t least, uint32_t most, float *floats);
+    /* Reads a list of 1 to MAX_VECTOR_WIDTH floats, none of them null, and returns its length. It
+     * appends them to `floats`, unless that is NULL. For any other value it stays and returns 0. */
+    uint32_t (*read_floats)(Cursor *list, GString *floats);
 
     /* Whether every leaf has given exactly `rows` rows. NULL if they cannot disagree. */
     bool (*is_after)(const Cursor *cursor, uint64_t rows);

@@ -18,27 +18,28 @@ static const json_t *feature_content(const json_t *feature)
     return type_of(feature) && element ? feature_content(element) : feature;
 }
 
-static GStrv class_names(const json_t *names)
+/* A name that is given as a number becomes its digits. */
+static char *class_names(const json_t *names)
 {
-    GStrv copy = g_new0(char *, json_array_size(names) + 1);
+    GString *json = g_string_new("[");
     for (size_t i = 0; i < json_array_size(names); i++) {
         const json_t *name = json_array_get(names, i);
-        copy[i] = json_is_integer(name)
-                      ? g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(name))
-                      : g_strdup(json_is_string(name) ? json_string_value(name) : "");
+        if (i > 0)
+            g_string_append_c(json, ',');
+        if (json_is_integer(name))
+            g_string_append_printf(json, "\"%" JSON_INTEGER_FORMAT "\"", json_integer_value(name));
+        else
+            append_json_string(json, json_string_value(name), json_string_length(name));
     }
-    return copy;
+    return g_string_free(g_string_append_c(json, ']'), false);
 }
 
 static void name_classes(Field *field, const json_t *feature)
 {
     field = field_content(field);
     feature = feature_content(feature);
-    if (field->kind == FIELD_LEAF && g_strcmp0(type_of(feature), "ClassLabel") == 0) {
-        const json_t *names = json_object_get(feature, "names");
-        field->class_names = class_names(names);
-        field->class_count = json_array_size(names);
-    }
+    if (field->kind == FIELD_LEAF && g_strcmp0(type_of(feature), "ClassLabel") == 0)
+        field->class_names = class_names(json_object_get(feature, "names"));
     for (size_t i = 0; i < field->children->len; i++) {
         Field *member = field_child(field, i);
         name_classes(member, json_object_get(feature, member->name));

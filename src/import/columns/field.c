@@ -21,7 +21,7 @@ void field_free(Field *field)
 {
     g_free(field->name);
     g_ptr_array_unref(field->children);
-    g_strfreev(field->class_names);
+    g_free(field->class_names);
     g_free(field);
 }
 

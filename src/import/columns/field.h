@@ -25,8 +25,7 @@ typedef struct Field {
     /* These are of a leaf. */
     Type type;
     bool is_blob;      /* its values are located rather than read */
-    GStrv class_names; /* of a class label; else NULL */
-    size_t class_count;
+    char *class_names; /* of a class label, as a JSON array; else NULL */
 } Field;
 
 /* Allocates `size` bytes of zeros that start with a Field. Its parent owns it, if it has one. */

@@ -1,6 +1,8 @@
 /* plan.c - walks a tree of fields, and decides what column each becomes. */
 #include "import/columns/plan.h"
 
+#include "import/columns/bounds.h"
+
 typedef struct {
     const PlanOptions *options;
     GArray *columns; /* of PlannedColumn */
@@ -41,6 +43,7 @@ static void add(Planner *planner, PlannedColumn planned, const char *name, Colum
 {
     planned.column.name = g_strdup(name);
     planned.column.type = type;
+    planned.column.class_names = g_strdup(planned.field->class_names);
     planned.column.has_files =
         planned.kind >= PLAN_BLOB || (planned.kind == PLAN_VALUE && planned.field->is_files);
     g_array_append_val(planner->columns, planned);
@@ -57,30 +60,25 @@ static bool may_be_vector(const Planner *planner, const Field *field, const char
 {
     const Column *stored = stored_column(planner, name);
     return scalar_is_float(&field->type) && field->parent->kind == FIELD_LIST &&
-           field->list_depth == 1 && !field->is_files && !(stored && stored->type == COLUMN_TEXT);
+           field->list_depth == 1 && field->parent->length <= MAX_VECTOR_WIDTH &&
+           !field->is_files && !(stored && stored->type == COLUMN_TEXT);
 }
 
 static void add_ordinary(Planner *planner, const Field *field, const char *name)
 {
+    PlannedColumn planned = {.field = field};
     bool is_scalar = field->kind == FIELD_LEAF && field->list_depth == 0;
-    PlanKind kind = may_be_vector(planner, field, name) ? PLAN_FLOATS : PLAN_VALUE;
-    add(planner, (PlannedColumn){.kind = kind, .field = field}, name,
-        is_scalar ? scalar_column_type(&field->type) : COLUMN_TEXT);
-}
-
-static bool has_sibling(const Field *member, const char *suffix)
-{
-    g_autofree char *name = g_strconcat(member->name, suffix, NULL);
-    for (size_t i = 0; i < member->parent->children->len; i++)
-        if (g_ascii_strcasecmp(field_child(member->parent, i)->name, name) == 0)
-            return true;
-    return false;
-}
-
-static void add_class_name(Planner *planner, const Field *label, const char *label_name)
-{
-    g_autofree char *name = g_strconcat(label_name, "_name", NULL);
-    add(planner, (PlannedColumn){.kind = PLAN_CLASS_NAME, .field = label}, name, COLUMN_TEXT);
+    ColumnType type = is_scalar ? scalar_column_type(&field->type) : COLUMN_TEXT;
+    if (may_be_vector(planner, field, name)) {
+        planned.kind = PLAN_FLOATS;
+        planned.column.width = field->parent->length;
+    }
+    if (planned.column.width > 0)
+        type = COLUMN_VECTOR;
+    else if (planner->options->is_shard && !field->is_files &&
+             (planned.kind == PLAN_FLOATS || field_is_null(field)))
+        type = COLUMN_UNKNOWN;
+    add(planner, planned, name, type);
 }
 
 static void add_members(Planner *planner, const Field *parent, const Field *except);
@@ -102,8 +100,6 @@ static void add_member(Planner *planner, const Field *member)
         add_members(planner, field, NULL);
     } else {
         add_ordinary(planner, field, name);
-        if (field->class_names && !has_sibling(member, "_name"))
-            add_class_name(planner, field, name);
     }
 }
 

@@ -9,19 +9,19 @@
 typedef struct {
     const Table *table;    /* its columns settle what the fields' types leave open; may be NULL */
     const Field *left_out; /* a member of the root that is no column; may be NULL */
+    bool is_shard;         /* other shards may settle a type, which is COLUMN_UNKNOWN until then */
     bool keeps_members;    /* of the structs that stand for blobs, only Hugging Face's counts */
 } PlanOptions;
 
 typedef enum {
-    PLAN_VALUE,      /* a scalar, or else JSON */
-    PLAN_FLOATS,     /* a list of floats, which is a vector if its values are alike */
-    PLAN_CLASS_NAME, /* the name of a class label */
-    PLAN_BLOB,       /* a blob leaf, or those of lists and maps */
+    PLAN_VALUE,  /* a scalar, or else JSON */
+    PLAN_FLOATS, /* a list of floats, which is a vector where its values are alike */
+    PLAN_BLOB,   /* a blob leaf, or those of lists and maps */
     PLAN_BLOB_STRUCT,
 } PlanKind;
 
 typedef struct {
-    Column column; /* its name, type and has_files */
+    Column column; /* its name, type, width, has_files and class names */
     PlanKind kind;
     const Field *field; /* below any lists and maps */
     BlobStruct layout;  /* for PLAN_BLOB_STRUCT */

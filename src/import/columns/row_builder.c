@@ -2,7 +2,6 @@
 #include "import/columns/row_builder.h"
 
 #include "import/columns/blob_column.h"
-#include "import/columns/bounds.h"
 #include "import/columns/value_column.h"
 
 #include <inttypes.h>
@@ -18,7 +17,7 @@ struct RowBuilder {
     GArray *plan;    /* of PlannedColumn */
     GArray *readers; /* of ColumnReader */
     GArray *columns; /* of Column, which borrow their names from the plan */
-    bool is_part, has_started;
+    bool has_started;
     uint64_t rows; /* built so far */
     Value *values;
     GArray *blobs; /* of BlobValue */
@@ -42,7 +41,6 @@ RowBuilder *row_builder_new(Field *root, const CursorMethods *methods, const Row
         .plan = plan,
         .readers = g_array_new(false, false, sizeof(ColumnReader)),
         .columns = g_array_new(false, false, sizeof(Column)),
-        .is_part = options->is_part,
         .values = g_new(Value, plan->len),
         .blobs = g_array_new(false, false, sizeof(BlobValue)),
     };
@@ -75,22 +73,12 @@ static ColumnReader *reader_at(const RowBuilder *builder, guint index)
     return &g_array_index(builder->readers, ColumnReader, index);
 }
 
-static void set_width(Column *column, uint32_t width)
-{
-    if (width > 0 && width <= MAX_VECTOR_WIDTH) {
-        column->type = COLUMN_VECTOR;
-        column->width = width;
-    }
-}
-
 void row_builder_start(RowBuilder *builder, const void *batch, uint64_t row_count)
 {
     for (guint i = 0; i < builder->readers->len; i++) {
         const ColumnReader *reader = reader_at(builder, i);
-        PlannedColumn *planned = reader->planned;
-        if (planned->kind == PLAN_FLOATS && !builder->has_started &&
-            planned->field->parent->length == 0)
-            set_width(&planned->column, value_column_measure(reader->values, batch, row_count));
+        if (reader->values && !builder->has_started)
+            value_column_infer_type(reader->values, batch, row_count);
         if (reader->blobs)
             blob_column_start(reader->blobs, batch, row_count);
         else
@@ -101,17 +89,9 @@ void row_builder_start(RowBuilder *builder, const void *batch, uint64_t row_coun
 
 const GArray *row_builder_columns(RowBuilder *builder)
 {
-    if (builder->columns->len > 0)
-        return builder->columns;
-    for (guint i = 0; i < builder->readers->len; i++) {
-        PlannedColumn *planned = reader_at(builder, i)->planned;
-        if (planned->kind == PLAN_FLOATS)
-            set_width(&planned->column, planned->field->parent->length);
-        /* A guess at the type could spoil the vectors of other parts. */
-        if (planned->kind != PLAN_FLOATS || planned->column.width > 0 || builder->has_started ||
-            !builder->is_part)
-            g_array_append_val(builder->columns, planned->column);
-    }
+    g_array_set_size(builder->columns, 0);
+    for (guint i = 0; i < builder->readers->len; i++)
+        g_array_append_val(builder->columns, reader_at(builder, i)->planned->column);
     return builder->columns;
 }
 

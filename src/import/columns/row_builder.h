@@ -13,7 +13,6 @@ typedef struct {
     Store *store;         /* pins the objects that values refer to */
     const char *referrer; /* as for store_resolve() */
     bool has_ext;         /* the table has been given one, so no object is read to learn it */
-    bool is_part;         /* later parts may add columns, so an empty one need not guess a type */
 } RowOptions;
 
 /* Borrows the fields, and what `options` points to. Call it before any value is decoded. */

@@ -51,10 +51,12 @@ static float read_float(const Type *type, const uint8_t *bytes)
     return number;
 }
 
-void scalar_decode_floats(const Type *type, const uint8_t *bytes, size_t count, float *out)
+void scalar_append_floats(GString *out, const Type *type, const uint8_t *bytes, size_t count)
 {
+    size_t start = out->len;
+    float *floats = (float *)(g_string_set_size(out, start + count * sizeof(float))->str + start);
     for (size_t i = 0; i < count; i++)
-        out[i] = read_float(type, bytes + i * type->width);
+        floats[i] = read_float(type, bytes + i * type->width);
 }
 
 static double read_double(const uint8_t *bytes)

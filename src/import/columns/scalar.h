@@ -50,8 +50,14 @@ Value scalar_decode(const Type *type, const uint8_t *bytes, size_t size, GString
 /* Whether a float32 can hold every value of the type. */
 bool scalar_is_float(const Type *type);
 
-/* Converts `count` values of such a type, which lie side by side. */
-void scalar_decode_floats(const Type *type, const uint8_t *bytes, size_t count, float *out);
+/* Appends `count` values of such a type, which lie side by side, as native floats. */
+void scalar_append_floats(GString *out, const Type *type, const uint8_t *bytes, size_t count);
+
+/* Whether a value is this text, which is not empty. */
+static inline bool scalar_is(const Value *value, const char *text)
+{
+    return value->size == strlen(text) && memcmp(value->bytes, text, value->size) == 0;
+}
 
 /* Appends a value as it stands in JSON, but text without quotes or escapes. */
 void scalar_append_text(GString *out, const Type *type, const Value *value);

@@ -5,14 +5,14 @@
 #include "import/columns/bounds.h"
 
 struct ValueColumn {
-    const PlannedColumn *planned;
+    PlannedColumn *planned;
     Cursor *cursor;
     uint64_t rows;   /* read from this batch */
     GString *text;   /* the row's JSON or vector */
     GString *buffer; /* one scalar's text */
 };
 
-ValueColumn *value_column_new(const PlannedColumn *planned, const CursorMethods *methods)
+ValueColumn *value_column_new(PlannedColumn *planned, const CursorMethods *methods)
 {
     ValueColumn *column = g_new(ValueColumn, 1);
     *column = (ValueColumn){planned, cursor_new(methods, planned->field, NULL),
@@ -34,38 +34,29 @@ void value_column_start(ValueColumn *column, const void *batch)
     column->rows = 0;
 }
 
-uint32_t value_column_measure(ValueColumn *column, const void *batch, uint64_t row_count)
+void value_column_infer_type(ValueColumn *column, const void *batch, uint64_t row_count)
 {
+    Column *declared = &column->planned->column;
     Cursor *list = column->cursor;
+    if (column->planned->kind != PLAN_FLOATS || declared->type == COLUMN_VECTOR)
+        return;
     value_column_start(column, batch);
-    uint32_t width = 0;
     for (uint64_t row = 0; row < row_count; row++) {
-        uint32_t length =
-            list->methods->read_floats(list, MAX(width, 1), width ? width : MAX_VECTOR_WIDTH, NULL);
-        if (length == 0 && list->methods->enter(list))
-            return 0;
-        width = MAX(width, length);
+        uint32_t width = list->methods->read_floats(list, NULL);
+        if (width == 0 && !list->methods->enter(list))
+            continue;
+        bool is_alike = width > 0 && (declared->width == 0 || declared->width == width);
+        declared->type = is_alike ? COLUMN_VECTOR : COLUMN_TEXT;
+        declared->width = is_alike ? width : 0;
+        if (!is_alike)
+            return;
     }
-    return width;
-}
-
-static Value read_scalar(ValueColumn *column, Cursor *leaf)
-{
-    Value value = leaf->methods->read_scalar(leaf, column->buffer);
-    if (column->planned->kind != PLAN_CLASS_NAME || !leaf->field->class_names)
-        return value;
-
-    /* An unlabelled row has the class -1. */
-    if (value.type != VALUE_INTEGER || (uint64_t)value.integer >= leaf->field->class_count)
-        return (Value){};
-    return text_or_null(leaf->field->class_names[value.integer]);
 }
 
 static void append_scalar(ValueColumn *column, Cursor *leaf)
 {
-    Value value = read_scalar(column, leaf);
-    bool is_name = column->planned->kind == PLAN_CLASS_NAME && leaf->field->class_names;
-    scalar_append_json(column->text, is_name ? &(Type){} : &leaf->field->type, &value);
+    Value value = leaf->methods->read_scalar(leaf, column->buffer);
+    scalar_append_json(column->text, &leaf->field->type, &value);
 }
 
 /* The key of a JSON object must be a string, whatever the type of the map's key. */
@@ -121,22 +112,22 @@ static bool read_json(ValueColumn *column, Value *value, GError **error)
                 (int)(MAX_VALUE_SIZE / MIB));
 }
 
-/* Reads nothing, and returns false, unless the next value is a vector of the column's width. */
+/* A vector of another width is given too. The table's writer settles what becomes of it. */
 static bool read_vector(ValueColumn *column, Value *value)
 {
     Cursor *list = column->cursor;
-    uint32_t width = column->planned->column.width;
-    if (width == 0)
+    GString *floats = g_string_truncate(column->text, 0);
+    if (column->planned->kind != PLAN_FLOATS || column->planned->column.type == COLUMN_TEXT ||
+        list->methods->read_floats(list, floats) == 0)
         return false;
-    GString *vector = g_string_set_size(column->text, width * sizeof(float));
-    *value = (Value){.type = VALUE_BYTES, .bytes = vector->str, .size = vector->len};
-    return list->methods->read_floats(list, width, width, (float *)vector->str) > 0;
+    *value = (Value){.type = VALUE_BYTES, .bytes = floats->str, .size = floats->len};
+    return true;
 }
 
 bool value_column_read(ValueColumn *column, Value *value, GError **error)
 {
     if (column->cursor->field->kind == FIELD_LEAF)
-        *value = read_scalar(column, column->cursor);
+        *value = column->cursor->methods->read_scalar(column->cursor, column->buffer);
     else if (!read_vector(column, value) && !read_json(column, value, error))
         return false;
     return cursor_end_row(column->cursor, ++column->rows, error);

@@ -121,6 +121,8 @@ static bool declare_columns(Fragment *fragment, GError **error)
     for (size_t i = 0; i < fragment->shown->len; i++) {
         Column column = *shown_column(fragment, i);
         column.has_files |= has_files[i];
+        if (column.has_files && column.type == COLUMN_UNKNOWN)
+            column.type = COLUMN_ANY;
         scan_add_column(fragment->scan, &column);
     }
     return true;
@@ -241,11 +243,8 @@ bool fragment_scan(Scan *scan, Connector *connector, uint64_t number, const char
 {
     /* Declared first, so that they outlast the rows that borrow them. */
     struct ArrowArrayStream stream = {get_schema, get_next, get_last_error};
-    RowOptions source = {{},
-                         scan_store(scan),
-                         referrer,
-                         .has_ext = scan_options(scan)->ext != NULL,
-                         .is_part = true};
+    RowOptions source = {
+        {.is_shard = true}, scan_store(scan), referrer, scan_options(scan)->ext != NULL};
     g_auto(Fragment) fragment = {
         .scan = scan,
         .connector = connector,

@@ -1,6 +1,8 @@
 /* assembly.c - implements cursor.h on the triplets of a row group. */
 #include "import/parquet/assembly.h"
 
+#include "import/columns/bounds.h"
+
 typedef struct {
     Cursor cursor;
     TripletReader triplets; /* only a leaf has any */
@@ -83,21 +85,19 @@ static Value read_blob(Cursor *leaf, BlobValue *blob)
     return (Value){VALUE_TEXT, .bytes = text, .size = blob->descriptor.length, blob, 1};
 }
 
-static uint32_t read_floats(Cursor *list, uint32_t least, uint32_t most, float *floats)
+static uint32_t read_floats(Cursor *list, GString *floats)
 {
     TripletReader reader = *triplets_of(cursor_element(list));
     uint32_t count = 0;
     do {
         uint32_t more = 0;
         Triplet triplet = triplets_take_many(&reader, &more);
-        if (!triplet.bytes || more > most - count)
+        if (!triplet.bytes || more > MAX_VECTOR_WIDTH - count)
             return 0;
         if (floats)
-            scalar_decode_floats(&reader.leaf->type, triplet.bytes, more, floats + count);
+            scalar_append_floats(floats, &reader.leaf->type, triplet.bytes, more);
         count += more;
     } while (triplets_peek(&reader).repetition > 0);
-    if (count < least)
-        return 0;
     *triplets_of(cursor_element(list)) = reader;
     return count;
 }

@@ -112,11 +112,11 @@ static bool scan_parquet(Scan *scan, GError **error)
             scan_lack_column(scan, *name);
 
     RowOptions options = {
+        .plan.is_shard = true,
         .plan.keeps_members = scan_format(scan) == &format_lake_parquet,
         .store = scan_store(scan),
         .referrer = scan_object(scan)->uri,
         .has_ext = scan_options(scan)->ext != NULL,
-        .is_part = true,
     };
     g_autoptr(RowBuilder) builder = row_builder_new(root, &parquet_cursors, &options, error);
     return builder && put_groups(scan, stream, footer, builder, error);

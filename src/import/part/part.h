@@ -8,7 +8,7 @@
 #include "write/row.h"
 
 /* Must change with the layout in part_layout.h, or with what a format makes of an object. */
-#define PART_VERSION 3
+#define PART_VERSION 4
 
 /* Parts pass only between builds that agree on this. */
 #define PART_MAKER PACKAGE_VERSION "-" G_STRINGIFY(PART_VERSION) "-" G_STRINGIFY(G_BYTE_ORDER)

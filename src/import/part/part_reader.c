@@ -174,9 +174,10 @@ const PartObject *part_next_object(PartReader *part, Object *object, GError **er
     for (size_t i = 0; i < current->columns->len; i++) {
         Column *column = &g_array_index(current->columns, Column, i);
         *column = (Column){.name = (char *)take_required_string(cursor)};
-        column->type = take_at_most(cursor, COLUMN_BLOB_LIST);
+        column->type = take_at_most(cursor, COLUMN_UNKNOWN);
         column->width = take_number(cursor);
         column->has_files = take_number(cursor);
+        column->class_names = (char *)take_string(cursor);
     }
     take_strings(cursor, current->notes);
     take_strings(cursor, current->absent);

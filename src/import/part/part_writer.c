@@ -105,6 +105,7 @@ size_t part_add_column(PartWriter *part, const Column *column)
     put_number(part->columns, column->type);
     put_number(part->columns, column->width);
     put_number(part->columns, column->has_files);
+    put_string(part->columns, column->class_names);
     return part->column_count++;
 }
 

@@ -39,6 +39,9 @@ class Connector(Table):
         self.bases = self.dataset.base_paths()
         self.blob_ids = {field.id() for field in _all_fields(self.fields) if _is_blob(field)}
 
+        metadata = self.dataset.schema.metadata or {}
+        self.features = {key: text for key, text in metadata.items() if key == b"huggingface"}
+
         shared = (
             branch,
             sorted((number, base.path) for number, base in self.bases.items()),
@@ -46,6 +49,7 @@ class Connector(Table):
             [str(field.type) for field in self.dataset.schema],
             self.key,
             self.dataset.has_stable_row_ids,
+            *self.features.values(),
         )
         fragments = [self._describe(each, repr(shared)) for each in self.dataset.get_fragments()]
         self.fragments = fragments or [
@@ -82,7 +86,8 @@ class Connector(Table):
         convert = partial(
             self._convert, fragment.files if isinstance(fragment, DataFragment) else []
         )
-        return Rows(convert(arrays.empty_batch(reader.schema)).schema, map(convert, reader))
+        schema = convert(arrays.empty_batch(reader.schema)).schema
+        return Rows(schema.with_metadata(self.features), map(convert, reader))
 
     def _convert(self, files: list[Any], batch: pa.RecordBatch) -> pa.RecordBatch:
         rows = arrays.replace(batch, partial(self._convert_values, files))
