@@ -124,13 +124,14 @@ def test_of_two_publishers_one_loses(rowfs, db, minio, front, uri, publish, size
     assert "someone else has written it meanwhile" in publish(status=1)
 
 
-@pytest.mark.parametrize("fault", ["lost answer", "no conditions"])
+@pytest.mark.parametrize("fault", ["lost answer", 501, 400])
 def test_the_last_upload_outlasts_a_stores_quirks(rowfs, db, front, uri, publish, fault):
     db.fill(b"x")
     if fault == "lost answer":
         front.hook = lambda r, _: r.method == "PUT" and not front.sent("PUT") and Response(500)
     else:
-        front.before = lambda r: "If-None-Match" in r.headers and Response(501)
+        body = b"<Error><Code>NotImplemented</Code></Error>" if fault == 400 else b""
+        front.before = lambda r: "If-None-Match" in r.headers and Response(fault, {}, body)
     publish()
     assert len(front.sent("PUT")) == 2
     assert rowfs.run("cat", uri, "t/0").stdout == b"x"

@@ -2,16 +2,16 @@
 
 import pytest
 from support.archives import write_files
+from support.clouds import azure
 from support.stores import DATA, add, exported, first_row, paths, write_logins
 
 NAMES = ["a b+c.bin", "50%20.bin", "caf\u00e9/\u732b.bin", "x=1&y=<2>.txt", "q?#'.bin", "e/f/g.bin"]
 FILES = {name: name.encode() for name in NAMES} | {"empty": b"", "large": DATA}
 
 
-@pytest.fixture
-def azure(azure):
+@pytest.fixture(autouse=True)
+def blobs(azure):
     write_files(azure.root, {f"my data/{name}": data for name, data in FILES.items()})
-    return azure
 
 
 @pytest.mark.parametrize("directory", ["/my data", "/my%20data/"])

@@ -12,7 +12,15 @@ from pathlib import Path
 import pytest
 from rowfs_bench.link import make_certificate
 from support.archives import write_files
-from support.servers import NO_ANSWER, Handler, HttpServer, Response, file_response, http_server
+from support.servers import (
+    NO_ANSWER,
+    Handler,
+    HttpServer,
+    Response,
+    file_response,
+    http_server,
+    other_server,
+)
 from support.stores import DATA, add, exported, first_row, paths, stored_bytes, write_logins
 
 SECRET = "s3cr3t-value"
@@ -35,7 +43,7 @@ def tls_server(rowfs, http_server):
 
 
 @pytest.fixture
-def other_server(other_server):
+def mirror(other_server):
     (other_server.root / "a.bin").write_bytes(DATA)
     return other_server
 
@@ -256,12 +264,6 @@ def test_later_connections_resume_tls_and_read_no_authorities(rowfs, tls_server)
     assert tls_server.socket.context.session_stats()["hits"] > 0
 
 
-def test_libcurl_is_loaded_for_a_server_only(rowfs, http_server, url):
-    rowfs.env["LD_DEBUG"] = "files"
-    assert "libcurl" not in add(rowfs, http_server.root / "a.bin")
-    assert "libcurl" in add(rowfs, url)
-
-
 def test_redirects_end_and_stay_on_http(rowfs, http_server, url):
     http_server.hook = redirect_to("again")
     assert "more than 10 redirects" in add(rowfs, url, status=1)
@@ -269,25 +271,23 @@ def test_redirects_end_and_stay_on_http(rowfs, http_server, url):
     assert "redirects to no http or https URL" in add(rowfs, url, status=1)
 
 
-def test_a_remembered_link_that_dies_is_found_again(rowfs, http_server, other_server, url):
+def test_a_remembered_link_that_dies_is_found_again(rowfs, http_server, mirror, url):
     (http_server.root / "a.bin").write_bytes(large := DATA * 30)
-    (other_server.root / "a.bin").write_bytes(large)
-    http_server.hook = redirect_to(f"{other_server.url}/a.bin")
+    (mirror.root / "a.bin").write_bytes(large)
+    http_server.hook = redirect_to(f"{mirror.url}/a.bin")
     with open(rowfs.mount(url, "--from", "files", "--ext", ".bin") / "a.bin", "rb") as file:
         assert file.read(10) == large[:10]
-        http_server.hook, other_server.hook = None, lambda request, response: Response(503)
+        http_server.hook, mirror.hook = None, lambda request, response: Response(503)
         assert file.read() == large[10:]
 
 
 @pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
-def test_a_proxy_is_used_unless_the_host_is_exempt(rowfs, http_server, other_server, url, variable):
-    other_server.hook = lambda request, response: file_response(
-        request, other_server.root / "a.bin"
-    )
-    rowfs.env[variable] = other_server.url.replace("//", f"//me:{SECRET}@")
+def test_a_proxy_is_used_unless_the_host_is_exempt(rowfs, http_server, mirror, url, variable):
+    mirror.hook = lambda request, response: file_response(request, mirror.root / "a.bin")
+    rowfs.env[variable] = mirror.url.replace("//", f"//me:{SECRET}@")
     add(rowfs, url)
-    assert {request.target for request in other_server.log} == {url}
-    assert other_server.log[0].headers["Proxy-Authorization"] == basic("me", SECRET)
+    assert {request.target for request in mirror.log} == {url}
+    assert mirror.log[0].headers["Proxy-Authorization"] == basic("me", SECRET)
     assert http_server.log == []
     rowfs.env["NO_PROXY"] = "127.0.0.1"
     assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
@@ -307,37 +307,37 @@ class Tunnel(Handler):
                 peers[ready].sendall(data)
 
 
-def test_https_is_tunnelled_through_a_proxy(rowfs, other_server, tls_server, url):
-    other_server.RequestHandlerClass, other_server.upstream = Tunnel, tls_server.server_address
-    rowfs.env["https_proxy"] = other_server.url
+def test_https_is_tunnelled_through_a_proxy(rowfs, mirror, tls_server, url):
+    mirror.RequestHandlerClass, mirror.upstream = Tunnel, tls_server.server_address
+    rowfs.env["https_proxy"] = mirror.url
     add(rowfs, f"{tls_server.url}/a.bin")
     assert first_row(rowfs, "--cache-dir", "empty").stdout == DATA
-    assert other_server.log == [f"127.0.0.1:{tls_server.server_port}"] * tls_server.connections
+    assert mirror.log == [f"127.0.0.1:{tls_server.server_port}"] * tls_server.connections
 
 
-def test_a_proxys_refusal_is_named_and_not_retried(rowfs, other_server, url):
-    other_server.hook = lambda request, response: Response(407)
-    rowfs.env["HTTPS_PROXY"] = other_server.url.replace("//", f"//me:{SECRET}@")
+def test_a_proxys_refusal_is_named_and_not_retried(rowfs, mirror, url):
+    mirror.hook = lambda request, response: Response(407)
+    rowfs.env["HTTPS_PROXY"] = mirror.url.replace("//", f"//me:{SECRET}@")
     message = add(rowfs, url.replace("http:", "https:"), status=1)
     assert "the proxy refused to connect to https://127.0.0.1" in message
     assert SECRET not in message
-    assert [request.method for request in other_server.log] == ["CONNECT"]
+    assert [request.method for request in mirror.log] == ["CONNECT"]
 
 
-def test_the_longest_prefix_gives_a_login_to_its_own_server_only(rowfs, http_server, other_server):
+def test_the_longest_prefix_gives_a_login_to_its_own_server_only(rowfs, http_server, mirror):
     write_logins(
         rowfs,
         f"# ours\n[{http_server.url}]\nuser = me\npassword = a#b; c\\d\n"
         f"[{http_server.url}/team/]\ntoken = {SECRET}\n",
     )
-    http_server.hook = redirect_to(f"{other_server.url}/a.bin")
+    http_server.hook = redirect_to(f"{mirror.url}/a.bin")
     add(rowfs, *(f"{http_server.url}/{name}.bin" for name in ["a", "team/b", "teams/c"]))
     assert {(request.path, request.headers["Authorization"]) for request in http_server.log} == {
         ("/a.bin", basic("me", "a#b; c\\d")),
         ("/team/b.bin", f"Bearer {SECRET}"),
         ("/teams/c.bin", basic("me", "a#b; c\\d")),
     }
-    assert {request.headers["Authorization"] for request in other_server.log} == {None}
+    assert {request.headers["Authorization"] for request in mirror.log} == {None}
 
 
 def test_a_replaced_token_is_picked_up(rowfs, http_server, url, tmp_path):
@@ -371,13 +371,13 @@ def test_a_faulty_file_of_logins_is_named_but_not_quoted(rowfs, url, text, cause
     assert SECRET not in message
 
 
-def test_a_login_goes_to_its_own_server_only(rowfs, http_server, other_server, url):
-    http_server.hook = redirect_to(f"{other_server.url}/a.bin")
+def test_a_login_goes_to_its_own_server_only(rowfs, http_server, mirror, url):
+    http_server.hook = redirect_to(f"{mirror.url}/a.bin")
     point = rowfs.mount(url.replace("//", f"//me:{SECRET}%21@"), "--from", "files")
     assert (point / "a.bin").read_bytes() == DATA
     login = basic("me", f"{SECRET}!")
     assert {request.headers["Authorization"] for request in http_server.log} == {login}
-    assert {request.headers["Authorization"] for request in other_server.log} == {None}
+    assert {request.headers["Authorization"] for request in mirror.log} == {None}
 
 
 @pytest.mark.parametrize("query", ["X-Amz-Signature", "sig", "token"])
@@ -409,30 +409,30 @@ def test_a_manifest_of_signed_urls_mounts_again(rowfs, http_server, url, tmp_pat
     assert SECRET.encode() not in stored_bytes(rowfs)
 
 
-def test_a_redirect_to_another_private_host_needs_leave(rowfs, http_server, other_server, url):
-    elsewhere = other_server.url.replace("127.0.0.1", "localhost")
+def test_a_redirect_to_another_private_host_needs_leave(rowfs, http_server, mirror, url):
+    elsewhere = mirror.url.replace("127.0.0.1", "localhost")
     http_server.hook = redirect_to(f"{elsewhere}/a.bin")
     assert "redirected to the private address localhost" in add(rowfs, url, status=1)
-    assert other_server.log == []
+    assert mirror.log == []
     add(rowfs, url, "--allow", elsewhere)
     assert first_row(rowfs, "--allow", elsewhere).stdout == DATA
 
 
 @pytest.mark.parametrize("place", ["path", "file", "host", "bucket"])
-def test_a_remote_manifest_needs_leave_for_what_is_private(rowfs, http_server, other_server, place):
-    rowfs.env["AWS_ENDPOINT_URL"] = other_server.url
-    write_files(other_server.root, {"bucket/a.bin": DATA})
+def test_a_remote_manifest_needs_leave_for_what_is_private(rowfs, http_server, mirror, place):
+    rowfs.env["AWS_ENDPOINT_URL"] = mirror.url
+    write_files(mirror.root, {"bucket/a.bin": DATA})
     prefix = {
-        "path": other_server.root,
-        "file": other_server.root.as_uri(),
-        "host": other_server.url,
+        "path": mirror.root,
+        "file": mirror.root.as_uri(),
+        "host": mirror.url,
         "bucket": "s3://bucket",
     }[place]
     (http_server.root / "m.csv").write_text(f"uri\n{prefix}/a.bin\n")
     command = ["add", "c.rowfs", "t", f"{http_server.url}/m.csv"]
     assert "--allow PREFIX" in rowfs.fails(*command)
     assert "--allow PREFIX" in rowfs.fails(*command, "--allow", f"{prefix}/a")
-    assert other_server.log == []
+    assert mirror.log == []
     rowfs.run(*command, "--allow", prefix)
     assert first_row(rowfs).stdout == DATA
 

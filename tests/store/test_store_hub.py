@@ -6,10 +6,11 @@ import sys
 import time
 
 import pytest
-from support.archives import write_files
+from support.archives import write_files, write_tar
 from support.harness import files_below
 from support.hub_server import hub
 from support.servers import Response
+from support.shards import KIB, Shard, random_files
 from support.stores import DATA, add, exported, first_row, stored_bytes
 
 REPOSITORY = "hf://datasets/owner/name"
@@ -49,6 +50,8 @@ def test_rowfs_and_the_official_client_read_the_same(rowfs, hub):
         ("models", "v1", "hf://models/owner/name@v1"),
         ("spaces", "main", "hf://spaces/owner/name/"),
         ("datasets", "refs/convert/parquet", f"{REPOSITORY}@refs/convert/parquet/*"),
+        ("datasets", "refs/convert/parquet", f"{REPOSITORY}@~parquet"),
+        ("buckets", "main", "hf://buckets/owner/name/a.bin"),
         ("datasets", "refs/pr/7", f"{REPOSITORY}@refs%2Fpr%2F7/a.bin"),
     ],
 )
@@ -57,6 +60,41 @@ def test_kinds_and_revisions(rowfs, hub, kind, branch, source):
     hub.commit({"a.bin": DATA}, branch)
     add(rowfs, source)
     assert exported(rowfs) == {"a.bin": DATA}
+
+
+OFFICIAL_BUCKET_CLIENT = """
+from huggingface_hub import get_bucket_file_metadata, list_bucket_tree
+for file in list_bucket_tree("owner/name", "data/", recursive=True):
+    found = get_bucket_file_metadata("owner/name", file.path)
+    assert (found.size, found.xet_file_data.file_hash) == (file.size, file.xet_hash)
+    print(file.path.removeprefix("data/"))
+"""
+
+
+def test_a_bucket_lists_as_for_the_official_client_and_is_pinned(rowfs, hub):
+    hub.kind = "buckets"
+    hub.commit(FILES | {"database": b"not below data/"})
+    add(rowfs, "hf://buckets/owner/name/data")
+    names = subprocess.check_output(
+        [sys.executable, "-c", OFFICIAL_BUCKET_CLIENT], env=rowfs.env, text=True
+    )
+    hub.commit(FILES | {"data/part 0.bin": DATA[::-1]})
+    assert "changed since it was indexed" in first_row(rowfs, status=1).stderr
+    hub.commit(FILES)
+    assert exported(rowfs) == {name: FILES[f"data/{name}"] for name in names.splitlines()}
+
+
+def test_a_resolve_url_reads_with_few_resolves_though_links_are_bound_to_ranges(rowfs, hub):
+    files = random_files(200, 40 * KIB)
+    hub.commit({"a.tar": write_tar(rowfs.directory / "a.tar", files).read_bytes()})
+    allow = ["--allow", hub.cdn.url]
+    url = f"{hub.url}/datasets/owner/name/resolve/main/a.tar"
+    rowfs.run("add", "c.rowfs", "t", url, "--cache-dir=other", *allow)
+    data = Shard(rowfs, files, "c.rowfs", None)
+    data.mount("--lookahead=0", "--no-fill", *allow)
+    hub.log.clear()
+    data.read(data.shuffled(), readers=8)
+    assert len(resolves(hub)) <= 3 * 8
 
 
 def test_refusals_say_what_to_do(rowfs, hub):

@@ -29,6 +29,13 @@ def forget_environment(rowfs, minio_env):
     rowfs.env = {name: value for name, value in rowfs.env.items() if name not in minio_env}
 
 
+def test_hadoops_scheme_names_the_same_objects(rowfs, minio):
+    minio.put("data/a.bin", DATA)
+    add(rowfs, f"s3a://{minio.name}/data")
+    assert exported(rowfs) == {"a.bin": DATA}
+    assert rowfs.column("blob_uri(data)") == [f"{minio.url}/data/a.bin"]
+
+
 def test_odd_keys_are_listed_signed_and_read(rowfs, minio):
     names = ["a b+c", "50%20", "caf\u00e9/\u732b", "x=1&y=<2>", "q?#~'()!*", "line\nbreak"]
     files = {name: name.encode() for name in names} | {"empty": b"", "large": DATA}

@@ -26,12 +26,19 @@ def as_json(value, **headers):
 
 
 class Cdn(HttpServer):
-    """Serves a link only while its signature is the current one."""
+    """Serves a link only while its signature is the current one. A link that was asked for with a
+    Range serves no other."""
 
     signature = "first-signature"
 
+    def link(self, request, name):
+        bound = {"Range": request.headers["Range"]} if "Range" in request.headers else {}
+        return f"{self.url}/{name}?{urlencode({'Signature': self.signature} | bound)}"
+
     def respond(self, request):
-        if request.query != f"Signature={self.signature}":
+        query = dict(parse_qsl(request.query))
+        bound = query.pop("Range", request.headers["Range"])
+        if query != {"Signature": self.signature} or bound != request.headers["Range"]:
             return Response(403)
         return super().respond(request)
 
@@ -58,9 +65,11 @@ class Hub(HttpServer):
     def respond(self, request):
         if self.token and request.headers["Authorization"] != f"Bearer {self.token}":
             return refusal(401, "RepoNotFound")
-        home = "" if self.kind == "models" else f"/{self.kind}"
+        if self.kind == "buckets":
+            return self.bucket(request, self.commits[self.branches["main"]])
+        prefix = "" if self.kind == "models" else f"/{self.kind}"
         route = re.fullmatch(
-            rf"(?:/api/{self.kind}/owner/name/(revision|tree)|{home}/owner/name/(resolve)"
+            rf"(?:/api/{self.kind}/owner/name/(revision|tree)|{prefix}/owner/name/(resolve)"
             r"|/api/(resolve-cache))/(refs/\w+/\w+|[^/]+)/?(.*)",
             request.path,
         )
@@ -77,6 +86,26 @@ class Hub(HttpServer):
         if action == "tree":
             return self.tree(request, self.commits[commit], path)
         return self.file(request, commit, path, redirect=action == "resolve")
+
+    def bucket(self, request, files):
+        hashes = {path: sha256(data).hexdigest() for path, data in files.items()}
+        if route := re.fullmatch("/api/buckets/owner/name/tree/?(.*)", request.path):
+            return as_json(
+                [
+                    {"type": "file", "path": path, "size": len(data), "xetHash": hashes[path]}
+                    for path, data in sorted(files.items())
+                    if path.startswith(route[1])
+                ]
+            )
+        path = request.path.removeprefix("/buckets/owner/name/resolve/")
+        if path not in files:
+            return refusal(404, "EntryNotFound")
+        headers = {
+            "X-Xet-Hash": hashes[path],
+            "X-Xet-Refresh-Route": "/",
+            "X-Linked-Size": len(files[path]),
+        }
+        return Response(302, headers | {"Location": self.cdn.link(request, hashes[path])})
 
     def tree(self, request, files, folder):
         query = dict(parse_qsl(request.query))
@@ -109,7 +138,7 @@ class Hub(HttpServer):
         content = sha256(data).hexdigest()
         headers = {"X-Repo-Commit": commit}
         if len(data) >= LARGE:
-            link = f"{self.cdn.url}/{content}?Signature={self.cdn.signature}"
+            link = self.cdn.link(request, content)
             linked = {"X-Linked-Etag": f'"{content}"', "X-Linked-Size": len(data)}
             return Response(302, headers | linked | {"Location": link})
         if redirect:

@@ -155,8 +155,8 @@ class HttpServer(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, root, certificate=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, root, certificate=None, address=("127.0.0.1", 0)):
+        super().__init__(address, Handler)
         self.root = Path(root)
         self.root.mkdir(exist_ok=True)
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"

@@ -104,28 +104,32 @@ static void end(Fetch *fetch, const GError *error)
     g_free(fetch);
 }
 
-static void begin(Fetch *fetch);
+static void link_found(void *data, const GError *error);
 
-static void link_found(void *data, const GError *error)
+/* A link that was asked for with a Range may serve that range alone, as the Hub's do. So once a
+ * link has been refused, the next is found by a probe, which all ranges share. A service that
+ * vouches for its links is always asked so, since it may count each link against a quota. */
+static void begin(Fetch *fetch, bool may_probe)
 {
-    if (error)
-        end(data, error);
-    else
-        begin(data);
-}
-
-/* A service that vouches for its links is asked once for all ranges of an object, since it may
- * count each link against a quota. */
-static void begin(Fetch *fetch)
-{
-    Link link = redirect_cache_get(fetch->redirects, fetch->object);
+    bool needs_link = service_vouches_for_links(fetch->request.service);
+    bool tries_link = needs_link || fetch->renewals < MAX_RENEWALS;
+    Link link = tries_link ? redirect_cache_get(fetch->redirects, fetch->object) : (Link){};
     g_free(fetch->link);
     fetch->link = link.url;
-    if (!link.url && service_vouches_for_links(fetch->request.service))
+    if (!link.url && (needs_link || (may_probe && tries_link)))
         redirect_cache_find(fetch->redirects, fetch->request.service, fetch->object,
                             (Done){link_found, fetch});
     else
         request_start(&fetch->request, link.url ? &link : NULL);
+}
+
+static void link_found(void *data, const GError *error)
+{
+    Fetch *fetch = data;
+    if (error && service_vouches_for_links(fetch->request.service))
+        end(fetch, error);
+    else
+        begin(fetch, false);
 }
 
 static void finish(Request *request, const GError *error)
@@ -134,13 +138,13 @@ static void finish(Request *request, const GError *error)
     if (fetch->link && (error || !request->link.url))
         redirect_cache_drop(fetch->redirects, fetch->object, fetch->link);
     else if (!error && request->link.url && g_strcmp0(request->link.url, fetch->link) != 0)
-        redirect_cache_put(fetch->redirects, fetch->object, &request->link);
+        redirect_cache_offer(fetch->redirects, fetch->object, &request->link, fetch->link);
 
     bool link_expired = error && request->link.url && request->status / 100 == 4 &&
                         !error_is(error, ERROR_UNAVAILABLE) && fetch->renewals++ < MAX_RENEWALS;
     bool was_cut_short = !error && fetch->offset < fetch->end; /* some servers cap a range */
     if (link_expired || was_cut_short) {
-        begin(fetch);
+        begin(fetch, link_expired);
         return;
     }
     g_autoptr(GError) named = NULL;
@@ -162,5 +166,5 @@ void fetch_start(Service *service, RedirectCache *redirects, Object *object, uin
         .end = offset + length,
         .sink = sink,
     };
-    begin(fetch);
+    begin(fetch, false);
 }

@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "store/http/probe.h"
 
-#define MAX_LINKS 4096
+/* More than the files that the Hub recommends for a repository. */
+#define MAX_LINKS 131072
 
 struct RedirectCache {
     pthread_mutex_t mutex; /* guards the tables, both by Object; innermost */
@@ -56,14 +57,26 @@ Link redirect_cache_get(RedirectCache *redirects, const Object *object)
     return (Link){g_strdup(link->url), link->public_only || (object->confined && !owner->confined)};
 }
 
-void redirect_cache_put(RedirectCache *redirects, const Object *object, const Link *link)
+/* Needs the mutex. */
+static void remember(RedirectCache *redirects, const Object *object, const Link *link)
 {
+    GHashTableIter any;
+    g_hash_table_iter_init(&any, redirects->known);
+    if (g_hash_table_size(redirects->known) >= MAX_LINKS &&
+        g_hash_table_iter_next(&any, NULL, NULL))
+        g_hash_table_iter_remove(&any);
     Link *copy = g_new(Link, 1);
     *copy = (Link){g_strdup(link->url), link->public_only};
-    g_autoptr(Lock) held = lock(&redirects->mutex);
-    if (g_hash_table_size(redirects->known) >= MAX_LINKS)
-        g_hash_table_remove_all(redirects->known);
     g_hash_table_replace(redirects->known, object_new(object), copy);
+}
+
+void redirect_cache_offer(RedirectCache *redirects, const Object *object, const Link *link,
+                          const char *replaces)
+{
+    g_autoptr(Lock) held = lock(&redirects->mutex);
+    const Link *known = g_hash_table_lookup(redirects->known, object);
+    if (!known || g_strcmp0(known->url, replaces) == 0)
+        remember(redirects, object, link);
 }
 
 void redirect_cache_drop(RedirectCache *redirects, const Object *object, const char *url)
@@ -99,10 +112,12 @@ static void probed(void *data, Object *found, const Link *link, const GError *er
         return;
     }
     g_autoptr(GError) changed = NULL;
-    if (found && object_equal(found, object))
-        redirect_cache_put(search->redirects, object, link);
-    else if (found)
+    if (found && object_equal(found, object)) {
+        g_autoptr(Lock) held = lock(&search->redirects->mutex);
+        remember(search->redirects, object, link);
+    } else if (found) {
         fail(&changed, ERROR_CHANGED, "%s: changed since it was indexed", object->uri);
+    }
     end_search(search, error ? error : changed);
 }
 

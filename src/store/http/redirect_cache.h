@@ -13,7 +13,9 @@ void redirect_cache_free(RedirectCache *redirects);
 /* A Link with no URL if none is known. The caller frees the URL. */
 Link redirect_cache_get(RedirectCache *redirects, const Object *object);
 
-void redirect_cache_put(RedirectCache *redirects, const Object *object, const Link *link);
+/* Remembers a link if none is known, or if the known one is `replaces`, which may be NULL. */
+void redirect_cache_offer(RedirectCache *redirects, const Object *object, const Link *link,
+                          const char *replaces);
 
 /* Forgets a link that has stopped working, unless another has taken its place. */
 void redirect_cache_drop(RedirectCache *redirects, const Object *object, const char *url);

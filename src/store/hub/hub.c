@@ -24,7 +24,7 @@ typedef struct {
 
 /* The parts of a URI. */
 typedef struct {
-    const char *kind; /* "datasets", "spaces" or "models" */
+    const char *kind; /* "datasets", "spaces", "models" or "buckets" */
     char *repository;
     char *revision;   /* escaped */
     const char *path; /* points into the URI */
@@ -37,9 +37,15 @@ static void repo_path_clear(RepoPath *repo_path)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RepoPath, repo_path_clear)
 
+/* A bucket has no revisions, and names its files' content by their Xet hash. */
+static bool is_in_bucket(const char *uri)
+{
+    return g_str_has_prefix(uri, "hf://buckets/");
+}
+
 static const char *take_kind(const char **text)
 {
-    static const char *const kinds[] = {"datasets", "spaces", "models"};
+    static const char *const kinds[] = {"datasets", "spaces", "models", "buckets"};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (g_str_has_prefix(*text, kinds[i]) && (*text)[strlen(kinds[i])] == '/') {
             *text += strlen(kinds[i]) + 1;
@@ -59,7 +65,9 @@ static char *take_revision(const char **text)
     if (g_str_has_prefix(start, "refs/pr/") || g_str_has_prefix(start, "refs/convert/"))
         last = strchr(start + strlen("refs/"), '/') + 1;
     *text = strchrnul(last, '/');
-    return g_uri_unescape_segment(start, *text, NULL);
+    g_autofree char *name = g_uri_unescape_segment(start, *text, NULL);
+    return g_strcmp0(name, "~parquet") == 0 ? g_strdup("refs/convert/parquet")
+                                            : g_steal_pointer(&name);
 }
 
 static bool parse_repo_path(const Object *object, RepoPath *repo_path, GError **error)
@@ -70,6 +78,8 @@ static bool parse_repo_path(const Object *object, RepoPath *repo_path, GError **
     size_t name = at[owner] == '/' ? strcspn(at + owner + 1, "/@") : 0;
     g_autofree char *repository = g_strndup(at, name ? owner + 1 + name : 0);
     at += strlen(repository);
+    if (*at == '@' && is_in_bucket(object->uri))
+        return fail(error, ERROR_INVALID, "a bucket has no revisions");
     g_autofree char *named = take_revision(&at);
     repo_path->path = at + (*at == '/');
     const char *revision = object->revision ? object->revision : named;
@@ -114,7 +124,9 @@ static char *locate(Service *, const Request *request, GError **error)
     g_autoptr(GString) path = g_string_new(NULL);
     if (!g_str_equal(repo_path.kind, "models"))
         g_string_append_printf(path, "/%s", repo_path.kind);
-    g_string_append_printf(path, "/%s/resolve/%s/", repo_path.repository, repo_path.revision);
+    g_string_append_printf(path, "/%s/resolve/", repo_path.repository);
+    if (!is_in_bucket(request->object->uri))
+        g_string_append_printf(path, "%s/", repo_path.revision);
     g_string_append_uri_escaped(path, repo_path.path, "/", false);
     return url_of(request, path->str, error);
 }
@@ -173,7 +185,10 @@ static bool adapt(Service *, Request *request)
 
 static void read_version(const Request *request, Object *object)
 {
-    object->etag = either(response_tag(request, "X-Linked-Etag"), response_tag(request, "ETag"));
+    object->etag =
+        is_in_bucket(request->object->uri)
+            ? request_header(request, "X-Xet-Hash")
+            : either(response_tag(request, "X-Linked-Etag"), response_tag(request, "ETag"));
     object->revision = request_header(request, "X-Repo-Commit");
     response_number(request, "X-Linked-Size", &object->size);
 }
@@ -191,6 +206,8 @@ static Object *pin(Service *service, const char *source, GError **error)
         g_prefix_error(error, "%s: ", source);
         return NULL;
     }
+    if (is_in_bucket(source))
+        return object_new(&pinned);
     g_autofree char *api =
         g_strdup_printf("/api/%s/%s/revision/%s?expand=sha&expand=lastModified", repo_path.kind,
                         repo_path.repository, repo_path.revision);
@@ -211,24 +228,35 @@ static Object *pin(Service *service, const char *source, GError **error)
     return object_new(&pinned);
 }
 
+/* NULL if the entry does not have it. */
+static char *etag_of_entry(const Object *directory, const json_t *entry)
+{
+    if (is_in_bucket(directory->uri))
+        return g_strdup(json_string_value(json_object_get(entry, "xetHash")));
+    /* A large file's own "oid" is that of the pointer that stands for it in Git. */
+    const json_t *large = json_object_get(entry, "lfs");
+    const char *hash =
+        json_string_value(json_object_get(json_is_object(large) ? large : entry, "oid"));
+    return hash ? g_strconcat("\"", hash, "\"", NULL) : NULL;
+}
+
 static bool add_entry(const Object *directory, const RepoPath *repo_path, json_t *entry,
                       GPtrArray *objects)
 {
     const char *type;
     const char *path;
-    const char *hash;
     json_int_t size;
     if (json_unpack(entry, "{s:s}", "type", &type) != 0)
         return false;
     if (!g_str_equal(type, "file"))
         return true;
-    if (json_unpack(entry, "{s:s, s:s, s:I}", "path", &path, "oid", &hash, "size", &size) != 0 ||
-        size < 0 || !g_str_has_prefix(path, repo_path->path))
+    g_autofree char *etag = etag_of_entry(directory, entry);
+    if (!etag || json_unpack(entry, "{s:s, s:I}", "path", &path, "size", &size) != 0 || size < 0)
         return false;
+    /* A bucket also lists the names that only start like the directory's. */
+    if (!g_str_has_prefix(path, repo_path->path))
+        return is_in_bucket(directory->uri);
 
-    /* A large file's own "oid" is that of the pointer that stands for it in Git. */
-    const char *content = json_string_value(json_object_get(json_object_get(entry, "lfs"), "oid"));
-    g_autofree char *etag = g_strconcat("\"", content ? content : hash, "\"", NULL);
     g_autofree char *uri = g_strconcat(directory->uri, path + strlen(repo_path->path), NULL);
     Object object = *directory;
     object.uri = uri;
@@ -255,9 +283,12 @@ static bool list(Service *service, const Object *directory, const Glob *glob, GP
     }
     g_autofree char *folder = g_strndup(repo_path.path, MAX(strlen(repo_path.path), 1) - 1);
     g_autofree char *escaped = g_uri_escape_string(folder, NULL, false);
-    char *api = g_strdup_printf("/api/%s/%s/tree/%s%s%s?recursive=%s", repo_path.kind,
-                                repo_path.repository, repo_path.revision, *escaped ? "/" : "",
-                                escaped, !glob || glob_is_deep(glob) ? "true" : "false");
+    bool is_bucket = is_in_bucket(directory->uri);
+    g_autofree char *revision =
+        is_bucket ? g_strdup("") : g_strconcat("/", repo_path.revision, NULL);
+    char *api = g_strdup_printf("/api/%s/%s/tree%s%s%s?recursive=%s", repo_path.kind,
+                                repo_path.repository, revision, *escaped ? "/" : "", escaped,
+                                is_bucket || !glob || glob_is_deep(glob) ? "true" : "false");
 
     g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     while (api) {

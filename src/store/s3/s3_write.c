@@ -148,7 +148,10 @@ static bool conclude(const Upload *upload, GBytes *payload, const char *replaces
     g_autoptr(GError) failure = NULL;
     if (s3_call_wait(call, &failure))
         return true;
-    if (replaces && s3_call_status(call) == NOT_IMPLEMENTED)
+    /* OSS gives this code with the status 400. */
+    g_autofree char *code = s3_call_field(call, "Code");
+    if (replaces &&
+        (s3_call_status(call) == NOT_IMPLEMENTED || g_strcmp0(code, "NotImplemented") == 0))
         return conclude(upload, payload, NULL, error);
 
     /* Where an answer was lost, the second try is refused because the first has worked. */

@@ -200,6 +200,11 @@ static char *resolve_absolute(const char *reference, size_t scheme, GError **err
         uri[i] = g_ascii_tolower(uri[i]);
     if (g_str_has_prefix(uri, "file://"))
         return resolve_file_uri(uri, error);
+    /* Hadoop's names for S3. */
+    if (g_str_has_prefix(uri, "s3a://") || g_str_has_prefix(uri, "s3n://")) {
+        g_autofree char *plain = g_strconcat("s3://", uri + scheme, NULL);
+        return resolve_absolute(plain, strlen("s3://"), error);
+    }
 
     if (uri_scheme(uri) == SCHEME_UNKNOWN)
         return malformed(
