@@ -117,11 +117,16 @@ static int match_term(const Scope *scope, const char *start, const char *end)
     Tokens token, after;
     bool is_lone = find_lone_token(tokens_start(start), &token, &after);
     int index = is_lone ? find_result(scope, token, true) : -1;
-    g_autofree char *name = is_lone ? tokens_name(token) : NULL;
+    Tokens rest = tokens_start(start);
+    g_autofree char *table = is_lone ? NULL : tokens_take_text(&rest, TOKEN_NAME);
+    bool is_qualified = table && tokens_take(&rest, ".") && rest.end == end;
+    g_autofree char *name = is_lone ? tokens_name(token) : is_qualified ? tokens_name(rest) : NULL;
     for (guint i = 0; index < 0 && i < scope->results->len; i++) {
         const Expression *result = &((ResultColumn *)scope->results->pdata[i])->expression;
-        if (name && result->column ? g_ascii_strcasecmp(result->column->name, name) == 0
-                                   : is_spelled(result, start, end))
+        const SourceColumn *column = name ? result->column : NULL;
+        if (column ? g_ascii_strcasecmp(column->name, name) == 0 &&
+                         (!table || g_ascii_strcasecmp(column->source->name, table) == 0)
+                   : is_spelled(result, start, end))
             index = (int)i;
     }
     return index;

@@ -78,6 +78,13 @@ typedef struct CommonTable {
     bool is_parsed, is_recursive, is_correlated;
 } CommonTable;
 
+/* What the assignments of an UPDATE do. */
+typedef struct {
+    Scope *scope;
+    GPtrArray *assigned, *read; /* of SourceColumn; the second has what their subqueries read */
+    bool is_correlated;         /* such a subquery depends on the row */
+} Update;
+
 typedef struct {
     Catalog *catalog;
     const FetchOptions *options;
@@ -85,6 +92,7 @@ typedef struct {
     const char *passed; /* the end of the token before */
     Scope *scope;
     CommonTable *common_tables;
+    Update *update;    /* NULL outside its assignments */
     GPtrArray *scopes; /* all of them */
     GArray *edits;
     bool is_changed; /* an edit is needed, and does not only keep or give a name */
@@ -172,6 +180,8 @@ SourceColumn *source_add(Parser *parser, Source *source, const char *name, Value
 SourceColumn *source_find(const Source *source, const char *name);
 Expression column_expression(Parser *parser, const SourceColumn *column, bool is_qualified);
 ResultColumn *scope_find_alias(const Scope *scope, const char *name);
+bool is_rowid(Tokens token);
+void note_read(Parser *parser, const SourceColumn *column);
 void parse_column(Parser *parser, Expression *expression);
 
 /* fetch_select.c */

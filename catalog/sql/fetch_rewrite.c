@@ -3,7 +3,8 @@
 #include "catalog/db/table.h"
 #include "catalog/sql/fetch_parser.h"
 
-/* A statement needs no parsing if it reads no table with files and makes no handle. */
+/* A statement needs no parsing if it reads no table with files, makes no handle, and has none of
+ * the few other things that are edited or refused here. */
 static bool may_need_edits(Catalog *catalog, const char *sql, bool *may, GError **error)
 {
     g_autoptr(GHashTable) tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -16,11 +17,16 @@ static bool may_need_edits(Catalog *catalog, const char *sql, bool *may, GError 
         g_hash_table_add(tables, query_string(&query, 0));
 
     bool reads = false; /* a table may be named from here on */
+    bool updates = false;
+    bool selects = false;
     *may = false;
     for (Tokens at = tokens_start(sql); !*may && at.type != TOKEN_END; tokens_advance(&at)) {
+        updates |= TOKENS_START_WITH(at, "UPDATE");
+        selects |= TOKENS_START_WITH(at, "SELECT");
         reads |= TOKENS_START_WITH(at, "FROM", "UPDATE", "IN");
         g_autofree char *name = reads ? tokens_lower_name(at) : NULL;
         *may = (name && g_hash_table_contains(tables, name)) || TOKENS_START_WITH(at, "NATURAL") ||
+               is_rowid(at) || (updates && selects) ||
                (tokens_is_name(at) && call_makes_handles(at));
     }
     return query_ok(&query, error);
@@ -47,9 +53,13 @@ static void parse_insert(Parser *parser)
 /* The values keep their handles, also in `(a, b) = (...)`. */
 static void parse_assignment(Parser *parser)
 {
-    guint count = parser_names(parser)->len;
-    if (count == 0)
-        parser_name(parser);
+    GPtrArray *names = parser_names(parser);
+    if (names->len == 0)
+        g_ptr_array_add(names, (char *)parser_name(parser));
+    guint count = names->len;
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(parser->update->assigned,
+                        source_find(parser->scope->sources->pdata[0], names->pdata[i]));
     parser_expect(parser, "=");
     parser_take(parser, "=");
     if (count > 1 && starts_subquery(parser->at)) {
@@ -64,6 +74,21 @@ static void parse_assignment(Parser *parser)
     }
 }
 
+/* SQLite would let such a subquery see the rows that it happens to have changed already. */
+static void check_update(Parser *parser, const Update *update)
+{
+    for (guint i = 0; update->is_correlated && i < update->assigned->len; i++) {
+        const SourceColumn *assigned = update->assigned->pdata[i];
+        for (guint j = 0; assigned && j < update->read->len; j++)
+            if (assigned->id == ((SourceColumn *)update->read->pdata[j])->id)
+                parser_refuse(parser, parser_format(parser,
+                                                    "a subquery reads %s while the statement "
+                                                    "changes it, so the result would depend on the "
+                                                    "order of the rows; write UPDATE ... FROM",
+                                                    assigned->name));
+    }
+}
+
 static void parse_assignments(Parser *parser)
 {
     parser_expect(parser, "SET");
@@ -74,9 +99,14 @@ static void parse_assignments(Parser *parser)
         parse_from(parser);
     Tokens rest = parser->at;
     parser_seek(parser, first);
+    Update update = {parser->scope, parser_array(parser), parser_array(parser)};
+    parser->update = &update;
     do
         parse_assignment(parser);
     while (parser_take(parser, ","));
+    parser->update = NULL;
+    if (parser->scope->sources->len == 1)
+        check_update(parser, &update);
     if (parser->at.start != end)
         parser_give_up(parser);
     parser_seek(parser, rest);
@@ -108,6 +138,8 @@ static void parse_statement(Parser *parser)
 {
     if (parser_take(parser, "EXPLAIN"))
         parser_take(parser, "QUERY PLAN");
+    if (parser_take(parser, "PRAGMA"))
+        return;
     parse_with(parser);
     if (parser_take(parser, "INSERT") || parser_take(parser, "REPLACE"))
         parse_insert(parser);
@@ -156,8 +188,6 @@ bool fetch_rewrite(Catalog *catalog, const char *sql, const FetchOptions *option
 {
     bool may;
     *rewritten = NULL;
-    if (TOKENS_START_WITH(tokens_start(sql), "PRAGMA"))
-        return true;
     if (!may_need_edits(catalog, sql, &may, error))
         return false;
     if (!may)

@@ -58,10 +58,27 @@ static const SourceColumn *find_column(const Scope *scope, const char *table, co
 }
 
 /* SQLite knows these without any column of the name. */
-static bool is_built_in(const char *name)
+static bool is_constant(Tokens name)
 {
-    return TOKENS_START_WITH(tokens_start(name), "true", "false", "rowid", "oid", "_rowid_",
-                             "current_date", "current_time", "current_timestamp");
+    return TOKENS_START_WITH(name, "true", "false", "current_date", "current_time",
+                             "current_timestamp");
+}
+
+bool is_rowid(Tokens token)
+{
+    g_autofree char *name = tokens_is_name(token) ? tokens_lower_name(token) : NULL;
+    return name && g_strv_contains((const char *[]){"rowid", "_rowid_", "oid", NULL}, name);
+}
+
+void note_read(Parser *parser, const SourceColumn *column)
+{
+    Update *update = parser->update;
+    if (!update || parser->scope == update->scope)
+        return;
+    if (g_ptr_array_find(update->scope->sources, column->source, NULL))
+        update->is_correlated = true;
+    else if (column->id)
+        g_ptr_array_add(update->read, (void *)column);
 }
 
 void parse_column(Parser *parser, Expression *expression)
@@ -80,6 +97,8 @@ void parse_column(Parser *parser, Expression *expression)
         if (!column && !result)
             continue;
         scope->uses++;
+        if (column)
+            note_read(parser, column);
         *expression = (Expression){.values = column ? column->values : result->expression.values,
                                    .column = column,
                                    .result = result};
@@ -89,7 +108,10 @@ void parse_column(Parser *parser, Expression *expression)
         }
         return;
     }
-    if (!is_built_in(name)) {
+    if (is_rowid(tokens_start(name))) {
+        if (parser->options->fetching != FETCHING_TOLERATED) /* there it is a table function's */
+            parser_refuse(parser, "a table has no rowid; write _rowid, which counts from 0");
+    } else if (!is_constant(first)) {
         parser_seek(parser, first);
         parser_give_up(parser);
     }

@@ -89,6 +89,7 @@ static bool take_star(Parser *parser, GPtrArray *results)
             const SourceColumn *column = source->columns->pdata[j];
             if (column->is_hidden || (column->is_merged && !table))
                 continue;
+            note_read(parser, column);
             Expression expression = column_expression(parser, column, false);
             expression.start = start;
             expression.end = parser->passed;

@@ -5,7 +5,6 @@
 #include "catalog/db/table.h"
 #include "catalog/sql/changes.h"
 #include "catalog/sql/functions.h"
-#include "catalog/sql/tokens.h"
 #include "catalog/sql/topk_rewrite.h"
 
 #include <string.h>
@@ -34,49 +33,13 @@ static bool fail_to_prepare(Catalog *catalog, sqlite3 *db, const char *sql, GErr
     return fail(error, no_table || no_column ? ERROR_NOT_FOUND : ERROR_INVALID, "%s", message->str);
 }
 
-static int note_rowid(void *tables, int action, const char *table, const char *column,
-                      const char *database, const char *)
-{
-    if (action == SQLITE_READ && g_strcmp0(database, "temp") == 0 && g_str_equal(column, "ROWID"))
-        g_ptr_array_add(tables, g_strdup(table));
-    return SQLITE_OK;
-}
-
-static bool names_rowid(const char *sql)
-{
-    Tokens at = tokens_start(sql);
-    for (; !tokens_take_end(&at); tokens_advance(&at))
-        if (TOKENS_START_WITH(at, "rowid", "_rowid_", "oid"))
-            return true;
-    return false;
-}
-
-/* A table is a view here, and SQLite would give null for a view's rowid. */
-static bool check_rowid(Catalog *catalog, const char *sql, GError **error)
-{
-    if (!names_rowid(sql))
-        return true;
-    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(sqlite3_stmt) trial = NULL;
-    sqlite3_set_authorizer(catalog->db, note_rowid, tables);
-    sqlite3_prepare_v2(catalog->db, sql, -1, &trial, NULL);
-    sqlite3_set_authorizer(catalog->db, NULL, NULL);
-    for (guint i = 0; i < tables->len; i++) {
-        g_autoptr(Table) table = table_get(catalog, tables->pdata[i], NULL);
-        if (table && !table_column(table, "rowid", error))
-            return false;
-    }
-    return true;
-}
-
 /* Gives the text to run in place of `statement`, or NULL if it can run as it was written. */
 static bool rewrite(Catalog *catalog, sqlite3_stmt *statement, const FetchOptions *options,
                     char **rewritten, GError **error)
 {
     const char *sql = statement ? sqlite3_sql(statement) : "";
     g_autofree char *fetching = NULL;
-    if ((!options->is_write && !check_rowid(catalog, sql, error)) ||
-        !fetch_rewrite(catalog, sql, options, &fetching, error))
+    if (!fetch_rewrite(catalog, sql, options, &fetching, error))
         return false;
     *rewritten = topk_rewrite(catalog, fetching ? fetching : sql);
     if (!*rewritten)

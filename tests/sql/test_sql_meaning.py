@@ -49,6 +49,11 @@ QUERIES = [
     "WITH a AS (SELECT p FROM b), b (p) AS (SELECT x FROM t) SELECT length(p), hex(p) FROM a",
     "WITH r (b) AS (SELECT NULL UNION SELECT x FROM t, r) SELECT hex(b) FROM r ORDER BY 1",
     "SELECT hex((SELECT x FROM t ORDER BY n)), (SELECT max(x) FROM t) = x FROM t",
+    "SELECT x FROM t UNION SELECT copy FROM t ORDER BY t.x",
+    "UPDATE t SET n = n - (SELECT max(n) FROM t); SELECT n FROM t ORDER BY 1",
+    "UPDATE t SET n = (SELECT count(*) FROM t o WHERE o.x < t.x); SELECT n FROM t ORDER BY note",
+    "INSERT INTO t (n) VALUES (1e17), ('1e17'), (' 5 '), (1e19), (-0.0), ('0x10');"
+    " SELECT quote(n) FROM t ORDER BY n",
     "UPDATE t SET note = x; SELECT note, typeof(note) FROM t",
     "UPDATE t SET copy = x, n = length(x) WHERE x = x'616263';"
     " SELECT n, hex(copy) FROM t ORDER BY 1, 2",
@@ -81,6 +86,7 @@ def test_a_blob_column_means_its_bytes(db, script):
         ("SELECT read_blob(note) FROM t WHERE n = 0", "write CAST(... AS BLOB)"),
         ("SELECT blob_uri(x) FROM (SELECT DISTINCT x FROM t)", "inside the subquery"),
         ("SELECT x b FROM t WHERE blob_uri(b) NOT NULL UNION SELECT NULL", "not this alias"),
+        ("UPDATE t SET n = (SELECT sum(n) FROM t o WHERE o.note < t.note)", "UPDATE ... FROM"),
         ("WITH w AS (SELECT x FROM t) SELECT copy IN w FROM t", "write IN (SELECT"),
     ],
 )
@@ -174,9 +180,10 @@ def test_a_script_knows_what_it_last_inserted_and_changed(db, within):
 
 def test_rowid_is_not_taken_for_null_where_a_table_has_no_such_column(db):
     db("CREATE TABLE t (n INT); CREATE TABLE u (ROWID INT); INSERT INTO u VALUES (5)")
-    assert "t has: _rowid, n" in db.fails("SELECT * FROM t WHERE rowid = 0")
+    assert "write _rowid" in db.fails("SELECT * FROM t WHERE rowid = 0")
+    assert "write _rowid" in db.fails("DELETE FROM t WHERE [oid] = 1")
     folder = ["folder", "f", "--query=SELECT n FROM t WHERE t._rowid_ < 9", "--path=n={n}"]
-    assert "t has: _rowid, n" in db.run(*folder, status=1).stderr
+    assert "write _rowid" in db.run(*folder, status=1).stderr
     assert db.values("SELECT rowid FROM u") == [(5,)]
 
 

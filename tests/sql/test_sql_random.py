@@ -8,6 +8,7 @@ from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from support.campaigns import campaign
 from support.harness import ROOT
 from support.statements import BLOBS, LONG_TEXTS, TABLES, WRITABLE, Generator, create, literal
@@ -36,26 +37,31 @@ def contents(statement):
     return table and f"SELECT {', '.join(TABLES[table])}, changes() FROM {table}"
 
 
-def script(number, statement):
-    """Every other write is also read within its transaction."""
-    steps = [statement.sql, *([contents(statement)] if statement.changes else [])]
-    if statement.changes and number % 2:
-        steps = ["BEGIN", *steps, "COMMIT"]
-    return "".join(f"{step};\n" for step in [*steps, "SELECT 1 AS done"])
+def script(statement):
+    steps = [statement.sql, contents(statement), "SELECT 1 AS done"]
+    return "".join(f"{step};\n" for step in steps if step)
 
 
-def ask_rowfs(rowfs, catalog, statements):
-    """For each its rows, as lists of name and value, or a message. A failure ends a process."""
+def ask_rowfs(rowfs, catalog, statements, commits):
+    """For each its rows, as lists of name and value, or a message.
+
+    A failure ends the process. Unless each write `commits`, which is slow, the failure also undoes
+    the writes before it, and so the next process repeats them.
+    """
     answers = []
     while len(answers) < len(statements):
-        rest = "".join(script(*each) for each in list(enumerate(statements))[len(answers) :])
+        rest = "".join(map(script, statements[len(answers) :]))
+        if not commits:
+            past = zip(statements, answers, strict=False)
+            made = [f"{s.sql};" for s, answer in past if s.changes and not isinstance(answer, str)]
+            rest = f"BEGIN; {''.join(made)} {rest} ROLLBACK"
         options = ["--format=json", "--blobs=content"]
         done = rowfs.run("sql", catalog, *options, input=rest.encode(), status=None)
         assert done.returncode in (0, 1), done.stderr
         *outputs, _ = done.stdout.split(b'{"done":1}\n')
         for output in outputs:
             answers.append([json.loads(row, object_pairs_hook=list) for row in output.splitlines()])
-        answers += [done.stderr] * done.returncode
+        answers += done.stderr.splitlines()[-1:] * done.returncode
     return answers
 
 
@@ -87,7 +93,8 @@ def judge(statement, answer, expected):
     return "agree" if same_names and collect(found) == collect(map(tuple, rows)) else "differ"
 
 
-def test_random_statements_answer_as_in_sqlite(rowfs, tmp_path, campaign):
+@pytest.mark.parametrize("first_seed", [0, 1000])
+def test_random_statements_answer_as_in_sqlite(rowfs, tmp_path, campaign, first_seed):
     pq.write_table(pa.table(DOC), tmp_path / "doc.parquet")
     (tmp_path / "start").mkdir()
     rowfs.run("add", "start/c.rowfs", "doc", "doc.parquet", "--blob=caption")
@@ -95,11 +102,10 @@ def test_random_statements_answer_as_in_sqlite(rowfs, tmp_path, campaign):
     [linked] = rowfs.sql("start/c.rowfs", f"{definitions} SELECT sqlite_version() AS version")
 
     verdicts = Counter()
-    differences = []
-    for seed in range(campaign.size(3, 400)):
+    for seed in range(first_seed, first_seed + campaign.size(2, 200)):
         statements = list(Generator(seed).statements(ROUND))
         shutil.copytree(tmp_path / "start", tmp_path / "round")
-        answers = ask_rowfs(rowfs, "round/c.rowfs", statements)
+        answers = ask_rowfs(rowfs, "round/c.rowfs", statements, commits=seed % 10 == 0)
         shutil.rmtree(tmp_path / "round")
         version, all_expected = ask_sqlite(statements, answers)
         assert version == linked["version"]
@@ -107,11 +113,11 @@ def test_random_statements_answer_as_in_sqlite(rowfs, tmp_path, campaign):
             verdict = judge(statement, answer, expected)
             verdicts[verdict] += 1
             if verdict == "differ":
-                differences.append((seed, statement.sql, str(answer)[:500], str(expected)[:500]))
+                print(f"seed {seed}: {statement.sql}\n  {answer!s:.500}\n  {expected!s:.500}")
                 if statement.changes:
                     break
 
-    assert not differences, f"{len(differences)} differ, such as {differences[0]}"
+    assert not verdicts["differ"], verdicts
     assert verdicts["agree"] > 0.9 * verdicts.total(), verdicts
     for verdict, count in verdicts.items():
         campaign.count(f"random SQL statements {verdict}", count)
