@@ -1,6 +1,7 @@
 /* rows.c - rows in and out: SQL, and tables from Arrow streams. */
 #include "api/handle.h"
 #include "api/result.h"
+#include "catalog/tree/tree_spec.h"
 #include "sql/engine.h"
 
 #include <string.h>
@@ -111,11 +112,15 @@ static bool can_write(RowfsCatalog *handle, GError **error)
 }
 
 /* If there is none, the insertion says why. */
-static Table *peek_at_table(RowfsCatalog *handle, const char *name)
+static Table *peek_at_table(RowfsCatalog *handle, const char *name, bool *has_ext)
 {
     g_autoptr(GError) ignored = NULL;
     g_autoptr(Look) look = look_begin(handle, &ignored);
-    return look ? table_get(look->session->catalog, name, &ignored) : NULL;
+    Table *table = look ? table_get(look->session->catalog, name, &ignored) : NULL;
+    g_autoptr(TreeSpec) spec =
+        table ? tree_spec_open(look->session->catalog, name, false, &ignored) : NULL;
+    *has_ext = spec && spec->ext;
+    return table;
 }
 
 /* The stream runs the program's code, which may itself call the library or fork. So this is no
@@ -125,12 +130,14 @@ static bool write_rows(RowfsCatalog *handle, Insertion insertion, struct ArrowAr
 {
     if (!can_write(handle, error))
         return false;
-    g_autoptr(Table) table = insertion.creates ? NULL : peek_at_table(handle, insertion.table);
+    bool has_ext = false;
+    g_autoptr(Table) table =
+        insertion.creates ? NULL : peek_at_table(handle, insertion.table, &has_ext);
 
     /* A loader that forks its workers does so for the first batch, which this takes. */
     g_autoptr(Reader) reader = reader_new(member_options(handle->member));
-    g_autoptr(ArrowRows) rows =
-        arrow_rows_new(stream, &(RowOptions){{table}, reader_store(reader)}, error);
+    g_autoptr(ArrowRows) rows = arrow_rows_new(
+        stream, &(RowOptions){{table}, reader_store(reader), .has_ext = has_ext}, error);
     if (!rows)
         return false;
 

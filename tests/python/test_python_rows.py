@@ -500,3 +500,13 @@ def test_class_names_in_the_schema_name_the_labels(rowfs, catalog):
     with pytest.raises(ValueError, match="class 1 is 'rose' in the data, but 'dog' in the table"):
         table.add(labelled([1], ["cat", "rose"]))
     assert rowfs.column("label_name") == ["dog", "cat", "cat", None]
+
+
+def test_no_reference_is_read_for_a_table_that_was_given_its_extension(
+    rowfs, catalog, digits, http_server
+):
+    pq.write_table(pa.table({"a": [PNG]}), rowfs.directory / "t.parquet")
+    rowfs.run("add", "c.rowfs", "t", "t.parquet", "--ext=.x")
+    catalog["t"].add([{"a": {"uri": digits, "offset": 2}}])
+    assert http_server.bytes_sent <= 1  # an object's size may be asked by its first byte
+    assert blobs(catalog["t"], "a") == [PNG, b"23456789"]
