@@ -40,3 +40,26 @@ bool catalog_each_object(Catalog *catalog, ObjectVisit visit, void *data, GError
     }
     return query_ok(&query, error);
 }
+
+char *blob_live_table(Catalog *catalog, int64_t blob, int64_t *table)
+{
+    g_auto(Query) query =
+        query_start(catalog,
+                    "SELECT t.id, name FROM rowfs_blobs b JOIN rowfs_tables t ON t.id = tab "
+                    "WHERE b.id = ?2 AND b.removed IS NULL",
+                    ARGS(arg_int(blob)));
+    if (!query_next(&query))
+        return NULL;
+    *table = query_int(&query, 0);
+    return query_string(&query, 1);
+}
+
+GPtrArray *catalog_packs(Catalog *catalog, GError **error)
+{
+    g_autoptr(GPtrArray) packs = object_array_new();
+    g_auto(Query) query =
+        query_start(catalog, "SELECT " OBJECT_SELECTION " FROM rowfs_objects WHERE managed", NULL);
+    while (query_next(&query))
+        g_ptr_array_add(packs, object_from_query(&query, 0));
+    return query_ok(&query, error) ? g_steal_pointer(&packs) : NULL;
+}

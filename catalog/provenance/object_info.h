@@ -15,6 +15,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BlobOwner, blob_owner_clear)
 
 bool blob_owner(Catalog *catalog, int64_t blob, BlobOwner *owner, GError **error);
 
+/* The id and name of the table that a blob is live in. NULL if there is none, or on a failure. */
+char *blob_live_table(Catalog *catalog, int64_t blob, int64_t *table);
+
+/* All the packs that the catalog has a record of: an array of Object. */
+GPtrArray *catalog_packs(Catalog *catalog, GError **error);
+
 typedef void (*ObjectVisit)(void *data, const char *uri, uint64_t size);
 
 /* Visits once each pack in use, each live input, what those refer to, and any other object that a

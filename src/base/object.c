@@ -1,3 +1,4 @@
+/* object.c - makes objects, and derives their keys. */
 #include "base/object.h"
 
 #include "base/shared.h"

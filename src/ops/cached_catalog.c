@@ -1,10 +1,12 @@
+/* cached_catalog.c - locks, checks and prunes the directories of cached catalogs. */
 #include "ops/cached_catalog.h"
 
 #include "base/error.h"
 #include "base/io.h"
 #include "base/lock.h"
 #include "base/units.h"
-#include "catalog/db/records.h"
+#include "catalog/db/query.h"
+#include "catalog/provenance/object_info.h"
 #include "catalog/sql/functions.h"
 
 #include <errno.h>
@@ -25,13 +27,13 @@ typedef struct {
     int64_t commit;
     int64_t ctime;
     uint64_t checksum;
-    uint64_t seal; /* of the above */
+    uint64_t own_checksum; /* of the members above */
 } State;
 
 struct CachedCatalog {
     char *directory;
-    Fd use;  /* the directory, under a shared flock: not to be pruned */
-    Fd turn; /* the file of the State, under an exclusive one */
+    Fd directory_fd; /* under a shared flock, which keeps others from pruning it */
+    Fd state_fd;     /* under an exclusive flock, which admits one process at a time */
     State state;
     char *catalog;
 };
@@ -109,35 +111,35 @@ static char *find_root(const char *cache_directory, GError **error)
     return NULL;
 }
 
-static bool hold_directory(CachedCatalog *shelf)
+static bool hold_directory(CachedCatalog *cached)
 {
     for (;;) {
-        if (mkdir(shelf->directory, 0700) != 0 && errno != EEXIST)
+        if (mkdir(cached->directory, 0700) != 0 && errno != EEXIST)
             return false;
-        g_auto(Fd) fd = open_directory(shelf->directory);
+        g_auto(Fd) fd = open_directory(cached->directory);
         struct stat status;
         if (fd < 0 || !lock_file(fd, LOCK_SH) || fstat(fd, &status) != 0)
             return false;
-        /* Else it was pruned while we waited. */
+        /* A directory with no link was pruned while this process waited for the lock. */
         if (status.st_nlink > 0) {
-            shelf->use = g_steal_fd(&fd);
-            return futimens(shelf->use, NULL) == 0;
+            cached->directory_fd = g_steal_fd(&fd);
+            return futimens(cached->directory_fd, NULL) == 0;
         }
     }
 }
 
-static void enter_generation(CachedCatalog *shelf)
+static void enter_generation(CachedCatalog *cached)
 {
     g_autofree char *directory =
-        g_strdup_printf("%s/%" G_GUINT64_FORMAT, shelf->directory, shelf->state.generation);
+        g_strdup_printf("%s/%" G_GUINT64_FORMAT, cached->directory, cached->state.generation);
     mkdir(directory, 0700); /* the catalog's writer reports a failure */
-    g_free(shelf->catalog);
-    shelf->catalog = g_build_filename(directory, "index.rowfs", NULL);
+    g_free(cached->catalog);
+    cached->catalog = g_build_filename(directory, "index.rowfs", NULL);
 }
 
-static uint64_t seal_of(const State *state)
+static uint64_t checksum_of_state(const State *state)
 {
-    return XXH3_64bits(state, offsetof(State, seal));
+    return XXH3_64bits(state, offsetof(State, own_checksum));
 }
 
 CachedCatalog *cached_catalog_take(const char *cache_directory, const char *key, GError **error)
@@ -145,36 +147,38 @@ CachedCatalog *cached_catalog_take(const char *cache_directory, const char *key,
     g_autofree char *root = find_root(cache_directory, error);
     if (!root)
         return NULL;
-    g_autoptr(CachedCatalog) shelf = g_new(CachedCatalog, 1);
-    *shelf = (CachedCatalog){g_build_filename(root, key, NULL), .use = -1, .turn = -1};
-    if (hold_directory(shelf))
-        shelf->turn = openat(shelf->use, "state", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (shelf->turn < 0 || !lock_file(shelf->turn, LOCK_EX)) {
-        fail_errno(error, "%s", shelf->directory);
+    g_autoptr(CachedCatalog) cached = g_new(CachedCatalog, 1);
+    *cached =
+        (CachedCatalog){g_build_filename(root, key, NULL), .directory_fd = -1, .state_fd = -1};
+    if (hold_directory(cached))
+        cached->state_fd =
+            openat(cached->directory_fd, "state", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (cached->state_fd < 0 || !lock_file(cached->state_fd, LOCK_EX)) {
+        fail_errno(error, "%s", cached->directory);
         return NULL;
     }
-    if (!read_at(shelf->turn, 0, sizeof shelf->state, &shelf->state) ||
-        shelf->state.seal != seal_of(&shelf->state))
-        shelf->state = (State){};
-    enter_generation(shelf);
+    if (!read_at(cached->state_fd, 0, sizeof cached->state, &cached->state) ||
+        cached->state.own_checksum != checksum_of_state(&cached->state))
+        cached->state = (State){};
+    enter_generation(cached);
     prune(root, key);
-    return g_steal_pointer(&shelf);
+    return g_steal_pointer(&cached);
 }
 
-void cached_catalog_free(CachedCatalog *shelf)
+void cached_catalog_free(CachedCatalog *cached)
 {
-    if (shelf->turn >= 0)
-        close(shelf->turn);
-    if (shelf->use >= 0)
-        close(shelf->use);
-    g_free(shelf->directory);
-    g_free(shelf->catalog);
-    g_free(shelf);
+    if (cached->state_fd >= 0)
+        close(cached->state_fd);
+    if (cached->directory_fd >= 0)
+        close(cached->directory_fd);
+    g_free(cached->directory);
+    g_free(cached->catalog);
+    g_free(cached);
 }
 
-const char *cached_catalog_path(const CachedCatalog *shelf)
+const char *cached_catalog_path(const CachedCatalog *cached)
 {
-    return shelf->catalog;
+    return cached->catalog;
 }
 
 static int64_t ctime_of(const char *path)
@@ -201,17 +205,16 @@ static uint64_t checksum_of(Catalog *catalog)
 
 static bool packs_are_untouched(Catalog *catalog)
 {
-    g_auto(Query) query =
-        query_start(catalog, "SELECT " OBJECT_SELECTION " FROM rowfs_objects WHERE managed", NULL);
-    while (query_next(&query)) {
-        g_autoptr(Object) pack = object_from_query(&query, 0);
+    g_autoptr(GPtrArray) packs = catalog_packs(catalog, NULL);
+    for (guint i = 0; packs && i < packs->len; i++) {
+        const Object *pack = packs->pdata[i];
         struct stat status;
         if (uri_is_local(pack->uri) &&
             (stat(pack->uri, &status) != 0 || (uint64_t)status.st_size != pack->size ||
              timespec_to_nanos(status.st_mtim) != pack->mtime))
             return false;
     }
-    return query_ok(&query, NULL);
+    return packs != NULL;
 }
 
 static bool passes_check(Catalog *catalog)
@@ -220,50 +223,50 @@ static bool passes_check(Catalog *catalog)
     return query_next(&query) && g_strcmp0(query_text(&query, 0), "ok") == 0;
 }
 
-bool cached_catalog_is_sound(const CachedCatalog *shelf)
+bool cached_catalog_is_sound(const CachedCatalog *cached)
 {
-    const State *state = &shelf->state;
-    int64_t ctime = ctime_of(shelf->catalog);
+    const State *state = &cached->state;
+    int64_t ctime = ctime_of(cached->catalog);
     if (state->commit == 0)
         return ctime == 0;
-    g_autoptr(Catalog) catalog = catalog_open(shelf->catalog, NULL);
+    g_autoptr(Catalog) catalog = catalog_open(cached->catalog, NULL);
     if (!catalog)
         return false;
 
     /* Both checks read the whole file, which one that nothing has touched is spared. After a
-     * commit that this shelf has not seen, as by --refresh, there is no checksum to go by. */
+     * commit that the state has not recorded, as by --refresh, there is no checksum to go by. */
     bool is_whole = ctime == state->ctime || (catalog_commit(catalog) > state->commit
                                                   ? passes_check(catalog)
                                                   : checksum_of(catalog) == state->checksum);
     return is_whole && packs_are_untouched(catalog);
 }
 
-void cached_catalog_start_afresh(CachedCatalog *shelf)
+void cached_catalog_start_afresh(CachedCatalog *cached)
 {
-    shelf->state = (State){shelf->state.generation + 1};
-    enter_generation(shelf);
-    /* An attempt that was killed; its staged packs may still serve. */
-    unlink(shelf->catalog);
+    cached->state = (State){cached->state.generation + 1};
+    enter_generation(cached);
+    /* An earlier attempt may have been killed here. The parts that it kept may still serve. */
+    unlink(cached->catalog);
 }
 
-static void remove_other_generations(const CachedCatalog *shelf)
+static void remove_other_generations(const CachedCatalog *cached)
 {
-    g_autofree char *current = g_path_get_dirname(shelf->catalog);
-    g_autoptr(GDir) entries = g_dir_open(shelf->directory, 0, NULL);
+    g_autofree char *current = g_path_get_dirname(cached->catalog);
+    g_autoptr(GDir) entries = g_dir_open(cached->directory, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(shelf->directory, name, NULL);
+        g_autofree char *path = g_build_filename(cached->directory, name, NULL);
         if (g_ascii_isdigit(name[0]) && strcmp(path, current) != 0)
             remove_tree(path);
     }
 }
 
 /* A program may open a catalog again and again, but needs only one descriptor to keep it in use. */
-static bool is_first_use(const CachedCatalog *shelf)
+static bool is_first_use(const CachedCatalog *cached)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards `used`; innermost */
     static GHashTable *used;
     struct stat status = {};
-    fstat(shelf->use, &status);
+    fstat(cached->directory_fd, &status);
     g_autoptr(Lock) held = lock(&mutex);
     if (!used)
         used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -271,22 +274,22 @@ static bool is_first_use(const CachedCatalog *shelf)
         used, g_strdup_printf("%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino));
 }
 
-void cached_catalog_settle(CachedCatalog *shelf)
+void cached_catalog_settle(CachedCatalog *cached)
 {
-    State *state = &shelf->state;
-    state->ctime = ctime_of(shelf->catalog);
-    g_autoptr(Catalog) catalog = catalog_open(shelf->catalog, NULL);
+    State *state = &cached->state;
+    state->ctime = ctime_of(cached->catalog);
+    g_autoptr(Catalog) catalog = catalog_open(cached->catalog, NULL);
     if (catalog && catalog_commit(catalog) != state->commit) {
         state->commit = catalog_commit(catalog);
         state->checksum = checksum_of(catalog);
     }
-    state->seal = seal_of(state);
-    if (!write_all(shelf->turn, state, sizeof *state))
-        g_warning("%s: %s", shelf->directory, g_strerror(errno));
+    state->own_checksum = checksum_of_state(state);
+    if (!write_all(cached->state_fd, state, sizeof *state))
+        g_warning("%s: %s", cached->directory, g_strerror(errno));
 
-    if (lock_file(shelf->use, LOCK_EX | LOCK_NB))
-        remove_other_generations(shelf);
-    lock_file(shelf->use, LOCK_SH);
-    if (is_first_use(shelf))
-        shelf->use = -1; /* left open, and so locked */
+    if (lock_file(cached->directory_fd, LOCK_EX | LOCK_NB))
+        remove_other_generations(cached);
+    lock_file(cached->directory_fd, LOCK_SH);
+    if (is_first_use(cached))
+        cached->directory_fd = -1; /* left open, and so locked */
 }

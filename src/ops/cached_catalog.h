@@ -1,6 +1,6 @@
 /* cached_catalog.h - a directory in the cache for one catalog, such as that of mounted sources.
  *
- * Processes take turns to change a shelf. A catalog that must be rebuilt is never replaced under
+ * One process at a time may change it. A catalog that must be rebuilt is never replaced under
  * the mounts that have it open: its successor is the next generation, at another path.
  * Threads: one at a time. */
 #pragma once
@@ -13,21 +13,21 @@ typedef struct CachedCatalog CachedCatalog;
  * ends with NULL. */
 char *cached_catalog_key(Store *store, const char *purpose, const char *const *uris);
 
-/* Waits for its turn. Also prunes shelves unused for 30 days. */
+/* Waits until no other process is changing it. Also deletes those unused for 30 days. */
 CachedCatalog *cached_catalog_take(const char *cache_directory, const char *key, GError **error);
 
-/* Ends the turn. */
-void cached_catalog_free(CachedCatalog *shelf);
+/* Lets other processes change it. */
+void cached_catalog_free(CachedCatalog *cached);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CachedCatalog, cached_catalog_free)
 
 /* The path of the current generation's catalog, whose directory exists. */
-const char *cached_catalog_path(const CachedCatalog *shelf);
+const char *cached_catalog_path(const CachedCatalog *cached);
 
 /* Whether that catalog and its packs are whole; one that does not exist yet is. */
-bool cached_catalog_is_sound(const CachedCatalog *shelf);
+bool cached_catalog_is_sound(const CachedCatalog *cached);
 
 /* Moves on to a generation with no catalog yet. */
-void cached_catalog_start_afresh(CachedCatalog *shelf);
+void cached_catalog_start_afresh(CachedCatalog *cached);
 
 /* Records the catalog as the good one, and as in use until this process and its forks end. */
-void cached_catalog_settle(CachedCatalog *shelf);
+void cached_catalog_settle(CachedCatalog *cached);

@@ -117,8 +117,8 @@ def test_idle_catalogs_are_pruned_but_never_one_in_use(rowfs, tmp_path):
     [idle] = catalogs(rowfs)
     busy = rowfs.mount("busy.tar")
     assert idle.exists()
-    for shelf in rowfs.cache.glob("catalogs/*"):
-        os.utime(shelf, (0, 0))
+    for directory in rowfs.cache.glob("catalogs/*"):
+        os.utime(directory, (0, 0))
     rowfs.visit("new.tar")
     assert not idle.exists()
     assert len(catalogs(rowfs)) == 2

@@ -1,3 +1,4 @@
+/* part_reader.c - reads the rows of a part back, and trusts none of its bytes. */
 #include "base/error.h"
 #include "import/part/part.h"
 #include "import/part/part_layout.h"

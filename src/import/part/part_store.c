@@ -1,3 +1,4 @@
+/* part_store.c - names, locks and deletes the files of parts. */
 #include "import/part/part_store.h"
 
 #include "base/error.h"

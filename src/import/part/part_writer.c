@@ -1,3 +1,4 @@
+/* part_writer.c - serialises rows as part_layout.h describes. */
 #include "import/part/part.h"
 #include "import/part/part_layout.h"
 

@@ -1,3 +1,4 @@
+/* spool.c - buffers the writes to a file, and reads it back through a window. */
 #include "import/part/spool.h"
 
 #include "base/error.h"

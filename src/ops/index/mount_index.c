@@ -1,3 +1,4 @@
+/* mount_index.c - names the catalog and the table of a direct mount, and keeps them up to date. */
 #include "ops/index/mount_index.h"
 
 #include "ops/cached_catalog.h"

@@ -1,3 +1,4 @@
+/* scan_job.c - divides objects into jobs, and finds or scans each job's part. */
 #include "ops/index/scan_job.h"
 
 #include "base/parallel.h"

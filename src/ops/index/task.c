@@ -1,3 +1,4 @@
+/* task.c - writes tasks as JSON, reads them back, and runs them. */
 #include "ops/index/task.h"
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* update.c - runs the steps of an update in order, and again if another writer interferes. */
 #include "ops/index/update.h"
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* local.c - walks local directories, and finds the versions of their files. */
 #include "store/local/local.h"
 
 #include "base/error.h"
@@ -15,7 +16,7 @@
 
 /* IssuerCall for each file's size and time is most of a walk's cost, above all on a network
  * filesystem, so threads share it. Fewer files than this are not worth one. */
-#define SHARE_FILES 512
+#define FILES_PER_THREAD 512
 #define MAX_THREADS 8
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
@@ -24,9 +25,9 @@ typedef struct {
     GString *path; /* of the entry at hand */
     size_t root;   /* where its name below the walk's directory starts */
     const Glob *glob;
-    GPtrArray *trail;   /* the real paths of the directories that are open */
-    GHashTable *visits; /* how often a link led to each real path */
-    GPtrArray *paths;   /* of the files that match */
+    GPtrArray *ancestors; /* the real paths of the directories that are open */
+    GHashTable *visits;   /* how often a link led to each real path */
+    GPtrArray *paths;     /* of the files that match */
 } Walk;
 
 /* A run of a walk's paths, for one thread. */
@@ -35,7 +36,7 @@ typedef struct {
     size_t count;
     GPtrArray *objects;
     GError *error;
-} Share;
+} StatJob;
 
 static Object *object_of(const char *path, const struct stat *status)
 {
@@ -87,8 +88,8 @@ static bool is_nothing(int cause)
 
 static bool leads_back(const Walk *walk, const char *target)
 {
-    for (unsigned i = 0; i < walk->trail->len; i++)
-        if (g_str_has_prefix(walk->trail->pdata[i], target))
+    for (unsigned i = 0; i < walk->ancestors->len; i++)
+        if (g_str_has_prefix(walk->ancestors->pdata[i], target))
             return true;
     return false;
 }
@@ -104,8 +105,8 @@ static bool visit(Walk *walk, DIR *directory, const struct dirent *entry, GError
         return true;
 
     struct stat status = {.st_mode = DTTOIF(entry->d_type)};
-    bool is_told = entry->d_type == DT_REG || entry->d_type == DT_DIR;
-    if (!is_told && fstatat(dirfd(directory), entry->d_name, &status, 0) != 0)
+    bool has_type = entry->d_type == DT_REG || entry->d_type == DT_DIR;
+    if (!has_type && fstatat(dirfd(directory), entry->d_name, &status, 0) != 0)
         return is_nothing(errno) || fail_errno(error, "%s", walk->path->str);
     if (S_ISREG(status.st_mode) && may_match)
         g_ptr_array_add(walk->paths, g_strdup(walk->path->str));
@@ -139,7 +140,7 @@ static bool walk_directory(Walk *walk, bool by_link, GError **error)
 {
     g_autofree char *bare = realpath(walk->path->str, NULL);
     if (!bare)
-        return (walk->trail->len > 0 && errno == ENOENT) ||
+        return (walk->ancestors->len > 0 && errno == ENOENT) ||
                fail_errno(error, "%s", walk->path->str);
     g_autofree char *real = g_build_filename(bare, "/", NULL);
     if (leads_back(walk, real))
@@ -151,20 +152,20 @@ static bool walk_directory(Walk *walk, bool by_link, GError **error)
                         MAX_VISITS);
         g_hash_table_insert(walk->visits, g_strdup(real), GSIZE_TO_POINTER(visits));
     }
-    g_ptr_array_add(walk->trail, real);
+    g_ptr_array_add(walk->ancestors, real);
     bool walked = visit_entries(walk, error);
-    g_ptr_array_remove_index(walk->trail, walk->trail->len - 1);
+    g_ptr_array_remove_index(walk->ancestors, walk->ancestors->len - 1);
     return walked;
 }
 
 /* Neighbours are asked for through their directory, which spares the kernel the way to it. */
-static void stat_share(void *data)
+static void run_stat_job(void *data)
 {
-    Share *share = data;
+    StatJob *job = data;
     g_autofree char *directory = NULL;
     g_auto(Fd) fd = -1;
-    for (size_t i = 0; i < share->count && !share->error; i++) {
-        const char *path = share->paths[i];
+    for (size_t i = 0; i < job->count && !job->error; i++) {
+        const char *path = job->paths[i];
         size_t length = strrchr(path, '/') + 1 - path;
         if (fd < 0 || strncmp(directory, path, length) != 0 || directory[length]) {
             if (fd >= 0)
@@ -176,31 +177,31 @@ static void stat_share(void *data)
         struct stat status;
         bool is_there = fd >= 0 && fstatat(fd, path + length, &status, 0) == 0;
         if (is_there && S_ISREG(status.st_mode))
-            g_ptr_array_add(share->objects, object_of(path, &status));
+            g_ptr_array_add(job->objects, object_of(path, &status));
         else if (!is_there && !is_nothing(errno))
-            fail_errno(&share->error, "%s", path);
+            fail_errno(&job->error, "%s", path);
     }
 }
 
 static bool stat_paths(const GPtrArray *paths, GPtrArray *objects, GError **error)
 {
-    Share shares[MAX_THREADS];
-    size_t count = CLAMP(paths->len / SHARE_FILES, 1, MAX_THREADS);
+    StatJob jobs[MAX_THREADS];
+    size_t count = CLAMP(paths->len / FILES_PER_THREAD, 1, MAX_THREADS);
     Pool *pool = pool_new("stat", MAX_THREADS);
     for (size_t i = 0; i < count; i++) {
         size_t start = paths->len * i / count, end = paths->len * (i + 1) / count;
-        shares[i] = (Share){(char **)paths->pdata + start, end - start, object_array_new()};
+        jobs[i] = (StatJob){(char **)paths->pdata + start, end - start, object_array_new()};
         if (i > 0)
-            pool_push(pool, stat_share, &shares[i]);
+            pool_push(pool, run_stat_job, &jobs[i]);
     }
-    stat_share(&shares[0]);
+    run_stat_job(&jobs[0]);
     pool_free(pool);
 
     bool is_whole = true;
     for (size_t i = 0; i < count; i++) {
-        g_ptr_array_extend_and_steal(objects, shares[i].objects);
-        if (shares[i].error) {
-            g_propagate_error(is_whole ? error : NULL, shares[i].error);
+        g_ptr_array_extend_and_steal(objects, jobs[i].objects);
+        if (jobs[i].error) {
+            g_propagate_error(is_whole ? error : NULL, jobs[i].error);
             is_whole = false;
         }
     }
@@ -210,9 +211,9 @@ static bool stat_paths(const GPtrArray *paths, GPtrArray *objects, GError **erro
 bool local_list(const char *directory, const Glob *glob, GPtrArray *objects, GError **error)
 {
     g_autoptr(GString) path = g_string_new(directory);
-    g_autoptr(GPtrArray) trail = g_ptr_array_new();
+    g_autoptr(GPtrArray) ancestors = g_ptr_array_new();
     g_autoptr(GHashTable) visits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_full(SHARE_FILES, g_free);
-    return walk_directory(&(Walk){path, path->len, glob, trail, visits, paths}, false, error) &&
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_full(FILES_PER_THREAD, g_free);
+    return walk_directory(&(Walk){path, path->len, glob, ancestors, visits, paths}, false, error) &&
            stat_paths(paths, objects, error);
 }

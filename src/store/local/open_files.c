@@ -1,3 +1,4 @@
+/* open_files.c - keeps local files open, and checks their versions at each read. */
 #include "store/local/open_files.h"
 
 #include "base/error.h"
