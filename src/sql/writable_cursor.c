@@ -3,6 +3,9 @@
 
 #include "catalog/db/query.h"
 
+/* Below the number of parameters that SQLite allows by default. */
+#define MAX_SET_SIZE 30000
+
 /* How a cursor finds its rows. Beyond these, the number says which column must equal a value. */
 enum {
     FIND_RANGE = -1, /* of row ids, which may be all */
@@ -71,6 +74,22 @@ static void plan_range(sqlite3_index_info *info)
     info->estimatedCost /= 1 + 3 * count;
 }
 
+static bool is_numeric(const Column *column)
+{
+    return !column || column->type == COLUMN_INTEGER || column->type == COLUMN_REAL;
+}
+
+/* Where SQLite gives the values of IN one by one, it checks each row with the column's affinity
+ * alone, and then the text '1' is in a set that has the number 1. So they are taken all at once. */
+static void plan_equality(sqlite3_index_info *info, int constraint, const Column *column)
+{
+    info->aConstraintUsage[constraint].argvIndex = 1;
+    if (!is_numeric(column) && sqlite3_vtab_in(info, constraint, -1)) {
+        sqlite3_vtab_in(info, constraint, 1);
+        info->idxStr = (char *)"IN";
+    }
+}
+
 /* Takes one equality, the best, or else a range. SQLite checks each row against it again. */
 int cursor_plan(sqlite3_vtab *table, sqlite3_index_info *info)
 {
@@ -92,7 +111,7 @@ int cursor_plan(sqlite3_vtab *table, sqlite3_index_info *info)
         }
     }
     if (best >= 0)
-        info->aConstraintUsage[best].argvIndex = 1;
+        plan_equality(info, best, column_at(writable, info->idxNum));
     else
         plan_range(info);
     info->estimatedRows = (int64_t)info->estimatedCost;
@@ -134,10 +153,37 @@ static sqlite3_stmt *prepare_rows(const Writable *writable, VirtualCursor *curso
 /* Whether the comparison may turn the column's text into numbers, so that '03' equals 3. */
 static bool may_convert(const Column *column, sqlite3_value **arguments)
 {
-    if (!column || column->type == COLUMN_INTEGER || column->type == COLUMN_REAL)
+    if (is_numeric(column))
         return false;
     int type = sqlite3_value_type(arguments[0]);
     return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+}
+
+/* Selects the rows that are in the set, or all if its values may be converted or are too many. */
+static int start_in_set(VirtualCursor *cursor, const Column *column, sqlite3_value *set)
+{
+    const Writable *writable = writable_of(cursor->base.pVtab);
+    g_autoptr(GString) marks = g_string_new(NULL);
+    int count = 0;
+    bool is_scan = false;
+    sqlite3_value *value;
+    for (sqlite3_vtab_in_first(set, &value); value && !is_scan; sqlite3_vtab_in_next(set, &value)) {
+        g_string_append(marks, count ? ", ?" : "?");
+        is_scan = ++count > MAX_SET_SIZE || may_convert(column, &value);
+    }
+
+    g_autoptr(GError) error = NULL;
+    g_autofree char *select = select_scanned(writable);
+    sqlite3_finalize(cursor->rows);
+    cursor->rows =
+        query_compile(writable->access->catalog, &error, is_scan ? "%s" : "%s WHERE \"%w\" IN (%s)",
+                      select, column->name, marks->str);
+    if (!cursor->rows)
+        return virtual_fail(cursor->base.pVtab, error);
+    count = 0;
+    for (sqlite3_vtab_in_first(set, &value); value && !is_scan; sqlite3_vtab_in_next(set, &value))
+        sqlite3_bind_value(cursor->rows, ++count, value);
+    return virtual_next(&cursor->base);
 }
 
 int cursor_start(sqlite3_vtab_cursor *base, int way, const char *bounds, int count,
@@ -146,6 +192,8 @@ int cursor_start(sqlite3_vtab_cursor *base, int way, const char *bounds, int cou
     VirtualCursor *cursor = (VirtualCursor *)base;
     g_autoptr(GError) error = NULL;
     const Writable *writable = writable_of(base->pVtab);
+    if (way != FIND_RANGE && bounds)
+        return start_in_set(cursor, column_at(writable, way), arguments[0]);
     bool is_converted = may_convert(column_at(writable, way), arguments);
     if ((++cursor->starts <= 2 || is_converted) && !cursor->is_indexed) {
         sqlite3_finalize(cursor->rows);

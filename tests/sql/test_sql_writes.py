@@ -311,6 +311,23 @@ def test_a_deletion_takes_the_rows_that_a_query_finds(db, condition):
     assert db.values("SELECT v FROM t ORDER BY v") == rest
 
 
+@pytest.mark.parametrize(
+    ("members", "left"),
+    [
+        ("SELECT loose FROM u", ["03", "1", "3"]),
+        ("SELECT n FROM u", ["1", "a"]),
+        ("'a', '3', 'missing'", ["03", "1"]),
+    ],
+)
+def test_a_deletion_by_in_converts_values_as_a_query_does(db, members, left):
+    db(
+        "CREATE TABLE t (k TEXT PRIMARY KEY); INSERT INTO t VALUES ('1'), ('3'), ('03'), ('a');"
+        "CREATE TABLE u (loose, n INT); INSERT INTO u VALUES (1, 3), ('a', NULL);"
+        f"DELETE FROM t WHERE k IN ({members})"
+    )
+    assert db.values("SELECT k FROM t ORDER BY k") == [(key,) for key in left]
+
+
 def test_a_join_may_match_a_row_twice(db):
     db(
         "CREATE TABLE a (k, v); INSERT INTO a VALUES (1, 'x'), (1, 'y');"
