@@ -1,3 +1,4 @@
+/* A table function whose rows are an array of Arg. */
 #include "catalog/db/arg_rows.h"
 
 #include "catalog/db/connection.h"

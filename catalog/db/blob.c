@@ -1,3 +1,4 @@
+/* Finds the records of blobs by id, by column and by row. */
 #include "catalog/db/connection.h"
 #include "catalog/db/records.h"
 

@@ -1,3 +1,4 @@
+/* Collects records in memory, and inserts them with one statement. */
 #include "catalog/db/bulk_insert.h"
 
 #include "base/units.h"

@@ -1,3 +1,4 @@
+/* Opens, verifies and closes a connection to a catalog. */
 #include "base/uri_root.h"
 #include "catalog/db/connection.h"
 #include "catalog/db/format.h"
@@ -66,6 +67,16 @@ bool catalog_is_at(const char *path)
                  read_header(db, &header);
     sqlite3_close(db);
     return found;
+}
+
+/* Only a first commit has a journal; later ones go through the write-ahead log. */
+bool catalog_is_unfinished(const char *path)
+{
+    g_autofree char *real = connection_real_path(path);
+    g_autofree char *journal = g_strconcat(real, "-journal", NULL);
+    struct stat status;
+    return stat(real, &status) == 0 && S_ISREG(status.st_mode) &&
+           (status.st_size == 0 || g_file_test(journal, G_FILE_TEST_EXISTS));
 }
 
 /* A catalog may come from anyone, so nothing in its schema may run: rowfs makes its own views. */
@@ -175,8 +186,14 @@ static bool begin_reading(Catalog *catalog, GError **error)
 Catalog *catalog_open(const char *path, GError **error)
 {
     g_autoptr(Catalog) catalog = connection_open(path, SQLITE_OPEN_READONLY, error);
-    if (!catalog || !begin_reading(catalog, error))
+    if (!catalog || !begin_reading(catalog, error)) {
+        if (catalog_is_unfinished(path)) {
+            g_clear_error(error);
+            fail(error, ERROR_NOT_FOUND,
+                 "%s: not a rowfs catalog yet: its first write has not ended", path);
+        }
         return NULL;
+    }
     if (catalog->format != FORMAT_CURRENT) {
         g_autoptr(Catalog) original = g_steal_pointer(&catalog);
         catalog = upgrade_open_copy(original, error);
@@ -205,7 +222,7 @@ static bool is_left_in_wal_mode(Catalog *catalog)
            header.write_version == 2;
 }
 
-/* This works only for the last to close, and only where it may write. Else a later close will.
+/* This works only for the last connection to close, and only where it may write the file.
  * MEMORY is not stored in the file, and spares the switch a journal that a crash could leave. */
 static void leave_wal_mode(sqlite3 *db)
 {
@@ -213,8 +230,9 @@ static void leave_wal_mode(sqlite3 *db)
     sqlite3_exec(db, "PRAGMA main.journal_mode = MEMORY", NULL, NULL, NULL);
 }
 
-/* A writer switches by itself, unless the log's name may by now be another catalog's. A reader
- * needs a new connection, and so does a writer that another held back, which may be closing too. */
+/* Takes the file out of WAL mode, so that it opens from a read-only directory. A writer does that
+ * through its own connection, unless the file has moved and the log's name may be another's. A
+ * reader needs a new connection, and so does a writer that another closing one kept from it. */
 static void disconnect(Catalog *catalog)
 {
     if (is_left_in_wal_mode(catalog) && !sqlite3_db_readonly(catalog->db, "main") &&
@@ -274,7 +292,8 @@ static bool leave_outdated_copy(Catalog *catalog, GError **error)
     *catalog = *fresh;
     catalog->commit = old->commit;
     catalog->pool = old->pool;
-    catalog->leased = old->leased;
+    catalog->shares_transaction = old->shares_transaction;
+    catalog->accepts_stored_handles = old->accepts_stored_handles;
     catalog->superseded = old;
     g_free(fresh);
     return sqlite3_get_autocommit(old->db) || query_execute(old, error, "ROLLBACK");

@@ -12,10 +12,15 @@ typedef struct Catalog Catalog;
 /* Whether `path` is a local file that says it is a catalog. */
 bool catalog_is_at(const char *path);
 
+/* Whether `path` is what a first write leaves while it is under way, or when it was killed. */
+bool catalog_is_unfinished(const char *path);
+
 /* The directory in which the catalog at `path` keeps its packs. Objects there are "managed". */
 char *catalog_pack_directory(const char *path);
 
-/* Opens for reading at the newest commit, after verifying the format and schema. */
+/* Opens for reading at the newest commit, after verifying the format and schema. A catalog of an
+ * older format is read through a copy; see upgrade.h. ERROR_NOT_FOUND: it is missing or unfinished.
+ */
 Catalog *catalog_open(const char *path, GError **error);
 
 void catalog_close(Catalog *catalog);
@@ -45,7 +50,7 @@ struct Hold *catalog_pool_hold(CatalogPool *pool);
 void catalog_pool_close(CatalogPool *pool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogPool, catalog_pool_close)
 
-/* A connection on loan, which goes back with its scope:
+/* A connection from the pool, which goes back at the end of its scope:
  *
  *     g_autoptr(PooledCatalog) catalog = catalog_pool_take(pool, error);
  */
@@ -54,7 +59,8 @@ typedef Catalog PooledCatalog;
 /* Opens another connection if all are out, and waits for one only where that fails. */
 PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error);
 
-/* For a few queries in a hot path. They are cheaper so, but a writer may wait for the loan. */
+/* For a few queries in a hot path. They share a read transaction with those before them, which is
+ * cheaper, but a writer may have to wait until the connection is returned. */
 PooledCatalog *catalog_pool_take_briefly(CatalogPool *pool, GError **error);
 
 void catalog_pool_return(PooledCatalog *catalog);

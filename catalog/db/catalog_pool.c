@@ -1,3 +1,4 @@
+/* Hands connections to threads, and keeps them all on one commit. */
 #include "base/lock.h"
 #include "base/pool.h"
 #include "base/units.h"
@@ -9,9 +10,9 @@
 
 #define RETURN_WAIT (5 * SECOND)
 
-/* Starting a read transaction takes more system calls than a lookup takes time, so brief loans
- * share one for this long. That is the most by which they delay a writer. */
-#define LEASE (20 * MILLISECOND)
+/* Starting a read transaction takes more system calls than a lookup takes time, so brief uses
+ * of a connection share one for this long. That is the most by which they delay a writer. */
+#define TRANSACTION_TIME (20 * MILLISECOND)
 
 struct CatalogPool {
     char *path;
@@ -24,8 +25,8 @@ struct CatalogPool {
     pthread_mutex_t mutex; /* guards the rest, and idle connections; taken before the timer's */
     pthread_cond_t returned, closed;
     GPtrArray *idle;
-    unsigned leases; /* connections in a read transaction */
-    bool ending;     /* no new one starts until all have ended, or a writer could starve */
+    unsigned transactions; /* connections in a read transaction */
+    bool ending;           /* no new one starts until all have ended, or a writer could starve */
     bool closing;
 };
 
@@ -106,17 +107,17 @@ static Catalog *take_idle(CatalogPool *pool, int64_t deadline)
     return g_ptr_array_steal_index(pool->idle, pool->idle->len - 1);
 }
 
-static void end_lease(CatalogPool *pool, Catalog *catalog)
+static void end_transaction(CatalogPool *pool, Catalog *catalog)
 {
-    if (!catalog->leased)
+    if (!catalog->shares_transaction)
         return;
     query_run(catalog, "ROLLBACK", NULL, NULL);
-    catalog->leased = false;
-    if (--pool->leases == 0)
+    catalog->shares_transaction = false;
+    if (--pool->transactions == 0)
         pool->ending = false;
 }
 
-/* A lease may be older than the commit. */
+/* An open transaction may be older than the commit. */
 static void bring_up_to_date(CatalogPool *pool, Catalog *catalog)
 {
     int64_t commit = pool->commit;
@@ -124,7 +125,7 @@ static void bring_up_to_date(CatalogPool *pool, Catalog *catalog)
         return;
     catalog_pin(catalog, commit);
     g_autoptr(Lock) held = lock(&pool->mutex);
-    end_lease(pool, catalog);
+    end_transaction(pool, catalog);
 }
 
 static Catalog *take(CatalogPool *pool, GError **error)
@@ -144,16 +145,16 @@ static Catalog *take(CatalogPool *pool, GError **error)
     return catalog;
 }
 
-static void end_leases_soon(void *data)
+static void end_transactions_soon(void *data)
 {
     CatalogPool *pool = data;
-    int64_t deadline = g_get_monotonic_time() + LEASE;
+    int64_t deadline = g_get_monotonic_time() + TRANSACTION_TIME;
     g_autoptr(Lock) held = lock(&pool->mutex);
     while (!pool->closing && cond_wait_until(&pool->closed, &pool->mutex, deadline))
         continue;
-    pool->ending = pool->leases > 0;
+    pool->ending = pool->transactions > 0;
     for (unsigned i = 0; i < pool->idle->len; i++)
-        end_lease(pool, pool->idle->pdata[i]);
+        end_transaction(pool, pool->idle->pdata[i]);
 }
 
 PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error)
@@ -161,20 +162,20 @@ PooledCatalog *catalog_pool_take(CatalogPool *pool, GError **error)
     Catalog *catalog = take(pool, error);
     g_autoptr(Lock) held = lock(&pool->mutex);
     if (catalog)
-        end_lease(pool, catalog);
+        end_transaction(pool, catalog);
     return catalog;
 }
 
 PooledCatalog *catalog_pool_take_briefly(CatalogPool *pool, GError **error)
 {
     Catalog *catalog = take(pool, error);
-    if (!catalog || catalog->leased)
+    if (!catalog || catalog->shares_transaction)
         return catalog;
 
     g_autoptr(Lock) held = lock(&pool->mutex);
-    catalog->leased = !pool->ending && query_run(catalog, "BEGIN", NULL, NULL);
-    if (catalog->leased && pool->leases++ == 0)
-        pool_push(pool->timer, end_leases_soon, pool);
+    catalog->shares_transaction = !pool->ending && query_run(catalog, "BEGIN", NULL, NULL);
+    if (catalog->shares_transaction && pool->transactions++ == 0)
+        pool_push(pool->timer, end_transactions_soon, pool);
     return catalog;
 }
 
@@ -183,7 +184,7 @@ void catalog_pool_return(PooledCatalog *catalog)
     CatalogPool *pool = catalog->pool;
     g_autoptr(Lock) held = lock(&pool->mutex);
     if (pool->ending)
-        end_lease(pool, catalog);
+        end_transaction(pool, catalog);
     g_ptr_array_add(pool->idle, catalog);
     pthread_cond_signal(&pool->returned);
 }

@@ -20,7 +20,7 @@ struct Catalog {
     bool has_functions, has_views;
     GArray *operands;            /* of Operand: see operand_to_handle() */
     bool accepts_stored_handles; /* see operand.h */
-    bool leased;                 /* its pool keeps a read transaction open */
+    bool shares_transaction;     /* its pool keeps a read transaction open */
     CatalogPool *pool;
 
     struct {

@@ -1,3 +1,4 @@
+/* Takes a catalog's write lock, and begins, commits or undoes a write. */
 #include "catalog/db/draft.h"
 
 #include "base/units.h"
@@ -13,13 +14,14 @@
 
 #define DEFAULT_LOCK_SECONDS 30
 
-/* An attempt holds new readers back, so the pause is longer than any of their naps in SQLite. */
+/* An attempt to lock keeps new readers out. The pause after it is longer than any for which SQLite
+ * makes them sleep, so they get in. */
 #define ATTEMPT_MS 100
 #define RETRY_PAUSE (120 * MILLISECOND)
 
 #define COMMIT_WAIT_MS 30000
 
-/* Makes draft_begin() try again. */
+/* Makes wait_for_lock() try again. */
 static bool fail_raced(GError **error)
 {
     return fail(error, ERROR_UNAVAILABLE, "another process got there first");

@@ -1,4 +1,4 @@
-/* draft.h - a commit in the making: the catalog's write lock, and one SQLite transaction.
+/* draft.h - a commit that is being written: the catalog's write lock, and one SQLite transaction.
  * Threads: one at a time. */
 #pragma once
 
@@ -22,7 +22,7 @@ Draft *draft_begin(const char *path, const char *operation, GError **error);
  * a crash, so the files that it names must stay. */
 bool draft_commit(Draft *draft, GError **error);
 
-/* For a change that no reader can tell, which therefore takes no number. */
+/* Commits a change that no reader can observe, and so gives it no number in the history. */
 bool draft_commit_unseen(Draft *draft, GError **error);
 
 /* Undoes what was not committed. */

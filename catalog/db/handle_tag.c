@@ -1,3 +1,4 @@
+/* Draws the tag that marks handles, and finds it in text. */
 #include "catalog/db/handle_tag.h"
 
 #include <pthread.h>

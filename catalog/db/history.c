@@ -1,3 +1,4 @@
+/* Finds a commit by its number or time, and keeps gc from expiring it. */
 #include "catalog/db/history.h"
 
 #include "base/io.h"

@@ -1,3 +1,4 @@
+/* Tells other processes which commits are in use, by locks on the catalog's directory. */
 #include "catalog/db/hold.h"
 
 #include "base/io.h"
@@ -68,7 +69,7 @@ bool hold_has_checkpoint(const char *path)
 
 int64_t hold_oldest(const char *path, int64_t limit)
 {
-    /* The kernel names any one lock in a range, so the range narrows until it has none. */
+    /* The kernel names any one lock in a range, so the range shrinks until it has none. */
     g_auto(Fd) fd = open_directory(path);
     off_t first = first_byte(path);
     while (limit > 0) {

@@ -1,3 +1,4 @@
+/* Asks the system which process has locked a catalog. */
 #include "catalog/db/lock_holder.h"
 
 #include "catalog/db/connection.h"

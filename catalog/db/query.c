@@ -1,3 +1,4 @@
+/* Prepares, caches and runs statements, and turns SQLite's errors into rowfs's. */
 #include "catalog/db/query.h"
 
 #include "catalog/db/connection.h"
@@ -260,11 +261,6 @@ static ErrorCode code_of_sqlite(int status)
 
 bool fail_sqlite(Catalog *catalog, GError **error)
 {
-    /* Only a first commit has a journal, and a reader cannot roll that back. */
-    if (sqlite3_extended_errcode(catalog->db) == SQLITE_READONLY_ROLLBACK)
-        return fail(error, ERROR_INVALID,
-                    "%s: not a rowfs catalog yet: the command that was making it did not finish",
-                    catalog->path);
     if (sqlite3_errcode(catalog->db) == SQLITE_NOTADB)
         return fail(error, ERROR_INVALID, "%s: not a rowfs catalog", catalog->path);
     return fail(error, code_of_sqlite(sqlite3_errcode(catalog->db)), "%s: %s", catalog->path,

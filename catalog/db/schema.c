@@ -130,11 +130,18 @@ bool schema_column_is_empty(Catalog *catalog, int64_t table, const Column *colum
     return query_ok(&query, error);
 }
 
+int64_t schema_table_of_name(const char *name)
+{
+    static const char prefix[] = "rowfs_rows_";
+    return name && g_str_has_prefix(name, prefix) ? g_ascii_strtoll(name + strlen(prefix), NULL, 10)
+                                                  : 0;
+}
+
 int64_t schema_column_of_result(sqlite3_stmt *statement, int index)
 {
     const char *table = sqlite3_column_table_name(statement, index);
     const char *field = sqlite3_column_origin_name(statement, index);
-    bool is_stored = table && field && g_str_has_prefix(table, "rowfs_rows_") && field[0];
+    bool is_stored = field && schema_table_of_name(table) && field[0] == 'v';
     return is_stored ? g_ascii_strtoll(field + 1, NULL, 10) : 0;
 }
 

@@ -39,6 +39,9 @@ bool schema_set_type(Catalog *catalog, int64_t table, const Column *column, Colu
 bool schema_column_is_empty(Catalog *catalog, int64_t table, const Column *column, bool *is_empty,
                             GError **error);
 
+/* The id of the table whose rows the SQL table of this name holds; 0 for any other name. */
+int64_t schema_table_of_name(const char *name);
+
 /* The id of the column that a statement's result comes straight from; 0 if it is computed. */
 int64_t schema_column_of_result(sqlite3_stmt *statement, int index);
 

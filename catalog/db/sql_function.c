@@ -1,3 +1,4 @@
+/* What the implementations of SQL functions share. */
 #include "catalog/db/sql_function.h"
 
 #include "catalog/db/connection.h"

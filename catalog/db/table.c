@@ -1,3 +1,4 @@
+/* Reads the descriptions of tables and their columns. */
 #include "catalog/db/table.h"
 
 #include "catalog/db/query.h"

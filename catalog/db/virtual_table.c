@@ -1,3 +1,4 @@
+/* The methods that the virtual tables over a catalog share. */
 #include "catalog/db/virtual_table.h"
 
 #include "catalog/db/query.h"

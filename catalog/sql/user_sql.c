@@ -2,14 +2,12 @@
 
 #include "catalog/db/connection.h"
 #include "catalog/db/query.h"
-#include "catalog/db/table.h"
+#include "catalog/db/schema.h"
 #include "catalog/sql/changes.h"
 #include "catalog/sql/functions.h"
 #include "catalog/sql/topk_rewrite.h"
 
 #include <string.h>
-
-#define ROWS_PREFIX "rowfs_rows_"
 
 static bool fail_to_prepare(Catalog *catalog, sqlite3 *db, const char *sql, GError **error)
 {
@@ -79,11 +77,9 @@ bool user_sql_prepare(Catalog *catalog, sqlite3 *db, const char *sql, sqlite3_st
 bool user_sql_vector_width(Catalog *catalog, sqlite3_stmt *statement, int index, uint32_t *width,
                            GError **error)
 {
-    const char *field = sqlite3_column_origin_name(statement, index);
-    int64_t found = 0;
-    bool is_known = !field || field[0] != 'v' ||
-                    query_one(catalog, "SELECT width FROM rowfs_columns WHERE id = ?2",
-                              ARGS(arg_int(g_ascii_strtoll(field + 1, NULL, 10))), &found, error);
+    int64_t column = schema_column_of_result(statement, index), found = 0;
+    bool is_known = !column || query_one(catalog, "SELECT width FROM rowfs_columns WHERE id = ?2",
+                                         ARGS(arg_int(column)), &found, error);
     *width = (uint32_t)found;
     return is_known;
 }
@@ -103,8 +99,8 @@ static int refuse(Guard *guard, const char *reason, const char *name)
 
 static int authorize_read(Guard *guard, const char *table, const char *database, const char *view)
 {
-    if (g_str_has_prefix(table, ROWS_PREFIX)) {
-        int64_t id = g_ascii_strtoll(table + strlen(ROWS_PREFIX), NULL, 10);
+    int64_t id = schema_table_of_name(table);
+    if (id) {
         if (guard->tables)
             g_array_append_val(guard->tables, id);
         return SQLITE_OK;

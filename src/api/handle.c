@@ -58,22 +58,12 @@ void rowfs_close(RowfsCatalog *catalog)
         shared_unref(catalog, handle_clear);
 }
 
-/* A first write that is under way, or was killed, leaves an empty file or one with a journal. */
-static bool is_unfinished(const char *path)
-{
-    g_autofree char *real = realpath(path, NULL);
-    g_autofree char *journal = real ? g_strconcat(real, "-journal", NULL) : NULL;
-    struct stat status;
-    return real && stat(real, &status) == 0 && S_ISREG(status.st_mode) &&
-           (status.st_size == 0 || g_file_test(journal, G_FILE_TEST_EXISTS));
-}
-
 bool handle_check_file(RowfsCatalog *handle, GError **error)
 {
     struct stat status;
     if (handle->at || handle->is_replica || stat(handle->path, &status) != 0)
         return true;
-    if (!handle->inode && !is_unfinished(handle->path))
+    if (!handle->inode && !catalog_is_unfinished(handle->path))
         handle->inode = status.st_ino;
     return !handle->inode || handle->inode == status.st_ino ||
            fail(error, ERROR_CHANGED, "%s: replaced by another catalog while in use; open it again",
@@ -87,13 +77,8 @@ static bool attach(RowfsCatalog *handle, GError **error)
         return true;
     g_clear_pointer(&handle->querier, querier_free); /* it may hold an older commit */
     g_autoptr(Session) session = session_new_on(member_reader(handle->member));
-    if (!session_attach(session, handle->path, handle->at, error)) {
-        if (!is_unfinished(handle->path))
-            return false;
-        g_clear_error(error);
-        return fail(error, ERROR_NOT_FOUND, "%s: is no catalog yet: its first write has not ended",
-                    handle->path);
-    }
+    if (!session_attach(session, handle->path, handle->at, error))
+        return false;
     if (handle->at && !handle->hold)
         handle->hold = catalog_pool_hold(session->pool);
     handle->session = g_steal_pointer(&session);
@@ -175,7 +160,7 @@ static bool join(RowfsCatalog *handle, const RowfsOptions *given, GError **error
     if (!handle->member || !handle->path)
         return false;
     if (!given->at &&
-        (!g_file_test(handle->path, G_FILE_TEST_EXISTS) || is_unfinished(handle->path)))
+        (!g_file_test(handle->path, G_FILE_TEST_EXISTS) || catalog_is_unfinished(handle->path)))
         return true;
     return handle_check_file(handle, error) && attach(handle, error);
 }

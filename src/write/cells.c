@@ -22,7 +22,7 @@ typedef struct {
     size_t index; /* in a Row */
     guint place;  /* in the table */
     bool is_list;
-    GString *text; /* a lent handle, or a list's JSON */
+    GString *text; /* a temporary handle, or a list's JSON */
 } FileColumn;
 
 struct Cells {

@@ -71,6 +71,7 @@ def test_columns_with_files_have_their_types_too(rowfs, tmp_path):
     query = "SELECT * FROM t WHERE cls = '3' AND _rowid = '0'"
     rowfs.run("folder", "c.rowfs", "f", "--query", query, "--path={__key__}")
     assert os.listdir(rowfs.mount("c.rowfs") / "f") == ["a"]
+    assert numbers(rowfs, "SELECT cls AS n FROM t WHERE txt = 3") == [3]
     with closing(sqlite3.connect(tmp_path / "c.rowfs")) as other:
         assert other.execute("SELECT cls FROM t WHERE txt = 3").fetchall() == [(3,)]
     rowfs.run("sql", "c.rowfs", "DELETE FROM t WHERE cls <> '3'")
