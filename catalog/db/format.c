@@ -1,7 +1,6 @@
 /* Compares the statements that made a catalog's tables with those of its format. */
 #include "catalog/db/format.h"
 
-#include "catalog/db/blob.h"
 #include "catalog/db/connection.h"
 #include "catalog/db/query.h"
 
@@ -27,9 +26,8 @@ static const char schema_sql[] = {
     "|UNIQUE INDEX rowfs_rows_\\d+_by_key ON "                                                   \
     "rowfs_rows_\\d+\\(v\\d+,iif\\(removed,version,0\\)\\))\\z"
 
-#define FILE_FIELDS ",b\\d+|,h(\\d+) AS\\('" BLOB_HANDLE_PREFIX "'\\|\\|b\\1\\)"
-#define ROWS_1 "origin INTEGER,identity,echoes(?:,v\\d+|" FILE_FIELDS ")*+"
-#define ROWS_2 "origin INTEGER,identity(?:,v\\d+(?: INTEGER| REAL| TEXT)?|" FILE_FIELDS ")*+"
+#define ROWS_1 "origin INTEGER,identity,echoes(?:,[vb]\\d+|,h(\\d+) AS\\('rowfs:'\\|\\|b\\1\\))*+"
+#define ROWS_2 "origin INTEGER,identity(?:,v\\d+(?: INTEGER| REAL| TEXT)?|,b\\d+)*+"
 
 typedef struct {
     const char *sql, *rows_pattern;

@@ -43,9 +43,6 @@ void schema_list_value(GPtrArray *fields, const Column *column)
 void schema_list_files(GPtrArray *fields, int64_t column)
 {
     g_ptr_array_add(fields, g_strdup_printf("b%" PRId64, column));
-    g_ptr_array_add(fields,
-                    g_strdup_printf("h%" PRId64 " AS ('" BLOB_HANDLE_PREFIX "' || b%" PRId64 ")",
-                                    column, column));
 }
 
 bool schema_add_fields(Catalog *catalog, int64_t table, const GPtrArray *fields, GError **error)
@@ -97,9 +94,8 @@ static bool edit_declaration(Catalog *catalog, int64_t table, const Column *colu
     return query_one(catalog, "PRAGMA main.schema_version", NULL, &version, error) &&
            query_edit_schema(
                catalog, error,
-               "UPDATE main.sqlite_schema SET sql = rtrim(replace("
-               "rtrim(sql, ')') || ',', ' v%lld%s,', ' v%lld%s,'), ',') || "
-               "substr(sql, length(rtrim(sql, ')')) + 1) WHERE name = 'rowfs_rows_%lld';"
+               "UPDATE main.sqlite_schema SET sql = rtrim(replace(rtrim(sql, ')') || ',', "
+               "' v%lld%s,', ' v%lld%s,'), ',') || ')' WHERE name = 'rowfs_rows_%lld';"
                "PRAGMA main.schema_version = %lld; PRAGMA writable_schema = RESET",
                column->id, column_type_declaration(earlier), column->id,
                column_type_declaration(column->type), table, version + 1);

@@ -1,7 +1,7 @@
 /* schema.h - the SQL tables that hold rows, and the views through which users see them.
  *
  * Table T's rows lie in rowfs_rows_T, one record a version. Column C is vC there; if it has files,
- * bC is the id of its blob, and hC the handle computed from that. Threads: as the Catalog. */
+ * bC is the id of its blob. Threads: as the Catalog. */
 #pragma once
 
 #include "catalog/db/table.h"

@@ -3,7 +3,7 @@
 
 #include "catalog/db/catalog.h"
 
-/* SQLite allows 2000, and the catalog needs some. A column with files is stored as three. */
+/* SQLite allows 2000, and the catalog needs some. A column with files is stored as two. */
 #define MAX_COLUMNS 1900
 
 /* The numbers are stored in catalogs. */

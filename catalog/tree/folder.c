@@ -1,5 +1,6 @@
 #include "catalog/tree/folder.h"
 
+#include "catalog/db/blob.h"
 #include "catalog/db/schema.h"
 #include "catalog/sql/tokens.h"
 #include "catalog/sql/user_sql.h"
@@ -159,7 +160,7 @@ static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *f
             field->value = count++;
         }
         if (field->used && field->handle >= 0) {
-            append_sql(list, ", h%lld", column->id);
+            append_sql(list, ", '" BLOB_HANDLE_PREFIX "' || b%lld", column->id);
             field->handle = count++;
         }
     }

@@ -277,7 +277,7 @@ static void choose_main(ColumnSet *columns)
 
 static size_t stored_width(const Column *column)
 {
-    return column_has_files(column) ? 3 : 1;
+    return column_has_files(column) ? 2 : 1;
 }
 
 /* It comes before any is added, since each takes longer than the one before. */
@@ -294,7 +294,7 @@ static bool check_width(const ColumnSet *columns, const Column *wanted, size_t c
     }
     return width <= MAX_COLUMNS ||
            fail(error, ERROR_UNSUPPORTED,
-                "%s would have more than %d columns, where each with files counts as three",
+                "%s would have more than %d columns, where each with files counts as two",
                 columns->table_name, MAX_COLUMNS);
 }
 

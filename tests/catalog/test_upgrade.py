@@ -78,7 +78,7 @@ def test_comparisons_have_affinity_in_an_old_catalog(rowfs, old_catalog):
 
 def test_an_upgraded_catalog_takes_every_command(rowfs, old_catalog):
     rowfs.run("refresh", old_catalog)
-    assert rowfs.rows("log", old_catalog) == expected("log")
+    assert sorted(describe(rowfs, old_catalog)["rows"]) == sorted(expected("newest")["rows"])
     rowfs.run("sql", old_catalog, "UPDATE parquet SET label = 3 WHERE path = 'none/1.jpg'")
     assert sorted(rowfs.visit(old_catalog, "--only=threes")) == [
         "none/0.jpg",

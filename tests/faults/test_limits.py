@@ -106,7 +106,7 @@ FILES = [
     ("a.parquet", "more than 4194304 column chunks", lambda: many_chunks(2**22 + 1)),
     ("a.parquet", "more than 32768 fields", lambda: wide(2**15, INT32)),
     ("a.parquet", "more than 1900 columns", lambda: wide(1901, BYTE_ARRAY)),
-    ("a.parquet", "each with files counts as three", lambda: wide(634, BYTE_ARRAY)),
+    ("a.parquet", "each with files counts as two", lambda: wide(951, BYTE_ARRAY)),
     (
         "a.parquet",
         "nested more than 64 deep",
