@@ -144,9 +144,12 @@ librowfs_core_a_SOURCES = \
 	src/ops/upkeep/verify.c \
 	src/import/detect.c src/import/detect.h \
 	src/import/formats.c src/import/formats.h \
+	src/import/select.c src/import/select.h \
 	src/import/arrow/arrow_cursor.c src/import/arrow/arrow_cursor.h \
 	src/import/arrow/arrow_rows.c src/import/arrow/arrow_rows.h \
 	src/import/arrow/arrow_schema.c src/import/arrow/arrow_schema.h \
+	src/import/card/card.c src/import/card/card.h \
+	src/import/card/config_files.c src/import/card/config_files.h \
 	src/import/columns/blob_column.c src/import/columns/blob_column.h \
 	src/import/columns/blob_struct.c src/import/columns/blob_struct.h \
 	src/import/columns/bounds.h \
@@ -159,8 +162,10 @@ librowfs_core_a_SOURCES = \
 	src/import/columns/value_column.c src/import/columns/value_column.h \
 	src/import/files/files.c \
 	src/import/lake/connector.c src/import/lake/connector.h \
+	src/import/lake/data_files.c \
 	src/import/lake/fragment.c src/import/lake/fragment.h \
 	src/import/lake/lake.c src/import/lake/lake.h \
+	src/import/lake/marker.c src/import/lake/marker.h \
 	src/import/lake/parquet_blobs.c \
 	src/import/lake/recognise.c \
 	src/import/lake/wire.c src/import/lake/wire.h \
@@ -192,6 +197,7 @@ librowfs_core_a_SOURCES = \
 	src/import/part/part_store.c src/import/part/part_store.h \
 	src/import/part/part_writer.c \
 	src/import/part/spool.c src/import/part/spool.h \
+	src/import/scan/data_set.c src/import/scan/data_set.h \
 	src/import/scan/ext.c src/import/scan/ext.h \
 	src/import/scan/ext_hints.c src/import/scan/ext_hints.h \
 	src/import/scan/file_rows.c src/import/scan/file_rows.h \
@@ -202,6 +208,7 @@ librowfs_core_a_SOURCES = \
 	src/import/scan/scanner.h \
 	src/import/scan/sequential_reader.c src/import/scan/sequential_reader.h \
 	src/import/scan/source_options.c src/import/scan/source_options.h \
+	src/import/scan/splits.c src/import/scan/splits.h \
 	src/import/sqlite/sqlite.c \
 	src/import/sqlite/sqlite_rows.c src/import/sqlite/sqlite_rows.h \
 	src/import/sqlite/sqlite_table.c src/import/sqlite/sqlite_table.h \

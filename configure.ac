@@ -13,7 +13,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb jansson libxxhash zlib libzstd
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 sqlite3 >= 3.40 lmdb jansson yaml-0.1 libxxhash zlib libzstd
                            libbrotlidec libarchive libcurl >= 7.88 libcrypto expat])
 PKG_CHECK_MODULES([EDIT], [libedit])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])

@@ -13,6 +13,15 @@
 	Read this version or tag of a Lance, Paimon or Hudi table, and not its newest.
 	Refreshes keep to it, until the table is added again without the option.
 
+*--config* _NAME_
+	Read this config of a Hugging Face data set, as the card in its top directory
+	defines it. Without it, the default config is read.
+
+*--split* _NAME_
+	Read only the files of this split, as the card or else their paths name it.
+	Refreshes keep to the config and split. Adding the source to the same table
+	with another replaces its rows.
+
 *--blob* _COLUMN_
 	Make files of a text column too, or name the column of a manifest that holds
 	the URIs. May be repeated. Loose files, tars and zips refuse it.

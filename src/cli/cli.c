@@ -75,7 +75,7 @@ const ReaderOptions *cli_reader_options(Cli *cli)
         {"merge-gap", 0, 0, G_OPTION_ARG_STRING, &cli->merge_gap,
          "Fetch ranges this close in one request (default: 4096)", "SIZE"},
         {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &cli->allow,
-         "Let remote sources refer to this local or private place", "PREFIX"},
+         "Let sources refer to files or hosts at or below this", "PREFIX"},
         {0},
     };
     add_entries(cli, entries);
@@ -94,6 +94,10 @@ const SourceOptions *cli_source_options(Cli *cli)
          "The table to read, in a database that has several", "NAME"},
         {"as-of", 0, 0, G_OPTION_ARG_STRING, &source->as_of,
          "Read this version or tag of a Lance, Paimon or Hudi table", "VERSION"},
+        {"config", 0, 0, G_OPTION_ARG_STRING, &source->config,
+         "Read this config of a Hugging Face data set", "NAME"},
+        {"split", 0, 0, G_OPTION_ARG_STRING, &source->split,
+         "Read only the files of this split, such as train", "NAME"},
         {"blob", 0, 0, G_OPTION_ARG_STRING_ARRAY, &source->blobs,
          "Make files of this column, or take a manifest's URIs from it", "COLUMN"},
         {"key", 0, 0, G_OPTION_ARG_STRING, &source->key,

@@ -164,25 +164,6 @@ static const Format *choose_for_bare_names(Reader *reader, const Listing *listin
     return !last || last == first ? last : &format_files;
 }
 
-/* Such a table's log, not its directory, says which of the Parquet files are current. */
-static bool refuse_lake_table(const char *source, const Listing *listing, GError **error)
-{
-    for (size_t i = 0; i < listing->names->len; i++) {
-        const char *name = listing->names->pdata[i];
-        if (strstr(name, "_delta_log/") || g_str_has_suffix(name, ".metadata.json"))
-            return fail(error, ERROR_UNSUPPORTED,
-                        "%s: a Delta or Iceberg table, whose files may hold deleted rows; "
-                        "--from parquet reads them all regardless",
-                        source);
-        if (strstr(name, ".hoodie/") || g_str_has_suffix(name, "schema/schema-0"))
-            return fail(error, ERROR_UNSUPPORTED,
-                        "%s: holds a Hudi or Paimon table, whose files may hold deleted rows; give "
-                        "the table's own directory, or --from parquet to read them all regardless",
-                        source);
-    }
-    return true;
-}
-
 static const Format *choose_for_many(Reader *reader, const char *source, const Listing *listing,
                                      const SourceOptions *options, GError **error)
 {
@@ -191,11 +172,11 @@ static const Format *choose_for_many(Reader *reader, const char *source, const L
     const Format *format = likely_format(listing, false);
     if (!format)
         return choose_for_bare_names(reader, listing, error);
-    if (format == &format_parquet && !refuse_lake_table(source, listing, error))
-        return NULL;
 
     Census census = take_census(format, listing);
-    if (census.count[RANK_UNKNOWN] > 0 ||
+    /* Among the files that a card names, the commonest kind is the data, as for `datasets`. */
+    size_t tolerated = options->config && !format->is_manifest ? census.count[RANK_SHARD] : 0;
+    if (census.count[RANK_UNKNOWN] > tolerated ||
         census.count[RANK_METADATA] > 8 + 2 * census.count[RANK_SHARD])
         return &format_files;
     if (!format->is_manifest)

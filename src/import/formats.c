@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "import/lake/lake.h"
+#include "import/lake/marker.h"
 
 #define ADDRESS_OF_FORMAT(name) &format_##name,
 static const Format *const FORMATS[] = {EACH_FORMAT(ADDRESS_OF_FORMAT) NULL};
@@ -32,8 +33,9 @@ bool format_check_name(const char *name, GError **error)
     g_autoptr(GString) names = g_string_new(NULL);
     for (const Format *const *format = FORMATS; *format; format++)
         g_string_append_printf(names, "%s, ", (*format)->name);
-    for (const char *const *lake = LAKE_FORMATS; *lake; lake++)
-        g_string_append_printf(names, "%s, ", *lake);
+    for (const LakeKind *kind = LAKE_KINDS; kind->name; kind++)
+        if (kind->has_connector)
+            g_string_append_printf(names, "%s, ", kind->name);
     return fail(error, ERROR_USAGE, "--from %s: no such format; there are %s%s", name, names->str,
                 ANY_MANIFEST);
 }

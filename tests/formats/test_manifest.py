@@ -140,7 +140,12 @@ def test_column_is_numbers_only_if_that_loses_nothing(rowfs, add, cells, values)
     [
         (";", ["1,500", "0,5", "2"], [1.5, 0.5, 2.0]),
         (";", ["1,500", "2"], None),
-        (";", ["0,5", "1.500"], None),
+        (";", ["0,5", "1.500", "2.000,25"], [0.5, 1500.0, 2000.25]),
+        (";", ["0,5", "1.5"], None),
+        (";", ["1.200", "950"], None),
+        (";", ["1.200", "0.5"], [1.2, 0.5]),
+        (",", ["1.200", "950"], [1.2, 950.0]),
+        (",", ["1.200.000", "950"], None),
         ("\t", ["3,10", "2"], None),
         (",", ["#DIV/0!", "1", "2"], None),
     ],
@@ -150,6 +155,26 @@ def test_doubtful_numbers_stay_text_and_are_named(rowfs, add, separator, cells, 
     said = add(f"uri{separator}x\n" + "".join(f"pack{separator}{cell}\n" for cell in cells))
     assert rowfs.column("x") == (values or cells)
     assert (f"x is text, because line 2 has '{cells[0]}'" in said) == (values is None)
+
+
+@pytest.mark.parametrize(
+    ("separator", "others", "values"),
+    [
+        (";", ["0,5", "1"], [1200, -3400, 950]),
+        (";", ["0.5", "1"], [1.2, -3.4, 950.0]),
+        (";", ["0,5", "0.5"], None),
+        ("\t", ["0,5", "1"], None),
+        (",", ['"0,5"', "1"], None),
+        (",", ['"3,7"', "0.5"], [1.2, -3.4, 950.0]),
+    ],
+    ids=str,
+)
+def test_other_columns_tell_what_a_point_means(rowfs, add, separator, others, values):
+    cells = ["1.200", "-3.400", "950"]
+    lines = [["uri", "x", "a", "b"], *(["pack", cell, *others] for cell in cells)]
+    said = add("".join(separator.join(line) + "\n" for line in lines))
+    assert list(map(repr, rowfs.column("x"))) == list(map(repr, values or cells))
+    assert ("x is text, because line 2 has '1.200'" in said) == (values is None)
 
 
 def test_types_serve_conditions_and_templates(rowfs, add):

@@ -46,7 +46,8 @@ RowBuilder *row_builder_new(Field *root, const CursorMethods *methods, const Row
     };
     g_array_set_clear_func(builder->readers, reader_clear);
 
-    ResolverOptions resolving = {options->store, options->referrer, "row", !options->has_ext};
+    ResolverOptions resolving = {options->store, options->referrer, "row", !options->has_ext,
+                                 options->confining};
     for (guint i = 0; i < plan->len; i++) {
         ColumnReader reader = {&g_array_index(plan, PlannedColumn, i)};
         if (reader.planned->kind >= PLAN_BLOB)

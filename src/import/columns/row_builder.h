@@ -4,7 +4,7 @@
 #pragma once
 
 #include "import/columns/plan.h"
-#include "store/store.h"
+#include "import/scan/scan.h"
 
 typedef struct RowBuilder RowBuilder;
 
@@ -13,6 +13,7 @@ typedef struct {
     Store *store;         /* pins the objects that values refer to */
     const char *referrer; /* as for store_resolve() */
     bool has_ext;         /* the table has been given one, so no object is read to learn it */
+    Scan *confining;      /* as in ResolverOptions; may be NULL */
 } RowOptions;
 
 /* Borrows the fields, and what `options` points to. Call it before any value is decoded. */

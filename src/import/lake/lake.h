@@ -6,9 +6,7 @@
 
 #include "import/scan/format.h"
 
-/* The names of their formats, as for --from; NULL-terminated. */
-extern const char *const LAKE_FORMATS[];
-
+/* Whether --from NAME means a table that a connector reads. `name` may be NULL. */
 bool lake_is_format(const char *name);
 
 /* Finds out whether `*uri` is such a table, by looking for one marker of each format. If it is,
@@ -18,6 +16,15 @@ bool lake_recognise(Store *store, char **uri, SourceOptions *options, GError **e
 
 /* Fails if the listing of what was not recognised shows it to be made of such tables. */
 bool lake_check_listing(const char *uri, const Listing *listing, GError **error);
+
+/* The tables whose markers a directory's listing shows, Delta's and Iceberg's too. */
+GHashTable *lake_tables_in(const Listing *listing);
+
+/* Fails if any of the objects that are to be read as `format` is a data file of a table with a log.
+ * `listed_tables` is from lake_tables_in(), before the listing was narrowed. For the directories
+ * that the listing does not cover, it asks the store. */
+bool lake_refuse_data_files(Store *store, const char *source, const Listing *listing,
+                            const char *format, GHashTable *listed_tables, GError **error);
 
 typedef struct Lake Lake;
 

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Scan *scan;
     Dialect dialect;
+    Notation notation;
     GArray *headings; /* of Heading */
     bool has_others;  /* a named column has no role */
     Manifest *manifest;
@@ -101,42 +102,59 @@ static bool is_unused(const Heading *heading)
     return !*heading->name && heading->survey.shapes == 0;
 }
 
-/* Says why a column of mostly numbers is text, which compares and sorts in another way. */
-static void explain_text(Sheet *sheet, const char *name, const Survey *survey)
+/* Says why a column of mostly numbers is text, which compares and sorts in another way, and how a
+ * number such as "1.200" was read. */
+static void explain_type(Sheet *sheet, const char *name, const Heading *heading)
 {
-    if (survey->odd_line > 0 && survey->numbers > survey->cells / 2)
+    const Survey *survey = &heading->survey;
+    const Example *odd = &survey->odd, *grouped = &survey->grouped;
+    if (heading->type != COLUMN_TEXT) {
+        if (grouped->line > 0 && notation_groups_by_points(&sheet->notation))
+            scan_note(sheet->scan,
+                      "column %s: the file has decimal commas, so a point sets off thousands, as "
+                      "in '%s' in line %" PRIu64,
+                      name, grouped->text, grouped->line);
+    } else if (odd->line == 0 && grouped->line > 0) {
+        scan_note(sheet->scan,
+                  "column %s is text, because line %" PRIu64 " has '%s', whose point may set off "
+                  "decimals or thousands; for numbers, save the file with commas between cells, "
+                  "decimal points and no thousands marks",
+                  name, grouped->line, grouped->text);
+    } else if (odd->line > 0 && survey->numbers > survey->cells / 2) {
         scan_note(sheet->scan,
                   "column %s is text, because line %" PRIu64 " has '%s'; for numbers, write digits "
                   "with a decimal point and no leading zero, or leave the cell empty",
-                  name, survey->odd_line, survey->odd_text);
+                  name, odd->line, odd->text);
+    }
 }
 
 static bool declare_columns(Sheet *sheet, GError **error)
 {
     sheet->manifest = manifest_new(sheet->scan);
     sheet->values = g_new(Value, sheet->headings->len);
+    sheet->notation.has_semicolons = sheet->dialect.separator == ';';
+    for (size_t i = 0; i < sheet->headings->len; i++)
+        notation_add(&sheet->notation, &g_array_index(sheet->headings, Heading, i).survey);
     for (size_t i = 0; i < sheet->headings->len; i++) {
         Heading *heading = &g_array_index(sheet->headings, Heading, i);
-        /* Spreadsheets turn to semicolons where the comma is the decimal mark. */
-        heading->type = survey_type(&heading->survey, sheet->dialect.separator == ';');
+        heading->type = survey_type(&heading->survey, &sheet->notation);
         g_autofree char *numbered = g_strdup_printf("column%zu", i + 1);
         const char *name = *heading->name ? heading->name : numbered;
-        if (heading->type == COLUMN_TEXT)
-            explain_text(sheet, name, &heading->survey);
+        explain_type(sheet, name, heading);
         if (!is_unused(heading) && !manifest_add_field(sheet->manifest, name, heading->type, error))
             return false;
     }
     return true;
 }
 
-static Value value_of(const Heading *heading, const Cell *cell)
+static Value value_of(const Sheet *sheet, const Heading *heading, const Cell *cell)
 {
     bool is_count = heading->role == ROLE_OFFSET || heading->role == ROLE_LENGTH;
     if (cell->size == 0 || (is_count && cell_is_missing(cell->text)))
         return (Value){};
     if (heading->role != ROLE_OTHER || heading->type == COLUMN_TEXT)
         return value_text(cell->text, cell->size);
-    return cell_number(cell->text, heading->type);
+    return cell_number(cell->text, heading->type, &sheet->notation);
 }
 
 static bool put_record(void *data, const Record *record, GError **error)
@@ -148,7 +166,7 @@ static bool put_record(void *data, const Record *record, GError **error)
     for (size_t i = 0; i < MIN(record->count, sheet->headings->len); i++) {
         const Heading *heading = &g_array_index(sheet->headings, Heading, i);
         if (!is_unused(heading))
-            sheet->values[count++] = value_of(heading, &record->cells[i]);
+            sheet->values[count++] = value_of(sheet, heading, &record->cells[i]);
     }
     return manifest_put(sheet->manifest, record->line, sheet->values, count, error);
 }

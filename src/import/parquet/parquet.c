@@ -117,6 +117,7 @@ static bool scan_parquet(Scan *scan, GError **error)
         .store = scan_store(scan),
         .referrer = scan_object(scan)->uri,
         .has_ext = scan_options(scan)->ext != NULL,
+        .confining = scan_format(scan) == &format_lake_parquet ? NULL : scan,
     };
     g_autoptr(RowBuilder) builder = row_builder_new(root, &parquet_cursors, &options, error);
     return builder && put_groups(scan, stream, footer, builder, error);

@@ -1,31 +1,22 @@
 #include "import/scan/path_columns.h"
 
+#include "import/scan/splits.h"
+
 /* With more keys than this, the "=" in directory names means something else. */
 #define MAX_PARTITION_KEYS 32
 
 #define HIVE_NULL "__HIVE_DEFAULT_PARTITION__"
-#define SPLIT_SEPARATORS "-._ 0123456789"
 
 struct PathColumns {
     GArray *keys; /* of Column: the partitions, in the order first seen */
     bool has_split;
+    SplitWordSet words; /* those that name a split in some path */
+    GPtrArray *settled; /* of GHashTable: the `splits` that came with the listings */
 
     /* Of the current path. */
     GPtrArray *partitions; /* key, value, key, value... */
     char *split;
     GArray *values;
-};
-
-/* The words by which Hugging Face knows splits. Those that are not `certain` are too common as
- * names of directories above a source. */
-static const struct {
-    const char *word, *split;
-    bool certain;
-} SPLIT_WORDS[] = {
-    {"train", "train", true},      {"training", "train", false}, {"validation", "validation", true},
-    {"valid", "validation", true}, {"val", "validation", true},  {"dev", "validation", false},
-    {"test", "test", true},        {"testing", "test", false},   {"eval", "test", false},
-    {"evaluation", "test", false},
 };
 
 /* A "%" that starts no escape is itself. */
@@ -61,68 +52,24 @@ static bool parse_integer(const char *text, int64_t *number)
            g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, number, NULL);
 }
 
-static const char *split_of_word(const char *word, size_t length, bool certain_only)
+const char *path_columns_split(PathColumns *paths, const char *uri, const char *name,
+                               bool loose_file)
 {
-    char first = g_ascii_tolower(word[0]);
-    for (size_t i = 0; i < G_N_ELEMENTS(SPLIT_WORDS); i++)
-        if (SPLIT_WORDS[i].word[0] == first && strlen(SPLIT_WORDS[i].word) == length &&
-            g_ascii_strncasecmp(word, SPLIT_WORDS[i].word, length) == 0 &&
-            (SPLIT_WORDS[i].certain || !certain_only))
-            return SPLIT_WORDS[i].split;
-    return NULL;
-}
-
-/* The first word of the text before `end` that names a split: "train2017", "imagenet-val-03". */
-static const char *split_in(const char *text, const char *end)
-{
-    const char *split = NULL;
-    for (size_t length; !split && text < end; text += length + 1) {
-        length = strcspn(text, "/" SPLIT_SEPARATORS);
-        split = split_of_word(text, length, false);
+    for (size_t i = 0; i < paths->settled->len; i++) {
+        const char *split = g_hash_table_lookup(paths->settled->pdata[i], uri);
+        if (split)
+            return split;
     }
-    return split;
-}
-
-/* Where the component starts that ends at `end`. */
-static const char *component_start(const char *path, const char *end)
-{
-    const char *slash = memrchr(path, '/', end - path);
-    return slash ? slash + 1 : path;
-}
-
-/* In data/NAME-00000-of-00002.parquet, any NAME is a split. */
-static char *split_of_numbered_shard(const char *uri)
-{
-    const char *base = component_start(uri, strchr(uri, '\0'));
-    const char *of = g_strrstr(base, "-of-");
-    if (!of || of - base < 7 || !g_str_has_prefix(component_start(uri, base - 1), "data/"))
-        return NULL;
-    const char *digits = "0123456789";
-    bool numbered = of[-6] == '-' && strspn(of - 5, digits) == 5 && strspn(of + 4, digits) == 5;
-    return numbered ? g_strndup(base, of - 6 - base) : NULL;
-}
-
-/* The directory in which the listing's names start, as in data/train for data/train/a.tar. */
-static const char *split_of_fixed_directory(const char *uri, const char *name)
-{
-    const char *end = component_start(uri, strchr(uri, '\0')) - 1;
-    for (const char *slash = name; (slash = strchr(slash, '/')) && end > uri; slash++)
-        end = MAX(component_start(uri, end) - 1, uri);
-    const char *start = component_start(uri, end);
-    return split_of_word(start, end - start, true);
-}
-
-static const char *find_split(PathColumns *paths, const char *uri, const char *name,
-                              bool loose_file)
-{
     g_clear_pointer(&paths->split, g_free);
     if (!loose_file && (paths->split = split_of_numbered_shard(uri)))
         return paths->split;
-    const char *end = strchr(name, '\0');
-    const char *split = split_of_fixed_directory(uri, name);
-    const char *named = split_in(name, loose_file ? component_start(name, end) : end);
-    /* Below test/, a directory named train holds pictures of trains. */
-    return split && (loose_file || !named) ? split : named;
+    const SplitWord *word = split_word_in_path(uri, name, loose_file);
+    return word ? split_of_word(word, paths->words) : NULL;
+}
+
+bool path_columns_have_split(const PathColumns *paths)
+{
+    return paths->has_split;
 }
 
 static void key_clear(void *column)
@@ -135,6 +82,7 @@ PathColumns *path_columns_new(void)
     PathColumns *paths = g_new(PathColumns, 1);
     *paths = (PathColumns){
         .keys = g_array_new(false, false, sizeof(Column)),
+        .settled = g_ptr_array_new(),
         .partitions = g_ptr_array_new_with_free_func(g_free),
         .values = g_array_new(false, false, sizeof(Value)),
     };
@@ -147,6 +95,7 @@ void path_columns_free(PathColumns *paths)
     g_array_unref(paths->keys);
     g_ptr_array_unref(paths->partitions);
     g_array_unref(paths->values);
+    g_ptr_array_unref(paths->settled);
     g_free(paths->split);
     g_free(paths);
 }
@@ -180,14 +129,19 @@ static void learn_partitions(PathColumns *paths, const char *uri)
     }
 }
 
-void path_columns_learn(PathColumns *paths, const Listing *listing, bool loose_files)
+void path_columns_learn(PathColumns *paths, const Listing *listing, GHashTable *splits,
+                        bool loose_files)
 {
+    if (splits)
+        g_ptr_array_add(paths->settled, splits);
     for (size_t i = 0; i < listing->objects->len; i++) {
         const char *uri = ((const Object *)listing->objects->pdata[i])->uri;
+        const char *name = listing->names->pdata[i];
         if (paths->keys->len <= MAX_PARTITION_KEYS)
             learn_partitions(paths, uri);
+        paths->words |= split_word_bit(split_word_in_path(uri, name, loose_files));
         if (!paths->has_split)
-            paths->has_split = find_split(paths, uri, listing->names->pdata[i], loose_files);
+            paths->has_split = path_columns_split(paths, uri, name, loose_files);
     }
 }
 
@@ -226,6 +180,6 @@ const GArray *path_columns_append(PathColumns *paths, const Object *object, cons
     }
     if (paths->has_split)
         append(paths, columns, &(Column){.name = "split", .type = COLUMN_TEXT},
-               find_split(paths, object->uri, name, loose_file));
+               path_columns_split(paths, object->uri, name, loose_file));
     return paths->values;
 }

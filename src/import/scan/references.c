@@ -104,8 +104,10 @@ static bool find_targets(Resolver *resolver, const Reference *references, size_t
         const char *reference = references[i].uri;
         if (!reference || (found[i] = g_hash_table_lookup(resolver->targets, reference)))
             continue;
-        char *uri =
-            store_resolve(resolver->options.store, resolver->options.referrer, reference, error);
+        const ResolverOptions *options = &resolver->options;
+        char *uri = options->confining
+                        ? scan_resolve_in_data_set(options->confining, reference, error)
+                        : store_resolve(options->store, options->referrer, reference, error);
         if (!uri)
             return name_line(resolver, references[i].line, error);
         resolver->has_remote |= !uri_is_local(uri);

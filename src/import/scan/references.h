@@ -2,8 +2,7 @@
  * blobs. Threads: one at a time. */
 #pragma once
 
-#include "store/store.h"
-#include "write/row.h"
+#include "import/scan/scan.h"
 
 #define TO_THE_END UINT64_MAX
 
@@ -23,6 +22,7 @@ typedef struct {
     const char *referrer; /* as for store_resolve() */
     const char *noun;     /* what a reference's `line` counts: "line" or "row" */
     bool samples;         /* it may read a few values' first bytes to learn their extension */
+    Scan *confining;      /* if set, references must stay in the data set of this scan's object */
 } ResolverOptions;
 
 Resolver *resolver_new(const ResolverOptions *options);

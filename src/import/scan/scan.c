@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "import/part/part.h"
+#include "import/scan/data_set.h"
 
 struct Scan {
     const SourceOptions *options;
@@ -20,7 +21,9 @@ struct Scan {
     const ScanTap *tap; /* may be NULL */
     Object *object;
     const char *name;
-    Input *input; /* NULL until it is asked for */
+    Input *input;      /* NULL until it is asked for */
+    DataSet *data_set; /* NULL until a row refers to another object */
+    ObjectKey tracked; /* the last such object */
 };
 
 Scanner *scanner_new(Spool *part, const SourceOptions *options, const CopierOptions *copying,
@@ -48,6 +51,49 @@ void scanner_free(Scanner *scan)
     g_free(scan);
 }
 
+static DataSet *data_set_of(Scan *scan)
+{
+    if (!scan->data_set)
+        scan->data_set = data_set_new(scan_store(scan), scan->object->uri, scan->name);
+    return scan->data_set;
+}
+
+char *scan_resolve_in_data_set(Scan *scan, const char *reference, GError **error)
+{
+    g_autofree char *uri = store_resolve(scan_store(scan), scan->object->uri, reference, error);
+    g_autofree char *outside = uri ? data_set_find_outside(data_set_of(scan), uri) : NULL;
+    if (!outside)
+        return g_steal_pointer(&uri);
+    fail(error, ERROR_DENIED,
+         "the path leads to %s, outside the data set in %s/; --allow PREFIX permits it", outside,
+         data_set_directory(scan->data_set));
+    return NULL;
+}
+
+/* A local manifest or lake table may name any file, so the user is told where those lie. */
+static void track_references(Scan *scan, const Row *row)
+{
+    for (const Value *value = row->values; value < row->values + row->count; value++) {
+        for (size_t i = 0; i < value->blob_count; i++) {
+            const Object *object = value->blobs[i].descriptor.object;
+            if (!object || object == scan->object || object == copier_object(scan->copier) ||
+                !uri_is_local(object->uri) ||
+                !memcmp(&object->key, &scan->tracked, sizeof object->key))
+                continue;
+            scan->tracked = object->key;
+            data_set_track(data_set_of(scan), object->uri);
+        }
+    }
+}
+
+static void note_outside_directories(Scan *scan)
+{
+    g_autoptr(GPtrArray) directories = data_set_outside_directories(scan->data_set);
+    for (size_t i = 0; i < directories->len; i++)
+        scan_note(scan, "rows refer to files in %s, outside %s/, and rowfs will read those",
+                  (const char *)directories->pdata[i], data_set_directory(scan->data_set));
+}
+
 bool scanner_run(Scanner *scan, const Format *format, Object *object, const char *name,
                  GError **error)
 {
@@ -56,6 +102,9 @@ bool scanner_run(Scanner *scan, const Format *format, Object *object, const char
     scan->name = name;
     part_begin_object(scan->part, object);
     bool scanned = format->scan(scan, error);
+    if (scan->data_set)
+        note_outside_directories(scan);
+    g_clear_pointer(&scan->data_set, data_set_free);
     part_end_object(scan->part);
 
     if (scan->input)
@@ -204,6 +253,7 @@ bool scan_put_row(Scan *scan, const Row *row, GError **error)
 {
     if (scan->tap)
         return go_on(scan, error) && scan->tap->put_row(scan->tap->data, row, error);
+    track_references(scan, row);
     Row stored = *row;
     return go_on(scan, error) &&
            (!options_copy_early(scan->options) || copy_blobs(scan, &stored, error)) &&

@@ -22,6 +22,10 @@ Reader *scan_reader(Scan *scan);
 /* The object's bytes. The scan owns it, and takes its progress from it. */
 Input *scan_input(Scan *scan);
 
+/* The resolved URI of a file that a row of the object names in place of its bytes.
+ * ERROR_DENIED: it lies outside the object's data set, and --allow does not cover it. */
+char *scan_resolve_in_data_set(Scan *scan, const char *reference, GError **error);
+
 /* A file with no name on the catalog's disk, open for reading and writing; -1 on failure. */
 int scan_temporary_file(Scan *scan, GError **error);
 

@@ -17,12 +17,16 @@ static const Option OPTIONS[] = {
     {"from", OPTION_TEXT, offsetof(SourceOptions, format)},
     {"table", OPTION_TEXT, offsetof(SourceOptions, table)},
     {"as_of", OPTION_TEXT, offsetof(SourceOptions, as_of)},
+    {"config", OPTION_TEXT, offsetof(SourceOptions, config)},
+    {"split", OPTION_TEXT, offsetof(SourceOptions, split)},
     {"blobs", OPTION_LIST, offsetof(SourceOptions, blobs)},
     {"key", OPTION_TEXT, offsetof(SourceOptions, key)},
     {"where", OPTION_TEXT, offsetof(SourceOptions, where)},
     {"paths", OPTION_LIST, offsetof(SourceOptions, paths)},
     {"ext", OPTION_TEXT, offsetof(SourceOptions, ext)},
     {"copy", OPTION_FLAG, offsetof(SourceOptions, copy)},
+    {"from_given", OPTION_FLAG, offsetof(SourceOptions, is_format_given)},
+    {"split_rules", OPTION_LIST, offsetof(SourceOptions, split_rules)},
     {},
 };
 
@@ -124,9 +128,27 @@ static bool same_strings(char **a, char **b)
     return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
 
+/* No object is in two splits, so each keeps its split for as long as the card only gains rules. */
+static bool keeps_splits(char **old, char **new)
+{
+    if (!old || !new)
+        return old == new;
+    g_autoptr(GHashTable) rules = g_hash_table_new(g_str_hash, g_str_equal);
+    for (; *new; new++)
+        g_hash_table_add(rules, *new);
+    while (*old && g_hash_table_contains(rules, *old))
+        old++;
+    return !*old;
+}
+
+bool source_options_select_alike(const SourceOptions *a, const SourceOptions *b)
+{
+    return g_strcmp0(a->config, b->config) == 0 && g_strcmp0(a->split, b->split) == 0;
+}
+
 bool source_options_cover(const SourceOptions *old, const SourceOptions *new)
 {
     return g_strcmp0(old->format, new->format) == 0 && g_strcmp0(old->table, new->table) == 0 &&
            g_strcmp0(old->where, new->where) == 0 && same_strings(old->blobs, new->blobs) &&
-           (old->copy || !new->copy);
+           (old->copy || !new->copy) && keeps_splits(old->split_rules, new->split_rules);
 }

@@ -30,7 +30,8 @@ typedef struct {
     const Source *owner;  /* of the inputs being visited, as it was recorded */
     bool owner_is_listed; /* whole, so that an input which no source lists is gone */
     bool owner_is_plural;
-    bool starts_copying; /* of a source that was not asked to be copied */
+    const Source *reselected; /* one that is added again with another config or split */
+    bool starts_copying;      /* of a source that was not asked to be copied */
 } Comparison;
 
 static void referrer_free(void *data)
@@ -203,13 +204,15 @@ static size_t collect_pending(Comparison *comparison)
     return reread;
 }
 
-/* Adding such a table again replaces its earlier version, whose rows its new units may repeat. */
-static bool lists_lake(const GPtrArray *sources, const Source *owner)
+/* Adding a lake table again replaces its earlier version, whose rows the new fragments may repeat.
+ * A source has one config and split at a time, so choosing others replaces its rows too. */
+static bool is_replaced(Comparison *comparison, const Source *owner, const Source *again)
 {
-    for (size_t i = 0; lake_is_format(owner->options.format) && i < sources->len; i++)
-        if (strcmp(((const Source *)sources->pdata[i])->uri, owner->uri) == 0)
-            return true;
-    return false;
+    if (again && !source_options_select_alike(&again->options, &owner->options)) {
+        comparison->reselected = again;
+        return true;
+    }
+    return again && lake_is_format(owner->options.format);
 }
 
 /* Does all but find out which referrers are stale. */
@@ -230,10 +233,15 @@ static bool compare(Comparison *comparison, Catalog *catalog, const Table *table
     };
     keep_copying(comparison, owners, sources);
     index_listings(comparison, sources);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < sources->len; i++)
+        g_hash_table_insert(listed, ((Source *)sources->pdata[i])->uri, sources->pdata[i]);
     for (size_t i = 0; i < owners->len; i++) {
         comparison->owner = owners->pdata[i];
         comparison->owner_is_listed =
-            mode == DIFF_REFRESH || lists_lake(sources, comparison->owner);
+            mode == DIFF_REFRESH ||
+            is_replaced(comparison, comparison->owner,
+                        g_hash_table_lookup(listed, comparison->owner->uri));
         comparison->owner_is_plural = false;
         if (!source_visit_inputs(catalog, comparison->owner->id, compare_input, comparison, error))
             return false;
@@ -250,6 +258,9 @@ bool diff_sources(Store *store, Catalog *catalog, const Table *table, GPtrArray 
     if (!compare(&comparison, catalog, table, sources, mode, diff, error) ||
         !parallel_each(comparison.referrers, check_references, store, error))
         return false;
+    if (comparison.reselected)
+        g_message("%s: was added before with another config or split, whose rows these replace",
+                  comparison.reselected->uri);
     size_t reread = collect_pending(&comparison);
     if (reread > 0)
         g_message("%zu object%s read before with other options, which these replace", reread,

@@ -9,6 +9,7 @@ void source_free(Source *source)
     g_free(source->uri);
     source_options_clear(&source->options);
     g_clear_pointer(&source->listing, listing_free);
+    g_clear_pointer(&source->splits, g_hash_table_unref);
     g_clear_error(&source->missing);
     g_clear_pointer(&source->lake, lake_free);
     g_free(source);
@@ -29,12 +30,14 @@ GPtrArray *sources_resolve(Store *store, char *const *references, const SourceOp
         return NULL;
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    SourceOptions given = *options;
+    given.is_format_given = options->format != NULL;
     for (; *references; references++) {
         char *uri = store_resolve(store, NULL, *references, error);
         if (!uri)
             return NULL;
         if (g_hash_table_add(seen, uri))
-            g_ptr_array_add(sources, source_new(uri, options));
+            g_ptr_array_add(sources, source_new(uri, &given));
     }
     return g_steal_pointer(&sources);
 }
@@ -108,26 +111,17 @@ static bool list_objects(Source *source, Lister lister, GError **error)
     if (listing->objects->len == 0)
         return fail(error, ERROR_NOT_FOUND, "%s: holds no files", source->uri);
 
-    const Format *format =
-        format_choose(lister.reader, source->uri, listing, &source->options, error);
+    const Format *format = select_objects(lister.reader, source->uri, listing, &source->options,
+                                          source->id != 0, &source->splits, error);
     if (!format)
         return false;
-    size_t left_out = format_select(format, listing);
-    if (listing->objects->len == 0)
-        return fail(error, ERROR_NOT_FOUND, "%s: holds no %s files", source->uri, format->name);
-    if (left_out > 0 && !source->options.format)
-        g_message("%s: read as %s, leaving out %zu other file%s; --from files takes every file",
-                  source->uri, format->name, left_out, left_out == 1 ? "" : "s");
     pin_live_objects(format, listing->objects);
-
-    g_free(source->options.format);
-    source->options.format = g_strdup(format->name);
     source->format = format;
     source->listing = g_steal_pointer(&listing);
     return true;
 }
 
-static bool list_units_or_objects(Source *source, const Lister *lister, GError **error)
+static bool list_fragments_or_objects(Source *source, const Lister *lister, GError **error)
 {
     Store *store = reader_store(lister->reader);
     bool is_shard =
@@ -147,7 +141,7 @@ static bool list_units_or_objects(Source *source, const Lister *lister, GError *
 static bool list_source(void *item, void *lister, GError **error)
 {
     Source *source = item;
-    if (list_units_or_objects(source, lister, &source->missing) ||
+    if (list_fragments_or_objects(source, lister, &source->missing) ||
         error_is(source->missing, ERROR_NOT_FOUND))
         return true;
     g_propagate_error(error, g_steal_pointer(&source->missing));

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "catalog/provenance/table_input.h"
-#include "import/detect.h"
 #include "import/lake/lake.h"
+#include "import/select.h"
 #include "ops/index/indexer.h"
 
 typedef struct {
@@ -16,7 +16,8 @@ typedef struct {
     const Format *format;
     Listing *listing;
     GError *missing;
-    Lake *lake; /* for such a table, whose units the listing holds; else NULL */
+    GHashTable *splits; /* from select_objects(); may be NULL */
+    Lake *lake;         /* for such a table, whose fragments the listing holds; else NULL */
 } Source;
 
 /* Loose files need no scan, and only its connector can read a lake table. */

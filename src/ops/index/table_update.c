@@ -113,7 +113,8 @@ static bool find_changes(TableUpdate *update, Store *store, Catalog *catalog, GE
     for (size_t i = 0; update->jobs->len > 0 && i < update->sources->len; i++) {
         const Source *source = update->sources->pdata[i];
         if (source->listing && !source->lake)
-            path_columns_learn(update->paths, source->listing, source->format == &format_files);
+            path_columns_learn(update->paths, source->listing, source->splits,
+                               source->format == &format_files);
     }
     return true;
 }
