@@ -224,6 +224,7 @@ librowfs_core_a_SOURCES = \
 	src/write/columns.c src/write/columns.h \
 	src/write/condition.c src/write/condition.h \
 	src/write/edit.c src/write/edit.h \
+	src/write/label_edit.c src/write/label_edit.h \
 	src/write/merge.c src/write/merge.h \
 	src/write/merge_base.c src/write/merge_base.h \
 	src/write/merge_report.c src/write/merge_report.h \
@@ -368,6 +369,7 @@ librowfs_core_a_SOURCES = \
 	catalog/sql/tokens.c catalog/sql/tokens.h \
 	catalog/sql/topk_rewrite.c catalog/sql/topk_rewrite.h \
 	catalog/sql/user_sql.c catalog/sql/user_sql.h \
+	catalog/tree/class_check.c catalog/tree/class_check.h \
 	catalog/tree/entries.c catalog/tree/entries.h \
 	catalog/tree/folder.c catalog/tree/folder.h \
 	catalog/tree/layout.c catalog/tree/layout.h \

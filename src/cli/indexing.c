@@ -1,5 +1,6 @@
 #include "cli/indexing.h"
 
+#include "catalog/tree/class_check.h"
 #include "cli/open_catalog.h"
 
 #include <inttypes.h>
@@ -25,6 +26,14 @@ void indexing_free(Indexing *indexing)
     progress_bar_free(indexing->bar);
     g_free(indexing->catalog);
     g_free(indexing);
+}
+
+void report_missing_classes(const char *catalog_path, const char *tree)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Catalog) catalog = catalog_open(catalog_path, &error);
+    if (!catalog || !class_check_report(catalog, tree, &error))
+        g_message("could not check that each split has all classes: %s", error->message);
 }
 
 void report_summary(const char *subject, const WriteSummary *summary)

@@ -51,16 +51,6 @@ Value classes_name(TableColumn *label, const Value *value)
     return value_text(buffer->str, buffer->len);
 }
 
-void classes_fill_names(const ColumnSet *columns, Value *values)
-{
-    for (guint i = 0, place; i < columns->all->len; i++) {
-        TableColumn *label = column_set_at(columns, i);
-        if (label->name_column && g_ptr_array_find(columns->all, label->name_column, &place) &&
-            values[place].type == VALUE_NULL)
-            values[place] = classes_name(label, &values[i]);
-    }
-}
-
 static bool has_name_column(const ColumnSet *columns, const char *label_name)
 {
     for (guint i = 0; i < columns->all->len; i++) {

@@ -9,9 +9,6 @@
  * For the JSON of a list or map of labels it is the same JSON with names, in the label's buffer. */
 Value classes_name(TableColumn *label, const Value *value);
 
-/* Fills each null name cell among the values of a new row, which are in the table's order. */
-void classes_fill_names(const ColumnSet *columns, Value *values);
-
 /* Appends `given` to an array of Column, with a name column after each label that lacks one. A
  * label is a column that has class names, here or in the table. The added ones have `is_class_name`
  * set, and their names lie in `names`. */

@@ -2,6 +2,7 @@
 
 #include "catalog/tree/names.h"
 #include "write/classes.h"
+#include "write/label_edit.h"
 #include "write/merge_base.h"
 #include "write/table_writer.h"
 
@@ -131,8 +132,6 @@ static bool put(TableWriter *table, int64_t id, const Assignment *row, const Sto
             return false;
     }
 
-    if (!before->version)
-        classes_fill_names(table->columns, values);
     Row whole = {values, count};
     cells_load(table->cells, &whole);
     int64_t blobs_before = blob_writer_counts(table->blobs).last;
@@ -145,10 +144,21 @@ static bool put(TableWriter *table, int64_t id, const Assignment *row, const Sto
                        blob_writer_counts(table->blobs).last > blobs_before, error);
 }
 
-bool edit_insert(TableWriter *table, const Assignment *row, int64_t *id, GError **error)
+/* A copy of the assignments, with those that follow from them. */
+static Assignment *complete(TableWriter *table, const Assignment *given, GError **error)
+{
+    g_autofree Assignment *row = g_memdup2(given, table->columns->all->len * sizeof *given);
+    return declare(table, NULL, 0, error) &&
+                   label_edit_complete(table->columns, table->key, row, error)
+               ? g_steal_pointer(&row)
+               : NULL;
+}
+
+bool edit_insert(TableWriter *table, const Assignment *given, int64_t *id, GError **error)
 {
     *id = table->next_row++;
-    return declare(table, NULL, 0, error) && put(table, *id, row, &(StoredRow){}, error);
+    g_autofree Assignment *row = complete(table, given, error);
+    return row && put(table, *id, row, &(StoredRow){}, error);
 }
 
 /* Whether the assignments bear on the row's blobs, or on the names of its files. */
@@ -196,9 +206,10 @@ static bool revise(TableWriter *table, int64_t id, const Assignment *row, GError
     return true;
 }
 
-bool edit_update(TableWriter *table, int64_t id, const Assignment *row, GError **error)
+bool edit_update(TableWriter *table, int64_t id, const Assignment *given, GError **error)
 {
-    if (!declare(table, NULL, 0, error))
+    g_autofree Assignment *row = complete(table, given, error);
+    if (!row)
         return false;
     if (!touches_files(table, row))
         return revise(table, id, row, error);

@@ -2,6 +2,8 @@
 
 #include "catalog/db/column_type.h"
 #include "catalog/db/digest.h"
+#include "write/classes.h"
+#include "write/label_edit.h"
 #include "write/merge_base.h"
 #include "write/table_writer.h"
 
@@ -204,8 +206,9 @@ bool merge_find_row(Merge *merge, int64_t identity, RetiredRow *earlier, bool *i
         table->columns, (RowMarks){paired->id, table->input.origin, identity}, merge->base, error);
 }
 
-/* Decides between the edit in a cell and what the source has there now. */
-static bool merge_cell(Merge *merge, guint place, GError **error)
+/* Decides between the edit in a cell and what the source has there now. `is_void` says that the
+ * source has taken away the edit's meaning, which is a conflict too. */
+static bool merge_cell(Merge *merge, guint place, bool is_void, GError **error)
 {
     const ColumnSet *columns = merge->table->columns;
     MergeReport *report = merge->table->report;
@@ -213,8 +216,8 @@ static bool merge_cell(Merge *merge, guint place, GError **error)
     const Value *edit = &merge->table->stored->values[place];
     BaseCell *base = base_at(merge, place);
     uint64_t digest = loaded_digest(merge, place);
-    bool agree = cell_digest_is_exact(edit) && cell_digest(column->id, edit) == digest;
-    bool conflict = !agree && digest != base->digest;
+    bool agree = !is_void && cell_digest_is_exact(edit) && cell_digest(column->id, edit) == digest;
+    bool conflict = is_void || (!agree && digest != base->digest);
     if (conflict && !merge_report_add(report, merge->catalog, PROBLEM_CONFLICT, &merge->paired,
                                       column->name, error))
         return false;
@@ -226,6 +229,39 @@ static bool merge_cell(Merge *merge, guint place, GError **error)
     return !conflict || merge_base_set_cell(columns, merge->paired.id, place, digest, error);
 }
 
+/* An edited label means its class, which the source may have renumbered or dropped. The name in
+ * column `name` is not merged, but follows the label. */
+static bool merge_label(Merge *merge, guint place, guint name, GError **error)
+{
+    const ColumnSet *columns = merge->table->columns;
+    TableColumn *label = column_set_at(columns, place);
+    Value *edits = merge->table->stored->values;
+    bool is_void = false;
+    uint64_t name_in_source = loaded_digest(merge, name);
+    if (base_at(merge, name)->is_edited && edits[place].type == VALUE_INTEGER &&
+        edits[name].type == VALUE_TEXT && !label_edit_agree(label, &edits[place], &edits[name])) {
+        int64_t number = label_edit_find_class(label, &edits[name]);
+        is_void = number < 0;
+        edits[place].integer = is_void ? edits[place].integer : number;
+    }
+    base_at(merge, name)->is_edited = false;
+    if (!merge_cell(merge, place, is_void, error))
+        return false;
+    if (!base_at(merge, place)->is_edited)
+        return merge_base_forget_cell(columns, merge->paired.id, name, error);
+    g_array_index(merge->values, Value, name) = classes_name(label, &edits[place]);
+    return merge_base_set_cell(columns, merge->paired.id, name, name_in_source, error);
+}
+
+static bool merge_column(Merge *merge, guint place, GError **error)
+{
+    const ColumnSet *columns = merge->table->columns;
+    guint name;
+    return label_edit_find_name_column(columns, column_set_at(columns, place), &name)
+               ? merge_label(merge, place, name, error)
+               : merge_cell(merge, place, false, error);
+}
+
 bool merge_apply_edits(Merge *merge, GError **error)
 {
     if (merge->paired.state == ROW_UNTOUCHED)
@@ -233,7 +269,7 @@ bool merge_apply_edits(Merge *merge, GError **error)
     if (!read_base(merge, merge->paired.id, error))
         return false;
     for (guint i = 0; i < merge->base->len; i++)
-        if (base_at(merge, i)->is_edited && !merge_cell(merge, i, error))
+        if (base_at(merge, i)->is_edited && !merge_column(merge, i, error))
             return false;
     cells_load(merge->table->cells, &merge->row);
     return true;

@@ -68,8 +68,8 @@ bool merge_base_read(const ColumnSet *columns, int64_t row, const StoredRow *sto
 bool merge_base_set_cell(const ColumnSet *columns, int64_t row, guint place, uint64_t digest,
                          GError **error)
 {
-    return run_on_cell(columns, "UPDATE rowfs_edited_cells SET digest = ?5 " THE_CELL, row, place,
-                       digest, error);
+    return run_on_cell(columns, "REPLACE INTO rowfs_edited_cells VALUES (?2, ?3, ?4, ?5)", row,
+                       place, digest, error);
 }
 
 bool merge_base_forget_cell(const ColumnSet *columns, int64_t row, guint place, GError **error)

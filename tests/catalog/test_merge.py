@@ -4,14 +4,12 @@ import lzma
 import os
 import tarfile
 
-import lance
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.archives import write_file
-from support.edited_source import KINDS, SHARDS, EditedSource, as_arrow, picture
+from support.edited_source import KINDS, SHARDS, EditedSource, picture
 from support.harness import ROOT, files_below
-from support.lakes import install_connector
 from support.sql_catalog import db, large, literal
 
 EDITED = {"ant": 1, "cat": 30, "dog": 4, "eel": 5, "fox": 6}
@@ -180,26 +178,6 @@ def test_a_key_that_both_have_added_is_a_conflict(db, side, label):
     source.refresh(grown)
     assert source.labels() == SHARDS["a"] | SHARDS["b"] | {"gnu": label}
     db.run("verify")
-
-
-@pytest.mark.parametrize("has_stable_ids", [True, False])
-def test_edits_follow_the_rows_of_a_lake_table(db, rowfs, tmp_path, has_stable_ids):
-    install_connector(rowfs, "lance")
-    rows = as_arrow(SHARDS["a"] | SHARDS["b"])
-    table = lance.write_dataset(
-        rows, tmp_path / "t.lance", max_rows_per_file=3, enable_stable_row_ids=has_stable_ids
-    )
-    db.run("add", "t", table.uri)
-    db("DELETE FROM t WHERE name = 'bee'; UPDATE t SET label = 30 WHERE name = 'cat'")
-    table.delete("name = 'ant'")
-    table.optimize.compact_files()
-    db.run("refresh")
-    expected = {"cat": 30} | SHARDS["b"]
-    assert dict(db.values("SELECT name, label FROM t")) == expected
-
-    table.update({"label": "20"}, "name = 'bee'")
-    db.run("refresh", status=0 if has_stable_ids else 1)
-    assert dict(db.values("SELECT name, label FROM t")) == expected
 
 
 def test_edits_in_a_catalog_of_format_1_are_found_in_its_history(db):

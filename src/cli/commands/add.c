@@ -31,6 +31,7 @@ static bool add(Indexer indexer, const UpdateRequest *request, const char *parts
     if (missing > 0)
         g_message("%s: had no whole part for %zu %s read here", parts, missing,
                   missing == 1 ? "shard, which was" : "shards, which were");
+    report_missing_classes(request->catalog, request->table);
     report_summary(request->table, &summary);
     return true;
 }

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/indexing.h"
 #include "cli/open_catalog.h"
 #include "write/writer.h"
 
@@ -29,10 +29,13 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autofree char *catalog = locate_existing_catalog(arguments[0], error);
     g_autoptr(Writer) writer = catalog ? writer_begin(catalog, command->name, error) : NULL;
     WriteSummary summary;
-    return writer &&
-           (removes ? writer_remove_folder(writer, arguments[1], error)
-                    : writer_set_folder(writer, arguments[1], query, paths, ext, error)) &&
-           writer_commit(writer, &summary, error);
+    if (!writer ||
+        !(removes ? writer_remove_folder(writer, arguments[1], error)
+                  : writer_set_folder(writer, arguments[1], query, paths, ext, error)) ||
+        !writer_commit(writer, &summary, error))
+        return false;
+    report_missing_classes(catalog, arguments[1]);
+    return true;
 }
 
 const Command command_folder = {

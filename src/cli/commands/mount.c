@@ -2,6 +2,7 @@
 #include "base/uri_root.h"
 #include "cli/cli.h"
 #include "cli/daemon.h"
+#include "cli/indexing.h"
 #include "cli/journal.h"
 #include "cli/open_catalog.h"
 #include "cli/progress_bar.h"
@@ -110,7 +111,10 @@ static char *index_sources(Reader *reader, const char *cache, char *const *sourc
 {
     g_autoptr(ProgressBar) bar = progress_bar_new("indexing");
     Indexer indexer = {reader, cache, progress_bar_progress(bar)};
-    return index_for_mount(&indexer, sources, options, table, error);
+    char *catalog = index_for_mount(&indexer, sources, options, table, error);
+    if (catalog)
+        report_missing_classes(catalog, *table);
+    return catalog;
 }
 
 /* Other commands bring a replica up to date too, which only a mount with --refresh is to show. So

@@ -27,6 +27,8 @@ static bool run(const Command *command, char **argv, GError **error)
     UpdateRequest request = {"refresh", job->catalog, table, .mode = DIFF_REFRESH};
     if (!update_catalog(&job->indexer, &request, &summary, NULL, error))
         return false;
+    if (summary.commit)
+        report_missing_classes(job->catalog, table);
     report_summary(table ? table : arguments[0], &summary);
     return true;
 }
