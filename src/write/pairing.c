@@ -6,10 +6,11 @@ static const char pairing_sql[] = {
 #embed "pairing.sql"
     , 0};
 
-/* The unpaired rows, each with a digest of all those of its object: `high` and `low`. */
-#define WITH_OBJECT_DIGEST                                                                      \
-    "(SELECT object, sum(mix >> 32) AS high, sum(mix & 0xffffffff) AS low FROM rowfs_unpaired " \
-    "WHERE is_wanted GROUP BY object) JOIN rowfs_unpaired USING (object) WHERE is_wanted"
+/* The unpaired rows, each with a digest of all those of its object: `high` and `low`. A join
+ * would do too, but SQLite 3.40 runs that in quadratic time. */
+#define WITH_OBJECT_DIGEST                                                               \
+    "(SELECT *, sum(mix >> 32) OVER own AS high, sum(mix & 0xffffffff) OVER own AS low " \
+    "FROM rowfs_unpaired WHERE is_wanted WINDOW own AS (PARTITION BY object))"
 
 #define NAMED "(number IS NULL OR is_named)"
 
@@ -31,7 +32,7 @@ static const Rule rules[] = {
     /* Several rows have that name: their cells tell them apart, or else their order does. */
     {"rowfs_unpaired WHERE " NAMED, "identity, content"},
     {"(SELECT *, row_number() OVER (PARTITION BY object, identity ORDER BY row, number) AS nth "
-     "FROM " WITH_OBJECT_DIGEST " AND " NAMED " AND "
+     "FROM " WITH_OBJECT_DIGEST " WHERE " NAMED " AND "
      "identity IN (SELECT identity FROM rowfs_unpaired WHERE is_named))",
      "identity, high, low, origin, nth"},
 
