@@ -180,8 +180,8 @@ SourceColumn *source_add(Parser *parser, Source *source, const char *name, Value
 SourceColumn *source_find(const Source *source, const char *name);
 Expression column_expression(Parser *parser, const SourceColumn *column, bool is_qualified);
 ResultColumn *scope_find_alias(const Scope *scope, const char *name);
-bool is_rowid(Tokens token);
-void note_read(Parser *parser, const SourceColumn *column);
+bool is_rowid(Tokens token);                                /* one of SQLite's names for it */
+void note_read(Parser *parser, const SourceColumn *column); /* for the Update, if any */
 void parse_column(Parser *parser, Expression *expression);
 
 /* fetch_select.c */

@@ -1,4 +1,4 @@
-/* fetch_rewrite.c - whole statements. */
+/* fetch_rewrite.c - parses whole statements, and applies the edits that the parser has noted. */
 #include "catalog/db/query.h"
 #include "catalog/db/table.h"
 #include "catalog/sql/fetch_parser.h"

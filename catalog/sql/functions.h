@@ -1,5 +1,8 @@
 /* functions.h - the SQL functions that fetch nothing: those that describe a blob, vector_distance()
- * and table_changes(). They are pure, so folders and conditions may use them. */
+ * and table_changes(). They are pure, so folders and conditions may use them.
+ *
+ * A new pure function is registered in functions_register(), and one that fetches or has effects in
+ * sql/access.c. It gets the bytes of any blob, unless fetch_call.c says that a handle serves. */
 #pragma once
 
 #include "catalog/db/catalog.h"

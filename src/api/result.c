@@ -209,7 +209,7 @@ static void *take_numbers(Series *series, size_t rows)
     return slots;
 }
 
-/* Spells out the numbers, and gives each null vector its room, which Arrow asks for. */
+/* Spells out the numbers, and gives each null vector its space, which Arrow asks for. */
 static void fill_heap(Series *series, size_t rows)
 {
     Slot *slots = (Slot *)series->slots->str;
@@ -227,8 +227,8 @@ static void fill_heap(Series *series, size_t rows)
         } else if (type == VALUE_REAL) {
             append_real(heap, slots[i].real);
         } else {
-            size_t room = series->width * sizeof(float);
-            memset(g_string_set_size(heap, start + room)->str + start, 0, room);
+            size_t size = series->width * sizeof(float);
+            memset(g_string_set_size(heap, start + size)->str + start, 0, size);
         }
         slots[i].size = heap->len - start;
     }

@@ -50,7 +50,7 @@ static Querier *take_querier(RowfsCatalog *handle, GError **error)
     querier->engine = engine_new(&(EngineOptions){
         .path = handle->path,
         .at = handle->at,
-        .lent_reader = member_reader(handle->member),
+        .shared_reader = member_reader(handle->member),
         .display = SHOW_LISTS,
         .show = gather_rows,
         .data = querier,
@@ -142,8 +142,8 @@ static bool write_rows(RowfsCatalog *handle, Insertion insertion, struct ArrowAr
         return false;
 
     process_begin_unguarded();
-    Engine *engine =
-        engine_new(&(EngineOptions){.path = handle->path, .at = handle->at, .lent_reader = reader});
+    Engine *engine = engine_new(
+        &(EngineOptions){.path = handle->path, .at = handle->at, .shared_reader = reader});
     insertion.rows = rows;
     bool is_written = engine_insert(engine, &insertion, error);
     engine_free(engine);

@@ -7,6 +7,7 @@
 #include "catalog/sql/functions.h"
 #include "catalog/sql/operand.h"
 #include "import/scan/ext.h"
+#include "sql/presigned.h"
 
 #include <inttypes.h>
 
@@ -254,8 +255,12 @@ static void make(sqlite3_context *context, int count, sqlite3_value **arguments)
                             g_free);
 }
 
-void access_register_makers(sqlite3 *db, Access *access)
+void access_register(sqlite3 *db, Access *access)
 {
+    access_register_reading(db, access);
+    tally_register(db, &access->tally);
+    presigned_register(db, access);
+
     const Maker makers[] = {
         {"blob_ref", 1, 3, refer, access},
         {"readfile", 1, 1, refer_to_file, access},

@@ -22,8 +22,11 @@ typedef struct {
     bool told_of_null;
 } Access;
 
+/* Registers the functions that read bytes, which the SQLite extension has too. */
 void access_register_reading(sqlite3 *db, Access *access);
-void access_register_makers(sqlite3 *db, Access *access);
+
+/* Registers those, and all others that need more than the catalog. */
+void access_register(sqlite3 *db, Access *access);
 
 /* Call it after each statement, so that the next looks at its objects afresh. */
 void access_forget(Access *access);

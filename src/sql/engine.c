@@ -6,7 +6,6 @@
 #include "catalog/sql/operand.h"
 #include "catalog/sql/user_sql.h"
 #include "sql/definition.h"
-#include "sql/presigned.h"
 #include "sql/writable.h"
 
 /* To prepare a small query takes longer than to run it, so this many short ones are kept. */
@@ -26,8 +25,8 @@ struct Engine {
 
 Engine *engine_new(const EngineOptions *options)
 {
-    Session *session =
-        options->lent_reader ? session_new_on(options->lent_reader) : session_new(options->reader);
+    Session *session = options->shared_reader ? session_new_on(options->shared_reader)
+                                              : session_new(options->reader);
     GHashTable *kept =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rows_free);
     return g_memdup2(&(Engine){*options, {session, .tally = TALLY_INIT}, .kept = kept},
@@ -78,10 +77,7 @@ bool engine_finish(const Engine *engine, GError **error)
 static void use_catalog(Engine *engine, Catalog *catalog)
 {
     engine->access.catalog = catalog;
-    access_register_reading(catalog_db(catalog), &engine->access);
-    access_register_makers(catalog_db(catalog), &engine->access);
-    tally_register(catalog_db(catalog), &engine->access.tally);
-    presigned_register(catalog_db(catalog), &engine->access);
+    access_register(catalog_db(catalog), &engine->access);
 }
 
 /* Outside a transaction each statement sees the newest commit. */

@@ -13,7 +13,7 @@ typedef struct {
     const char *path;
     const char *at; /* a commit or time to read, which rules out writing; or NULL */
     const ReaderOptions *reader;
-    Reader *lent_reader; /* in place of the options for one */
+    Reader *shared_reader; /* the caller's own, in place of the options for one */
     BlobDisplay display;
     bool is_interactive; /* a transaction goes on after a failed statement; else that may end it */
 

@@ -170,9 +170,7 @@ sqlite3 *writable_open(Writer *writer, Access *access, GError **error)
         g_error("out of memory");
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     functions_register(access->catalog, db);
-    access_register_reading(db, access);
-    access_register_makers(db, access);
-    tally_register(db, &access->tally);
+    access_register(db, access);
 
     Writable *first = NULL;
     while (tables->len > 0) {
