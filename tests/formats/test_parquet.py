@@ -199,6 +199,15 @@ def test_struct_with_a_uri_and_a_range_is_a_reference(rowfs, add, tmp_path):
     assert rowfs.column("page")[0] == '{"uri":"none","title":"a"}'
 
 
+def test_reference_may_not_leave_the_data_set(rowfs, tmp_path):
+    (tmp_path / "private").write_bytes(b"private")
+    (tmp_path / "set").mkdir()
+    pq.write_table(
+        pa.table({"a": [{"uri": "../private", "offset": 1}]}), tmp_path / "set/t.parquet"
+    )
+    assert "--allow" in rowfs.fails("add", "c.rowfs", "t", "set")
+
+
 def test_blob_option_makes_text_files_too(rowfs, add, tmp_path):
     texts = ["short", "", None, "middling " * 50, noise(1, 500_000)[0].hex()]
     columns = {"text": texts, "doc": [{"pages": ["one", "two"]}, *[None] * 4]}
