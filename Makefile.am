@@ -133,6 +133,7 @@ librowfs_core_a_SOURCES = \
 	src/ops/index/table_update.c src/ops/index/table_update.h \
 	src/ops/index/task.c src/ops/index/task.h \
 	src/ops/index/update.c src/ops/index/update.h \
+	src/ops/publish/copies.c src/ops/publish/copies.h \
 	src/ops/publish/download.c src/ops/publish/download.h \
 	src/ops/publish/outgoing.c src/ops/publish/outgoing.h \
 	src/ops/publish/publish.c src/ops/publish/publish.h \
@@ -263,6 +264,8 @@ librowfs_core_a_SOURCES = \
 	src/read/codec/library.c src/read/codec/library.h \
 	src/read/codec/lz4.c \
 	src/read/codec/lz77.h \
+	src/read/codec/pack_layout.h \
+	src/read/codec/pack_value.c src/read/codec/pack_value.h \
 	src/read/codec/partial_crcs.c src/read/codec/partial_crcs.h \
 	src/read/codec/snappy.c src/read/codec/snappy.h \
 	src/read/codec/snappy_slice.c \
@@ -352,7 +355,9 @@ librowfs_core_a_SOURCES = \
 	catalog/provenance/ownership.c catalog/provenance/ownership.h \
 	catalog/provenance/table_input.c catalog/provenance/table_input.h \
 	catalog/publish/publication.c catalog/publish/publication.h \
+	catalog/publish/redaction.c catalog/publish/redaction.h \
 	catalog/publish/replica.c catalog/publish/replica.h \
+	catalog/publish/snapshot.c catalog/publish/snapshot.h \
 	catalog/sql/changes.c catalog/sql/changes.h \
 	catalog/sql/fetch_call.c \
 	catalog/sql/fetch_expression.c \

@@ -174,6 +174,22 @@ bool cache_read(Cache *cache, const CacheRange *range, uint64_t beyond, uint8_t 
     return false;
 }
 
+/* An extent that a load waits for must stay until it is written. */
+void cache_forget(Cache *cache, const CacheRange *range)
+{
+    Memory *memory = &cache->memory;
+    lock(&memory->mutex);
+    uint64_t at = range->offset;
+    for (Extent *extent; (extent = memory_find(memory, range->object, at)) &&
+                         extent->range.offset < range->offset + range->length;) {
+        at = extent_end(extent);
+        if (extent_has_bytes(extent) && !extent->loads)
+            memory_drop(memory, extent);
+    }
+    unlock(&memory->mutex);
+    disk_forget(cache->disk, range);
+}
+
 bool cache_get(Cache *cache, const CacheRange *range, uint8_t *out)
 {
     for (CacheRange rest = *range; rest.length > 0;) {

@@ -75,6 +75,10 @@ bool cache_prefetch(Cache *cache, const CacheRange *ranges, size_t count);
 /* Says that prefetched bytes will not be read after all, which frees their part of the budget. */
 void cache_release(Cache *cache, const CacheRange *range);
 
+/* Drops bytes that have failed a check, so that they are fetched again. They leave memory at once,
+ * and the disk with its next write. */
+void cache_forget(Cache *cache, const CacheRange *range);
+
 /* Bulk transfer to disk, behind all reads and guesses. One thread at a time uses a load. */
 typedef struct CacheLoad CacheLoad;
 

@@ -197,6 +197,16 @@ bool disk_keep(Disk *disk, CacheRange range)
     return is_whole;
 }
 
+/* Only whole pieces are dropped, so the range is widened to cover those that it touches. */
+void disk_forget(Disk *disk, const CacheRange *range)
+{
+    uint64_t before = MIN(range->offset, PIECE_SIZE);
+    DiskLocation wider = {range->object->key, range->offset - before,
+                          before + range->length + PIECE_SIZE};
+    g_autoptr(Lock) held = lock(&disk->mutex);
+    g_array_append_val(disk->reads.forgotten, wider);
+}
+
 static Reads take_reads(Disk *disk)
 {
     g_autoptr(Lock) held = lock(&disk->mutex);
@@ -233,7 +243,7 @@ void disk_write(Disk *disk, Offer *offers, size_t count)
         offers[i].key = disk_key(disk, offers[i].range.object);
     g_auto(Reads) reads = take_reads(disk);
     tend_home(disk);
-    if ((count == 0 && reads.bytes == 0) || is_paused(disk))
+    if ((count == 0 && reads.bytes == 0 && reads.forgotten->len == 0) || is_paused(disk))
         return;
 
     g_autoptr(GError) error = NULL;

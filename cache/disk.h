@@ -37,6 +37,9 @@ Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out);
 /* As cache_keep(). */
 bool disk_keep(Disk *disk, CacheRange range);
 
+/* Has the next disk_write() drop a range, even if that call is the one that stores it. */
+void disk_forget(Disk *disk, const CacheRange *range);
+
 typedef struct {
     ObjectKey object;
     uint64_t offset, length;

@@ -18,13 +18,15 @@ uint64_t room_capacity(const Room *room)
 
 Reads reads_new(void)
 {
-    return (Reads){0, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    return (Reads){0, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+                   g_array_new(false, false, sizeof(DiskLocation))};
 }
 
 void reads_clear(Reads *reads)
 {
     g_hash_table_unref(reads->segments);
     g_hash_table_unref(reads->damaged);
+    g_array_unref(reads->forgotten);
 }
 
 /* One change of the index, and the segment that it appends to. */
@@ -217,6 +219,8 @@ static bool make_change(Change *change, const Reads *reads, Offer *offers, size_
     record_reads(change, reads);
     make_room(change, (WorkingSet){}, 0); /* the budget may be smaller than the last user's */
     bool stored = take_offers(change, offers, count, error);
+    for (guint i = 0; i < reads->forgotten->len; i++)
+        drop(change, &g_array_index(reads->forgotten, DiskLocation, i));
     close_head(change);
     return index_commit(change->index, &change->totals, stored ? error : NULL) && stored;
 }

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t bytes;
     GHashTable *segments; /* id -> the id of the WorkingSet that read it */
     GHashTable *damaged;  /* of segment ids */
+    GArray *forgotten;    /* of DiskLocation: bytes that were wrong when they were fetched */
 } Reads;
 
 Reads reads_new(void);

@@ -10,11 +10,13 @@ rowfs-publish - upload a read-only catalog that others mount by its URI
 
 # DESCRIPTION
 
-Uploads the catalog, with the commits that it retains, to a _URI_ in a bucket.
-That must end in *.rowfs*; one that ends in a slash gets the catalog's own name.
-Its local packs, and the local files that its rows point into, go to
-_URI_*.packs/* first, unless they are there already. The catalog goes last and in
-one step, so readers see the old publication or the new one.
+Uploads the catalog to a _URI_ in a bucket. That must end in *.rowfs*; one that
+ends in a slash gets the catalog's own name. The values that lie in local packs
+and files go to _URI_*.packs/* first, unless they are there already. The catalog
+goes last and in one step, so readers see the old publication or the new one.
+
+What was deleted or replaced is left out, with the commits that have it, unless
+an earlier publication at _URI_ had it.
 
 Local files from outside the catalog's directory are uploaded only under an
 *--allow* prefix. Remote objects stay where they are, and readers need access to
@@ -29,6 +31,10 @@ in the cache directory. *rowfs mount --refresh* follows later publications.
 	Replace the object at _URI_ even if it is not an earlier commit of this
 	catalog. Running mounts then keep the old catalog until they are mounted
 	again.
+
+*--history*
+	Publish every commit that the catalog retains, with the values that have
+	been deleted or replaced since.
 
 ; include reader-options
 

@@ -1,5 +1,7 @@
 #include "catalog/db/descriptor.h"
 
+#include "base/checksum.h"
+
 #include <string.h>
 
 Descriptor descriptor_copy(const Descriptor *descriptor)
@@ -45,6 +47,14 @@ bool descriptor_is_valid(const Descriptor *descriptor)
         return rest == descriptor->stored;
     return descriptor->codec > CODEC_SNAPPY ||
            lies_within(descriptor->skip, rest, descriptor->decoded);
+}
+
+/* 31 bits take four bytes in SQLite. */
+uint32_t descriptor_inline_checksum(const Descriptor *descriptor)
+{
+    GBytes *head = descriptor->head;
+    uint64_t hash = XXH3_64bits(head ? g_bytes_get_data(head, NULL) : NULL, size_of(head));
+    return MAX(hash >> 33, 1);
 }
 
 static bool bytes_equal(GBytes *a, GBytes *b)

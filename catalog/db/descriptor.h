@@ -36,7 +36,8 @@ typedef struct {
     uint64_t offset, stored; /* the range of the object that holds the rest */
     Codec codec;
     uint64_t decoded, skip;
-    GBytes *detail; /* may be NULL. With no codec, a token that only equal copies share */
+    GBytes *detail;    /* may be NULL. With no codec, a token that only equal copies share */
+    uint32_t checksum; /* that the catalog has for an inline value; 0 if it has none */
 } Descriptor;
 
 /* A plain reference. It borrows `object`, so it is not to be cleared. */
@@ -53,6 +54,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Descriptor, descriptor_clear)
 
 /* Whether its range lies within its object, and its sizes agree. */
 bool descriptor_is_valid(const Descriptor *descriptor);
+
+/* Never 0. */
+uint32_t descriptor_inline_checksum(const Descriptor *descriptor);
 
 /* True only where both are sure to give the same bytes. */
 bool descriptor_equal(const Descriptor *a, const Descriptor *b);

@@ -46,7 +46,7 @@ Object *object_from_query(const Query *query, int first_column)
         .confined = query_int(query, first_column + 4) != 0 ||
                     (origin && !uri_same_server(origin->uri, uri)),
         .revision = query_text(query, first_column + 5),
-        .managed = query_int(query, first_column + 6) != 0,
+        .managed = (uint8_t)query_int(query, first_column + 6),
     };
     /* A file that went to a server with its catalog has its time there to the second only. */
     if (origin && !object.etag && !uri_is_local(uri))
@@ -104,6 +104,7 @@ bool blob_from_query(const Query *query, Blob *blob, GError **error)
         .skip = (uint64_t)query_int(query, 8),
         .detail = query_bytes(query, 9),
         .head = query_bytes(query, 10),
+        .checksum = (uint32_t)query_int(query, 11),
     };
     if (object && !(descriptor.object = object_get(query->catalog, object, error)))
         return false;

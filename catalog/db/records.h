@@ -24,8 +24,9 @@ static inline int64_t blob_base(int64_t table)
 }
 
 /* What blob_from_query() takes, from rowfs_blobs AS b. */
-#define BLOB_FIELDS "b.id, col, length, object, offset, stored, codec, decoded, skip, detail, head"
-#define BLOB_FIELD_COUNT 11
+#define BLOB_FIELDS \
+    "b.id, col, length, object, offset, stored, codec, decoded, skip, detail, head, checksum"
+#define BLOB_FIELD_COUNT 12
 
 /* A blob's mtime, from rowfs_blobs AS b. */
 #define BLOB_MTIME "coalesce(b.mtime, (SELECT time FROM rowfs_commits WHERE id = b.added))"

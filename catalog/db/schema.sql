@@ -65,7 +65,7 @@ CREATE TABLE rowfs_objects (
     mtime INTEGER NOT NULL,
     confined INTEGER NOT NULL,
     revision TEXT,
-    managed INTEGER NOT NULL, -- a pack that this catalog wrote
+    managed INTEGER NOT NULL, -- for a pack that this catalog wrote, its version; else 0
     retired INTEGER, -- the commit that moved its live values to another
     copy TEXT -- in a publication: where its bytes are read instead
 );
@@ -116,7 +116,8 @@ CREATE TABLE rowfs_blobs (
     decoded INTEGER,
     skip INTEGER,
     detail BLOB,
-    head BLOB
+    head BLOB,
+    checksum INTEGER -- of an inline value; NULL if format 1 stored it
 );
 CREATE INDEX rowfs_blobs_by_row ON rowfs_blobs (tab, row);
 CREATE INDEX rowfs_blobs_by_removal ON rowfs_blobs (removed) WHERE removed IS NOT NULL;
@@ -226,7 +227,15 @@ CREATE TABLE rowfs_published (
     publication TEXT,
     noted INTEGER NOT NULL, -- the time of the last publish that needed it
     dropped INTEGER, -- and of the first that did not
+    etag TEXT, -- the version that is known to hold the right bytes
     PRIMARY KEY (uri, publication)
+) WITHOUT ROWID;
+
+-- The commits that each publication has had. Their deleted values may be published again.
+CREATE TABLE rowfs_published_commits (
+    publication TEXT, -- its URI
+    number INTEGER, -- the commit
+    PRIMARY KEY (publication, number)
 ) WITHOUT ROWID;
 
 -- In the copy of a published catalog that a reader keeps: the object that it was fetched from.

@@ -3,3 +3,5 @@
 
 ALTER TABLE rowfs_columns ADD class_names TEXT;
 ALTER TABLE rowfs_columns ADD name_column INTEGER;
+ALTER TABLE rowfs_blobs ADD checksum INTEGER;
+ALTER TABLE rowfs_published ADD etag TEXT;

@@ -1,5 +1,5 @@
-/* publication.h - the publisher's side of a catalog that others read by URI: the copy that is
- * uploaded, and the record of what each publication needs. Threads: as the Catalog. */
+/* publication.h - what a catalog records of its publications: their commits, and the objects that
+ * they need. Threads: as the Catalog. */
 #pragma once
 
 #include "catalog/db/draft.h"
@@ -15,26 +15,22 @@ bool publication_has_mark(Catalog *catalog, const char *mark, bool *has, GError 
 Hold *publication_hold(const char *path);
 bool publication_is_under_way(const char *path);
 
-/* Copies the retained commits to a new file at `path`, and opens that for the three calls below.
- * Its objects still lie where the source's do. */
-Catalog *publication_begin(Catalog *source, const char *path, GError **error);
+/* The commits (int64_t) that will have been published at `publication` once the connection's is.
+ * `present` is the mark of the earlier commit that lies there, or NULL. `with_history` adds all
+ * that are retained. */
+GArray *publication_list_commits(Catalog *catalog, const char *publication, const char *present,
+                                 bool with_history, GError **error);
 
-typedef bool (*NeedVisit)(void *data, int64_t id, Object *object, GError **error);
+bool publication_note_commits(Draft *draft, const char *publication, const GArray *commits,
+                              GError **error);
 
-/* Visits each pack that a blob lies in, and each other local file that a live one does.
- * ERROR_UNSUPPORTED: there are values that only this machine can read. */
-bool publication_each_need(Catalog *copy, NeedVisit visit, void *data, GError **error);
+/* Whether `object` has the ETag that was recorded when a publication last needed it. */
+bool publication_knows(Catalog *catalog, const char *publication, const Object *object, bool *knows,
+                       GError **error);
 
-/* Says that an object's bytes are in `uploaded`, whose `name` is relative to the publication. */
-bool publication_move(Catalog *copy, int64_t id, const char *name, const Object *uploaded,
-                      GError **error);
-
-/* `uri` is where it will be published. */
-bool publication_finish(Catalog *copy, const char *uri, GError **error);
-
-/* The rest works on the source. This records that a publication is about to need these URIs, and
- * goes by the draft's time. */
-bool publication_note_needs(Draft *draft, const char *publication, const GPtrArray *uris,
+/* Records that a publication needs some objects, as of the draft's time. `needs` maps their URIs to
+ * their ETags, or to NULL where those are not known yet. */
+bool publication_note_needs(Draft *draft, const char *publication, GHashTable *needs,
                             GError **error);
 
 /* Records that it no longer needs those that were last noted before `time`. */
@@ -42,7 +38,7 @@ bool publication_drop_needs(Draft *draft, const char *publication, int64_t time,
 
 typedef struct {
     char *uri;
-    char *witness; /* an object that it needs, if possible a pack in a table's storage */
+    char *sample; /* an object that it needs, if possible a pack in a table's storage */
 } Publication;
 
 /* An array of Publication that clears its elements. */

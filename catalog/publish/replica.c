@@ -7,6 +7,7 @@
 #include "catalog/upkeep/storage.h"
 
 #include <string.h>
+#include <unistd.h>
 
 const Object *replica_origin(const Catalog *catalog)
 {
@@ -138,8 +139,10 @@ static bool graft_all(const Graft *graft, Catalog *old, GError **error)
            graft_rows(graft, old, error) &&
            query_execute(next, error,
                          "INSERT OR IGNORE INTO main.rowfs_totals SELECT * FROM old.rowfs_totals;"
+                         "INSERT OR IGNORE INTO main.rowfs_inputs SELECT * FROM old.rowfs_inputs;"
                          "INSERT OR IGNORE INTO main.rowfs_objects SELECT * FROM old.rowfs_objects "
-                         "WHERE id IN (SELECT object FROM main.rowfs_blobs WHERE removed NOT NULL);"
+                         "WHERE id IN (SELECT object FROM main.rowfs_blobs WHERE removed NOT NULL) "
+                         "OR id IN (SELECT object FROM main.rowfs_inputs);"
                          "COMMIT; DETACH old; PRAGMA wal_checkpoint") &&
            check_origin(next, next->origin, error);
 }
@@ -171,6 +174,15 @@ bool replica_advance(const char *path, const char *next_path, bool *follows, GEr
     if (!mark || !publication_has_mark(next, mark, follows, error))
         return false;
     return !*follows || (keep_held_commits(old, next, error) && replace_content(old, next, error));
+}
+
+void remove_database(const char *path)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", "-journal", ""};
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *file = g_strconcat(path, suffixes[i], NULL);
+        unlink(file);
+    }
 }
 
 bool replica_each_abroad(Catalog *catalog, UriVisit visit, void *data, GError **error)

@@ -26,6 +26,9 @@ bool replica_finish(Catalog *catalog, const Object *origin, GError **error);
  * publisher has expired. The caller keeps other calls away from both files. */
 bool replica_advance(const char *path, const char *next, bool *follows, GError **error);
 
+/* Deletes an SQLite file that nobody has open, such as a replica, with its journals. */
+void remove_database(const char *path);
+
 typedef bool (*UriVisit)(void *data, const char *uri, GError **error);
 
 /* Visits each local path and http(s) URL that a live blob lies in. */

@@ -6,8 +6,9 @@
 
 #include <inttypes.h>
 
-#define LIVE_VALUES                                                                      \
-    "SELECT DISTINCT object, offset, length FROM rowfs_blobs WHERE removed IS NULL AND " \
+#define LIVE_VALUES                                                                             \
+    "SELECT DISTINCT object, offset, coalesce(stored, length) AS size, codec FROM rowfs_blobs " \
+    "WHERE removed IS NULL AND "                                                                \
     "object IN (SELECT id FROM rowfs_objects WHERE managed)"
 
 static void pack_use_clear(void *pack)
@@ -20,8 +21,8 @@ GArray *upkeep_list_packs(Catalog *catalog, GError **error)
     g_autoptr(GArray) packs = g_array_new(false, false, sizeof(PackUse));
     g_array_set_clear_func(packs, pack_use_clear);
     g_auto(Query) query = query_start(
-        catalog,
-        "SELECT object, count(*), sum(length) FROM (" LIVE_VALUES ") GROUP BY 1 ORDER BY 1", NULL);
+        catalog, "SELECT object, count(*), sum(size) FROM (" LIVE_VALUES ") GROUP BY 1 ORDER BY 1",
+        NULL);
     while (query_next(&query)) {
         PackUse pack = {query_int(&query, 0), object_get(catalog, query_int(&query, 0), error),
                         (uint64_t)query_int(&query, 1), (uint64_t)query_int(&query, 2)};
@@ -41,9 +42,13 @@ bool upkeep_each_value(Catalog *catalog, const GArray *packs, ValueVisit visit, 
     while (query_next(&query)) {
         while (pack < end && pack->id < query_int(&query, 0))
             pack++;
-        if (pack < end && pack->id == query_int(&query, 0) &&
-            !visit(data, pack, (uint64_t)query_int(&query, 1), (uint64_t)query_int(&query, 2),
-                   error))
+        if (pack == end || pack->id != query_int(&query, 0))
+            continue;
+        Descriptor value = {.object = pack->object,
+                            .offset = (uint64_t)query_int(&query, 1),
+                            .stored = (uint64_t)query_int(&query, 2),
+                            .codec = (Codec)query_int(&query, 3)};
+        if (!visit(data, pack, &value, error))
             return false;
     }
     return query_ok(&query, error);
@@ -230,16 +235,18 @@ bool upkeep_check(Catalog *catalog, bool deep, GError **error)
     return tables != NULL;
 }
 
-bool upkeep_each_blob(Catalog *catalog, BlobVisit visit, void *data, GError **error)
+bool upkeep_each_blob(Catalog *catalog, bool with_inline, BlobVisit visit, void *data,
+                      GError **error)
 {
     g_auto(Query) query =
         query_start(catalog,
-                    "SELECT " BLOB_FIELDS " FROM rowfs_blobs b WHERE object NOT NULL AND ((" LIVE
+                    "SELECT " BLOB_FIELDS
+                    " FROM rowfs_blobs b WHERE (object NOT NULL OR (?2 AND checksum)) AND ((" LIVE
                     ") OR (added < removed AND removed <= ?1 "
                     "AND object IN (SELECT id FROM rowfs_objects WHERE managed) "
                     "AND removed > (SELECT min(id) FROM rowfs_commits WHERE NOT expired))) "
                     "ORDER BY object, offset",
-                    NULL);
+                    ARGS(arg_int(with_inline)));
     while (query_next(&query)) {
         g_auto(Blob) blob = {};
         if (!blob_from_query(&query, &blob, error) || !visit(data, &blob, error))

@@ -13,11 +13,11 @@ typedef struct {
 /* The packs that hold a live value, oldest first: an array of PackUse that clears its elements. */
 GArray *upkeep_list_packs(Catalog *catalog, GError **error);
 
-typedef bool (*ValueVisit)(void *data, const PackUse *pack, uint64_t offset, uint64_t length,
+typedef bool (*ValueVisit)(void *data, const PackUse *pack, const Descriptor *value,
                            GError **error);
 
 /* Visits the live values of those packs, pack by pack and by offset, each once however many blobs
- * share it. */
+ * share it. A descriptor has only its object, stored range and codec. */
 bool upkeep_each_value(Catalog *catalog, const GArray *packs, ValueVisit visit, void *data,
                        GError **error);
 
@@ -43,5 +43,6 @@ bool upkeep_check(Catalog *catalog, bool deep, GError **error);
 typedef bool (*BlobVisit)(void *data, const Blob *blob, GError **error);
 
 /* Visits each live blob that lies in an object, and each managed one of a retained commit, by
- * object and offset. */
-bool upkeep_each_blob(Catalog *catalog, BlobVisit visit, void *data, GError **error);
+ * object and offset. `with_inline` adds the live inline ones that have a checksum. */
+bool upkeep_each_blob(Catalog *catalog, bool with_inline, BlobVisit visit, void *data,
+                      GError **error);

@@ -19,7 +19,7 @@ typedef struct {
     int64_t ctime;        /* of a local file, which no program can set back; 0 if unknown */
     uint64_t fingerprint; /* of a local file that values lie within, see fingerprint.h; or 0 */
     bool confined;        /* a remote source named it, so it may lead to public addresses only */
-    bool managed;         /* a pack that the catalog wrote itself */
+    uint8_t managed;      /* for a pack that the catalog wrote itself, its version; else 0 */
     uint16_t permissions; /* of a local file as it was just found; no part of its version */
     ObjectKey key;        /* set by object_new() */
 } Object;

@@ -1,5 +1,6 @@
 #include "read/reader.h"
 
+#include "base/error.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -84,6 +85,13 @@ bool reader_start(Reader *reader, const Read *read, Done done)
     const Descriptor *descriptor = read->descriptor;
     g_assert(read->offset + read->length + read->beyond <= descriptor->length);
 
+    if (descriptor->checksum && descriptor->checksum != descriptor_inline_checksum(descriptor)) {
+        g_autoptr(GError) error = NULL;
+        fail(&error, ERROR_INVALID, "the catalog is damaged: an inline value fails its checksum");
+        done_call(done, error);
+        return true;
+    }
+
     Span span = past_head(descriptor, read->offset, read->length);
     size_t from_head = read->length - span.length;
     if (from_head > 0)
@@ -96,7 +104,7 @@ bool reader_start(Reader *reader, const Read *read, Done done)
 
     Read rest = {descriptor,  read->set, span.offset, span.length, read->out + from_head,
                  read->beyond};
-    return codec_ops(descriptor->codec)->start(reader->codecs, &rest, done);
+    return codec_ops(descriptor)->start(reader->codecs, &rest, done);
 }
 
 bool reader_read(Reader *reader, const Read *read, GError **error)
@@ -109,7 +117,7 @@ bool reader_read(Reader *reader, const Read *read, GError **error)
 /* Empty if nothing need be fetched. */
 static Span locate(Reader *reader, const Descriptor *descriptor, Span span, CacheTest test)
 {
-    const CodecOps *ops = codec_ops(descriptor->codec);
+    const CodecOps *ops = codec_ops(descriptor);
     if (span.length == 0 || uri_is_local(descriptor->object->uri) ||
         (ops->is_decoded && ops->is_decoded(reader->codecs, descriptor, span, test)))
         return (Span){};

@@ -48,7 +48,7 @@ BlobWriter *blob_writer_new(Draft *draft, ObjectWriter *objects, ColumnSet *colu
         .batch =
             bulk_insert_new(draft->catalog, "rowfs_blobs",
                             "added, id, tab, row, col, key, label, ext, mtime, length, object, "
-                            "offset, stored, codec, decoded, skip, detail, head"),
+                            "offset, stored, codec, decoded, skip, detail, head, checksum"),
         .counts.last = last,
         .earlier = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, earlier_free),
         .taken = g_hash_table_new(g_str_hash, g_str_equal),
@@ -155,6 +155,9 @@ static bool insert(BlobWriter *blobs, const Blob *blob, const char *key, const c
 {
     const Descriptor *value = &blob->descriptor;
     bool plain = value->stored == value->length || !object;
+    /* A value that comes from another row keeps its checksum, so that damage stays visible. */
+    uint32_t checksum =
+        object || value->checksum ? value->checksum : descriptor_inline_checksum(value);
     return bulk_insert_add(blobs->batch,
                            ARGS(arg_int(blob->id), arg_int(blobs->columns->table),
                                 arg_int(blobs->row), arg_int(blob->column), arg_text(key),
@@ -163,7 +166,7 @@ static bool insert(BlobWriter *blobs, const Blob *blob, const char *key, const c
                                 arg_id(object), arg_int(value->offset),
                                 plain ? arg_null() : arg_int(value->stored), arg_id(value->codec),
                                 arg_id(value->decoded), arg_id(value->skip),
-                                arg_bytes(value->detail), arg_bytes(value->head)),
+                                arg_bytes(value->detail), arg_bytes(value->head), arg_id(checksum)),
                            error);
 }
 

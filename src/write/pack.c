@@ -1,20 +1,16 @@
 #include "write/pack.h"
 
-#include "base/checksum.h"
 #include "base/error.h"
 #include "base/io.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
 
-#define PUBLISHED_SUFFIX ".pack"
 #define MAGIC "ROWFSPAK"
-#define FORMAT_VERSION 1
 #define WRITE_SIZE (512 * KIB)
-#define CHECK_SIZE (PACK_ROOM / 4)
+#define PART_SIZE MIB
 #define WRITE_BACK_EVERY (8 * MIB)
 
 /* Numbers are little-endian. */
@@ -25,10 +21,6 @@ typedef struct {
 } Header;
 static_assert(sizeof(Header) == PACK_FIRST_OFFSET);
 
-typedef struct {
-    uint64_t length, checksum;
-} Trailer;
-
 struct Pack {
     char *staged_path;
     Object *object;
@@ -37,10 +29,15 @@ struct Pack {
     /* Until it is finished. */
     Fd fd;
     uint8_t *buffer;
-    size_t buffered;        /* under WRITE_SIZE; the room follows */
-    XXH3_state_t *checksum; /* of the value being written */
-    uint64_t value_length;
-    uint64_t unsynced;
+    size_t buffered;   /* less than WRITE_SIZE; PART_SIZE more bytes are free */
+    uint64_t flushed;  /* the offset in the file at which the buffer starts */
+    uint64_t unsynced; /* bytes that the disk has not been asked to write yet */
+
+    /* The value that is being written. */
+    bool is_in_value;
+    uint64_t value_offset, value_length, written;
+    XXH3_state_t *hash; /* of its last block so far */
+    GArray *sums;       /* of PackSum: those of its finished blocks */
 };
 
 static Pack *pack_open(const char *directory, const char *stage, int flags)
@@ -56,9 +53,10 @@ static Object *stand_in(const char *directory, const Header *header)
     g_autofree char *id =
         g_strdup_printf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x",
                         GUINT64_FROM_BE(header->id[0]), GUINT64_FROM_BE(header->id[1]));
-    g_autofree char *uri = g_strconcat(directory, "/", id, PUBLISHED_SUFFIX, NULL);
+    g_autofree char *uri = g_strconcat(directory, "/", id, PACK_SUFFIX, NULL);
     g_autofree char *etag = g_strconcat("\"", id, "\"", NULL);
-    return object_new(&(Object){.uri = uri, .etag = etag, .size = INT64_MAX, .managed = true});
+    uint8_t version = (uint8_t)GUINT64_FROM_LE(header->version);
+    return object_new(&(Object){.uri = uri, .etag = etag, .size = INT64_MAX, .managed = version});
 }
 
 /* Replaces the stand-in by the real object, and closes the file. */
@@ -77,9 +75,19 @@ static bool pin(Pack *pack)
 
 Pack *pack_new(const char *directory, const char *stage, GError **error)
 {
-    Header header = {.magic = MAGIC, .version = GUINT64_TO_LE(FORMAT_VERSION)};
-    if ((mkdir(directory, 0777) != 0 && errno != EEXIST) ||
-        getentropy(header.id, sizeof header.id) != 0) {
+    uint8_t id[PACK_ID_SIZE];
+    if (getentropy(id, sizeof id) == 0)
+        return pack_new_with_id(directory, stage, id, error);
+    fail_errno(error, "%s", directory);
+    return NULL;
+}
+
+Pack *pack_new_with_id(const char *directory, const char *stage, const uint8_t id[PACK_ID_SIZE],
+                       GError **error)
+{
+    Header header = {.magic = MAGIC, .version = GUINT64_TO_LE(PACK_VERSION)};
+    memcpy(header.id, id, sizeof header.id);
+    if (mkdir(directory, 0777) != 0 && errno != EEXIST) {
         fail_errno(error, "%s", directory);
         return NULL;
     }
@@ -89,10 +97,10 @@ Pack *pack_new(const char *directory, const char *stage, GError **error)
         return NULL;
     }
     pack->object = stand_in(directory, &header);
-    pack->buffer = memcpy(g_malloc(WRITE_SIZE + PACK_ROOM), &header, sizeof header);
+    pack->buffer = memcpy(g_malloc(WRITE_SIZE + PART_SIZE), &header, sizeof header);
     pack->buffered = sizeof header;
-    pack->checksum = XXH3_createState();
-    XXH3_64bits_reset(pack->checksum);
+    pack->hash = XXH3_createState();
+    pack->sums = g_array_new(false, false, sizeof(PackSum));
     return g_steal_pointer(&pack);
 }
 
@@ -109,7 +117,8 @@ Pack *pack_find(const char *directory, const char *stage)
 static void free_buffers(Pack *pack)
 {
     g_clear_pointer(&pack->buffer, g_free);
-    g_clear_pointer(&pack->checksum, XXH3_freeState);
+    g_clear_pointer(&pack->hash, XXH3_freeState);
+    g_clear_pointer(&pack->sums, g_array_unref);
 }
 
 void pack_free(Pack *pack)
@@ -124,7 +133,7 @@ void pack_free(Pack *pack)
     g_free(pack);
 }
 
-uint8_t *pack_room(Pack *pack)
+static uint8_t *buffer_end(Pack *pack)
 {
     return pack->buffer + pack->buffered;
 }
@@ -140,6 +149,7 @@ static bool advance(Pack *pack, size_t count, GError **error)
     if (!write_all(pack->fd, pack->buffer, whole))
         return fail_errno(error, "%s", pack->staged_path);
     memcpy(pack->buffer, pack->buffer + whole, pack->buffered);
+    pack->flushed += whole;
 
     /* The disk can work meanwhile, which leaves little for the fsync. */
     pack->unsynced += whole;
@@ -154,7 +164,7 @@ static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
 {
     for (size_t done = 0; done < count;) {
         size_t part = MIN(count - done, WRITE_SIZE - pack->buffered);
-        memcpy(pack_room(pack), (const uint8_t *)bytes + done, part);
+        memcpy(buffer_end(pack), (const uint8_t *)bytes + done, part);
         done += part;
         if (!advance(pack, part, error))
             return false;
@@ -162,22 +172,115 @@ static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
     return true;
 }
 
-static void extend_value(Pack *pack, const void *bytes, size_t count)
+/* Leaves a gap for a value's checksums. A large one is a hole, since a damaged source may state any
+ * length for a value that it then lacks. */
+static bool skip(Pack *pack, uint64_t count, GError **error)
 {
-    XXH3_64bits_update(pack->checksum, bytes, count);
-    pack->value_length += count;
+    if (count <= PART_SIZE) {
+        memset(buffer_end(pack), 0, count);
+        return advance(pack, count, error);
+    }
+    if (!write_all(pack->fd, pack->buffer, pack->buffered) ||
+        lseek(pack->fd, (off_t)count, SEEK_CUR) < 0)
+        return fail_errno(error, "%s", pack->staged_path);
+    pack->flushed += pack->buffered + count;
+    pack->buffered = 0;
+    return true;
+}
+
+bool pack_begin_value(Pack *pack, uint64_t length, GError **error)
+{
+    pack->value_offset = pack_value_offset(pack_size(pack), length);
+    pack->value_length = length;
+    pack->written = 0;
+    pack->is_in_value = true;
+    g_array_set_size(pack->sums, 0);
+    uint64_t stored_length = GUINT64_TO_LE(length);
+    return append(pack, &stored_length, sizeof stored_length, error) &&
+           skip(pack, pack_sums_size(length), error);
+}
+
+static bool hash_part(Pack *pack, const uint8_t *bytes, size_t count, GError **error)
+{
+    if (count > pack->value_length - pack->written)
+        return fail(error, ERROR_INVALID, "a value is longer than its source states");
+    for (size_t part; count > 0; bytes += part, count -= part) {
+        uint64_t within = pack->written % PACK_BLOCK_SIZE;
+        uint64_t block = pack->value_offset + pack->written - within;
+        if (within == 0)
+            XXH3_64bits_reset(pack->hash);
+        part = MIN(count, PACK_BLOCK_SIZE - within);
+        XXH3_64bits_update(pack->hash, bytes, part);
+        pack->written += part;
+        if (within + part == PACK_BLOCK_SIZE || pack->written == pack->value_length) {
+            PackSum sum = pack_sum(XXH3_64bits_digest(pack->hash), block);
+            g_array_append_val(pack->sums, sum);
+        }
+    }
+    return true;
 }
 
 bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
 {
-    extend_value(pack, bytes, count);
-    return append(pack, bytes, count, error);
+    return hash_part(pack, bytes, count, error) && append(pack, bytes, count, error);
 }
 
-bool pack_take_room(Pack *pack, size_t count, GError **error)
+/* Fills the gap before the value, of which any part may have left the buffer. */
+bool pack_end_value(Pack *pack, GError **error)
 {
-    extend_value(pack, pack_room(pack), count);
-    return advance(pack, count, error);
+    if (pack->written != pack->value_length)
+        return fail(error, ERROR_INVALID, "a value is shorter than its source states");
+    size_t size = pack_sums_size(pack->value_length);
+    uint64_t offset = pack->value_offset - size;
+    size_t in_file = offset < pack->flushed ? MIN(size, pack->flushed - offset) : 0;
+    errno = ENOSPC; /* which a short write means */
+    if (in_file > 0 &&
+        pwrite(pack->fd, pack->sums->data, in_file, (off_t)offset) != (ssize_t)in_file)
+        return fail_errno(error, "%s", pack->staged_path);
+    if (size > in_file)
+        memcpy(pack->buffer + (offset + in_file - pack->flushed), pack->sums->data + in_file,
+               size - in_file);
+    pack->is_in_value = false;
+    return true;
+}
+
+static void cut_back(Pack *pack, uint64_t size)
+{
+    if (size < pack->flushed) {
+        if (ftruncate(pack->fd, (off_t)size) != 0 || lseek(pack->fd, (off_t)size, SEEK_SET) < 0)
+            return;
+        pack->flushed = size;
+    }
+    pack->buffered = size - pack->flushed;
+    pack->is_in_value = false;
+}
+
+bool pack_is_in_value(const Pack *pack)
+{
+    return pack->is_in_value;
+}
+
+/* The parts are read straight into the buffer. */
+bool pack_copy_value(Pack *pack, Reader *reader, const Descriptor *value, WorkingSet set,
+                     GError **error)
+{
+    uint64_t start = pack_size(pack);
+    if (!pack_begin_value(pack, value->length, error))
+        return false;
+    for (uint64_t done = 0; done < value->length; done += PART_SIZE) {
+        Read part = {.descriptor = value,
+                     .set = set,
+                     .offset = done,
+                     .length = MIN(value->length - done, PART_SIZE),
+                     .out = buffer_end(pack)};
+        if (!reader_read(reader, &part, error)) {
+            cut_back(pack, start);
+            return false;
+        }
+        if (!hash_part(pack, part.out, part.length, error) || !advance(pack, part.length, error))
+            return false;
+    }
+    return pack_end_value(pack, error);
 }
 
 bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error)
@@ -185,20 +288,9 @@ bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **err
     return append(pack, bytes, count, error);
 }
 
-bool pack_end_value(Pack *pack, GError **error)
+uint64_t pack_size(const Pack *pack)
 {
-    Trailer trailer = {
-        GUINT64_TO_LE(pack->value_length),
-        GUINT64_TO_LE(XXH3_64bits_digest(pack->checksum)),
-    };
-    XXH3_64bits_reset(pack->checksum);
-    pack->value_length = 0;
-    return append(pack, &trailer, sizeof trailer, error);
-}
-
-uint64_t pack_offset_after(uint64_t offset, uint64_t length)
-{
-    return offset + length + sizeof(Trailer);
+    return pack->flushed + pack->buffered;
 }
 
 bool pack_finish(Pack *pack, GError **error)
@@ -223,10 +315,15 @@ Object *pack_upload(const Pack *pack, Store *store, const char *prefix, GError *
 {
     g_autofree char *uri = g_strconcat(prefix, strrchr(pack->object->uri, '/'), NULL);
     g_autoptr(Object) uploaded = store_upload(store, pack->staged_path, uri, error);
-    if (!uploaded || uploaded->size == pack->object->size)
-        return g_steal_pointer(&uploaded);
-    fail(error, ERROR_FAILED, "%s: the server did not keep all of the upload", uri);
-    return NULL;
+    if (!uploaded)
+        return NULL;
+    if (uploaded->size != pack->object->size) {
+        fail(error, ERROR_FAILED, "%s: the server did not keep all of the upload", uri);
+        return NULL;
+    }
+    Object fields = *uploaded;
+    fields.managed = pack->object->managed;
+    return object_new(&fields);
 }
 
 void pack_keep(Pack *pack)
@@ -283,7 +380,7 @@ void packs_sweep(const char *directory)
 
 bool pack_is_named(const char *uri)
 {
-    return g_regex_match_simple("/[0-9a-f]{32}\\" PUBLISHED_SUFFIX "\\z", uri, G_REGEX_RAW, 0);
+    return g_regex_match_simple("/[0-9a-f]{32}\\" PACK_SUFFIX "\\z", uri, G_REGEX_RAW, 0);
 }
 
 static bool is_pack(const char *directory, const char *path)
@@ -299,38 +396,9 @@ static bool is_pack(const char *directory, const char *path)
 
 GPtrArray *packs_list(const char *directory)
 {
-    GPtrArray *paths = paths_with_suffix(directory, PUBLISHED_SUFFIX);
+    GPtrArray *paths = paths_with_suffix(directory, PACK_SUFFIX);
     for (guint i = paths->len; i-- > 0;)
         if (!is_pack(directory, paths->pdata[i]))
             g_ptr_array_remove_index_fast(paths, i);
     return paths;
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
-
-bool pack_check_value(Input *input, uint64_t offset, uint64_t length, Pack *copy, GError **error)
-{
-    Trailer trailer;
-    g_autofree uint8_t *own = copy ? NULL : g_malloc(MIN(length, CHECK_SIZE) + sizeof trailer);
-    g_autoptr(XXH3_state_t) checksum = XXH3_createState();
-    XXH3_64bits_reset(checksum);
-    uint64_t done = 0;
-    do {
-        /* The trailer comes with the last part, which spares a small value its second read. */
-        uint8_t *part = copy ? pack_room(copy) : own;
-        size_t count = MIN(length - done, CHECK_SIZE);
-        if (!input_read(input, offset + done, count + sizeof trailer, part, error))
-            return false;
-        memcpy(&trailer, part + count, sizeof trailer);
-        XXH3_64bits_update(checksum, part, count);
-        if (copy && !pack_take_room(copy, count, error))
-            return false;
-        done += count;
-    } while (done < length);
-
-    if (GUINT64_FROM_LE(trailer.length) != length ||
-        GUINT64_FROM_LE(trailer.checksum) != XXH3_64bits_digest(checksum))
-        return fail(error, ERROR_INVALID, "%s: the value at byte %" PRIu64 " fails its checksum",
-                    input_object(input)->uri, offset);
-    return !copy || pack_end_value(copy, error);
 }

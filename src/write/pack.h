@@ -5,16 +5,21 @@
  * Threads: one at a time for each pack. The caller holds the catalog's write lock. */
 #pragma once
 
-#include "base/units.h"
-#include "read/object/input.h"
+#include "read/codec/pack_layout.h"
 #include "read/reader.h"
 
+#define PACK_SUFFIX ".pack"
 #define PACK_STAGED_SUFFIX ".staged"
+#define PACK_ID_SIZE 16
 
 typedef struct Pack Pack;
 
 /* Starts a pack in `directory`, which is made if need be. It replaces one staged as `stage`. */
 Pack *pack_new(const char *directory, const char *stage, GError **error);
+
+/* The same for a pack whose id is not random, but a hash of what it will hold. */
+Pack *pack_new_with_id(const char *directory, const char *stage, const uint8_t id[PACK_ID_SIZE],
+                       GError **error);
 
 /* Finds what an earlier process staged, or gives NULL. It is whole only if its object equals the
  * one that pack_finish() gave there. */
@@ -24,21 +29,24 @@ Pack *pack_find(const char *directory, const char *stage);
 void pack_free(Pack *pack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pack, pack_free)
 
-/* A value is written in any number of parts, and then ended. */
+/* A value is begun, written in any number of parts, and ended. It lies at pack_value_offset() of
+ * the pack's size before it, so it can be described before its bytes have come. */
+bool pack_begin_value(Pack *pack, uint64_t length, GError **error);
 bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error);
 bool pack_end_value(Pack *pack, GError **error);
 
-/* A part of up to this size may instead be put straight into the pack's room, and then taken. */
-#define PACK_ROOM MIB
-uint8_t *pack_room(Pack *pack);
-bool pack_take_room(Pack *pack, size_t count, GError **error);
+/* Does all three for a value that it reads. If the reading fails, the pack is as it was. */
+bool pack_copy_value(Pack *pack, Reader *reader, const Descriptor *value, WorkingSet set,
+                     GError **error);
 
-/* Or all values come as another pack has them from PACK_FIRST_OFFSET on, and keep their offsets. */
+/* Whether a value has been begun and not ended, as after a failed write. */
+bool pack_is_in_value(const Pack *pack);
+
+/* Appends the records of another pack, from PACK_FIRST_OFFSET on. They keep their offsets. */
 bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error);
 
-/* Values lie at known offsets, so that they can be described before their bytes have come. */
-#define PACK_FIRST_OFFSET ((uint64_t)32)
-uint64_t pack_offset_after(uint64_t offset, uint64_t length);
+/* The bytes that have been written so far. */
+uint64_t pack_size(const Pack *pack);
 
 /* Makes the bytes durable. Nothing more can be written. */
 bool pack_finish(Pack *pack, GError **error);
@@ -69,7 +77,3 @@ GPtrArray *packs_list(const char *directory);
 
 /* Whether a URI ends in what can be a pack's name. */
 bool pack_is_named(const char *uri);
-
-/* Reads a value of the pack `input`, checks it against its checksum, and writes it to `copy` unless
- * that is NULL. */
-bool pack_check_value(Input *input, uint64_t offset, uint64_t length, Pack *copy, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "read/codec/pack_value.h"
 
 #include <unistd.h>
 
@@ -15,7 +16,6 @@
 typedef struct {
     char *prefix; /* NULL: it stays beside the catalog */
     Pack *pack;
-    uint64_t size;
 } Open;
 
 struct Packer {
@@ -79,16 +79,15 @@ static Open *open_for(Packer *packer, const char *prefix, GError **error)
     Pack *pack = pack_new(packer->directory, stage, error);
     if (!pack)
         return NULL;
-    Open *open = g_memdup2(&(Open){g_strdup(prefix), pack, PACK_FIRST_OFFSET}, sizeof *open);
+    Open *open = g_memdup2(&(Open){g_strdup(prefix), pack}, sizeof *open);
     g_ptr_array_add(packer->open, open);
     return open;
 }
 
 static Descriptor describe_last(Open *open, uint64_t length)
 {
-    Descriptor last = descriptor_of_range(object_ref(pack_object(open->pack)), open->size, length);
-    open->size = pack_offset_after(open->size, length);
-    return last;
+    return descriptor_of_range(object_ref(pack_object(open->pack)), pack_size(open->pack) - length,
+                               length);
 }
 
 static bool store_inline(Packer *packer, const Descriptor *value, Descriptor *stored,
@@ -109,29 +108,31 @@ bool packer_store(Packer *packer, const Table *table, const Descriptor *value, D
         return store_inline(packer, value, stored, error);
 
     Open *open = open_for(packer, table->storage, error);
-    for (uint64_t done = 0; open && done < value->length; done += PACK_ROOM) {
-        Read part = {value, .offset = done, .length = MIN(value->length - done, PACK_ROOM),
-                     .out = pack_room(open->pack)};
-        if (!reader_read(packer->reader, &part, error))
-            return false;
-        packer->is_torn = true;
-        if (!pack_take_room(open->pack, part.length, error))
-            return false;
-    }
-    if (!open || !pack_end_value(open->pack, error))
+    if (!open)
         return false;
-    packer->is_torn = false;
+    if (!pack_copy_value(open->pack, packer->reader, value, (WorkingSet){}, error)) {
+        packer->is_torn |= pack_is_in_value(open->pack);
+        return false;
+    }
     *stored = describe_last(open, value->length);
     return true;
 }
 
-bool packer_move(Packer *packer, const char *prefix, Input *pack, uint64_t offset, uint64_t length,
+static bool write_part(void *pack, const void *bytes, size_t count, GError **error)
+{
+    return pack_write(pack, bytes, count, error);
+}
+
+bool packer_move(Packer *packer, const char *prefix, Input *pack, const Descriptor *value,
                  Descriptor *stored, GError **error)
 {
     Open *open = open_for(packer, prefix, error);
-    if (!open || !pack_check_value(pack, offset, length, open->pack, error))
+    if (!open || !pack_begin_value(open->pack, value->length, error) ||
+        !pack_value_scan(reader_objects(packer->reader), pack, value, write_part, open->pack,
+                         error) ||
+        !pack_end_value(open->pack, error))
         return false;
-    *stored = describe_last(open, length);
+    *stored = describe_last(open, value->length);
     return true;
 }
 
@@ -177,7 +178,7 @@ bool packer_seal(Packer *packer, GError **error)
 bool packer_rest(Packer *packer, GError **error)
 {
     for (guint i = 0; i < packer->open->len; i++)
-        if (((const Open *)packer->open->pdata[i])->size >= FULL_PACK)
+        if (pack_size(((const Open *)packer->open->pdata[i])->pack) >= FULL_PACK)
             return packer_seal(packer, error);
     return true;
 }

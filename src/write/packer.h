@@ -2,6 +2,7 @@
  * others in packs, beside the catalog or under an S3 prefix. Threads: as the Writer. */
 #pragma once
 
+#include "read/object/input.h"
 #include "write/pack.h"
 #include "write/writer.h"
 
@@ -21,7 +22,7 @@ bool packer_store(Packer *packer, const Table *table, const Descriptor *value, D
 
 /* Copies a value out of another pack, checking it, into one under `prefix`, or beside the catalog
  * if that is NULL. The rest is as above. */
-bool packer_move(Packer *packer, const char *prefix, Input *pack, uint64_t offset, uint64_t length,
+bool packer_move(Packer *packer, const char *prefix, Input *pack, const Descriptor *value,
                  Descriptor *stored, GError **error);
 
 /* Call it between rows: it ends packs that have grown large. */

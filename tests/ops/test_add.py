@@ -413,8 +413,11 @@ def test_copy_takes_only_the_rows_that_meet_the_condition(rowfs, tmp_path, http_
 def test_pack_is_laid_out_as_documented(rowfs, tmp_path):
     rowfs.run(*ADD, write_tar(tmp_path / "a.tar", A), "--copy")
     [pack] = tmp_path.glob("c.rowfs*/*.pack")
-    expected = b"ROWFSPAK" + (1).to_bytes(8, "little") + bytes.fromhex(pack.stem)
+    expected = b"ROWFSPAK" + (2).to_bytes(8, "little") + bytes.fromhex(pack.stem)
     for value in A.values():
-        trailer = [len(value), xxhash.xxh3_64_intdigest(value)]
-        expected += value + b"".join(number.to_bytes(8, "little") for number in trailer)
+        starts = range(0, len(value), 16384)
+        offset = len(expected) + 8 + 4 * len(starts)
+        sums = [xxhash.xxh3_64_intdigest(value[at : at + 16384]) + offset + at for at in starts]
+        expected += len(value).to_bytes(8, "little")
+        expected += b"".join((each % 2**32).to_bytes(4, "little") for each in sums) + value
     assert pack.read_bytes() == expected

@@ -8,10 +8,12 @@
 
 static bool run(const Command *command, char **argv, GError **error)
 {
-    gboolean force = false;
+    gboolean force = false, history = false;
     const GOptionEntry entries[] = {
         {"force", 0, 0, G_OPTION_ARG_NONE, &force,
          "Replace what is there even if it is no earlier commit of this catalog", NULL},
+        {"history", 0, 0, G_OPTION_ARG_NONE, &history,
+         "Also publish the deleted and replaced values of all retained commits", NULL},
         {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
@@ -21,9 +23,9 @@ static bool run(const Command *command, char **argv, GError **error)
     if (!catalog)
         return false;
 
-    g_autoptr(Store) store = store_new(options->allow);
+    g_autoptr(Reader) reader = reader_new(options);
     g_autoptr(ProgressBar) bar = progress_bar_new("publishing");
-    Publisher publisher = {store, options->cache.directory, progress_bar_progress(bar), force};
+    Publisher publisher = {reader, progress_bar_progress(bar), force, history};
     Published done;
     if (!publish(&publisher, catalog, arguments[1], &done, error))
         return false;

@@ -163,7 +163,8 @@ static bool prepare_copy(Fragment *fragment, Descriptor *value, GError **error)
     } else if (!value->object && value->head) {
         size_t size;
         const void *bytes = g_bytes_get_data(value->head, &size);
-        if (!scan_copy_write(fragment->scan, bytes, size, error) ||
+        if (!scan_copy_begin(fragment->scan, size, error) ||
+            !scan_copy_write(fragment->scan, bytes, size, error) ||
             !scan_copy_finish(fragment->scan, value, error))
             return false;
         value->detail = value->object ? token_of(bytes, size, 0) : NULL;

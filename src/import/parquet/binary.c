@@ -75,7 +75,8 @@ static void put_inline(Binary *binary, const Field *leaf, const uint8_t *bytes, 
 static bool put_copy(Binary *binary, const Field *leaf, const uint8_t *start, size_t size,
                      uint64_t rest, GError **error)
 {
-    if (!scan_copy_write(binary->scan, start, size, error))
+    if (!scan_copy_begin(binary->scan, size + rest, error) ||
+        !scan_copy_write(binary->scan, start, size, error))
         return false;
     for (size_t count = 0; rest > 0; rest -= count) {
         uint8_t part[16 * KIB];

@@ -44,7 +44,7 @@ struct Copier {
     GArray *ranges; /* of CacheRange: what that run will fetch */
 
     /* The value that copier_write() is being given. */
-    uint64_t written;
+    uint64_t length, written;
     uint8_t start[INLINE_LIMIT];
 };
 
@@ -126,6 +126,7 @@ static bool write_pieces(Copier *copier, size_t count, uint64_t bytes, GError **
         g_autoptr(Piece) piece = line_pop(&copier->started);
         bool is_last = piece->offset + piece->length == piece->value.length;
         if (!latch_wait(&piece->latch, error) ||
+            (piece->offset == 0 && !pack_begin_value(copier->pack, piece->value.length, error)) ||
             !pack_write(copier->pack, piece->bytes, piece->length, error) ||
             (is_last && !pack_end_value(copier->pack, error)))
             return false;
@@ -158,8 +159,8 @@ static bool add_piece(Copier *copier, const Descriptor *value, uint64_t offset, 
 
 static Descriptor reserve(Object *pack, uint64_t *pack_size, uint64_t length)
 {
-    uint64_t offset = *pack_size;
-    *pack_size = pack_offset_after(offset, length);
+    uint64_t offset = pack_value_offset(*pack_size, length);
+    *pack_size = offset + length;
     return descriptor_of_range(pack, offset, length);
 }
 
@@ -178,7 +179,7 @@ bool copier_take(Copier *copier, Descriptor *descriptor, GError **error)
 {
     if (!descriptor->object || descriptor->object == copier_object(copier))
         return true;
-    g_assert(copier->written <= INLINE_LIMIT);
+    g_assert(copier->length <= INLINE_LIMIT);
     for (uint64_t offset = 0; offset < descriptor->length; offset += PIECE_SIZE)
         if (!go_on(copier, error) || !add_piece(copier, descriptor, offset, error))
             return false;
@@ -186,24 +187,30 @@ bool copier_take(Copier *copier, Descriptor *descriptor, GError **error)
     return true;
 }
 
+bool copier_begin_value(Copier *copier, uint64_t length, GError **error)
+{
+    copier->length = length;
+    copier->written = 0;
+    return length <= INLINE_LIMIT || (go_on(copier, error) && write_all_pieces(copier, error) &&
+                                      pack_begin_value(copier->pack, length, error));
+}
+
 bool copier_write(Copier *copier, const void *bytes, size_t count, GError **error)
 {
-    uint64_t before = copier->written;
+    if (copier->length > INLINE_LIMIT)
+        return go_on(copier, error) && pack_write(copier->pack, bytes, count, error);
+    if (count > copier->length - copier->written)
+        return fail(error, ERROR_INVALID, "a value is longer than its source states");
+    if (count > 0)
+        memcpy(copier->start + copier->written, bytes, count);
     copier->written += count;
-    if (copier->written <= INLINE_LIMIT) {
-        if (count > 0)
-            memcpy(copier->start + before, bytes, count);
-        return true;
-    }
-    return go_on(copier, error) && write_all_pieces(copier, error) &&
-           (before > INLINE_LIMIT || pack_write(copier->pack, copier->start, before, error)) &&
-           pack_write(copier->pack, bytes, count, error);
+    return true;
 }
 
 bool copier_end_value(Copier *copier, Descriptor *descriptor, GError **error)
 {
-    uint64_t length = copier->written;
-    copier->written = 0;
+    uint64_t length = copier->length > INLINE_LIMIT ? copier->length : copier->written;
+    copier->length = copier->written = 0;
     if (length <= INLINE_LIMIT) {
         *descriptor = (Descriptor){.length = length, .head = g_bytes_new(copier->start, length)};
         return true;

@@ -36,6 +36,7 @@ bool copier_take(Copier *copier, Descriptor *descriptor, GError **error);
 void copier_describe(Object *pack, uint64_t *pack_size, Descriptor *descriptor);
 
 /* A value whose bytes the caller has. A small one is inline. The caller clears `descriptor`. */
+bool copier_begin_value(Copier *copier, uint64_t length, GError **error);
 bool copier_write(Copier *copier, const void *bytes, size_t count, GError **error);
 bool copier_end_value(Copier *copier, Descriptor *descriptor, GError **error);
 

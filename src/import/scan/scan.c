@@ -265,6 +265,11 @@ bool scan_put_node(Scan *scan, const Node *node, GError **error)
     return go_on(scan, error) && part_put_node(scan->part, node, error);
 }
 
+bool scan_copy_begin(Scan *scan, uint64_t length, GError **error)
+{
+    return copier_begin_value(scan->copier, length, error);
+}
+
 bool scan_copy_write(Scan *scan, const void *bytes, size_t count, GError **error)
 {
     return copier_write(scan->copier, bytes, count, error);

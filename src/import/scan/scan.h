@@ -47,8 +47,9 @@ bool scan_put_row(Scan *scan, const Row *row, GError **error);
 
 bool scan_put_node(Scan *scan, const Node *node, GError **error);
 
-/* Stores a value that cannot be read in place, inline or in a pack: write its parts, then finish.
- * The caller clears `descriptor`. */
+/* Stores a value that cannot be read in place, inline or in a pack: begin it, write its parts, and
+ * finish. The caller clears `descriptor`. */
+bool scan_copy_begin(Scan *scan, uint64_t length, GError **error);
 bool scan_copy_write(Scan *scan, const void *bytes, size_t count, GError **error);
 bool scan_copy_finish(Scan *scan, Descriptor *descriptor, GError **error);
 

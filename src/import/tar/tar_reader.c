@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "import/scan/sequential_reader.h"
+#include "read/codec/pack_layout.h"
 #include "read/codec/sparse.h"
 
 #include <archive.h>
@@ -14,9 +15,6 @@
 
 /* Holds a header with its pax records, and costs hardly more to read than one block. */
 #define HEADER_CHUNK (4 * KIB)
-
-/* Makes a copy too large to be kept inline, since a sparse map must refer to a range of a pack. */
-#define SPARSE_PADDING (4 * KIB)
 
 struct TarReader {
     Scan *scan;
@@ -147,10 +145,11 @@ static bool copy_data(TarReader *reader, uint64_t *count, GError **error)
 /* Makes the entry's data a copy of the `stored` bytes that come next. */
 static bool copy_stored(TarReader *reader, uint64_t stored, bool is_sparse, GError **error)
 {
-    static const uint8_t padding[SPARSE_PADDING];
+    static const uint8_t padding[PACK_SPARSE_PADDING];
 
     uint64_t count;
-    if (!copy_data(reader, &count, error))
+    if (!scan_copy_begin(reader->scan, stored + (is_sparse ? sizeof padding : 0), error) ||
+        !copy_data(reader, &count, error))
         return false;
     if (count != stored)
         return fail(error, ERROR_INVALID, "its size and its data disagree");

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/statvfs.h>
 
 /* One connection is slower than the link, so the file comes in this many ranges at once. */
@@ -92,4 +93,42 @@ bool download_object(Store *store, Object *object, const char *path, Progress *p
         g_ptr_array_add(ranges, g_memdup2(&range, sizeof range));
     }
     return parallel_each_on(CONNECTIONS, ranges, fetch_range, NULL, error);
+}
+
+/* A part of an object that is compared with the bytes that it should have. */
+typedef struct {
+    const uint8_t *expected;
+    bool is_same;
+    Done done;
+} Comparison;
+
+static void compare_bytes(void *data, const uint8_t *bytes, size_t count)
+{
+    Comparison *comparison = data;
+    comparison->is_same &= memcmp(comparison->expected, bytes, count) == 0;
+    comparison->expected += count;
+}
+
+static void end_comparison(void *comparison, const GError *error)
+{
+    done_call(((Comparison *)comparison)->done, error);
+}
+
+bool download_compare(Store *store, Object *object, const Put *put, bool *is_same, GError **error)
+{
+    g_autofree uint8_t *expected = g_malloc(MIN(put->size, LARGEST_RANGE));
+    *is_same = true;
+    for (uint64_t offset = 0; *is_same && offset < put->size; offset += LARGEST_RANGE) {
+        size_t length = MIN(put->size - offset, LARGEST_RANGE);
+        if (!put->read(put->data, offset, length, expected, error))
+            return false;
+        Latch latch = LATCH_INIT;
+        Comparison comparison = {expected, true, latch_add(&latch)};
+        store_fetch(store, object, offset, length,
+                    (Sink){compare_bytes, {end_comparison, &comparison}});
+        if (!latch_wait(&latch, error))
+            return false;
+        *is_same = comparison.is_same;
+    }
+    return true;
 }

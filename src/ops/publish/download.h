@@ -9,3 +9,6 @@
  * ERROR_UNSUPPORTED: it would take over half of the disk's free space. */
 bool download_object(Store *store, Object *object, const char *path, Progress *progress,
                      GError **error);
+
+/* Whether `object`, which has the size of `put`, also has its bytes. It passes the cache by. */
+bool download_compare(Store *store, Object *object, const Put *put, bool *is_same, GError **error);

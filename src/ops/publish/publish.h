@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/progress.h"
-#include "store/store.h"
+#include "read/reader.h"
 
 #define CATALOG_SUFFIX ".rowfs"
 
@@ -13,10 +13,10 @@
 #define COPIES_SUFFIX ".packs/"
 
 typedef struct {
-    Store *store;
-    const char *cache_directory; /* has room for a copy of the catalog */
+    Reader *reader; /* its cache directory holds the snapshot and new packs for a while */
     Progress *progress;
     bool replaces_any; /* even an object that is no earlier commit of this catalog */
+    bool with_history; /* also the deleted values of retained commits that were never published */
 } Publisher;
 
 typedef struct {

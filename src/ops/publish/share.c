@@ -100,7 +100,9 @@ static Item *item_new(const Job *job, Share *share, const char *root)
 {
     const ShareOptions *options = job->options;
     const Descriptor *value = &share->blob.descriptor;
-    bool is_plain = value->codec == CODEC_NONE && value->stored == value->length;
+    /* A server that copied a pack's value would not check it. */
+    bool is_plain = value->codec == CODEC_NONE && value->stored == value->length && value->object &&
+                    !value->object->managed;
     Item *item = g_new0(Item, 1);
     item->share = share;
     item->reader = job->sharer->reader;

@@ -63,15 +63,6 @@ static bool is_replica_of(const char *path, const Object *origin)
     return catalog && replica_origin(catalog) && object_equal(replica_origin(catalog), origin);
 }
 
-static void remove_database(const char *path)
-{
-    g_autofree char *log = g_strconcat(path, "-wal", NULL);
-    g_autofree char *index = g_strconcat(path, "-shm", NULL);
-    unlink(log);
-    unlink(index);
-    unlink(path);
-}
-
 /* Only a finished replica is ever at `next`. */
 static bool stage(Store *store, Object *origin, const char *next, Progress *progress,
                   GError **error)

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "catalog/upkeep/storage.h"
+#include "read/codec/pack_value.h"
 #include "write/packer.h"
 
 #define SMALL_PACK (64 * MIB)
@@ -31,7 +32,7 @@ static char *prefix_of(const PackUse *pack)
 
 static bool is_half_dead(const PackUse *pack)
 {
-    uint64_t live = pack_offset_after(0, 0) * pack->live_values + pack->live_bytes;
+    uint64_t live = pack_value_offset(0, 1) * pack->live_values + pack->live_bytes;
     return 2 * live <= pack->object->size - PACK_FIRST_OFFSET;
 }
 
@@ -66,26 +67,27 @@ static void mover_clear(Mover *mover)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mover, mover_clear)
 
-static bool move_value(void *data, const PackUse *pack, uint64_t offset, uint64_t length,
-                       GError **error)
+static bool move_value(void *data, const PackUse *pack, const Descriptor *blob, GError **error)
 {
     Mover *mover = data;
-    if (mover->id != pack->id || offset > mover->position + LONGEST_SKIP) {
+    Descriptor value = pack_value_of(blob);
+    uint64_t start = pack_record_start(&value);
+    if (mover->id != pack->id || start > mover->position + LONGEST_SKIP) {
         mover_clear(mover);
         mover->id = pack->id;
         mover->prefix = prefix_of(pack);
         mover->input = input_new(reader_objects(mover->reader), pack->object, READ_ONCE, NULL);
-        input_expect(mover->input, offset, pack->object->size);
+        input_expect(mover->input, start, pack->object->size);
     }
-    mover->position = offset + length;
-    mover->progress->bytes_done += length;
+    mover->position = value.offset + value.length;
+    mover->progress->bytes_done += blob->stored;
 
     g_auto(Descriptor) moved = {};
     int64_t new_pack;
-    return packer_move(mover->packer, mover->prefix, mover->input, offset, length, &moved, error) &&
+    return packer_move(mover->packer, mover->prefix, mover->input, &value, &moved, error) &&
            writer_put_object(mover->writer, moved.object, &new_pack, error) &&
-           upkeep_note_move(writer_catalog(mover->writer), pack->id, offset, new_pack, moved.offset,
-                            error) &&
+           upkeep_note_move(writer_catalog(mover->writer), pack->id, value.offset, new_pack,
+                            moved.offset, error) &&
            packer_rest(mover->packer, error);
 }
 

@@ -50,26 +50,27 @@ static bool expire(const char *path, int64_t keep, Collection *done, GError **er
 }
 
 typedef enum {
-    STANDING_OURS,      /* it is a commit of this catalog */
-    STANDING_WITHDRAWN, /* someone has deleted it */
-    STANDING_UNKNOWN,   /* another catalog's, or out of reach: it may need anything */
-} Standing;
+    PUBLICATION_OURS,      /* it is a commit of this catalog */
+    PUBLICATION_WITHDRAWN, /* someone has deleted it */
+    PUBLICATION_UNKNOWN,   /* another catalog's, or out of reach: it may need anything */
+} PublicationState;
 
-/* Only a bucket that has the witness is sure to be the one that was published to. */
-static Standing standing_of(Store *store, Catalog *catalog, const Publication *publication)
+/* A missing publication counts as withdrawn only if an object that it needs is there, since
+ * otherwise this may be another bucket of the same name. */
+static PublicationState state_of(Store *store, Catalog *catalog, const Publication *publication)
 {
     g_auto(Head) head = {};
-    g_auto(Head) witness = {};
+    g_auto(Head) sample = {};
     bool is_ours = false;
     if (!store_head(store, publication->uri, &head, NULL))
-        return STANDING_UNKNOWN;
+        return PUBLICATION_UNKNOWN;
     if (head.exists)
         return publication_has_mark(catalog, head.mark, &is_ours, NULL) && is_ours
-                   ? STANDING_OURS
-                   : STANDING_UNKNOWN;
-    return store_head(store, publication->witness, &witness, NULL) && witness.exists
-               ? STANDING_WITHDRAWN
-               : STANDING_UNKNOWN;
+                   ? PUBLICATION_OURS
+                   : PUBLICATION_UNKNOWN;
+    return store_head(store, publication->sample, &sample, NULL) && sample.exists
+               ? PUBLICATION_WITHDRAWN
+               : PUBLICATION_UNKNOWN;
 }
 
 static bool is_copy_of(const char *publication, const char *uri)
@@ -84,10 +85,10 @@ static bool is_copy_of(const char *publication, const char *uri)
 static bool release_needs(Store *store, Draft *draft, const Publication *publication, int64_t keep,
                           Collection *done, GError **error)
 {
-    Standing standing = standing_of(store, draft->catalog, publication);
-    if (standing == STANDING_UNKNOWN)
+    PublicationState state = state_of(store, draft->catalog, publication);
+    if (state == PUBLICATION_UNKNOWN)
         return true;
-    if (standing == STANDING_WITHDRAWN &&
+    if (state == PUBLICATION_WITHDRAWN &&
         !publication_drop_needs(draft, publication->uri, INT64_MAX, error))
         return false;
     g_autoptr(GPtrArray) uris =

@@ -2,7 +2,7 @@
 
 #include "base/pool.h"
 #include "catalog/upkeep/storage.h"
-#include "write/pack.h"
+#include "read/codec/pack_value.h"
 
 #include <stdatomic.h>
 
@@ -77,21 +77,22 @@ static void start_probe(Verifier *verifier, Object *object)
         store_fetch(store, object, object->size - 1, 1, (Sink){discard, latch_add(&probe->latch)});
 }
 
-static bool check_deeply(Verifier *verifier, const Descriptor *value, GError **fault)
+static bool check_deeply(Verifier *verifier, const Descriptor *blob, GError **fault)
 {
-    if (!verifier->pack || !object_equal(input_object(verifier->pack), value->object)) {
+    ObjectReader objects = reader_objects(session_reader(verifier->session));
+    Descriptor value = pack_value_of(blob);
+    if (!verifier->pack || !object_equal(input_object(verifier->pack), value.object)) {
         g_clear_pointer(&verifier->pack, input_free);
-        verifier->pack = input_new(reader_objects(session_reader(verifier->session)), value->object,
-                                   READ_ONCE, verifier->progress);
-        input_expect(verifier->pack, value->offset, value->object->size);
+        verifier->pack = input_new(objects, value.object, READ_ONCE, verifier->progress);
+        input_expect(verifier->pack, pack_record_start(&value), value.object->size);
     }
-    return pack_check_value(verifier->pack, value->offset, value->length, NULL, fault);
+    return pack_value_scan(objects, verifier->pack, &value, NULL, NULL, fault);
 }
 
 static bool check(Verifier *verifier, const Descriptor *value, GError **fault)
 {
-    /* A live database changes all the time, so only the value itself can tell. */
-    if (value->codec == CODEC_SQLITE)
+    /* A live database changes all the time, so only a read can tell, as for an inline value. */
+    if (!descriptor_has_range(value))
         return reader_read(session_reader(verifier->session),
                            &(Read){value, .length = MIN(value->length, 1), .out = &(uint8_t){}},
                            fault);
@@ -127,7 +128,7 @@ static bool check_waiting(Verifier *verifier, GError **error)
             return false;
         verifier->visit(verifier->data, &owner, fault->message);
     }
-    if (blob)
+    if (blob && blob->descriptor.object)
         g_hash_table_foreach_remove(verifier->probes, is_other, blob->descriptor.object);
     g_array_set_size(verifier->blobs, 0);
     return true;
@@ -139,7 +140,7 @@ static bool take_blob(void *data, const Blob *blob, GError **error)
     if (verifier->audit.has_failed)
         return false;
     const Descriptor *value = &blob->descriptor;
-    if (value->codec != CODEC_SQLITE && !g_hash_table_contains(verifier->probes, value->object))
+    if (descriptor_has_range(value) && !g_hash_table_contains(verifier->probes, value->object))
         start_probe(verifier, value->object);
     Blob copy = {blob->id, blob->column, descriptor_copy(value)};
     g_array_append_val(verifier->blobs, copy);
@@ -157,7 +158,7 @@ bool verify(Session *session, bool deep, Progress *progress, FaultVisit visit, v
         blobs,   probes,
     };
     pool_push(verifier.audit.thread, run_audit, &verifier.audit);
-    bool checked = upkeep_each_blob(session->catalog, take_blob, &verifier, error) &&
+    bool checked = upkeep_each_blob(session->catalog, deep, take_blob, &verifier, error) &&
                    check_waiting(&verifier, error);
     g_clear_pointer(&verifier.pack, input_free);
     if (!await_audit(&verifier.audit)) {

@@ -1,6 +1,7 @@
 #include "read/codec/attempt.h"
 
 #include "base/error.h"
+#include "read/codec/pack_value.h"
 
 #include <stdatomic.h>
 
@@ -54,6 +55,23 @@ static uint64_t stored_beyond(const Attempt *attempt, uint64_t end)
     return end >= all.offset && end < all_end ? all_end - end : 0;
 }
 
+/* The data of a sparse file in a pack is read through the pack's codec, which checks it. */
+static bool start_stored(Attempt *attempt, Stored *stored)
+{
+    Span span = stored->span;
+    WorkingSet set = attempt->read.set;
+    uint64_t beyond = stored_beyond(attempt, span.offset + span.length);
+    Done done = {arrived, attempt};
+    const Descriptor *descriptor = &attempt->descriptor;
+    if (descriptor->codec == CODEC_SPARSE && descriptor->object->managed) {
+        Descriptor value = pack_value_of(descriptor);
+        Read read = {&value, set, span.offset - value.offset, span.length, stored->bytes, beyond};
+        return codec_ops(&value)->start(attempt->codecs, &read, done);
+    }
+    CacheRange range = {descriptor->object, span.offset, span.length, set};
+    return object_reader_start(&attempt->codecs->objects, &range, beyond, stored->bytes, done);
+}
+
 const uint8_t *attempt_bytes(Attempt *attempt, uint64_t offset, size_t length, GError **error)
 {
     for (GSList *link = attempt->stored; link; link = link->next) {
@@ -71,15 +89,12 @@ const uint8_t *attempt_bytes(Attempt *attempt, uint64_t offset, size_t length, G
     stored->span = (Span){offset, length};
     attempt->stored = g_slist_prepend(attempt->stored, stored);
 
-    CacheRange range = {object, offset, length, attempt->read.set};
     attempt->unfinished = 2;
-    attempt->late = !object_reader_start(&attempt->codecs->objects, &range,
-                                         stored_beyond(attempt, offset + length), stored->bytes,
-                                         (Done){arrived, attempt});
+    attempt->late = !start_stored(attempt, stored);
     return attempt->late || attempt->error ? NULL : stored->bytes;
 }
 
-bool attempt_read_inner(Attempt *attempt, const Descriptor *inner)
+static bool read_through(Attempt *attempt, const CodecOps *ops, const Descriptor *inner)
 {
     if (attempt->has_asked_inner)
         return true;
@@ -87,9 +102,18 @@ bool attempt_read_inner(Attempt *attempt, const Descriptor *inner)
     Read read = attempt->read;
     read.descriptor = inner;
     attempt->unfinished = 2;
-    attempt->late =
-        !codec_ops(inner->codec)->start(attempt->codecs, &read, (Done){arrived, attempt});
+    attempt->late = !ops->start(attempt->codecs, &read, (Done){arrived, attempt});
     return !attempt->late && !attempt->error;
+}
+
+bool attempt_read_inner(Attempt *attempt, const Descriptor *inner)
+{
+    return read_through(attempt, codec_ops(inner), inner);
+}
+
+bool attempt_read_plain(Attempt *attempt)
+{
+    return read_through(attempt, &codec_plain, &attempt->descriptor);
 }
 
 Codecs *attempt_codecs(const Attempt *attempt)
@@ -128,8 +152,7 @@ bool attempt_start(Codecs *codecs, const Read *read, Done done)
 {
     const Descriptor *descriptor = read->descriptor;
     Attempt *attempt = g_new(Attempt, 1);
-    *attempt =
-        (Attempt){codecs, codec_ops(descriptor->codec), descriptor_copy(descriptor), *read, done};
+    *attempt = (Attempt){codecs, codec_ops(descriptor), descriptor_copy(descriptor), *read, done};
     attempt->read.descriptor = &attempt->descriptor;
     return run(attempt);
 }

@@ -19,3 +19,6 @@ const uint8_t *attempt_bytes(Attempt *attempt, uint64_t offset, size_t length, G
 /* Fills the read's output, with no copy, from the same range of `inner`: a descriptor without a
  * head, for the value that this codec wraps. A read does this only once. */
 bool attempt_read_inner(Attempt *attempt, const Descriptor *inner);
+
+/* The same from the descriptor's own stored range, with no decoding and no check. */
+bool attempt_read_plain(Attempt *attempt);

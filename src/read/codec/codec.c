@@ -1,5 +1,6 @@
 #include "read/codec/codec.h"
 
+#include "read/codec/pack_value.h"
 #include "read/codec/partial_crcs.h"
 #include "read/codec/unit_pass.h"
 
@@ -8,12 +9,13 @@
 Codecs *codecs_new(ObjectReader objects)
 {
     Codecs codecs = {objects, pool_new("decode", ATTEMPT_THREADS), passes_new(objects),
-                     partial_crcs_new()};
+                     partial_crcs_new(), pack_checks_new()};
     return g_memdup2(&codecs, sizeof codecs);
 }
 
 void codecs_free(Codecs *codecs)
 {
+    pack_checks_free(codecs->pack_checks);
     pool_free(codecs->attempts);
     passes_free(codecs->passes);
     partial_crcs_free(codecs->crcs);
@@ -32,16 +34,19 @@ static bool start_plain(Codecs *codecs, const Read *read, Done done)
     return object_reader_start(&codecs->objects, &range, read->beyond, read->out, done);
 }
 
-const CodecOps *codec_ops(Codec codec)
+const CodecOps codec_plain = {locate_plain, start_plain};
+
+const CodecOps *codec_ops(const Descriptor *descriptor)
 {
-    static const CodecOps plain = {locate_plain, start_plain};
     static const CodecOps *const all[] = {
-        [CODEC_NONE] = &plain,
+        [CODEC_NONE] = &codec_plain,
         [CODEC_DEFLATE... CODEC_SNAPPY] = &codec_unit,
         [CODEC_SNAPPY_SLICE] = &codec_snappy_slice,
         [CODEC_SPARSE] = &codec_sparse,
         [CODEC_ZIP_MEMBER] = &codec_zip_member,
         [CODEC_SQLITE] = &codec_sqlite,
     };
-    return all[codec];
+    if (descriptor->codec == CODEC_NONE && descriptor->object && descriptor->object->managed)
+        return descriptor->object->managed == 1 ? &codec_pack_1 : &codec_pack;
+    return all[descriptor->codec];
 }

@@ -31,6 +31,7 @@ typedef struct {
     Pool *attempts;
     struct Passes *passes;
     struct PartialCrcs *crcs;
+    struct PackChecks *pack_checks;
 } Codecs;
 
 Codecs *codecs_new(ObjectReader objects);
@@ -58,7 +59,8 @@ typedef struct {
     bool (*is_decoded)(Codecs *codecs, const Descriptor *descriptor, Span range, CacheTest test);
 } CodecOps;
 
-/* `codec` comes from a valid descriptor. */
-const CodecOps *codec_ops(Codec codec);
+/* For a valid descriptor. A plain range of a pack has the codec that checks it. */
+const CodecOps *codec_ops(const Descriptor *descriptor);
 
 extern const CodecOps codec_unit, codec_snappy_slice, codec_sparse, codec_zip_member, codec_sqlite;
+extern const CodecOps codec_plain, codec_pack_1, codec_pack;
