@@ -1,3 +1,4 @@
+/* diff.c - matches listed objects with a table's inputs by URI, and compares their versions. */
 #include "ops/index/diff.h"
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* replay.c - reads a job's part, and puts its rows into a table or its values into a pack. */
 #include "ops/index/replay.h"
 
 #include "base/parallel.h"

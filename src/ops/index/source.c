@@ -1,8 +1,9 @@
+/* source.c - resolves sources, lists their objects, and chooses their formats. */
 #include "ops/index/source.h"
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "catalog/db/query.h"
+#include "catalog/provenance/object_info.h"
 
 void source_free(Source *source)
 {
@@ -188,14 +189,11 @@ bool sources_heed_options(const GPtrArray *sources, const SourceOptions *options
 
 char *lake_table_of_blob(Catalog *catalog, int64_t blob)
 {
-    g_auto(Query) query =
-        query_start(catalog,
-                    "SELECT t.name, json_extract(options, '$.from') FROM rowfs_blobs b "
-                    "JOIN rowfs_tables t ON t.id = b.tab JOIN rowfs_sources s ON s.tab = b.tab "
-                    "WHERE b.id = ?2 AND b.removed IS NULL",
-                    ARGS(arg_int(blob)));
-    while (query_next(&query))
-        if (lake_is_format(query_text(&query, 1)))
-            return query_string(&query, 0);
+    int64_t table;
+    g_autofree char *name = blob_live_table(catalog, blob, &table);
+    g_autoptr(GPtrArray) sources = name ? sources_load(catalog, table, NULL) : NULL;
+    for (size_t i = 0; sources && i < sources->len; i++)
+        if (lake_is_format(((const Source *)sources->pdata[i])->options.format))
+            return g_steal_pointer(&name);
     return NULL;
 }

@@ -1,3 +1,4 @@
+/* table_update.c - finds, checks and writes the changes to one table. */
 #include "ops/index/table_update.h"
 
 #include "base/error.h"
