@@ -378,8 +378,8 @@ librowfs_core_a_SOURCES = \
 	catalog/tree/entries.c catalog/tree/entries.h \
 	catalog/tree/folder.c catalog/tree/folder.h \
 	catalog/tree/layout.c catalog/tree/layout.h \
-	catalog/tree/leftovers.c catalog/tree/leftovers.h \
 	catalog/tree/names.c catalog/tree/names.h \
+	catalog/tree/stale_entries.c catalog/tree/stale_entries.h \
 	catalog/tree/template.c catalog/tree/template.h \
 	catalog/tree/tree.c catalog/tree/tree.h \
 	catalog/tree/tree_changes.c \

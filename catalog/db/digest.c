@@ -1,3 +1,4 @@
+/* Hashes cells with XXH3, seeded by their columns and types. */
 #include "catalog/db/digest.h"
 
 #include <math.h>

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* The temporary tables that a writer works with. */
 static const char scratch_sql[] = {
 #embed "scratch.sql"
     , 0};

@@ -24,7 +24,7 @@ CREATE TEMP TABLE rowfs_retired (
 CREATE TEMP TABLE rowfs_changed (tab INTEGER, row INTEGER, PRIMARY KEY (tab, row)) WITHOUT ROWID;
 
 -- The same, until the views of them have followed.
-CREATE TEMP TABLE rowfs_stirred (tab INTEGER, row INTEGER, PRIMARY KEY (tab, row)) WITHOUT ROWID;
+CREATE TEMP TABLE rowfs_dirty_rows (tab INTEGER, row INTEGER, PRIMARY KEY (tab, row)) WITHOUT ROWID;
 
 -- Managed values that compaction has copied.
 CREATE TEMP TABLE rowfs_moves (

@@ -1,3 +1,4 @@
+/* The SQL on rowfs_views. */
 #include "catalog/provenance/blob_views.h"
 
 #include "catalog/db/table.h"
@@ -69,10 +70,10 @@ char *view_describe(Catalog *catalog, ViewTarget target, GError **error)
     return NULL;
 }
 
-bool view_set(Catalog *catalog, ViewTarget place, ViewTarget target, GError **error)
+bool view_set(Catalog *catalog, ViewTarget cell, ViewTarget target, GError **error)
 {
-    const Arg *args = ARGS(arg_int(place.column), arg_int(place.row), arg_int(target.column),
-                           arg_int(target.row));
+    const Arg *args =
+        ARGS(arg_int(cell.column), arg_int(cell.row), arg_int(target.column), arg_int(target.row));
     return query_run(catalog,
                      "UPDATE rowfs_views SET removed = ?1 "
                      "WHERE col = ?2 AND row = ?3 AND removed IS NULL",
@@ -92,7 +93,7 @@ bool views_are_declared(Catalog *catalog, bool *declared, GError **error)
 
 bool views_mark_dirty(Catalog *catalog, int64_t table, int64_t row, GError **error)
 {
-    return query_run(catalog, "INSERT OR IGNORE INTO rowfs_stirred VALUES (?2, ?3)",
+    return query_run(catalog, "INSERT OR IGNORE INTO rowfs_dirty_rows VALUES (?2, ?3)",
                      ARGS(arg_int(table), arg_int(row)), error);
 }
 
@@ -104,10 +105,11 @@ bool views_drop_table(Catalog *catalog, int64_t table, GError **error)
                      "UPDATE rowfs_views SET removed = ?1 "
                      "WHERE removed IS NULL AND col IN " COLUMNS_OF_TABLE,
                      ARGS(arg_int(table)), error) &&
-           query_run(catalog,
-                     "INSERT OR IGNORE INTO rowfs_stirred SELECT ?2, target_row FROM rowfs_views "
-                     "WHERE removed IS NULL AND target_col IN " COLUMNS_OF_TABLE,
-                     ARGS(arg_int(table)), error);
+           query_run(
+               catalog,
+               "INSERT OR IGNORE INTO rowfs_dirty_rows SELECT ?2, target_row FROM rowfs_views "
+               "WHERE removed IS NULL AND target_col IN " COLUMNS_OF_TABLE,
+               ARGS(arg_int(table)), error);
 }
 
 GArray *views_take_stale(Catalog *catalog, GError **error)
@@ -116,7 +118,7 @@ GArray *views_take_stale(Catalog *catalog, GError **error)
     g_auto(Query) query = query_start(
         catalog,
         "SELECT (SELECT tab FROM rowfs_columns WHERE id = col), col, v.row, target_col, target_row "
-        "FROM rowfs_stirred s CROSS JOIN rowfs_columns c ON c.tab = s.tab AND has_files "
+        "FROM rowfs_dirty_rows s CROSS JOIN rowfs_columns c ON c.tab = s.tab AND has_files "
         "CROSS JOIN rowfs_views v ON target_col = c.id AND target_row = s.row AND removed IS NULL",
         NULL);
     while (query_next(&query)) {
@@ -125,7 +127,8 @@ GArray *views_take_stale(Catalog *catalog, GError **error)
                           {query_int(&query, 3), query_int(&query, 4)}};
         g_array_append_val(views, view);
     }
-    return query_ok(&query, error) && query_run(catalog, "DELETE FROM rowfs_stirred", NULL, error)
+    return query_ok(&query, error) &&
+                   query_run(catalog, "DELETE FROM rowfs_dirty_rows", NULL, error)
                ? g_steal_pointer(&views)
                : NULL;
 }

@@ -4,16 +4,16 @@
 
 #include "catalog/db/query.h"
 
-/* A single blob's place. A column of 0 is none. */
+/* The cell of a single blob. A column of 0 is none. */
 typedef struct {
     int64_t column, row;
 } ViewTarget;
 
-/* The target for a view of a named place. ERROR_NOT_FOUND: no such table, column or row. */
+/* The target for a view of a named cell. ERROR_NOT_FOUND: no such table, column or row. */
 bool view_find(Catalog *catalog, const char *table, const char *column, int64_t row,
                ViewTarget *target, GError **error);
 
-/* If the place is a view's, replaces it by what that follows. */
+/* If the cell is a view's, replaces it by what that follows. */
 bool view_forward(Catalog *catalog, ViewTarget *target, bool *is_view, GError **error);
 
 typedef struct {
@@ -27,22 +27,22 @@ bool view_look(Catalog *catalog, ViewTarget target, TargetState *state, GError *
 /* As JSON: {"table":"t","column":"image","rowid":7}. */
 char *view_describe(Catalog *catalog, ViewTarget target, GError **error);
 
-/* For writers. Sets what the view at `place` follows, which may be nothing. */
-bool view_set(Catalog *catalog, ViewTarget place, ViewTarget target, GError **error);
+/* For writers. Sets what the view at `cell` follows, which may be nothing. */
+bool view_set(Catalog *catalog, ViewTarget cell, ViewTarget target, GError **error);
 
-/* Whether any table has ever had a column of views. Until then no row needs to be stirred. */
+/* Whether any table has ever had a column of views. Until then no row needs to be marked dirty. */
 bool views_are_declared(Catalog *catalog, bool *declared, GError **error);
 
 /* For writers. Notes that a row has changed or gone. */
 bool views_mark_dirty(Catalog *catalog, int64_t table, int64_t row, GError **error);
 
-/* For writers. Ends the views that a table has, and stirs the rows that others follow. */
+/* For writers. Ends the views that a table has, and marks dirty the rows that others follow. */
 bool views_drop_table(Catalog *catalog, int64_t table, GError **error);
 
 typedef struct {
     int64_t table;
-    ViewTarget place, target;
+    ViewTarget cell, target;
 } StaleView;
 
-/* For writers. Takes the views of the rows that were stirred, as an array of StaleView. */
+/* For writers. Takes the views of the rows that were marked dirty, as an array of StaleView. */
 GArray *views_take_stale(Catalog *catalog, GError **error);

@@ -1,3 +1,4 @@
+/* Finds the table that owns an object, and remembers the answers. */
 #include "catalog/provenance/ownership.h"
 
 #include "catalog/db/records.h"

@@ -1,3 +1,4 @@
+/* Reads the records of a table's sources and inputs. */
 #include "catalog/provenance/table_input.h"
 
 #include "catalog/db/records.h"

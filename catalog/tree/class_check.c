@@ -1,3 +1,4 @@
+/* Lists the class directories of each split, and compares them. */
 #include "catalog/tree/class_check.h"
 
 #include "catalog/tree/names.h"

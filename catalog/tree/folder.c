@@ -1,3 +1,4 @@
+/* Runs the queries whose rows become the files of folders and templated tables. */
 #include "catalog/tree/folder.h"
 
 #include "catalog/db/blob.h"
@@ -41,8 +42,8 @@ static sqlite3_stmt *drop_unused(sqlite3_stmt *statement, const GArray *fields)
     return lean;
 }
 
-static bool fill(Draft *draft, const TreeSpec *shape, sqlite3_stmt *statement,
-                 const GArray *results, GError **error)
+static bool fill(Draft *draft, const TreeSpec *spec, sqlite3_stmt *statement, const GArray *results,
+                 GError **error)
 {
     g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
     g_array_set_size(fields, (guint)sqlite3_column_count(statement));
@@ -61,14 +62,14 @@ static bool fill(Draft *draft, const TreeSpec *shape, sqlite3_stmt *statement,
         }
     }
 
-    g_autoptr(Layout) layout = layout_new(shape, fields, main, error);
+    g_autoptr(Layout) layout = layout_new(spec, fields, main, error);
     if (!layout)
         return false;
     g_autoptr(sqlite3_stmt) lean = drop_unused(statement, fields);
-    g_autoptr(TreeWriter) placer = tree_writer_new(draft, shape);
+    g_autoptr(TreeWriter) tree = tree_writer_new(draft, spec);
     g_auto(Query) rows = query_start_prepared(draft->catalog, lean ? lean : statement, NULL);
-    return tree_writer_remove_all(placer, error) && layout_place(layout, &rows, placer, error) &&
-           tree_writer_finish(placer, error);
+    return tree_writer_remove_all(tree, error) && layout_place(layout, &rows, tree, error) &&
+           tree_writer_finish(tree, error);
 }
 
 static bool overlap(GArray *read, GArray *changed)
@@ -82,18 +83,18 @@ static bool overlap(GArray *read, GArray *changed)
 }
 
 /* If it reads one of `changed`; in any case where that is NULL. */
-static bool update(Draft *draft, const TreeSpec *shape, GArray *changed, GError **error)
+static bool update(Draft *draft, const TreeSpec *spec, GArray *changed, GError **error)
 {
     g_autoptr(GArray) read = g_array_new(false, false, sizeof(int64_t));
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(Values));
-    FetchOptions options = {shape->changed ? FETCHING_REFUSED : FETCHING_TOLERATED,
+    FetchOptions options = {spec->changed ? FETCHING_REFUSED : FETCHING_TOLERATED,
                             .results = results};
     g_autoptr(sqlite3_stmt) statement =
-        user_sql_prepare_pure(draft->catalog, shape->query, &options, read, error);
+        user_sql_prepare_pure(draft->catalog, spec->query, &options, read, error);
     if (statement &&
-        ((changed && !overlap(read, changed)) || fill(draft, shape, statement, results, error)))
+        ((changed && !overlap(read, changed)) || fill(draft, spec, statement, results, error)))
         return true;
-    g_prefix_error(error, "folder %s: ", shape->name);
+    g_prefix_error(error, "folder %s: ", spec->name);
     return false;
 }
 
@@ -102,36 +103,35 @@ bool folder_set(Draft *draft, const char *name, const char *query, char *const *
 {
     if (!paths || !paths[0])
         return fail(error, ERROR_USAGE, "folder %s: it needs a --path", name);
-    g_autoptr(TreeSpec) shape = tree_spec_open(draft->catalog, name, true, error);
-    if (!shape || !tree_spec_set_paths(shape, paths, error) ||
-        !tree_spec_set_ext(shape, ext, error))
+    g_autoptr(TreeSpec) spec = tree_spec_open(draft->catalog, name, true, error);
+    if (!spec || !tree_spec_set_paths(spec, paths, error) || !tree_spec_set_ext(spec, ext, error))
         return false;
-    tree_spec_set_query(shape, query);
-    return !shape->changed ||
-           (tree_spec_make_top(shape, draft, error) && tree_spec_store(shape, draft, error) &&
-            update(draft, shape, NULL, error));
+    tree_spec_set_query(spec, query);
+    return !spec->changed ||
+           (tree_spec_make_top(spec, draft, error) && tree_spec_store(spec, draft, error) &&
+            update(draft, spec, NULL, error));
 }
 
 bool folder_remove(Draft *draft, const char *name, GError **error)
 {
-    g_autoptr(TreeSpec) shape = tree_spec_open(draft->catalog, name, true, error);
-    if (shape && !shape->id)
+    g_autoptr(TreeSpec) spec = tree_spec_open(draft->catalog, name, true, error);
+    if (spec && !spec->id)
         return fail(error, ERROR_NOT_FOUND, "%s: no such folder: %s", catalog_path(draft->catalog),
                     name);
-    return shape && tree_spec_remove(shape, draft, error);
+    return spec && tree_spec_remove(spec, draft, error);
 }
 
 bool folder_update_all(Draft *draft, GArray *tables, GError **error)
 {
     if (tables->len == 0)
         return true;
-    g_autoptr(GPtrArray) shapes = tree_spec_list(draft->catalog, error);
-    for (guint i = 0; shapes && i < shapes->len; i++) {
-        const TreeSpec *shape = shapes->pdata[i];
-        if (shape->query && !update(draft, shape, tables, error))
+    g_autoptr(GPtrArray) specs = tree_spec_list(draft->catalog, error);
+    for (guint i = 0; specs && i < specs->len; i++) {
+        const TreeSpec *spec = specs->pdata[i];
+        if (spec->query && !update(draft, spec, tables, error))
             return false;
     }
-    return shapes != NULL;
+    return specs != NULL;
 }
 
 static void add_field(GArray *fields, const char *name, const Column *column)
@@ -170,7 +170,7 @@ static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *f
                          list->str, table->id);
 }
 
-bool folder_update_table(Draft *draft, const TreeSpec *shape, const Table *table,
+bool folder_update_table(Draft *draft, const TreeSpec *spec, const Table *table,
                          int64_t known_version, GError **error)
 {
     g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
@@ -185,15 +185,15 @@ bool folder_update_table(Draft *draft, const TreeSpec *shape, const Table *table
     add_field(fields, "_source", NULL);
 
     g_autoptr(Layout) layout =
-        layout_new(shape, fields, main ? &g_array_index(fields, Field, main) : NULL, error);
+        layout_new(spec, fields, main ? &g_array_index(fields, Field, main) : NULL, error);
     g_autoptr(sqlite3_stmt) statement =
         layout ? select_used(draft->catalog, table, fields, error) : NULL;
     if (!statement)
         return false;
 
-    g_autoptr(TreeWriter) placer = tree_writer_new(draft, shape);
+    g_autoptr(TreeWriter) tree = tree_writer_new(draft, spec);
     g_auto(Query) rows = query_start_prepared(draft->catalog, statement,
-                                              ARGS(arg_int(shape->changed ? 0 : known_version)));
-    return (shape->changed ? tree_writer_remove_all : tree_writer_remove_changed)(placer, error) &&
-           layout_place(layout, &rows, placer, error) && tree_writer_finish(placer, error);
+                                              ARGS(arg_int(spec->changed ? 0 : known_version)));
+    return (spec->changed ? tree_writer_remove_all : tree_writer_remove_changed)(tree, error) &&
+           layout_place(layout, &rows, tree, error) && tree_writer_finish(tree, error);
 }

@@ -14,6 +14,6 @@ bool folder_remove(Draft *draft, const char *name, GError **error);
 bool folder_update_all(Draft *draft, GArray *tables, GError **error);
 
 /* Brings a table's own templated tree up to date with the rows in rowfs_changed and the versions
- * above `known_version`; or, if the shape has changed, with all rows. */
-bool folder_update_table(Draft *draft, const TreeSpec *shape, const Table *table,
+ * above `known_version`; or, if the spec has changed, with all rows. */
+bool folder_update_table(Draft *draft, const TreeSpec *spec, const Table *table,
                          int64_t known_version, GError **error);

@@ -1,3 +1,4 @@
+/* Binds templates to the columns of a query, and puts the files of each row. */
 #include "catalog/tree/layout.h"
 
 #include "catalog/db/blob.h"
@@ -13,7 +14,7 @@ typedef struct {
 } Rule;
 
 struct Layout {
-    const TreeSpec *shape;
+    const TreeSpec *spec;
     GArray *rules;
     const Field *row_id; /* may be NULL */
     GString *path, *key;
@@ -23,7 +24,7 @@ struct Layout {
 /* The row being placed. */
 typedef struct {
     Layout *layout;
-    TreeWriter *placer;
+    TreeWriter *tree;
     const Query *values;
     int64_t number;
 } Current;
@@ -77,17 +78,17 @@ static bool bind_rule(Rule *rule, GArray *fields, Field *main, GError **error)
     return rule->file != NULL;
 }
 
-Layout *layout_new(const TreeSpec *shape, GArray *fields, Field *main, GError **error)
+Layout *layout_new(const TreeSpec *spec, GArray *fields, Field *main, GError **error)
 {
     g_autoptr(Layout) layout = g_new0(Layout, 1);
-    layout->shape = shape;
+    layout->spec = spec;
     layout->rules = g_array_new(false, true, sizeof(Rule));
     g_array_set_clear_func(layout->rules, rule_clear);
     layout->row_id = use_field(fields, "_rowid", NULL);
     layout->path = g_string_new(NULL);
     layout->key = g_string_new(NULL);
 
-    for (char **path = shape->paths; path && *path; path++) {
+    for (char **path = spec->paths; path && *path; path++) {
         Rule rule = {template_parse(*path, error), NULL};
         if (!rule.template)
             return NULL;
@@ -103,7 +104,7 @@ Layout *layout_new(const TreeSpec *shape, GArray *fields, Field *main, GError **
 
 /* `key` goes before the extension, so that each blob of a list has a name of its own. */
 static bool place(const Current *row, const Rule *rule, const char *ext, const char *key,
-                  Placement *file, GError **error)
+                  NewEntry *file, GError **error)
 {
     Layout *layout = row->layout;
     layout->without_ext += rule->template->has_ext && !ext;
@@ -117,13 +118,13 @@ static bool place(const Current *row, const Rule *rule, const char *ext, const c
     file->path = layout->path->str;
     file->mode = MODE_FILE;
     file->row = row->number;
-    return tree_writer_put(row->placer, file, error);
+    return tree_writer_put(row->tree, file, error);
 }
 
 static bool place_blob(const Current *row, const Rule *rule, int64_t id, bool in_list,
                        GError **error)
 {
-    const char *ext = rule->template->has_ext ? row->layout->shape->ext : "";
+    const char *ext = rule->template->has_ext ? row->layout->spec->ext : "";
     g_auto(Query) blob = query_start(
         row->values->catalog,
         "SELECT length, key, coalesce(?3, (SELECT ext FROM rowfs_shapes WHERE tab = b.tab AND "
@@ -132,7 +133,7 @@ static bool place_blob(const Current *row, const Rule *rule, int64_t id, bool in
     if (!query_next(&blob))
         return query_ok(&blob, error) &&
                fail(error, ERROR_INVALID, "column %s holds a handle of no blob", rule->file->name);
-    Placement file = {.blob = id, .size = (uint64_t)query_int(&blob, 0)};
+    NewEntry file = {.blob = id, .size = (uint64_t)query_int(&blob, 0)};
     return place(row, rule, query_text(&blob, 2), in_list ? query_text(&blob, 1) : NULL, &file,
                  error);
 }
@@ -169,15 +170,15 @@ static bool apply(const Current *row, const Rule *rule, GError **error)
         return place_list(row, rule, error);
 
     bool is_bytes = sqlite3_column_type(values, field->value) == SQLITE_BLOB;
-    Placement file = {.text = query_text(row->values, field->value)};
+    NewEntry file = {.text = query_text(row->values, field->value)};
     file.size = (uint64_t)sqlite3_column_bytes(values, field->value);
-    return place(row, rule, is_bytes ? row->layout->shape->ext : ".txt", NULL, &file, error);
+    return place(row, rule, is_bytes ? row->layout->spec->ext : ".txt", NULL, &file, error);
 }
 
-bool layout_place(Layout *layout, Query *rows, TreeWriter *placer, GError **error)
+bool layout_place(Layout *layout, Query *rows, TreeWriter *tree, GError **error)
 {
     for (int64_t position = 0; query_next(rows); position++) {
-        Current row = {layout, placer, rows,
+        Current row = {layout, tree, rows,
                        layout->row_id ? query_int(rows, layout->row_id->value) : position};
         for (guint i = 0; i < layout->rules->len; i++)
             if (!apply(&row, &g_array_index(layout->rules, Rule, i), error))
@@ -185,6 +186,6 @@ bool layout_place(Layout *layout, Query *rows, TreeWriter *placer, GError **erro
     }
     if (!query_ok(rows, error))
         return false;
-    names_report_no_ext(layout->shape->name, layout->without_ext);
+    names_report_no_ext(layout->spec->name, layout->without_ext);
     return true;
 }

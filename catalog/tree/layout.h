@@ -1,4 +1,4 @@
-/* layout.h - turns the rows of a query into files, by a shape's templates.
+/* layout.h - turns the rows of a query into files, by a spec's templates.
  * Threads: one at a time. */
 #pragma once
 
@@ -15,12 +15,12 @@ typedef struct {
 
 typedef struct Layout Layout;
 
-/* Borrows `shape` and `fields`, an array of Field whose places may still change. `main` is the one
+/* Borrows `spec` and `fields`, an array of Field whose places may still change. `main` is the one
  * that a template means unless it says, and may be NULL. ERROR_NOT_FOUND lists the fields. */
-Layout *layout_new(const TreeSpec *shape, GArray *fields, Field *main, GError **error);
+Layout *layout_new(const TreeSpec *spec, GArray *fields, Field *main, GError **error);
 
 void layout_free(Layout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
 
 /* Puts the files of all the query's rows. */
-bool layout_place(Layout *layout, Query *rows, TreeWriter *placer, GError **error);
+bool layout_place(Layout *layout, Query *rows, TreeWriter *tree, GError **error);

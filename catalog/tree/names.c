@@ -1,3 +1,4 @@
+/* Checks, cleans and shortens file names. */
 #include "catalog/tree/names.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Parses and renders path templates. */
 #include "catalog/tree/template.h"
 
 #include "catalog/tree/names.h"

@@ -1,3 +1,4 @@
+/* Passes each call to the kind of tree that has the entry, and resolves paths. */
 #include "catalog/tree/tree_kind.h"
 
 #include <inttypes.h>
@@ -44,8 +45,8 @@ bool tree_lookup(Catalog *catalog, uint64_t parent, const char *name, Entry *ent
     return true;
 }
 
-/* Callers go on from the last entry that they saw, so one out of its place could make them go round
- * for ever. */
+/* Callers resume from the last entry that they saw. In a damaged catalog, an entry that is out of
+ * order could therefore make them loop for ever. */
 typedef struct {
     const NamedEntry *after;
     TreeOrder order;
@@ -188,7 +189,7 @@ static bool follow_link(Resolver *resolver, uint64_t link, Entry *at, GError **e
     return follow(resolver, target, at, error);
 }
 
-/* A table that is all the catalog has stands for it, as where a source is mounted directly. */
+/* A catalog's only table also serves as its root, as it does when a source is mounted directly. */
 static bool borrow_hidden(const Resolver *resolver, Entry *hidden, GError **error)
 {
     int64_t tops;

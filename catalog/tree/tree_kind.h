@@ -1,4 +1,4 @@
-/* tree_kind.h - the three ways in which a part of the tree is kept. Private to catalog/tree*.c.
+/* tree_kind.h - the three ways in which a part of the tree is kept. Private to catalog/tree.
  *
  * An entry's id is a number and, in its low bits, a role that says what the number is. */
 #pragma once

@@ -1,5 +1,5 @@
 /* Files named for their rows: TABLE/42.jpg and .rowfs/rows/TABLE/42. Their entries are computed
- * from the blobs, so that they take no room. */
+ * from the blobs, so that they take no space. */
 #include "catalog/db/connection.h"
 #include "catalog/tree/names.h"
 #include "catalog/tree/tree_kind.h"

@@ -1,3 +1,4 @@
+/* Reads, checks and stores the records of rowfs_shapes. */
 #include "catalog/tree/tree_spec.h"
 
 #include "catalog/db/query.h"
@@ -8,13 +9,13 @@
 
 #include <string.h>
 
-void tree_spec_free(TreeSpec *shape)
+void tree_spec_free(TreeSpec *spec)
 {
-    g_free(shape->name);
-    g_free(shape->query);
-    g_strfreev(shape->paths);
-    g_free(shape->ext);
-    g_free(shape);
+    g_free(spec->name);
+    g_free(spec->query);
+    g_strfreev(spec->paths);
+    g_free(spec->ext);
+    g_free(spec);
 }
 
 static GStrv read_paths(const Query *query, int column)
@@ -41,13 +42,13 @@ static GBytes *join_paths(char *const *paths)
 
 GPtrArray *tree_spec_list(Catalog *catalog, GError **error)
 {
-    g_autoptr(GPtrArray) shapes = g_ptr_array_new_with_free_func((GDestroyNotify)tree_spec_free);
+    g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func((GDestroyNotify)tree_spec_free);
     g_auto(Query) query = query_start(
         catalog, "SELECT id, name, tab, query, paths, ext, top FROM rowfs_shapes WHERE " LIVE,
         NULL);
     while (query_next(&query)) {
-        TreeSpec *shape = g_new(TreeSpec, 1);
-        *shape = (TreeSpec){
+        TreeSpec *spec = g_new(TreeSpec, 1);
+        *spec = (TreeSpec){
             .id = query_int(&query, 0),
             .name = query_string(&query, 1),
             .table = query_int(&query, 2),
@@ -56,9 +57,9 @@ GPtrArray *tree_spec_list(Catalog *catalog, GError **error)
             .ext = g_strdup(query_text(&query, 5)),
             .top = query_int(&query, 6),
         };
-        g_ptr_array_add(shapes, shape);
+        g_ptr_array_add(specs, spec);
     }
-    return query_ok(&query, error) ? g_steal_pointer(&shapes) : NULL;
+    return query_ok(&query, error) ? g_steal_pointer(&specs) : NULL;
 }
 
 static bool check_name(const char *name, bool is_folder, GError **error)
@@ -76,94 +77,94 @@ TreeSpec *tree_spec_open(Catalog *catalog, const char *name, bool is_folder, GEr
 {
     if (!check_name(name, is_folder, error))
         return NULL;
-    g_autoptr(GPtrArray) shapes = tree_spec_list(catalog, error);
-    if (!shapes)
+    g_autoptr(GPtrArray) specs = tree_spec_list(catalog, error);
+    if (!specs)
         return NULL;
 
-    for (guint i = 0; i < shapes->len; i++) {
-        const TreeSpec *shape = shapes->pdata[i];
-        if (g_ascii_strcasecmp(shape->name, name) != 0)
+    for (guint i = 0; i < specs->len; i++) {
+        const TreeSpec *spec = specs->pdata[i];
+        if (g_ascii_strcasecmp(spec->name, name) != 0)
             continue;
-        if ((shape->table == 0) == is_folder && strcmp(shape->name, name) == 0)
-            return g_ptr_array_steal_index(shapes, i);
+        if ((spec->table == 0) == is_folder && strcmp(spec->name, name) == 0)
+            return g_ptr_array_steal_index(specs, i);
         fail(error, ERROR_FAILED, "%s: there is already a %s named %s; choose another name",
-             catalog_path(catalog), shape->table ? "table" : "folder", shape->name);
+             catalog_path(catalog), spec->table ? "table" : "folder", spec->name);
         return NULL;
     }
-    TreeSpec *shape = g_new(TreeSpec, 1);
-    *shape = (TreeSpec){.name = g_strdup(name), .changed = true};
-    return shape;
+    TreeSpec *spec = g_new(TreeSpec, 1);
+    *spec = (TreeSpec){.name = g_strdup(name), .changed = true};
+    return spec;
 }
 
-static void set_text(TreeSpec *shape, char **field, const char *text)
+static void set_text(TreeSpec *spec, char **field, const char *text)
 {
-    shape->changed |= g_strcmp0(*field, text) != 0;
+    spec->changed |= g_strcmp0(*field, text) != 0;
     g_free(*field);
     *field = g_strdup(text);
 }
 
-void tree_spec_set_query(TreeSpec *shape, const char *query)
+void tree_spec_set_query(TreeSpec *spec, const char *query)
 {
-    set_text(shape, &shape->query, query);
+    set_text(spec, &spec->query, query);
 }
 
-bool tree_spec_set_paths(TreeSpec *shape, char *const *paths, GError **error)
+bool tree_spec_set_paths(TreeSpec *spec, char *const *paths, GError **error)
 {
     for (char *const *path = paths; *path; path++) {
         g_autoptr(Template) template = template_parse(*path, error);
         if (!template)
             return false;
     }
-    shape->changed |= !shape->paths ||
-                      !g_strv_equal((const char *const *)shape->paths, (const char *const *)paths);
-    g_strfreev(shape->paths);
-    shape->paths = g_strdupv((char **)paths);
+    spec->changed |=
+        !spec->paths || !g_strv_equal((const char *const *)spec->paths, (const char *const *)paths);
+    g_strfreev(spec->paths);
+    spec->paths = g_strdupv((char **)paths);
     return true;
 }
 
-bool tree_spec_set_ext(TreeSpec *shape, const char *ext, GError **error)
+bool tree_spec_set_ext(TreeSpec *spec, const char *ext, GError **error)
 {
     g_autofree char *dotted = ext ? g_strconcat(ext[0] == '.' ? "" : ".", ext, NULL) : NULL;
     if (dotted && !name_is_ext(dotted))
         return fail(error, ERROR_USAGE, "--ext '%s': expected an extension such as .jpg", ext);
-    set_text(shape, &shape->ext, dotted);
+    set_text(spec, &spec->ext, dotted);
     return true;
 }
 
-bool tree_spec_make_top(TreeSpec *shape, Draft *draft, GError **error)
+bool tree_spec_make_top(TreeSpec *spec, Draft *draft, GError **error)
 {
-    if (shape->top)
+    if (spec->top)
         return true;
-    shape->top = ++draft->last_entry;
-    shape->changed = true;
+    spec->top = ++draft->last_entry;
+    spec->changed = true;
     return query_run(draft->catalog,
                      "INSERT INTO rowfs_entries (id, added, parent, name, mode, size, mtime, top) "
                      "VALUES (?2, ?1, 0, ?3, ?4, 0, ?5, ?2)",
-                     ARGS(arg_int(shape->top), arg_text(shape->name), arg_int(MODE_DIRECTORY),
+                     ARGS(arg_int(spec->top), arg_text(spec->name), arg_int(MODE_DIRECTORY),
                           arg_int(draft->time)),
                      error);
 }
 
-bool tree_spec_store(TreeSpec *shape, Draft *draft, GError **error)
+bool tree_spec_store(TreeSpec *spec, Draft *draft, GError **error)
 {
-    if (!shape->changed)
+    if (!spec->changed)
         return true;
     draft->changed = true;
-    g_autoptr(GBytes) paths = join_paths(shape->paths);
+    g_autoptr(GBytes) paths = join_paths(spec->paths);
     return query_run(draft->catalog, "UPDATE rowfs_shapes SET removed = ?1 WHERE id = ?2",
-                     ARGS(arg_int(shape->id)), error) &&
+                     ARGS(arg_int(spec->id)), error) &&
            query_insert(draft->catalog,
                         "INSERT INTO rowfs_shapes (added, name, tab, query, paths, ext, top) "
                         "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-                        ARGS(arg_text(shape->name), arg_id(shape->table), arg_text(shape->query),
-                             arg_bytes(paths), arg_text(shape->ext), arg_id(shape->top)),
-                        &shape->id, error);
+                        ARGS(arg_text(spec->name), arg_id(spec->table), arg_text(spec->query),
+                             arg_bytes(paths), arg_text(spec->ext), arg_id(spec->top)),
+                        &spec->id, error);
 }
 
-bool tree_spec_remove(const TreeSpec *shape, Draft *draft, GError **error)
+bool tree_spec_remove(const TreeSpec *spec, Draft *draft, GError **error)
 {
     draft->changed = true;
-    return entries_remove_tree(draft->catalog, shape, error) &&
+    return entries_remove_tree(draft->catalog, spec, error) &&
            query_run(draft->catalog, "UPDATE rowfs_shapes SET removed = ?1 WHERE id = ?2",
-                     ARGS(arg_int(shape->id)), error);
+                     ARGS(arg_int(spec->id)), error);
 }

@@ -28,7 +28,7 @@ static bool get_fixed(Catalog *catalog, uint64_t id, NamedEntry *found, GError *
     return true;
 }
 
-static bool read_shapes(Catalog *catalog, uint64_t directory, GArray *entries, GError **error)
+static bool read_specs(Catalog *catalog, uint64_t directory, GArray *entries, GError **error)
 {
     g_auto(Query) query = query_start(
         catalog,
@@ -56,7 +56,7 @@ static int compare_ids(const void *a, const void *b)
     return compare_numbers(((const NamedEntry *)a)->entry.id, ((const NamedEntry *)b)->entry.id);
 }
 
-/* The listed ones, as NamedEntry by rising id. */
+/* The entries that a listing shows, as NamedEntry by rising id. */
 static GArray *read_children(Catalog *catalog, uint64_t directory, GError **error)
 {
     g_autoptr(GArray) entries = g_array_new(false, true, sizeof(NamedEntry));
@@ -65,14 +65,14 @@ static GArray *read_children(Catalog *catalog, uint64_t directory, GError **erro
         if (!get_fixed(catalog, TREE_ROWS, &fixed[0], error) ||
             !get_fixed(catalog, TREE_SNAPSHOTS, &fixed[1], error))
             return NULL;
-    } else if (directory != TREE_SNAPSHOTS && !read_shapes(catalog, directory, entries, error)) {
+    } else if (directory != TREE_SNAPSHOTS && !read_specs(catalog, directory, entries, error)) {
         return NULL;
     }
     g_array_sort(entries, compare_ids);
     return g_steal_pointer(&entries);
 }
 
-/* By `name`, or where that is NULL by `id`. */
+/* Finds an entry by `name`, or where that is NULL by `id`. */
 static bool find_child(Catalog *catalog, uint64_t directory, const char *name, uint64_t id,
                        NamedEntry *found, GError **error)
 {

@@ -1,3 +1,4 @@
+/* Walks a tree depth first, in steps that can be resumed. */
 #include "catalog/tree/tree_kind.h"
 
 #include <string.h>

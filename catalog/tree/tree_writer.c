@@ -1,9 +1,10 @@
+/* Gives each file a free name, and keeps the entries that have not changed. */
 #include "catalog/tree/tree_writer.h"
 
 #include "base/units.h"
 #include "catalog/tree/entries.h"
-#include "catalog/tree/leftovers.h"
 #include "catalog/tree/names.h"
+#include "catalog/tree/stale_entries.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,12 +16,12 @@
 
 struct TreeWriter {
     Draft *draft;
-    const TreeSpec *shape;
-    GHashTable *directories; /* clean path to entry number */
-    GHashTable *last_files;  /* directory to its last file, where a folder is made again */
-    Leftovers *leftovers;    /* where any tree is */
+    const TreeSpec *spec;
+    GHashTable *directories; /* maps a clean path to its entry's number */
+    GHashTable *last_files; /* maps each directory to its last file, while a folder is made again */
+    StaleEntries *stale;    /* set while a whole tree is made again */
     GString *path, *name;
-    int64_t first_own; /* the directories from this number on hold only what this placer put */
+    int64_t first_own; /* the directories from this number on hold only what this writer put */
     uint8_t *seen;     /* a bit for the hash of each name asked for in those */
     bool has_removed;  /* named files, which may have hidden others */
     uint64_t clashes;
@@ -31,75 +32,75 @@ struct TreeWriter {
     unsigned waiting_count;
 };
 
-TreeWriter *tree_writer_new(Draft *draft, const TreeSpec *shape)
+TreeWriter *tree_writer_new(Draft *draft, const TreeSpec *spec)
 {
-    TreeWriter *placer = g_new0(TreeWriter, 1);
-    placer->draft = draft;
-    placer->shape = shape;
-    placer->directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    placer->path = g_string_new(NULL);
-    placer->name = g_string_new(NULL);
-    placer->first_own = draft->last_entry; /* an entry's children come after it */
-    placer->seen = g_malloc0(SEEN_BYTES);
-    placer->batch = entries_new_batch(draft->catalog);
-    return placer;
+    TreeWriter *writer = g_new0(TreeWriter, 1);
+    writer->draft = draft;
+    writer->spec = spec;
+    writer->directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    writer->path = g_string_new(NULL);
+    writer->name = g_string_new(NULL);
+    writer->first_own = draft->last_entry; /* an entry's children come after it */
+    writer->seen = g_malloc0(SEEN_BYTES);
+    writer->batch = entries_new_batch(draft->catalog);
+    return writer;
 }
 
-void tree_writer_free(TreeWriter *placer)
+void tree_writer_free(TreeWriter *writer)
 {
-    g_hash_table_unref(placer->directories);
-    g_clear_pointer(&placer->last_files, g_hash_table_unref);
-    g_clear_pointer(&placer->leftovers, leftovers_free);
-    g_string_free(placer->path, true);
-    g_string_free(placer->name, true);
-    g_free(placer->seen);
-    bulk_insert_free(placer->batch);
-    g_free(placer);
+    g_hash_table_unref(writer->directories);
+    g_clear_pointer(&writer->last_files, g_hash_table_unref);
+    g_clear_pointer(&writer->stale, stale_entries_free);
+    g_string_free(writer->path, true);
+    g_string_free(writer->name, true);
+    g_free(writer->seen);
+    bulk_insert_free(writer->batch);
+    g_free(writer);
 }
 
-void tree_writer_forget(TreeWriter *placer)
+void tree_writer_forget(TreeWriter *writer)
 {
-    g_hash_table_remove_all(placer->directories);
+    g_hash_table_remove_all(writer->directories);
 }
 
-bool tree_writer_flush(TreeWriter *placer, GError **error)
+bool tree_writer_flush(TreeWriter *writer, GError **error)
 {
-    placer->waiting_count = 0;
-    return bulk_insert_flush(placer->batch, error);
+    writer->waiting_count = 0;
+    return bulk_insert_flush(writer->batch, error);
 }
 
-bool tree_writer_remove_all(TreeWriter *placer, GError **error)
+bool tree_writer_remove_all(TreeWriter *writer, GError **error)
 {
-    g_assert(!placer->leftovers && placer->first_own == placer->draft->last_entry);
-    if (placer->shape->query)
-        placer->last_files = g_hash_table_new(NULL, NULL);
-    placer->leftovers = leftovers_new(placer->draft, placer->shape);
-    return entries_forget_origins(placer->draft->catalog, placer->shape, error);
+    g_assert(!writer->stale && writer->first_own == writer->draft->last_entry);
+    if (writer->spec->query)
+        writer->last_files = g_hash_table_new(NULL, NULL);
+    writer->stale = stale_entries_new(writer->draft, writer->spec);
+    return entries_forget_named(writer->draft->catalog, writer->spec, error);
 }
 
-bool tree_writer_remove_changed(TreeWriter *placer, GError **error)
+bool tree_writer_remove_changed(TreeWriter *writer, GError **error)
 {
-    tree_writer_forget(placer);
-    return tree_writer_flush(placer, error) &&
-           entries_remove_changed(placer->draft->catalog, placer->shape, error);
+    tree_writer_forget(writer);
+    return tree_writer_flush(writer, error) &&
+           entries_remove_changed(writer->draft->catalog, writer->spec, error);
 }
 
-bool tree_writer_remove_retiring(TreeWriter *placer, GError **error)
+bool tree_writer_remove_retiring(TreeWriter *writer, GError **error)
 {
-    tree_writer_forget(placer);
-    placer->has_removed = true;
-    return tree_writer_flush(placer, error) &&
-           entries_remove_retiring(placer->draft->catalog, placer->shape, error);
+    tree_writer_forget(writer);
+    writer->has_removed = true;
+    return tree_writer_flush(writer, error) &&
+           entries_remove_retiring(writer->draft->catalog, writer->spec, error);
 }
 
-bool tree_writer_remove_row(TreeWriter *placer, Placement *file, GError **error)
+bool tree_writer_remove_row(TreeWriter *writer, NewEntry *file, GError **error)
 {
-    Catalog *catalog = placer->draft->catalog;
-    tree_writer_forget(placer);
-    placer->has_removed = true;
-    return tree_writer_flush(placer, error) &&
-           entries_read_row(catalog, placer->shape, file, error) &&
-           entries_remove_row(catalog, placer->shape, file->row, error);
+    Catalog *catalog = writer->draft->catalog;
+    tree_writer_forget(writer);
+    writer->has_removed = true;
+    return tree_writer_flush(writer, error) &&
+           entries_read_row(catalog, writer->spec, file, error) &&
+           entries_remove_row(catalog, writer->spec, file->row, error);
 }
 
 static uint64_t hash_name(int64_t parent, const char *name)
@@ -107,274 +108,278 @@ static uint64_t hash_name(int64_t parent, const char *name)
     return XXH3_64bits_withSeed(name, strlen(name), (uint64_t)parent);
 }
 
-/* Under a new id, in the slot of its name. */
-static bool insert(TreeWriter *placer, const Slot *slot, int64_t parent, const char *name,
-                   const Placement *placement, GError **error)
+/* Adds an entry with a new id. `prior` is the one that had the name before. */
+static bool insert(TreeWriter *writer, const PriorEntry *prior, int64_t parent, const char *name,
+                   const NewEntry *entry, GError **error)
 {
-    if ((slot->is_leftover && !entries_remove(placer->draft->catalog, slot->id, error)) ||
-        (placer->waiting_count == MAX_WAITING && !tree_writer_flush(placer, error)))
+    if ((prior->is_stale && !entries_remove(writer->draft->catalog, prior->id, error)) ||
+        (writer->waiting_count == MAX_WAITING && !tree_writer_flush(writer, error)))
         return false;
-    placer->waiting[placer->waiting_count++] = hash_name(parent, name);
-    return entries_insert(placer->batch, ++placer->draft->last_entry, placer->shape, parent, name,
-                          placement, error);
+    writer->waiting[writer->waiting_count++] = hash_name(parent, name);
+    return entries_insert(writer->batch, ++writer->draft->last_entry, writer->spec, parent, name,
+                          entry, error);
 }
 
-static bool put_back(TreeWriter *placer, const Slot *slot, const Placement *placement,
+static bool put_back(TreeWriter *writer, const PriorEntry *prior, const NewEntry *entry,
                      GError **error)
 {
-    if (placer->leftovers)
-        leftovers_put_back(placer->leftovers, slot->id);
-    bool is_as_it_was = slot->is_leftover && slot->row == placement->row &&
-                        slot->origin == placement->origin && slot->altered == placement->altered;
-    return is_as_it_was || entries_restore(placer->draft->catalog, slot->id, placement, error);
+    if (writer->stale)
+        stale_entries_put_back(writer->stale, prior->id);
+    bool is_as_it_was = prior->is_stale && prior->row == entry->row &&
+                        prior->first_input == entry->first_input &&
+                        prior->altered == entry->altered;
+    return is_as_it_was || entries_restore(writer->draft->catalog, prior->id, entry, error);
 }
 
-/* Every name is asked for before it is taken. So in a new tree, most need no query. */
-static bool find(TreeWriter *placer, int64_t parent, const char *name, const char *link, Slot *slot,
-                 GError **error)
+/* Finds the entry that last had a name. Each name is looked up here before it is used, so in a new
+ * directory one whose hash has not been seen needs no query. */
+static bool find(TreeWriter *writer, int64_t parent, const char *name, const char *link,
+                 PriorEntry *prior, GError **error)
 {
     uint64_t hash = hash_name(parent, name);
-    if (parent >= placer->first_own) {
-        uint8_t *byte = &placer->seen[hash / CHAR_BIT % SEEN_BYTES];
+    if (parent >= writer->first_own) {
+        uint8_t *byte = &writer->seen[hash / CHAR_BIT % SEEN_BYTES];
         uint8_t bit = 1U << hash % CHAR_BIT;
         if (!(*byte & bit)) {
             *byte |= bit;
-            *slot = (Slot){};
+            *prior = (PriorEntry){};
             return true;
         }
     }
-    for (unsigned i = 0; i < placer->waiting_count; i++)
-        if (placer->waiting[i] == hash && !tree_writer_flush(placer, error))
+    for (unsigned i = 0; i < writer->waiting_count; i++)
+        if (writer->waiting[i] == hash && !tree_writer_flush(writer, error))
             return false;
-    if (!entries_find(placer->draft->catalog, parent, name, link, slot, error))
+    if (!entries_find(writer->draft->catalog, parent, name, link, prior, error))
         return false;
-    if (slot->live && placer->leftovers && leftovers_have(placer->leftovers, slot->id)) {
-        slot->live = false;
-        slot->just_removed = slot->is_leftover = true;
+    if (prior->live && writer->stale && stale_entries_have(writer->stale, prior->id)) {
+        prior->live = false;
+        prior->just_removed = prior->is_stale = true;
     }
     return true;
 }
 
 /* Finds or makes the directory `wanted`, or where a file has that name, `wanted~1` and so on. */
-static bool enter(TreeWriter *placer, const char *wanted, int64_t *directory, GError **error)
+static bool enter(TreeWriter *writer, const char *wanted, int64_t *directory, GError **error)
 {
-    Slot slot;
-    GString *name = g_string_assign(placer->name, wanted);
+    PriorEntry prior;
+    GString *name = g_string_assign(writer->name, wanted);
     unsigned attempt = 0;
     while (true) {
-        if (!find(placer, *directory, name->str, NULL, &slot, error))
+        if (!find(writer, *directory, name->str, NULL, &prior, error))
             return false;
-        if (!slot.live || S_ISDIR(slot.mode))
+        if (!prior.live || S_ISDIR(prior.mode))
             break;
         char tag[16];
         g_snprintf(tag, sizeof tag, "~%u", ++attempt);
         name_add_tag(g_string_assign(name, wanted), tag);
     }
 
-    Placement made = {.mode = MODE_DIRECTORY, .mtime = placer->draft->time};
+    NewEntry made = {.mode = MODE_DIRECTORY, .mtime = writer->draft->time};
     int64_t parent = *directory;
-    *directory = slot.id;
-    if (slot.live)
+    *directory = prior.id;
+    if (prior.live)
         return true;
-    placer->renamed += attempt > 0;
-    if (slot.just_removed && S_ISDIR(slot.mode))
-        return put_back(placer, &slot, &made, error);
-    *directory = placer->draft->last_entry + 1;
-    return insert(placer, &slot, parent, name->str, &made, error);
+    writer->renamed += attempt > 0;
+    if (prior.just_removed && S_ISDIR(prior.mode))
+        return put_back(writer, &prior, &made, error);
+    *directory = writer->draft->last_entry + 1;
+    return insert(writer, &prior, parent, name->str, &made, error);
 }
 
 /* `path` is clean, and is changed only for the time of the call. */
-static bool find_directory(TreeWriter *placer, char *path, int64_t *directory, GError **error)
+static bool find_directory(TreeWriter *writer, char *path, int64_t *directory, GError **error)
 {
-    *directory = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(placer->directories, path));
+    *directory = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(writer->directories, path));
     if (*directory)
         return true;
 
-    *directory = placer->shape->top;
+    *directory = writer->spec->top;
     char *slash = strrchr(path, '/');
     if (slash) {
         *slash = '\0';
-        bool found = find_directory(placer, path, directory, error);
+        bool found = find_directory(writer, path, directory, error);
         *slash = '/';
         if (!found)
             return false;
     }
-    if (!enter(placer, slash ? slash + 1 : path, directory, error))
+    if (!enter(writer, slash ? slash + 1 : path, directory, error))
         return false;
-    if (g_hash_table_size(placer->directories) == MAX_CACHED_DIRECTORIES)
-        tree_writer_forget(placer);
-    g_hash_table_insert(placer->directories, g_strdup(path), GSIZE_TO_POINTER(*directory));
+    if (g_hash_table_size(writer->directories) == MAX_CACHED_DIRECTORIES)
+        tree_writer_forget(writer);
+    g_hash_table_insert(writer->directories, g_strdup(path), GSIZE_TO_POINTER(*directory));
     return true;
 }
 
 /* A folder lists in its query's order, so a file that has come to follow a newer one is new too. */
-static bool keeps_order(TreeWriter *placer, int64_t parent, int64_t id)
+static bool keeps_order(TreeWriter *writer, int64_t parent, int64_t id)
 {
-    if (!placer->last_files)
+    if (!writer->last_files)
         return true;
     void *key = GSIZE_TO_POINTER(parent);
-    if ((size_t)id < GPOINTER_TO_SIZE(g_hash_table_lookup(placer->last_files, key)))
+    if ((size_t)id < GPOINTER_TO_SIZE(g_hash_table_lookup(writer->last_files, key)))
         return false;
-    g_hash_table_insert(placer->last_files, key, GSIZE_TO_POINTER(id));
+    g_hash_table_insert(writer->last_files, key, GSIZE_TO_POINTER(id));
     return true;
 }
 
 /* A new value is later than the one it replaces, or tools that compare times would miss it. */
-static int64_t choose_mtime(TreeWriter *placer, const Placement *file, const Slot *slot, bool same)
+static int64_t choose_mtime(TreeWriter *writer, const NewEntry *file, const PriorEntry *prior,
+                            bool same)
 {
-    if (file->origin) {
-        bool stale = S_ISREG(file->mode) && S_ISREG(slot->mode) && file->mtime <= slot->mtime;
+    if (file->first_input) {
+        bool stale = S_ISREG(file->mode) && S_ISREG(prior->mode) && file->mtime <= prior->mtime;
         if (!stale)
             return file->mtime;
-        return same ? slot->mtime
-                    : MIN(slot->mtime, INT64_MAX - NANOS_PER_SECOND) + NANOS_PER_SECOND;
+        return same ? prior->mtime
+                    : MIN(prior->mtime, INT64_MAX - NANOS_PER_SECOND) + NANOS_PER_SECOND;
     }
-    if (!slot->id)
-        return placer->draft->time;
-    return same ? slot->mtime : draft_time_after(placer->draft, slot->mtime);
+    if (!prior->id)
+        return writer->draft->time;
+    return same ? prior->mtime : draft_time_after(writer->draft, prior->mtime);
 }
 
 /* Takes a name that is free. */
-static bool occupy(TreeWriter *placer, int64_t parent, const char *name, Placement file,
-                   const Slot *slot, GError **error)
+static bool occupy(TreeWriter *writer, int64_t parent, const char *name, NewEntry file,
+                   const PriorEntry *prior, GError **error)
 {
-    Catalog *catalog = placer->draft->catalog;
+    Catalog *catalog = writer->draft->catalog;
     bool is_text = S_ISREG(file.mode) && !file.blob;
-    bool same = slot->id && slot->same_link && slot->blob == file.blob;
-    if (is_text && !entries_has_text(catalog, slot, &file, &same, error))
+    bool same = prior->id && prior->same_link && prior->blob == file.blob;
+    if (is_text && !entries_has_text(catalog, prior, &file, &same, error))
         return false;
 
     /* Only a table's files are found by their rows. A folder's may be places, which shift. */
-    if (placer->shape->query)
+    if (writer->spec->query)
         file.row = 0;
-    file.mtime = choose_mtime(placer, &file, slot, same);
-    if (same && slot->just_removed && slot->mode == file.mode && slot->mtime == file.mtime &&
-        keeps_order(placer, parent, slot->id))
-        return put_back(placer, slot, &file, error);
+    file.mtime = choose_mtime(writer, &file, prior, same);
+    if (same && prior->just_removed && prior->mode == file.mode && prior->mtime == file.mtime &&
+        keeps_order(writer, parent, prior->id))
+        return put_back(writer, prior, &file, error);
 
     if (is_text) {
-        file.blob = ++placer->draft->last_text;
+        file.blob = ++writer->draft->last_text;
         if (!entries_insert_text(catalog, &file, error))
             return false;
     }
-    keeps_order(placer, parent, placer->draft->last_entry + 1);
-    return insert(placer, slot, parent, name, &file, error);
+    keeps_order(writer, parent, writer->draft->last_entry + 1);
+    return insert(writer, prior, parent, name, &file, error);
 }
 
-/* The row's number is nearly always enough; the count makes sure, without trying each in turn. */
-static void tag_name(TreeWriter *placer, const char *wanted, int64_t row, bool again)
+/* Makes another name for a file whose own is taken. The row's id is nearly always enough. On a
+ * second try a counter is added. */
+static void tag_name(TreeWriter *writer, const char *wanted, int64_t row, bool again)
 {
     char tag[48];
     if (again)
-        g_snprintf(tag, sizeof tag, "~%" PRId64 "-%" PRIu64, row, ++placer->clashes);
+        g_snprintf(tag, sizeof tag, "~%" PRId64 "-%" PRIu64, row, ++writer->clashes);
     else
         g_snprintf(tag, sizeof tag, "~%" PRId64, row);
-    name_add_tag(g_string_assign(placer->name, wanted), tag);
+    name_add_tag(g_string_assign(writer->name, wanted), tag);
 }
 
 /* A directory that has been emptied gives up its name. */
-static bool find_for_file(TreeWriter *placer, int64_t parent, const char *name, const char *link,
-                          Slot *slot, GError **error)
+static bool find_for_file(TreeWriter *writer, int64_t parent, const char *name, const char *link,
+                          PriorEntry *prior, GError **error)
 {
-    if (!find(placer, parent, name, link, slot, error))
+    if (!find(writer, parent, name, link, prior, error))
         return false;
-    return !slot->live || !S_ISDIR(slot->mode) ||
-           (tree_writer_flush(placer, error) &&
-            entries_prune(placer->draft->catalog, slot->id, error) &&
-            find(placer, parent, name, link, slot, error));
+    return !prior->live || !S_ISDIR(prior->mode) ||
+           (tree_writer_flush(writer, error) &&
+            entries_prune(writer->draft->catalog, prior->id, error) &&
+            find(writer, parent, name, link, prior, error));
 }
 
-static bool put_in(TreeWriter *placer, int64_t parent, const char *wanted, Placement file,
+static bool put_in(TreeWriter *writer, int64_t parent, const char *wanted, NewEntry file,
                    GError **error)
 {
-    Catalog *catalog = placer->draft->catalog;
+    Catalog *catalog = writer->draft->catalog;
     const char *name = wanted;
-    Slot slot;
+    PriorEntry prior;
     while (true) {
-        if (!find_for_file(placer, parent, name, file.link, &slot, error))
+        if (!find_for_file(writer, parent, name, file.link, &prior, error))
             return false;
-        if (!slot.live)
+        if (!prior.live)
             break;
 
-        if (file.origin && slot.origin && !file.altered && !slot.altered) {
-            placer->replaced++;
-            if (slot.origin > file.origin)
-                return entries_insert_hidden(catalog, placer->shape, parent, name, &file, error);
-            if (!entries_hide(catalog, &slot, error))
+        if (file.first_input && prior.first_input && !file.altered && !prior.altered) {
+            writer->replaced++;
+            if (prior.first_input > file.first_input)
+                return entries_insert_hidden(catalog, writer->spec, parent, name, &file, error);
+            if (!entries_hide(catalog, &prior, error))
                 return false;
         } else {
-            tag_name(placer, wanted, file.row, name != wanted);
-            name = placer->name->str;
+            tag_name(writer, wanted, file.row, name != wanted);
+            name = writer->name->str;
             file.altered = true;
         }
     }
-    placer->renamed += file.altered;
-    return occupy(placer, parent, name, file, &slot, error);
+    writer->renamed += file.altered;
+    return occupy(writer, parent, name, file, &prior, error);
 }
 
-bool tree_writer_put(TreeWriter *placer, const Placement *placement, GError **error)
+bool tree_writer_put(TreeWriter *writer, const NewEntry *entry, GError **error)
 {
     /* Moved nearer the top, a link could come to lead out of the tree. */
-    if (placement->link && strlen(placement->path) >= MAX_DIRECTORY_PATH)
+    if (entry->link && strlen(entry->path) >= MAX_DIRECTORY_PATH)
         return fail(error, ERROR_UNSUPPORTED, "%.60s...: a symbolic link's path is over %d bytes",
-                    placement->path, MAX_DIRECTORY_PATH - 1);
+                    entry->path, MAX_DIRECTORY_PATH - 1);
 
-    Placement clean = *placement;
+    NewEntry clean = *entry;
     clean.mode = mode_made_safe(clean.mode);
-    clean.altered |= name_clean_path(clean.path, placer->path);
-    char *path = placer->path->str;
-    int64_t directory = placer->shape->top;
+    clean.altered |= name_clean_path(clean.path, writer->path);
+    char *path = writer->path->str;
+    int64_t directory = writer->spec->top;
 
     if (S_ISDIR(clean.mode)) {
-        placer->renamed += clean.altered;
+        writer->renamed += clean.altered;
         return !path[0] ||
-               (find_directory(placer, path, &directory, error) &&
-                tree_writer_flush(placer, error) &&
-                entries_keep_directory(placer->draft->catalog, directory, &clean, error));
+               (find_directory(writer, path, &directory, error) &&
+                tree_writer_flush(writer, error) &&
+                entries_keep_directory(writer->draft->catalog, directory, &clean, error));
     }
     clean.altered |= !path[0];
     char *slash = strrchr(path, '/');
     if (!slash)
-        return put_in(placer, directory, path[0] ? path : "_", clean, error);
+        return put_in(writer, directory, path[0] ? path : "_", clean, error);
     *slash = '\0';
-    return find_directory(placer, path, &directory, error) &&
-           put_in(placer, directory, slash + 1, clean, error);
+    return find_directory(writer, path, &directory, error) &&
+           put_in(writer, directory, slash + 1, clean, error);
 }
 
-static bool unhide(TreeWriter *placer, GError **error)
+static bool unhide(TreeWriter *writer, GError **error)
 {
-    Catalog *catalog = placer->draft->catalog;
-    g_auto(Query) query = entries_query_uncovered(catalog, placer->shape);
+    Catalog *catalog = writer->draft->catalog;
+    g_auto(Query) query = entries_query_uncovered(catalog, writer->spec);
     while (query_next(&query)) {
-        Placement file = {
+        NewEntry file = {
             .mode = (mode_t)query_int(&query, 3),
             .size = (uint64_t)query_int(&query, 4),
             .mtime = query_int(&query, 5),
             .blob = query_int(&query, 6),
             .row = query_int(&query, 7),
-            .origin = query_int(&query, 8),
+            .first_input = query_int(&query, 8),
             .link = query_text(&query, 9),
         };
         if (!query_run(catalog, "DELETE FROM rowfs_hidden WHERE id = ?2",
                        ARGS(arg_int(query_int(&query, 0))), error) ||
-            !put_in(placer, query_int(&query, 1), query_text(&query, 2), file, error))
+            !put_in(writer, query_int(&query, 1), query_text(&query, 2), file, error))
             return false;
     }
-    return query_ok(&query, error) && tree_writer_flush(placer, error);
+    return query_ok(&query, error) && tree_writer_flush(writer, error);
 }
 
-bool tree_writer_finish(TreeWriter *placer, GError **error)
+bool tree_writer_finish(TreeWriter *writer, GError **error)
 {
-    if (!tree_writer_flush(placer, error) ||
-        (placer->leftovers && !leftovers_remove(placer->leftovers, error)))
+    if (!tree_writer_flush(writer, error) ||
+        (writer->stale && !stale_entries_remove(writer->stale, error)))
         return false;
-    const char *name = placer->shape->name;
-    if (placer->replaced)
+    const char *name = writer->spec->name;
+    if (writer->replaced)
         g_message("%s: %" PRIu64 " %s replaced by a later one of the same name", name,
-                  placer->replaced, placer->replaced == 1 ? "file was" : "files were");
-    if (placer->has_removed &&
-        (!entries_prune(placer->draft->catalog, 0, error) || !unhide(placer, error)))
+                  writer->replaced, writer->replaced == 1 ? "file was" : "files were");
+    if (writer->has_removed &&
+        (!entries_prune(writer->draft->catalog, 0, error) || !unhide(writer, error)))
         return false;
-    names_report_changed(name, placer->renamed);
+    names_report_changed(name, writer->renamed);
     return true;
 }

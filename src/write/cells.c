@@ -12,7 +12,7 @@
 /* The arguments that come before the values. */
 enum {
     ARG_ID,
-    ARG_ORIGIN,
+    ARG_FIRST_INPUT,
     ARG_IDENTITY,
     ARG_VALUES,
 };
@@ -202,8 +202,8 @@ bool cells_load_stored(Cells *cells, int64_t id, Query *stored, StoredMarks *mar
     if (stored->status == SQLITE_DONE)
         return true;
 
-    *marks = (StoredMarks){query_int(stored, (int)cells->args->len), query_int(stored, ARG_ORIGIN),
-                           query_int(stored, ARG_IDENTITY)};
+    *marks = (StoredMarks){query_int(stored, (int)cells->args->len),
+                           query_int(stored, ARG_FIRST_INPUT), query_int(stored, ARG_IDENTITY)};
     for (guint i = ARG_VALUES; i < cells->args->len; i++)
         *arg_at(cells, i) = query_arg(stored, (int)i);
     return true;
@@ -261,7 +261,7 @@ bool cells_meet(Cells *cells, const char *where, int64_t id, const char *source,
                 GError **error)
 {
     *arg_at(cells, ARG_ID) = arg_int(id);
-    *arg_at(cells, ARG_ORIGIN) = arg_text(source);
+    *arg_at(cells, ARG_FIRST_INPUT) = arg_text(source);
     sqlite3_stmt *filter = condition_prepare(cells->condition, where, error);
     if (filter && run_filter(cells, filter, met, error))
         return true;
@@ -315,11 +315,11 @@ bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error)
     return query_ok(&query, error);
 }
 
-bool cells_insert(Cells *cells, int64_t id, int64_t origin, int64_t identity, bool *repeated,
+bool cells_insert(Cells *cells, int64_t id, int64_t first_input, int64_t identity, bool *repeated,
                   GError **error)
 {
     *arg_at(cells, ARG_ID) = arg_int(id);
-    *arg_at(cells, ARG_ORIGIN) = arg_int(origin);
+    *arg_at(cells, ARG_FIRST_INPUT) = arg_int(first_input);
     *arg_at(cells, ARG_IDENTITY) = arg_int(identity);
     if (!repeated)
         return bulk_insert_add(cells->batch, arg_at(cells, 0), error);

@@ -26,7 +26,7 @@ bool cells_fit_types(Cells *cells, GError **error);
 
 typedef struct {
     int64_t version; /* 0: there is no such row */
-    int64_t origin, identity;
+    int64_t first_input, identity;
 } StoredMarks;
 
 /* Takes a live row as it is stored, with its blobs' ids. The values last until
@@ -56,7 +56,7 @@ bool cells_equal(Cells *cells, int64_t version, bool *equal, GError **error);
 
 /* For a table with a key, sets `*repeated` and inserts nothing where another live row has the
  * same. For any other `repeated` is NULL, and queries may not see the row until a flush. */
-bool cells_insert(Cells *cells, int64_t id, int64_t origin, int64_t identity, bool *repeated,
+bool cells_insert(Cells *cells, int64_t id, int64_t first_input, int64_t identity, bool *repeated,
                   GError **error);
 
 bool cells_flush(Cells *cells, GError **error);

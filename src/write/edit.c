@@ -1,3 +1,4 @@
+/* Turns SQL's assignments into new versions of rows, and notes them for later merges. */
 #include "write/edit.h"
 
 #include "catalog/tree/names.h"
@@ -54,41 +55,43 @@ bool edit_find_key(TableWriter *table, const Assignment *row, int64_t *id, GErro
     *id = -1;
     if (!declare(table, NULL, 0, error))
         return false;
-    return !table->key || !row[table->key_place].is_given ||
-           table_writer_find_key(table, ARGS(arg_of_value(&row[table->key_place].value)), id,
+    return !table->key || !row[table->key_index].is_given ||
+           table_writer_find_key(table, ARGS(arg_of_value(&row[table->key_index].value)), id,
                                  error);
 }
 
 /* In a table of named files, the `path` column says where a row's file is. */
-static bool place_again(TableWriter *table, int64_t id, const Value *values,
-                        const StoredRow *before, bool has_new_blob, GError **error)
+static bool move_file(TableWriter *table, int64_t id, const Value *values, const StoredRow *before,
+                      bool has_new_blob, GError **error)
 {
     if (!table->named)
         return true;
-    Placement file = {
-        .mode = MODE_FILE, .row = id, .origin = before->origin, .mtime = table->draft->time};
+    NewEntry file = {.mode = MODE_FILE,
+                     .row = id,
+                     .first_input = before->first_input,
+                     .mtime = table->draft->time};
     if (before->version && !tree_writer_remove_row(table->named, &file, error))
         return false;
 
-    guint place;
-    if (!column_set_find(table->columns, "path", &place, NULL) || values[place].type != VALUE_TEXT)
-        return table_writer_place(table, id, NULL, error);
-    g_autofree char *path = value_copy_text(&values[place]);
+    guint index;
+    if (!column_set_find(table->columns, "path", &index, NULL) || values[index].type != VALUE_TEXT)
+        return table_writer_add_to_tree(table, id, NULL, error);
+    g_autofree char *path = value_copy_text(&values[index]);
     file.path = path;
     file.mtime = has_new_blob ? table->draft->time : file.mtime;
-    return table_writer_place(table, id, &file, error);
+    return table_writer_add_to_tree(table, id, &file, error);
 }
 
-static bool set_view(TableWriter *table, ViewTarget place, ViewTarget target, GError **error)
+static bool set_view(TableWriter *table, ViewTarget cell, ViewTarget target, GError **error)
 {
-    ViewTarget old = place;
+    ViewTarget old = cell;
     bool is_view;
     if (!view_forward(table->draft->catalog, &old, &is_view, error))
         return false;
     if (old.column == target.column && old.row == target.row)
         return true;
     table->touched = true;
-    return view_set(table->draft->catalog, place, target, error);
+    return view_set(table->draft->catalog, cell, target, error);
 }
 
 static bool has_same_blobs(const Value *a, const Value *b)
@@ -100,16 +103,16 @@ static bool has_same_blobs(const Value *a, const Value *b)
 }
 
 /* Lets a refresh know that this cell of a source's row is edited, if the assignment changes it. */
-static bool note_edit(TableWriter *table, int64_t id, guint place, const Value *before,
+static bool note_edit(TableWriter *table, int64_t id, guint index, const Value *before,
                       const Assignment *assignment, GError **error)
 {
-    const Column *column = &column_set_at(table->columns, place)->column;
+    const Column *column = &column_set_at(table->columns, index)->column;
     const Value *after = &assignment->value;
     uint64_t digest = cell_digest(column->id, before);
     bool is_same = digest == cell_digest(column->id, after) &&
                    (cell_digest_is_exact(after) || has_same_blobs(before, after));
     return (is_same && !assignment->target.column) ||
-           merge_base_note_edit(table->columns, id, place, digest, after, error);
+           merge_base_note_edit(table->columns, id, index, digest, after, error);
 }
 
 /* Stores `before`, which may be no row, with the assignments. */
@@ -124,7 +127,7 @@ static bool put(TableWriter *table, int64_t id, const Assignment *row, const Sto
             values[i] = row[i].value;
         else if (before->version)
             values[i] = before->values[i];
-        if (row[i].is_given && before->origin &&
+        if (row[i].is_given && before->first_input &&
             !note_edit(table, id, i, &before->values[i], &row[i], error))
             return false;
         if (row[i].is_given && column->holds == HOLDS_VIEWS &&
@@ -136,12 +139,13 @@ static bool put(TableWriter *table, int64_t id, const Assignment *row, const Sto
     cells_load(table->cells, &whole);
     int64_t blobs_before = blob_writer_counts(table->blobs).last;
     bool repeated;
-    if (!table_writer_store(table, (RowMarks){id, before->origin, before->identity},
-                            &(RetiredRow){before->version, id, before->origin}, &repeated, error))
+    if (!table_writer_store(table, (RowMarks){id, before->first_input, before->identity},
+                            &(RetiredRow){before->version, id, before->first_input}, &repeated,
+                            error))
         return false;
     g_assert(!repeated);
-    return place_again(table, id, values, before,
-                       blob_writer_counts(table->blobs).last > blobs_before, error);
+    return move_file(table, id, values, before,
+                     blob_writer_counts(table->blobs).last > blobs_before, error);
 }
 
 /* A copy of the assignments, with those that follow from them. */
@@ -194,13 +198,14 @@ static bool revise(TableWriter *table, int64_t id, const Assignment *row, GError
         if (!row[i].is_given)
             continue;
         Value old = value_of_arg(cells_value(table->cells, i));
-        if (before.origin && !note_edit(table, id, i, &old, &row[i], error))
+        if (before.first_input && !note_edit(table, id, i, &old, &row[i], error))
             return false;
         differs |= cells_replace(table->cells, &stored, i, &row[i].value);
     }
     bool repeated = false;
-    if (differs && !table_writer_add_version(table, (RowMarks){id, before.origin, before.identity},
-                                             before.version, &repeated, error))
+    if (differs &&
+        !table_writer_add_version(table, (RowMarks){id, before.first_input, before.identity},
+                                  before.version, &repeated, error))
         return false;
     g_assert(!repeated);
     return true;
@@ -217,13 +222,13 @@ bool edit_update(TableWriter *table, int64_t id, const Assignment *given, GError
            (!table->stored->version || put(table, id, row, table->stored, error));
 }
 
-bool edit_update_one(TableWriter *table, ViewTarget place, const Assignment *one, GError **error)
+bool edit_update_one(TableWriter *table, ViewTarget cell, const Assignment *one, GError **error)
 {
     g_autofree Assignment *row = g_new0(Assignment, table->columns->all->len);
     for (guint i = 0; i < table->columns->all->len; i++)
-        if (column_set_at(table->columns, i)->column.id == place.column)
+        if (column_set_at(table->columns, i)->column.id == cell.column)
             row[i] = *one;
-    return edit_update(table, place.row, row, error);
+    return edit_update(table, cell.row, row, error);
 }
 
 /* Lets a refresh know that this row of a source is deleted. */
@@ -241,10 +246,10 @@ bool edit_delete(TableWriter *table, int64_t id, GError **error)
         return false;
     if (!row->version)
         return true;
-    return (!row->origin ||
-            note_deletion(table, (RowMarks){id, row->origin, row->identity}, error)) &&
+    return (!row->first_input ||
+            note_deletion(table, (RowMarks){id, row->first_input, row->identity}, error)) &&
            table_writer_delete_version(table, id, row->version, error) &&
-           (!table->named || tree_writer_remove_row(table->named, &(Placement){.row = id}, error));
+           (!table->named || tree_writer_remove_row(table->named, &(NewEntry){.row = id}, error));
 }
 
 bool edit_flush(TableWriter *table, GError **error)

@@ -25,7 +25,7 @@ bool edit_insert(TableWriter *table, const Assignment *row, int64_t *id, GError 
 
 /* These three leave a row that has gone alone. */
 bool edit_update(TableWriter *table, int64_t id, const Assignment *row, GError **error);
-bool edit_update_one(TableWriter *table, ViewTarget place, const Assignment *one, GError **error);
+bool edit_update_one(TableWriter *table, ViewTarget cell, const Assignment *one, GError **error);
 bool edit_delete(TableWriter *table, int64_t id, GError **error);
 
 /* Lets queries see the table's changes so far, though views may not have followed them. */

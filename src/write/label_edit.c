@@ -1,3 +1,4 @@
+/* Derives a label from its name, or the name from its label. */
 #include "write/label_edit.h"
 
 #include "write/classes.h"

@@ -1,3 +1,4 @@
+/* Runs a merge's two passes, and decides each edited cell. */
 #include "write/merge.h"
 
 #include "catalog/db/column_type.h"
@@ -17,8 +18,8 @@ struct Merge {
     bool is_surveying;
     guint old_column_count; /* later columns cannot tell whether a row is the same */
 
-    GArray *places; /* of guint: where each of the input's columns is in the table */
-    GArray *values; /* of Value: those of `row` */
+    GArray *indexes; /* of guint: where each of the input's columns is in the table */
+    GArray *values;  /* of Value: those of `row` */
     Row row;
     NewRow current;
     OldRow paired;
@@ -28,25 +29,25 @@ struct Merge {
 static void merge_clear(Merge *merge)
 {
     merge->table->merge = NULL;
-    g_array_unref(merge->places);
+    g_array_unref(merge->indexes);
     g_array_unref(merge->values);
     g_array_unref(merge->base);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Merge, merge_clear)
 
-static const Column *column_at(const Merge *merge, guint place)
+static const Column *column_at(const Merge *merge, guint index)
 {
-    return &column_set_at(merge->table->columns, place)->column;
+    return &column_set_at(merge->table->columns, index)->column;
 }
 
-static BaseCell *base_at(const Merge *merge, guint place)
+static BaseCell *base_at(const Merge *merge, guint index)
 {
-    return &g_array_index(merge->base, BaseCell, place);
+    return &g_array_index(merge->base, BaseCell, index);
 }
 
-static uint64_t loaded_digest(const Merge *merge, guint place)
+static uint64_t loaded_digest(const Merge *merge, guint index)
 {
-    return cell_digest(column_at(merge, place)->id, &merge->row.values[place]);
+    return cell_digest(column_at(merge, index)->id, &merge->row.values[index]);
 }
 
 static bool read_base(Merge *merge, int64_t id, GError **error)
@@ -61,8 +62,8 @@ static bool add_live_row(Merge *merge, int64_t id, GError **error)
     const TableWriter *table = merge->table;
     if (!read_base(merge, id, error))
         return false;
-    OldRow row = {id, table->stored->version, table->stored->origin, ROW_UNTOUCHED};
-    RowTraits traits = {table->key ? (int64_t)base_at(merge, table->key_place)->digest
+    OldRow row = {id, table->stored->version, table->stored->first_input, ROW_UNTOUCHED};
+    RowTraits traits = {table->key ? (int64_t)base_at(merge, table->key_index)->digest
                                    : table->stored->identity};
     for (guint i = 0; i < merge->base->len; i++) {
         const BaseCell *cell = base_at(merge, i);
@@ -82,7 +83,7 @@ static bool add_old_rows(Merge *merge, GError **error)
         if (!add_live_row(merge, query_int(&live, 0), error))
             return false;
 
-    int64_t key = table->key ? column_at(merge, table->key_place)->id : 0;
+    int64_t key = table->key ? column_at(merge, table->key_index)->id : 0;
     g_auto(Query) deleted =
         query_start(merge->catalog, "SELECT row, input, identity, digests " DELETED_FROM_RETIRING,
                     ARGS(arg_int(table->id)));
@@ -105,8 +106,8 @@ bool merge_is_surveying(const Merge *merge)
 bool merge_declare(Merge *merge, const InputSpec *input, GError **error)
 {
     ColumnSet *columns = merge->table->columns;
-    guint *places = (guint *)g_array_set_size(merge->places, input->column_count)->data;
-    if (!column_set_match(columns, input->columns, input->column_count, places, error))
+    guint *indexes = (guint *)g_array_set_size(merge->indexes, input->column_count)->data;
+    if (!column_set_match(columns, input->columns, input->column_count, indexes, error))
         return false;
     g_autofree Column *all = g_new(Column, columns->all->len);
     for (guint i = 0; i < columns->all->len; i++)
@@ -114,7 +115,7 @@ bool merge_declare(Merge *merge, const InputSpec *input, GError **error)
 
     /* This input says how its ordinary values are typed, and whether they are files too. */
     for (size_t i = 0; i < input->column_count; i++) {
-        Column *column = &all[places[i]];
+        Column *column = &all[indexes[i]];
         if (column_type_is_scalar(column->type))
             column->type = input->columns[i].type;
         if (column->type == COLUMN_TEXT)
@@ -128,7 +129,7 @@ const Row *merge_load(Merge *merge, const Row *row)
     guint count = merge->table->columns->all->len;
     Value *values = (Value *)g_array_set_size(g_array_set_size(merge->values, 0), count)->data;
     for (size_t i = 0; i < row->count; i++)
-        values[g_array_index(merge->places, guint, i)] = row->values[i];
+        values[g_array_index(merge->indexes, guint, i)] = row->values[i];
     merge->row = *row;
     merge->row.values = values;
     merge->row.count = count;
@@ -140,13 +141,14 @@ bool merge_survey_input(Merge *merge, GError **error)
 {
     TableWriter *table = merge->table;
     merge->current.object++;
-    return retired_find_origin(&table->retired, table->input.uri, &merge->current.origin, error);
+    return retired_find_first_input(&table->retired, table->input.uri, &merge->current.first_input,
+                                    error);
 }
 
 bool merge_survey_row(Merge *merge, int64_t identity, bool is_named, bool is_wanted, GError **error)
 {
     const TableWriter *table = merge->table;
-    RowTraits traits = {table->key ? (int64_t)loaded_digest(merge, table->key_place) : identity};
+    RowTraits traits = {table->key ? (int64_t)loaded_digest(merge, table->key_index) : identity};
     for (guint i = 0; i < merge->old_column_count; i++)
         traits.content += loaded_digest(merge, i);
     merge->current.is_named = is_named;
@@ -195,27 +197,28 @@ bool merge_find_row(Merge *merge, int64_t identity, RetiredRow *earlier, bool *i
     if (!pairing_find(merge->catalog, merge->current.number, &merge->paired, error))
         return false;
     if (paired->version)
-        *earlier = (RetiredRow){paired->version, paired->id, paired->origin};
+        *earlier = (RetiredRow){paired->version, paired->id, paired->first_input};
     *is_deleted = paired->state == ROW_DELETED;
     if (!*is_deleted)
         return true;
 
     for (guint i = 0; i < merge->row.count; i++)
         g_array_append_val(merge->base, (BaseCell){loaded_digest(merge, i)});
-    return merge_base_note_deletion(
-        table->columns, (RowMarks){paired->id, table->input.origin, identity}, merge->base, error);
+    return merge_base_note_deletion(table->columns,
+                                    (RowMarks){paired->id, table->input.first_input, identity},
+                                    merge->base, error);
 }
 
 /* Decides between the edit in a cell and what the source has there now. `is_void` says that the
  * source has taken away the edit's meaning, which is a conflict too. */
-static bool merge_cell(Merge *merge, guint place, bool is_void, GError **error)
+static bool merge_cell(Merge *merge, guint index, bool is_void, GError **error)
 {
     const ColumnSet *columns = merge->table->columns;
     MergeReport *report = merge->table->report;
-    const Column *column = column_at(merge, place);
-    const Value *edit = &merge->table->stored->values[place];
-    BaseCell *base = base_at(merge, place);
-    uint64_t digest = loaded_digest(merge, place);
+    const Column *column = column_at(merge, index);
+    const Value *edit = &merge->table->stored->values[index];
+    BaseCell *base = base_at(merge, index);
+    uint64_t digest = loaded_digest(merge, index);
     bool agree = !is_void && cell_digest_is_exact(edit) && cell_digest(column->id, edit) == digest;
     bool conflict = is_void || (!agree && digest != base->digest);
     if (conflict && !merge_report_add(report, merge->catalog, PROBLEM_CONFLICT, &merge->paired,
@@ -224,42 +227,42 @@ static bool merge_cell(Merge *merge, guint place, bool is_void, GError **error)
 
     base->is_edited = !agree && !(conflict && report->options.on_conflict == ON_CONFLICT_SOURCE);
     if (!base->is_edited)
-        return merge_base_forget_cell(columns, merge->paired.id, place, error);
-    g_array_index(merge->values, Value, place) = *edit;
-    return !conflict || merge_base_set_cell(columns, merge->paired.id, place, digest, error);
+        return merge_base_forget_cell(columns, merge->paired.id, index, error);
+    g_array_index(merge->values, Value, index) = *edit;
+    return !conflict || merge_base_set_cell(columns, merge->paired.id, index, digest, error);
 }
 
 /* An edited label means its class, which the source may have renumbered or dropped. The name in
  * column `name` is not merged, but follows the label. */
-static bool merge_label(Merge *merge, guint place, guint name, GError **error)
+static bool merge_label(Merge *merge, guint index, guint name, GError **error)
 {
     const ColumnSet *columns = merge->table->columns;
-    TableColumn *label = column_set_at(columns, place);
+    TableColumn *label = column_set_at(columns, index);
     Value *edits = merge->table->stored->values;
     bool is_void = false;
     uint64_t name_in_source = loaded_digest(merge, name);
-    if (base_at(merge, name)->is_edited && edits[place].type == VALUE_INTEGER &&
-        edits[name].type == VALUE_TEXT && !label_edit_agree(label, &edits[place], &edits[name])) {
+    if (base_at(merge, name)->is_edited && edits[index].type == VALUE_INTEGER &&
+        edits[name].type == VALUE_TEXT && !label_edit_agree(label, &edits[index], &edits[name])) {
         int64_t number = label_edit_find_class(label, &edits[name]);
         is_void = number < 0;
-        edits[place].integer = is_void ? edits[place].integer : number;
+        edits[index].integer = is_void ? edits[index].integer : number;
     }
     base_at(merge, name)->is_edited = false;
-    if (!merge_cell(merge, place, is_void, error))
+    if (!merge_cell(merge, index, is_void, error))
         return false;
-    if (!base_at(merge, place)->is_edited)
+    if (!base_at(merge, index)->is_edited)
         return merge_base_forget_cell(columns, merge->paired.id, name, error);
-    g_array_index(merge->values, Value, name) = classes_name(label, &edits[place]);
+    g_array_index(merge->values, Value, name) = classes_name(label, &edits[index]);
     return merge_base_set_cell(columns, merge->paired.id, name, name_in_source, error);
 }
 
-static bool merge_column(Merge *merge, guint place, GError **error)
+static bool merge_column(Merge *merge, guint index, GError **error)
 {
     const ColumnSet *columns = merge->table->columns;
     guint name;
-    return label_edit_find_name_column(columns, column_set_at(columns, place), &name)
-               ? merge_label(merge, place, name, error)
-               : merge_cell(merge, place, false, error);
+    return label_edit_find_name_column(columns, column_set_at(columns, index), &name)
+               ? merge_label(merge, index, name, error)
+               : merge_cell(merge, index, false, error);
 }
 
 bool merge_apply_edits(Merge *merge, GError **error)
@@ -280,9 +283,9 @@ bool merge_leave_out(Merge *merge, GError **error)
     return merge->paired.state == ROW_UNTOUCHED || drop_edits(merge, &merge->paired, true, error);
 }
 
-bool merge_has_edit(const Merge *merge, guint place)
+bool merge_has_edit(const Merge *merge, guint index)
 {
-    return place < merge->base->len && base_at(merge, place)->is_edited;
+    return index < merge->base->len && base_at(merge, index)->is_edited;
 }
 
 static bool has_edits_to_merge(TableWriter *table, int64_t *has, GError **error)
@@ -302,7 +305,7 @@ static bool merge_inputs(TableWriter *table, PutInputs put_inputs, void *data, G
         .catalog = table->draft->catalog,
         .is_surveying = true,
         .old_column_count = table->columns->all->len,
-        .places = g_array_new(false, false, sizeof(guint)),
+        .indexes = g_array_new(false, false, sizeof(guint)),
         .values = g_array_new(false, true, sizeof(Value)),
         .base = g_array_new(false, false, sizeof(BaseCell)),
     };
@@ -326,5 +329,5 @@ bool table_writer_merge(TableWriter *table, const MergeOptions *options, PutInpu
     bool is_put =
         has_edits ? merge_inputs(table, put_inputs, data, error) : put_inputs(data, false, error);
     table->report = NULL;
-    return is_put && merge_report_finish(&report, table->shape->name, error);
+    return is_put && merge_report_finish(&report, table->spec->name, error);
 }

@@ -35,4 +35,4 @@ bool merge_apply_edits(Merge *merge, GError **error);
 bool merge_leave_out(Merge *merge, GError **error);
 
 /* Whether the loaded row has kept an edit in this column. */
-bool merge_has_edit(const Merge *merge, guint place);
+bool merge_has_edit(const Merge *merge, guint index);

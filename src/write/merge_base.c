@@ -1,3 +1,4 @@
+/* The statements on rowfs_edited_cells and rowfs_deleted_rows. */
 #include "write/merge_base.h"
 
 #include "catalog/db/digest.h"
@@ -15,31 +16,31 @@ uint64_t cell_digest(int64_t column, const Value *value)
     return sum;
 }
 
-static int64_t id_at(const ColumnSet *columns, guint place)
+static int64_t id_at(const ColumnSet *columns, guint index)
 {
-    return column_set_at(columns, place)->column.id;
+    return column_set_at(columns, index)->column.id;
 }
 
 /* Runs a statement that takes the table, the row, the column and a digest. */
-static bool run_on_cell(const ColumnSet *columns, const char *sql, int64_t row, guint place,
+static bool run_on_cell(const ColumnSet *columns, const char *sql, int64_t row, guint index,
                         uint64_t digest, GError **error)
 {
     return query_run(columns->catalog, sql,
-                     ARGS(arg_int(columns->table), arg_int(row), arg_int(id_at(columns, place)),
+                     ARGS(arg_int(columns->table), arg_int(row), arg_int(id_at(columns, index)),
                           arg_int((int64_t)digest)),
                      error);
 }
 
-bool merge_base_note_edit(const ColumnSet *columns, int64_t row, guint place, uint64_t before,
+bool merge_base_note_edit(const ColumnSet *columns, int64_t row, guint index, uint64_t before,
                           const Value *after, GError **error)
 {
     if (!run_on_cell(columns, "INSERT OR IGNORE INTO rowfs_edited_cells VALUES (?2, ?3, ?4, ?5)",
-                     row, place, before, error))
+                     row, index, before, error))
         return false;
     bool is_first_edit = query_count_changes(columns->catalog) > 0;
     return is_first_edit || !cell_digest_is_exact(after) ||
            run_on_cell(columns, "DELETE FROM rowfs_edited_cells " THE_CELL " AND digest = ?5", row,
-                       place, cell_digest(id_at(columns, place), after), error);
+                       index, cell_digest(id_at(columns, index), after), error);
 }
 
 bool merge_base_read(const ColumnSet *columns, int64_t row, const StoredRow *stored, GArray *cells,
@@ -65,17 +66,17 @@ bool merge_base_read(const ColumnSet *columns, int64_t row, const StoredRow *sto
     return query_ok(&edits, error);
 }
 
-bool merge_base_set_cell(const ColumnSet *columns, int64_t row, guint place, uint64_t digest,
+bool merge_base_set_cell(const ColumnSet *columns, int64_t row, guint index, uint64_t digest,
                          GError **error)
 {
     return run_on_cell(columns, "REPLACE INTO rowfs_edited_cells VALUES (?2, ?3, ?4, ?5)", row,
-                       place, digest, error);
+                       index, digest, error);
 }
 
-bool merge_base_forget_cell(const ColumnSet *columns, int64_t row, guint place, GError **error)
+bool merge_base_forget_cell(const ColumnSet *columns, int64_t row, guint index, GError **error)
 {
     return query_run(columns->catalog, "DELETE FROM rowfs_edited_cells " THE_CELL,
-                     ARGS(arg_int(columns->table), arg_int(row), arg_int(id_at(columns, place))),
+                     ARGS(arg_int(columns->table), arg_int(row), arg_int(id_at(columns, index))),
                      error);
 }
 
@@ -95,7 +96,7 @@ bool merge_base_note_deletion(const ColumnSet *columns, RowMarks row, const GArr
     return forget_cells(columns, row.id, error) &&
            query_run(columns->catalog,
                      "REPLACE INTO rowfs_deleted_rows VALUES (?2, ?3, ?4, ?5, ?6)",
-                     ARGS(arg_int(columns->table), arg_int(row.id), arg_int(row.origin),
+                     ARGS(arg_int(columns->table), arg_int(row.id), arg_int(row.first_input),
                           arg_int(row.identity), arg_bytes(digests)),
                      error);
 }

@@ -15,7 +15,7 @@ static inline bool cell_digest_is_exact(const Value *value)
 
 /* Notes that SQL changes a cell, whose digest was `before`, in a row that came from a source. A
  * cell that gets the source's value back no longer counts as edited. */
-bool merge_base_note_edit(const ColumnSet *columns, int64_t row, guint place, uint64_t before,
+bool merge_base_note_edit(const ColumnSet *columns, int64_t row, guint index, uint64_t before,
                           const Value *after, GError **error);
 
 /* What the source said in one cell. */
@@ -29,10 +29,10 @@ bool merge_base_read(const ColumnSet *columns, int64_t row, const StoredRow *sto
                      GError **error);
 
 /* Records what the source now says in a cell that stays edited. */
-bool merge_base_set_cell(const ColumnSet *columns, int64_t row, guint place, uint64_t digest,
+bool merge_base_set_cell(const ColumnSet *columns, int64_t row, guint index, uint64_t digest,
                          GError **error);
 
-bool merge_base_forget_cell(const ColumnSet *columns, int64_t row, guint place, GError **error);
+bool merge_base_forget_cell(const ColumnSet *columns, int64_t row, guint index, GError **error);
 
 /* Records that a row is deleted, with `cells` as its source has them, in place of all else that was
  * known of it. */

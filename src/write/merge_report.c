@@ -1,3 +1,4 @@
+/* Words the outcome of a merge. */
 #include "write/merge_report.h"
 
 #include "catalog/db/schema.h"
@@ -24,8 +25,9 @@ bool merge_report_add(MergeReport *report, Catalog *catalog, Problem problem, co
     if (++report->counts[problem] > MAX_NAMED_ROWS || is_settled(report, problem))
         return true;
 
-    g_auto(Query) source = query_start(
-        catalog, "SELECT " ROW_SOURCE " FROM (SELECT ?2 AS origin) r", ARGS(arg_int(row->origin)));
+    g_auto(Query) source =
+        query_start(catalog, "SELECT " ROW_SOURCE " FROM (SELECT ?2 AS origin) r",
+                    ARGS(arg_int(row->first_input)));
     g_autofree char *uri = query_next(&source) ? query_string(&source, 0) : g_strdup("");
     GString *lines = report->lines;
     g_string_append_printf(lines, "\n  _rowid %" PRId64 ": ", row->id);

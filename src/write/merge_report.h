@@ -19,7 +19,7 @@ typedef struct {
 } MergeReport;
 
 /* `column` is that of a conflict in a cell. A conflict with none is over a key: SQL inserted the
- * row, and the input `row->origin` now brings another with the same. */
+ * row, and the input `row->first_input` now brings another with the same. */
 bool merge_report_add(MergeReport *report, Catalog *catalog, Problem problem, const OldRow *row,
                       const char *column, GError **error);
 

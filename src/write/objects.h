@@ -11,10 +11,11 @@ void object_writer_free(ObjectWriter *objects);
 
 bool object_writer_put(ObjectWriter *objects, Object *object, int64_t *id, GError **error);
 
-/* Records an input, from which the blobs come from now on. `origin` may be 0. Queries may not see
+/* Records an input, from which the blobs come from now on. `first_input` is the one that read
+ * the object's first version, or 0 if this one does. Queries may not see
  * it or its object until the next flush. */
 bool object_writer_begin_input(ObjectWriter *objects, int64_t source, Object *object,
-                               int64_t origin, int64_t *id, GError **error);
+                               int64_t first_input, int64_t *id, GError **error);
 
 /* From now on the blobs come from none. */
 void object_writer_end_input(ObjectWriter *objects);

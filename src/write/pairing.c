@@ -1,3 +1,4 @@
+/* The rules by which rows are paired, each as one SQL statement. */
 #include "write/pairing.h"
 
 #include <xxhash.h>
@@ -58,7 +59,7 @@ bool pairing_add_old(Catalog *catalog, const OldRow *row, RowTraits traits, GErr
                      "is_wanted, identity, content, mix) "
                      "VALUES (?2, ?3, ?4, -?5, ?5, 0, 1, ?6, ?7, ?8)",
                      ARGS(arg_int(row->id), arg_int(row->version), arg_int(row->state),
-                          arg_int(row->origin), arg_int(traits.identity),
+                          arg_int(row->first_input), arg_int(traits.identity),
                           arg_int((int64_t)traits.content), mix(traits)),
                      error);
 }
@@ -68,7 +69,7 @@ bool pairing_add_new(Catalog *catalog, const NewRow *row, RowTraits traits, GErr
     return query_run(catalog,
                      "INSERT INTO rowfs_unpaired (number, object, origin, is_named, is_wanted, "
                      "identity, content, mix) VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-                     ARGS(arg_int(row->number), arg_int(row->object), arg_int(row->origin),
+                     ARGS(arg_int(row->number), arg_int(row->object), arg_int(row->first_input),
                           arg_int(row->is_named), arg_int(row->is_wanted), arg_int(traits.identity),
                           arg_int((int64_t)traits.content), mix(traits)),
                      error);

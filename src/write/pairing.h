@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     int64_t id;
     int64_t version; /* 0 for a deleted row */
-    int64_t origin;
+    int64_t first_input;
     RowState state;
 } OldRow;
 
@@ -27,11 +27,11 @@ typedef struct {
 } RowTraits;
 
 typedef struct {
-    int64_t number; /* counts the rows in the order in which they are put */
-    int64_t object; /* counts their objects, from 1 */
-    int64_t origin; /* of the earlier version of that object; 0 if it is new */
-    bool is_named;  /* its identity is more than a position */
-    bool is_wanted; /* it meets --where */
+    int64_t number;      /* counts the rows in the order in which they are put */
+    int64_t object;      /* counts their objects, from 1 */
+    int64_t first_input; /* the input that read that object's first version; 0 if it is new */
+    bool is_named;       /* its identity is more than a position */
+    bool is_wanted;      /* it meets --where */
 } NewRow;
 
 /* Forgets the rows that were added before. */

@@ -1,3 +1,4 @@
+/* Keeps the retired rows in temporary tables, so that memory does not grow with them. */
 #include "write/retired.h"
 
 #include <inttypes.h>
@@ -36,23 +37,25 @@ bool retired_collect(Retired *retired, int64_t key, GError **error)
                      ARGS(arg_int(table)), error);
 }
 
-bool retired_find_origin(Retired *retired, const char *uri, int64_t *origin, GError **error)
+bool retired_find_first_input(Retired *retired, const char *uri, int64_t *first_input,
+                              GError **error)
 {
-    *origin = 0;
+    *first_input = 0;
     return !retired->any ||
            query_one(
                retired->catalog,
                "SELECT origin FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 ORDER BY origin",
-               ARGS(arg_int(retired->table), arg_text(uri)), origin, error);
+               ARGS(arg_int(retired->table), arg_text(uri)), first_input, error);
 }
 
-bool retired_take_origin(Retired *retired, const char *uri, int64_t *origin, GError **error)
+bool retired_take_first_input(Retired *retired, const char *uri, int64_t *first_input,
+                              GError **error)
 {
-    return retired_find_origin(retired, uri, origin, error) &&
-           (!*origin ||
+    return retired_find_first_input(retired, uri, first_input, error) &&
+           (!*first_input ||
             query_run(retired->catalog,
                       "DELETE FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 AND origin = ?4",
-                      ARGS(arg_int(retired->table), arg_text(uri), arg_int(*origin)), error));
+                      ARGS(arg_int(retired->table), arg_text(uri), arg_int(*first_input)), error));
 }
 
 static bool find(Retired *retired, const char *sql, const Arg *args, RetiredRow *row,
@@ -64,13 +67,13 @@ static bool find(Retired *retired, const char *sql, const Arg *args, RetiredRow 
     return query_ok(&query, error);
 }
 
-bool retired_take(Retired *retired, const Arg *identity, int64_t origin, bool may_move,
+bool retired_take(Retired *retired, const Arg *identity, int64_t first_input, bool may_move,
                   RetiredRow *row, GError **error)
 {
     *row = (RetiredRow){};
     if (retired->rows == 0)
         return true;
-    const Arg *args = ARGS(arg_int(retired->table), *identity, arg_int(origin));
+    const Arg *args = ARGS(arg_int(retired->table), *identity, arg_int(first_input));
     if (!find(retired, SELECT_RETIRED " AND origin = ?4 ORDER BY version", args, row, error))
         return false;
     if (!row->version && may_move && !find(retired, SELECT_RETIRED, args, row, error))
@@ -83,7 +86,7 @@ bool retired_take(Retired *retired, const Arg *identity, int64_t origin, bool ma
         retired->catalog,
         "DELETE FROM rowfs_retired "
         "WHERE tab = ?2 AND identity = ?3 AND origin = ?4 AND version = ?5",
-        ARGS(arg_int(retired->table), *identity, arg_int(row->origin), arg_int(row->version)),
+        ARGS(arg_int(retired->table), *identity, arg_int(row->first_input), arg_int(row->version)),
         error);
 }
 

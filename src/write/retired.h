@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     int64_t version; /* 0: there is none */
     int64_t id;
-    int64_t origin;
+    int64_t first_input;
 } RetiredRow;
 
 bool retired_add_input(Retired *retired, int64_t input, GError **error);
@@ -24,14 +24,16 @@ bool retired_add_input(Retired *retired, int64_t input, GError **error);
  * `key`, or where that is 0 by the identity that they were stored with. */
 bool retired_collect(Retired *retired, int64_t key, GError **error);
 
-/* The origin of a retired input with this stored URI, else 0. */
-bool retired_find_origin(Retired *retired, const char *uri, int64_t *origin, GError **error);
+/* The input that first read the retired object with this stored URI, else 0. */
+bool retired_find_first_input(Retired *retired, const char *uri, int64_t *first_input,
+                              GError **error);
 
 /* The same, for the new input that then carries it on. */
-bool retired_take_origin(Retired *retired, const char *uri, int64_t *origin, GError **error);
+bool retired_take_first_input(Retired *retired, const char *uri, int64_t *first_input,
+                              GError **error);
 
-/* Takes out the row of this identity and origin or, if rows `may_move`, of any origin. */
-bool retired_take(Retired *retired, const Arg *identity, int64_t origin, bool may_move,
+/* Takes out the row with this identity from the same object or, if rows `may_move`, from any. */
+bool retired_take(Retired *retired, const Arg *identity, int64_t first_input, bool may_move,
                   RetiredRow *row, GError **error);
 
 /* The id and version of each row that is left. */

@@ -1,3 +1,4 @@
+/* Converts and frees the values of row.h. */
 #include "write/row.h"
 
 void blob_value_clear(void *blob)

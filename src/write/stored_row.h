@@ -6,13 +6,16 @@
 #include "write/row.h"
 
 typedef struct {
-    int64_t id, origin, identity;
+    int64_t id;
+    int64_t first_input; /* the input that read its object's first version, stored as `origin`; else
+                            0 */
+    int64_t identity;    /* a hash of its path or its source's key; else its position */
 } RowMarks;
 
 /* All of it lasts until the next read. */
 typedef struct {
     int64_t version; /* 0: there is no such row */
-    int64_t origin, identity;
+    int64_t first_input, identity;
     Value *values; /* by the columns' places */
 } StoredRow;
 

@@ -1,4 +1,5 @@
-/* A table's rows, one at a time: who each is, and whether it has changed. */
+/* Stores a table's rows one at a time: finds each one's earlier version, and ends that if it
+ * differs. */
 #include "write/table_writer.h"
 
 #include "catalog/db/digest.h"
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* A source's own ids are used below this, which leaves room to count on from any of them. */
+/* A source's own id is used only if it is below this, so that counting on cannot overflow. */
 #define MAX_SOURCE_ID ((int64_t)1 << 59)
 
 /* A lake table's users bring row ids from its own library. So a row that cannot have its own id
@@ -42,13 +43,13 @@ static bool identify(TableWriter *table, const Row *row, Identity *identity, GEr
     if (table->key) {
         if (!table_writer_use_key(table, error))
             return false;
-        *identity = (Identity){*cells_value(table->cells, table->key_place), 0, true, true};
+        *identity = (Identity){*cells_value(table->cells, table->key_index), 0, true, true};
         return true;
     }
 
     Arg known_by = arg_null();
     if (table->input.has_key)
-        known_by = *cells_value(table->cells, table->input.key_place);
+        known_by = *cells_value(table->cells, table->input.key_index);
     bool is_named = known_by.type != SQLITE_NULL || row->file || table->input.has_stable_ids;
     /* Two sources of one table may know different rows by one name. */
     if (known_by.type == SQLITE_NULL && row->identity)
@@ -90,7 +91,7 @@ static bool allot_id(TableWriter *table, const Row *row, int64_t *id, GError **e
     return true;
 }
 
-static bool stir(TableWriter *table, int64_t id, GError **error)
+static bool mark_views_dirty(TableWriter *table, int64_t id, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
     if (!table->views.are_known && !views_are_declared(catalog, &table->views.exist, error))
@@ -107,8 +108,8 @@ static bool remove_version(TableWriter *table, int64_t id, int64_t version, GErr
         query_start_rows(catalog, "UPDATE rowfs_rows_%lld SET removed = ?1 WHERE version = ?2",
                          table->id, ARGS(arg_int(version)));
     query_next(&query);
-    return query_ok(&query, error) && stir(table, id, error) &&
-           (!table->shape->paths ||
+    return query_ok(&query, error) && mark_views_dirty(table, id, error) &&
+           (!table->spec->paths ||
             query_run(catalog, "INSERT OR IGNORE INTO rowfs_changed VALUES (?2, ?3)",
                       ARGS(arg_int(table->id), arg_int(id)), error));
 }
@@ -169,7 +170,7 @@ bool table_writer_add_version(TableWriter *table, RowMarks marks, int64_t earlie
     table->row_count += !earlier;
     table->draft->inserted += !earlier;
     table->draft->updated += earlier && earlier <= table->known_version;
-    return cells_insert(table->cells, marks.id, marks.origin, marks.identity,
+    return cells_insert(table->cells, marks.id, marks.first_input, marks.identity,
                         table->key ? repeated : NULL, error);
 }
 
@@ -196,7 +197,7 @@ bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *ea
         return false;
 
     bool same = false;
-    if (exists && earlier->origin == marks.origin &&
+    if (exists && earlier->first_input == marks.first_input &&
         !cells_equal(table->cells, earlier->version, &same, error))
         return false;
     if (!same)
@@ -221,20 +222,20 @@ static bool settle_taken_key(TableWriter *table, RowMarks marks, const Arg *key,
     if (!table_writer_flush(table, error) || !table_writer_find_key(table, key, &holder, error) ||
         !stored_row_read(table->stored, holder, error))
         return false;
-    if (!table->report || !table->stored->version || table->stored->origin)
+    if (!table->report || !table->stored->version || table->stored->first_input)
         return fail_key(table, key, error);
     if (!merge_report_add(table->report, table->draft->catalog, PROBLEM_CONFLICT,
-                          &(OldRow){holder, .origin = marks.origin}, NULL, error))
+                          &(OldRow){holder, .first_input = marks.first_input}, NULL, error))
         return false;
     if (table->report->options.on_conflict == ON_CONFLICT_SOURCE)
         return edit_delete(table, holder, error) &&
-               cells_insert(table->cells, marks.id, marks.origin, marks.identity, is_left_out,
+               cells_insert(table->cells, marks.id, marks.first_input, marks.identity, is_left_out,
                             error);
 
     g_autoptr(GArray) cells = g_array_new(false, true, sizeof(BaseCell));
-    g_array_set_size(cells, table->key_place + 1);
-    g_array_index(cells, BaseCell, table->key_place).digest =
-        digest_of_value(column_set_at(table->columns, table->key_place)->column.id, key);
+    g_array_set_size(cells, table->key_index + 1);
+    g_array_index(cells, BaseCell, table->key_index).digest =
+        digest_of_value(column_set_at(table->columns, table->key_index)->column.id, key);
     return merge_base_note_deletion(table->columns, marks, cells, error) &&
            table_writer_delete_version(table, marks.id, 0, error);
 }
@@ -244,7 +245,7 @@ static bool store_row(TableWriter *table, const Row *row, int64_t id, const Iden
                       const RetiredRow *earlier, GError **error)
 {
     bool repeated = false;
-    RowMarks marks = {id, table->input.origin, identity->stored};
+    RowMarks marks = {id, table->input.first_input, identity->stored};
     if (identity->wanted.type == SQLITE_NULL)
         return fail_key(table, &identity->wanted, error);
     if (!table_writer_store(table, marks, earlier, &repeated, error) ||
@@ -253,13 +254,13 @@ static bool store_row(TableWriter *table, const Row *row, int64_t id, const Iden
     if (repeated)
         return true;
 
-    Placement file = row->file ? table_writer_placement(table, row->file) : (Placement){};
+    NewEntry file = row->file ? table_writer_entry_of(table, row->file) : (NewEntry){};
     g_autofree char *edited_path = NULL;
-    guint place;
-    if (table->merge && row->file && column_set_find(table->columns, "path", &place, NULL) &&
-        merge_has_edit(table->merge, place))
-        file.path = edited_path = value_copy_text(&row->values[place]);
-    return table_writer_place(table, id, file.path ? &file : NULL, error);
+    guint index;
+    if (table->merge && row->file && column_set_find(table->columns, "path", &index, NULL) &&
+        merge_has_edit(table->merge, index))
+        file.path = edited_path = value_copy_text(&row->values[index]);
+    return table_writer_add_to_tree(table, id, file.path ? &file : NULL, error);
 }
 
 static bool put_loaded_row(TableWriter *table, const Row *row, const Identity *identity,
@@ -272,8 +273,9 @@ static bool put_loaded_row(TableWriter *table, const Row *row, const Identity *i
         return false;
     if (is_deleted)
         return true;
-    if (!earlier.version && !retired_take(&table->retired, &identity->wanted, table->input.origin,
-                                          identity->may_move, &earlier, error))
+    if (!earlier.version &&
+        !retired_take(&table->retired, &identity->wanted, table->input.first_input,
+                      identity->may_move, &earlier, error))
         return false;
 
     /* A row that is left out uses up its id, so that no condition changes the others'. */

@@ -16,7 +16,7 @@ void table_writer_free(TableWriter *table)
     g_clear_pointer(&table->cells, cells_free);
     g_clear_pointer(&table->unifier, unifier_free);
     g_clear_pointer(&table->columns, column_set_free);
-    g_clear_pointer(&table->shape, tree_spec_free);
+    g_clear_pointer(&table->spec, tree_spec_free);
     g_free(table->key);
     g_free(table->input.uri);
     g_free(table->input.where);
@@ -26,17 +26,17 @@ void table_writer_free(TableWriter *table)
 static bool create(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
-    TreeSpec *shape = table->shape;
+    TreeSpec *spec = table->spec;
     table->touched = true;
     return query_insert(catalog, "INSERT INTO rowfs_tables (added, name) VALUES (?1, ?2)",
-                        ARGS(arg_text(shape->name)), &shape->table, error) &&
-           schema_add_table(catalog, shape->table, NULL, error);
+                        ARGS(arg_text(spec->name)), &spec->table, error) &&
+           schema_add_table(catalog, spec->table, NULL, error);
 }
 
 static bool read_record(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
-    g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);
+    g_autoptr(Table) stored = table_get(catalog, table->spec->name, error);
     if (!stored)
         return false;
     g_auto(Query) query =
@@ -76,12 +76,12 @@ TableWriter *table_writer_open(Draft *draft, ObjectWriter *objects, const char *
     g_autoptr(TableWriter) table = g_new0(TableWriter, 1);
     table->draft = draft;
     table->objects = objects;
-    table->shape = tree_spec_open(draft->catalog, name, false, error);
-    if (!table->shape || (!table->shape->id && !create(table, error)) ||
-        !read_record(table, error) || !read_known_version(table, error))
+    table->spec = tree_spec_open(draft->catalog, name, false, error);
+    if (!table->spec || (!table->spec->id && !create(table, error)) || !read_record(table, error) ||
+        !read_known_version(table, error))
         return NULL;
-    if (table->shape->top && !table->shape->paths)
-        table->named = tree_writer_new(draft, table->shape);
+    if (table->spec->top && !table->spec->paths)
+        table->named = tree_writer_new(draft, table->spec);
     return g_steal_pointer(&table);
 }
 
@@ -95,11 +95,11 @@ bool table_writer_configure(TableWriter *table, const TableSettings *settings, G
     }
     if (settings->paths && settings->paths[0]) {
         g_clear_pointer(&table->named, tree_writer_free);
-        if (!tree_spec_set_paths(table->shape, settings->paths, error) ||
-            !tree_spec_make_top(table->shape, table->draft, error))
+        if (!tree_spec_set_paths(table->spec, settings->paths, error) ||
+            !tree_spec_make_top(table->spec, table->draft, error))
             return false;
     }
-    return !settings->ext || tree_spec_set_ext(table->shape, settings->ext, error);
+    return !settings->ext || tree_spec_set_ext(table->spec, settings->ext, error);
 }
 
 bool table_writer_flush(TableWriter *table, GError **error)
@@ -118,11 +118,11 @@ bool table_writer_use_key(TableWriter *table, GError **error)
 {
     if (!table->key || table->key_found)
         return true;
-    if (!column_set_find(table->columns, table->key, &table->key_place, error)) {
+    if (!column_set_find(table->columns, table->key, &table->key_index, error)) {
         g_prefix_error(error, "--key: ");
         return false;
     }
-    const Column *column = &column_set_at(table->columns, table->key_place)->column;
+    const Column *column = &column_set_at(table->columns, table->key_index)->column;
     if (column->type >= COLUMN_VECTOR)
         return fail(error, ERROR_INVALID, "%s: a vector or blob cannot be the key", column->name);
     table->key_found = true;
@@ -143,7 +143,7 @@ bool table_writer_find_key(TableWriter *table, const Arg *key, int64_t *id, GErr
     if (!table->find_key)
         table->find_key = query_compile(
             catalog, error, "SELECT id FROM rowfs_rows_%lld WHERE v%lld = ?2 AND removed IS NULL",
-            table->id, column_set_at(table->columns, table->key_place)->column.id);
+            table->id, column_set_at(table->columns, table->key_index)->column.id);
     if (!table->find_key)
         return false;
     g_auto(Query) query = query_start_prepared(catalog, table->find_key, ARGS(*key));
@@ -184,18 +184,18 @@ bool table_writer_collect_retired(TableWriter *table, GError **error)
     if ((keyed && !table_writer_use_key(table, error)) ||
         (table->named && !tree_writer_remove_retiring(table->named, error)))
         return false;
-    int64_t key = keyed ? column_set_at(table->columns, table->key_place)->column.id : 0;
+    int64_t key = keyed ? column_set_at(table->columns, table->key_index)->column.id : 0;
     return retired_collect(&table->retired, key, error);
 }
 
 static bool record_input(TableWriter *table, const InputSpec *input, GError **error)
 {
-    int64_t origin, id;
-    if (!retired_take_origin(&table->retired, table->input.uri, &origin, error) ||
-        !object_writer_begin_input(table->objects, input->source, input->object, origin, &id,
+    int64_t first_input, id;
+    if (!retired_take_first_input(&table->retired, table->input.uri, &first_input, error) ||
+        !object_writer_begin_input(table->objects, input->source, input->object, first_input, &id,
                                    error))
         return false;
-    table->input.origin = origin ? origin : id;
+    table->input.first_input = first_input ? first_input : id;
     return true;
 }
 
@@ -226,7 +226,7 @@ bool table_writer_begin_input(TableWriter *table, const InputSpec *input, GError
     if (!is_alike && !declare_input(table, input, error))
         return false;
     table->input.has_key =
-        input->key && column_set_find(table->columns, input->key, &table->input.key_place, NULL);
+        input->key && column_set_find(table->columns, input->key, &table->input.key_index, NULL);
     if (merge_is_surveying(table->merge))
         return merge_survey_input(table->merge, error);
     return table_writer_collect_retired(table, error) && record_input(table, input, error);
@@ -270,15 +270,15 @@ bool table_writer_settle(TableWriter *table, GError **error)
 bool table_writer_finish(TableWriter *table, GError **error)
 {
     Catalog *catalog = table->draft->catalog;
-    table->shape->changed |= table->columns->has_converted && table->shape->paths;
-    bool needs_view = !table->shape->id || table->columns->revision > 0;
+    table->spec->changed |= table->columns->has_converted && table->spec->paths;
+    bool needs_view = !table->spec->id || table->columns->revision > 0;
     if (!cells_check_conditions(table->cells, error) || !table_writer_settle(table, error) ||
         (table->columns->all->len > 0 && !table_writer_use_key(table, error)) ||
         ((table->touched || table->rows_changed) && !store_record(table, error)) ||
-        !tree_spec_store(table->shape, table->draft, error))
+        !tree_spec_store(table->spec, table->draft, error))
         return false;
 
-    g_autoptr(Table) stored = table_get(catalog, table->shape->name, error);
+    g_autoptr(Table) stored = table_get(catalog, table->spec->name, error);
     return stored && (!needs_view || schema_store_view(catalog, stored, error)) &&
            sketch_extend(catalog, stored, table->known_version, error) &&
            table_writer_finish_tree(table, stored, error);

@@ -11,7 +11,7 @@ struct TableWriter {
     Draft *draft;
     ObjectWriter *objects;
     int64_t id;
-    TreeSpec *shape;
+    TreeSpec *spec;
     ColumnSet *columns;
     Unifier *unifier;
     Cells *cells;
@@ -23,34 +23,36 @@ struct TableWriter {
 
     char *key;       /* the column by which rows are known; may be NULL */
     bool key_is_new; /* its values are not yet known to be unique */
-    bool key_found;  /* the table has that column, at `key_place` */
-    guint key_place;
+    bool key_found;  /* the table has that column, at `key_index` */
+    guint key_index;
 
     uint64_t row_count;
     int64_t next_row;
     int64_t first_new_row; /* lower ids may have been in use before this commit */
-    int64_t known_version; /* the highest before this commit */
+    int64_t known_version; /* the highest row version before this commit */
     bool touched;          /* its record or totals have to be stored */
     bool rows_changed;
     sqlite3_stmt *find_key;
     StoredRow *stored;
-    unsigned edited_revision; /* 1 above the columns', while all are declared for edits; else 0 */
+    unsigned
+        edited_revision; /* the columns' revision plus 1 once edit.c has declared them; else 0 */
 
-    /* Asked once between two settlings, since a statement may declare the first. */
+    /* Whether the catalog has any column of views. It is looked up again after each
+     * writer_settle(), since a statement may have declared the first. */
     struct {
         bool are_known, exist;
     } views;
 
     struct {
         int64_t source;
-        int64_t origin; /* 0 before the first */
-        char *uri;      /* as it is stored */
+        int64_t first_input; /* the input that read this object's first version; 0 before any */
+        char *uri;           /* as it is stored */
         char *where;
         bool (*accept)(void *data, GError **error);
         void *accept_data;
         bool has_stable_ids;
-        bool has_key; /* the source's own, at `key_place` */
-        guint key_place;
+        bool has_key; /* the source's own, at `key_index` */
+        guint key_index;
         int64_t position; /* of the next row */
         size_t column_count;
     } input;
@@ -94,7 +96,8 @@ bool table_writer_delete_retired(TableWriter *table, GError **error);
 bool table_writer_store(TableWriter *table, RowMarks marks, const RetiredRow *earlier,
                         bool *repeated, GError **error);
 
-/* The last step of that, for cells that are complete. `earlier` is the version to end, or 0. */
+/* The last step of table_writer_store(), once the blobs are stored. `earlier` is the version to
+ * end, or 0. */
 bool table_writer_add_version(TableWriter *table, RowMarks marks, int64_t earlier, bool *repeated,
                               GError **error);
 
@@ -103,11 +106,11 @@ bool table_writer_delete_version(TableWriter *table, int64_t id, int64_t version
 /* With its first named file, a table that has no templates comes to show paths. */
 bool table_writer_show_paths(TableWriter *table, GError **error);
 
-/* For a node of the current input. */
-Placement table_writer_placement(const TableWriter *table, const Node *node);
+/* The tree entry for a node of the current input. */
+NewEntry table_writer_entry_of(const TableWriter *table, const Node *node);
 
 /* Puts the row just stored into a tree of named files: as `file`, or by number if that is NULL. */
-bool table_writer_place(TableWriter *table, int64_t id, const Placement *file, GError **error);
+bool table_writer_add_to_tree(TableWriter *table, int64_t id, const NewEntry *file, GError **error);
 
 /* Brings the tree up to date with `stored`, the table as it now is. */
 bool table_writer_finish_tree(TableWriter *table, const Table *stored, GError **error);

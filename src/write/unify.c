@@ -172,7 +172,7 @@ static bool check_condition(const Unifier *unifier, const Column *name, const In
                             GError **error)
 {
     const TableWriter *table = unifier->table;
-    bool is_late = name->is_class_name && table->input.origin && input->where &&
+    bool is_late = name->is_class_name && table->input.first_input && input->where &&
                    !find_stored(table->columns, name) && find_stored(table->columns, name - 1);
     return !is_late || !strcasestr(input->where, name->name) ||
            fail(error, ERROR_UNSUPPORTED,

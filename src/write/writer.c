@@ -1,3 +1,4 @@
+/* A commit as a whole: its tables, their views and folders, and its savepoint. */
 #include "write/writer.h"
 
 #include "catalog/db/records.h"
@@ -84,7 +85,7 @@ static TableWriter *find_or_open(Writer *writer, const char *name, GError **erro
 {
     for (guint i = 0; i < writer->tables->len; i++) {
         TableWriter *table = writer->tables->pdata[i];
-        if (strcmp(table->shape->name, name) == 0)
+        if (strcmp(table->spec->name, name) == 0)
             return table;
     }
     TableWriter *table = table_writer_open(writer->draft, writer->objects, name, error);
@@ -118,7 +119,7 @@ bool writer_drop_table(Writer *writer, const Table *table, GError **error)
     Catalog *catalog = writer->draft->catalog;
     TableWriter *dropped = find_or_open(writer, table->name, error);
     if (!dropped || !table_writer_finish(dropped, error) ||
-        !tree_spec_remove(dropped->shape, writer->draft, error))
+        !tree_spec_remove(dropped->spec, writer->draft, error))
         return false;
     writer->draft->deleted += dropped->row_count;
     g_array_append_val(writer->changed, table->id);
@@ -162,7 +163,7 @@ static bool follow_target(Writer *writer, const StaleView *view, GError **error)
     BlobValue blob = {value.blob.descriptor, value.ext};
     Assignment assignment = {true, value_blobs(&blob, state.blob ? 1 : 0),
                              state.row_exists ? view->target : (ViewTarget){}};
-    return edit_update_one(table, view->place, &assignment, error);
+    return edit_update_one(table, view->cell, &assignment, error);
 }
 
 static bool settle_tables(Writer *writer, GError **error)
@@ -176,7 +177,7 @@ static bool settle_tables(Writer *writer, GError **error)
     return true;
 }
 
-/* Following changes rows too, but no value that another view follows, so this ends. */
+/* Updating a view changes its row too. No view follows another view, so the loop ends. */
 bool writer_settle(Writer *writer, GError **error)
 {
     for (guint count = 1; count > 0;) {
@@ -240,7 +241,7 @@ bool writer_commit(Writer *writer, WriteSummary *summary, GError **error)
         TableWriter *table = writer->tables->pdata[i];
         if (!table_writer_finish(table, error))
             return false;
-        if (table->rows_changed || table->shape->changed || table->columns->revision > 0)
+        if (table->rows_changed || table->spec->changed || table->columns->revision > 0)
             g_array_append_val(changed, table->id);
     }
     if (draft->changed &&
