@@ -15,6 +15,9 @@ BEGIN, END = "<!-- begin results -->", "<!-- end results -->"
 SUMMARY = ("work", "rowfs", "best peer", "ratio", "past the limit", "of ceiling", "targets")
 DETAIL = ("row", "contender", "result", "requests", "fetched MB", "of read", "RSS MiB", "cache MiB")
 
+# No user feels a command that takes less, so it has no target.
+UNNOTICED_SECONDS = 0.02
+
 
 def measured(results: Results, cell: Cell) -> dict[str, Measurement]:
     keys = {name: cell.key(name) for name in cell.contenders}
@@ -95,7 +98,11 @@ def size_text(results: Results, cell: Cell) -> str:
         parts.append(f"{ratio(field, 'ceiling'):.0%}")
     parts += [f"no {name}" for name in cell.contenders if name not in field]
     missed = any(verdict.met is False for verdict in verdicts(cell, field))
-    return f"**{', '.join(parts)}**" if missed else ", ".join(parts)
+    return (
+        f"**{', '.join(parts)}**"
+        if missed and ours.seconds >= UNNOTICED_SECONDS
+        else ", ".join(parts)
+    )
 
 
 def size_texts(results: Results, row: str, sizes: Iterable[str]) -> list[str]:
@@ -136,6 +143,7 @@ def sizes_section(results: Results) -> str:
     legend = (
         "A cell has rowfs's time, its speed over that of the best peer, and its share of the limit."
         " Bold misses the target: 0.95x, or 80% where there is no peer."
+        f" A command that takes under {UNNOTICED_SECONDS * 1e3:g} ms has none."
     )
     return "\n\n".join(["### Every command, at three sizes", legend, table(head, lines)])
 
