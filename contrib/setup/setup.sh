@@ -49,7 +49,8 @@ install_packages() {
         apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-# install_from_pypi NAME LIST: makes the environment $tools/NAME from contrib/setup/LIST.
+# install_from_pypi NAME LIST: makes the environment $tools/NAME from contrib/setup/LIST, unless it
+# has a Python of its own already.
 install_from_pypi() {
     local venv=$tools/$1 wanted=$root/contrib/setup/$2
     cmp -s "$wanted" "$venv/requirements.txt" && return
@@ -79,9 +80,15 @@ install_from_conda() {
     quietly micromamba create --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
 }
 
+# pypaimon needs a pyarrow that has no build for Python 3.14 or later.
+install_paimon() {
+    install_from_conda paimon python python=3.13 pip
+    install_from_pypi paimon paimon.txt
+}
+
 # PyPI's PyTorch brings gigabytes of CUDA along, and conda-forge's does not.
 install_torch() {
-    install_from_conda torch python pytorch-cpu=2.13.0 torchvision=0.28.0 || return
+    install_from_conda torch python python=3.14 pip pytorch-cpu=2.13.0 torchvision=0.28.0 || return
     quietly "$tools/torch/bin/python" -m pip install lightning==2.6.6 accelerate==1.16.0 \
         "$(grep ^pyarrow== "$root/contrib/setup/requirements.txt")"
 }

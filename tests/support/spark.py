@@ -3,12 +3,13 @@
 from contextlib import contextmanager
 
 import pytest
-from rowfs_bench.places import TOOLS
+from rowfs_bench.places import SPARK_JAVA, TOOLS
 
 JARS = TOOLS / "jars"  # those of contrib/setup/jars.txt
 
 # What any process needs that starts Spark. Short jobs never repay the optimising compiler.
 ENV = {
+    "JAVA_HOME": str(SPARK_JAVA),
     "SPARK_LOCAL_IP": "127.0.0.1",
     "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
     "SPARK_SUBMIT_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m",

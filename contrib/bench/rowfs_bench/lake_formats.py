@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .data import Data
 from .link import BUCKET
-from .places import CLIENTS, ROOT, TOOLS
+from .places import CLIENTS, ROOT, SPARK_JAVA, TOOLS
 
 
 def write_connector(directory: Path, name: str, python: str | Path) -> Path:
@@ -40,7 +40,8 @@ class Lake:
 
     def write(self, *arguments: str | Path) -> None:
         nowhere = {"AWS_ENDPOINT_URL": "http://127.0.0.1:9", "AWS_EC2_METADATA_DISABLED": "true"}
-        subprocess.run(self.client(*arguments), check=True, env=os.environ | nowhere)
+        env = os.environ | nowhere | {"JAVA_HOME": str(SPARK_JAVA)}
+        subprocess.run(self.client(*arguments), check=True, env=env)
 
     def make(self, data: Data, out: Path) -> None:
         """The data set's files, as a table that will lie in the bucket."""

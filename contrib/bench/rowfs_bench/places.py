@@ -11,3 +11,6 @@ ROWFS = BUILD / "rowfs"
 PEERS = TOOLS / "peers/bin"
 TORCH = TOOLS / "torch/bin/python"
 CLIENTS = ROOT / "contrib/bench/clients"
+
+# Hudi has no bundle for a Spark that runs on Java 25, so Spark gets Debian's Java 17.
+SPARK_JAVA = next(Path("/usr/lib/jvm").glob("java-17-openjdk-*"), Path("/usr/lib/jvm/default-java"))

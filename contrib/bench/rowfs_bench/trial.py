@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from .data import Data
 from .link import Link, Server, serve
+from .places import SPARK_JAVA
 from .results import Measurement
 
 Command = Sequence[str | Path]
@@ -79,6 +80,7 @@ class Trial:
     @property
     def env(self) -> dict[str, str]:
         env = self.server.env | {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"}
+        env["JAVA_HOME"] = str(SPARK_JAVA)
         return env | dict.fromkeys(["HOME", "TMPDIR"], str(self.directory))
 
     def restart_counts(self) -> None:

@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 from .. import S3, Refusal, Request
 from .snapshot import Group, Snapshot, parse_file
 
-_BUNDLE = "org.apache.hudi:hudi-spark3.5-bundle_2.12:1.2.0"
+_BUNDLE = "org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.0"
 _HOW = (
-    "pip install 'pyspark==3.5.*', and set PYSPARK_SUBMIT_ARGS="
-    f"'--packages {_BUNDLE},org.apache.hadoop:hadoop-aws:3.3.4 pyspark-shell'"
+    "pip install 'pyspark==4.0.*', and set PYSPARK_SUBMIT_ARGS="
+    f"'--packages {_BUNDLE},org.apache.hadoop:hadoop-aws:3.4.1 pyspark-shell'"
 )
 _HUGE = str(1 << 50)
 
