@@ -46,6 +46,27 @@ static void parse_cast(Parser *parser)
         parser_skip(parser);
 }
 
+/* The rest of a row value. In a write SQLite would look up the columns of `(a, b) IN ...` in their
+ * virtual table, and then compare by their affinity alone. A subquery around each prevents that. */
+static void parse_members(Parser *parser, Expression first)
+{
+    GPtrArray *members = parser_array(parser);
+    g_ptr_array_add(members, parser_keep(parser, g_memdup2(&first, sizeof first)));
+    while (parser_take(parser, ",")) {
+        Expression member = parse_expression(parser);
+        g_ptr_array_add(members, parser_keep(parser, g_memdup2(&member, sizeof member)));
+    }
+    parser_expect(parser, ")");
+    bool is_looked_up = parser->options->is_write && TOKENS_START_WITH(parser->at, "IN");
+    for (guint i = 0; i < members->len; i++) {
+        Expression *member = members->pdata[i];
+        if (is_looked_up && member->column && member->column->id != ROW_ID_COLUMN &&
+            !may_be_handle(member->values))
+            edit_enclose(parser, member, "(SELECT ", ")");
+        need_bytes(parser, member);
+    }
+}
+
 /* A subquery, an expression, or a row of them. */
 static Expression parse_parentheses(Parser *parser)
 {
@@ -58,12 +79,12 @@ static Expression parse_parentheses(Parser *parser)
     }
     parser_expect(parser, "(");
     Expression first = parse_expression(parser);
-    while (parser_take(parser, ",")) {
-        need_bytes(parser, &first);
-        parse_value(parser);
+    if (!tokens_is_symbol(parser->at, ",")) {
+        parser_expect(parser, ")");
+        return first;
     }
-    parser_expect(parser, ")");
-    return first;
+    parse_members(parser, first);
+    return (Expression){};
 }
 
 /* The tokens split `1.5`, `?1` and `x'00'`. */

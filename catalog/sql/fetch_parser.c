@@ -208,17 +208,22 @@ char *edits_apply(Parser *parser, const char *sql)
     return g_string_free(g_string_append(out, sql), false);
 }
 
-static void enclose(Parser *parser, Expression *expression, const char *function,
-                    const char *affinity)
+void edit_enclose(Parser *parser, Expression *expression, const char *open, const char *close)
 {
-    const char *open = parser_format(parser, affinity ? " CAST(%s(" : " %s(", function);
-    const char *close = affinity ? parser_format(parser, ") AS %s)", affinity) : ")";
     if (expression->sql) {
         expression->sql = parser_format(parser, "%s%s%s", open, expression->sql, close);
         return;
     }
     add_edit(parser, EDIT_OPEN, expression->start, expression->start, open);
     add_edit(parser, EDIT_CLOSE, expression->end, expression->end, close);
+}
+
+static void enclose(Parser *parser, Expression *expression, const char *function,
+                    const char *affinity)
+{
+    edit_enclose(parser, expression,
+                 parser_format(parser, affinity ? " CAST(%s(" : " %s(", function),
+                 affinity ? parser_format(parser, ") AS %s)", affinity) : ")");
 }
 
 void need_bytes(Parser *parser, Expression *expression)

@@ -134,6 +134,7 @@ bool starts_join(Tokens at);
 bool starts_subquery(Tokens at);
 
 void edit_replace(Parser *parser, const char *start, const char *end, const char *sql);
+void edit_enclose(Parser *parser, Expression *expression, const char *open, const char *close);
 void edit_add_alias(Parser *parser, const char *end, const char *name);
 char *edits_apply(Parser *parser, const char *sql);
 

@@ -5,7 +5,8 @@
 
 /* A statement needs no parsing if it reads no table with files, makes no handle, and has none of
  * the few other things that are edited or refused here. */
-static bool may_need_edits(Catalog *catalog, const char *sql, bool *may, GError **error)
+static bool may_need_edits(Catalog *catalog, const char *sql, bool is_write, bool *may,
+                           GError **error)
 {
     g_autoptr(GHashTable) tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_auto(Query) query =
@@ -27,6 +28,7 @@ static bool may_need_edits(Catalog *catalog, const char *sql, bool *may, GError 
         g_autofree char *name = reads ? tokens_lower_name(at) : NULL;
         *may = (name && g_hash_table_contains(tables, name)) || TOKENS_START_WITH(at, "NATURAL") ||
                is_rowid(at) || (updates && selects) ||
+               (is_write && TOKENS_START_WITH(at, ") IN")) ||
                (tokens_is_name(at) && call_makes_handles(at));
     }
     return query_ok(&query, error);
@@ -188,7 +190,7 @@ bool fetch_rewrite(Catalog *catalog, const char *sql, const FetchOptions *option
 {
     bool may;
     *rewritten = NULL;
-    if (!may_need_edits(catalog, sql, &may, error))
+    if (!may_need_edits(catalog, sql, options->is_write, &may, error))
         return false;
     if (!may)
         return true;

@@ -28,6 +28,10 @@ static bool fail_to_prepare(Catalog *catalog, sqlite3 *db, const char *sql, GErr
             g_string_append_printf(message, "; %s has: %s", table->name, names);
         }
     }
+    /* SQLite 3.40 also says this of some valid statements, after it has merged their views. */
+    if (g_str_has_prefix(message->str, "ON clause references") &&
+        (strcasestr(sql, "RIGHT") || strcasestr(sql, "FULL")))
+        g_string_append(message, "; write a RIGHT or FULL JOIN as WITH ... AS MATERIALIZED");
     return fail(error, no_table || no_column ? ERROR_NOT_FOUND : ERROR_INVALID, "%s", message->str);
 }
 

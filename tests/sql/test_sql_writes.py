@@ -316,14 +316,15 @@ def test_a_deletion_takes_the_rows_that_a_query_finds(db, condition):
     [
         ("SELECT loose FROM u", ["03", "1", "3"]),
         ("SELECT n FROM u", ["1", "a"]),
-        ("'a', '3', 'missing'", ["03", "1"]),
+        ("VALUES ('a'), ('3'), ('missing')", ["03", "1"]),
     ],
 )
-def test_a_deletion_by_in_converts_values_as_a_query_does(db, members, left):
+@pytest.mark.parametrize("test", ["k IN ({})", "(k, 0) IN (SELECT *, 0 FROM ({}))"])
+def test_a_deletion_by_in_converts_values_as_a_query_does(db, members, left, test):
     db(
         "CREATE TABLE t (k TEXT PRIMARY KEY); INSERT INTO t VALUES ('1'), ('3'), ('03'), ('a');"
         "CREATE TABLE u (loose, n INT); INSERT INTO u VALUES (1, 3), ('a', NULL);"
-        f"DELETE FROM t WHERE k IN ({members})"
+        f"DELETE FROM t WHERE {test.format(members)}"
     )
     assert db.values("SELECT k FROM t ORDER BY k") == [(key,) for key in left]
 
