@@ -18,8 +18,8 @@ rowfs_SOURCES = \
 	src/cli/cli.c src/cli/cli.h \
 	src/cli/daemon.c src/cli/daemon.h \
 	src/cli/indexing.c src/cli/indexing.h \
-	src/cli/journal.c src/cli/journal.h \
 	src/cli/main.c \
+	src/cli/mount_log.c src/cli/mount_log.h \
 	src/cli/open_catalog.c src/cli/open_catalog.h \
 	src/cli/print_query.c src/cli/print_query.h \
 	src/cli/printer.c src/cli/printer.h \
@@ -314,9 +314,9 @@ librowfs_core_a_SOURCES = \
 	src/store/s3/s3.c src/store/s3/s3.h \
 	src/store/s3/s3_account.c src/store/s3/s3_account.h \
 	src/store/s3/s3_call.c src/store/s3/s3_call.h \
-	src/store/s3/s3_list.c src/store/s3/s3_list.h \
+	src/store/s3/s3_list.c \
 	src/store/s3/s3_settings.h \
-	src/store/s3/s3_write.c src/store/s3/s3_write.h \
+	src/store/s3/s3_write.c \
 	src/store/uri/pattern.c src/store/uri/pattern.h \
 	src/store/uri/presign.c src/store/uri/presign.h \
 	src/store/uri/secrets.c src/store/uri/secrets.h \

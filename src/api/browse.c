@@ -1,4 +1,4 @@
-/* browse.c - what a catalog has: its tables, their columns, and its tree. */
+/* browse.c - the library calls that list a catalog's tables, their columns, and its file tree. */
 #include "api/handle.h"
 #include "api/result.h"
 
@@ -8,22 +8,22 @@
     result_new((const char *const[]){__VA_ARGS__}, \
                G_N_ELEMENTS(((const char *const[]){__VA_ARGS__})))
 
-typedef Result *(*Lister)(Look *look, const char *name, GError **error);
+typedef Result *(*Lister)(ReadTxn *txn, const char *name, GError **error);
 
 static int export(Lister list, RowfsCatalog *catalog, const char *name,
                   struct ArrowArrayStream *out, RowfsError *error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Look) look = look_begin(catalog, &failure);
-    Result *result = look ? list(look, name, &failure) : NULL;
+    g_autoptr(ReadTxn) txn = read_txn_begin(catalog, &failure);
+    Result *result = txn ? list(txn, name, &failure) : NULL;
     if (result)
         result_export(result, out);
     return report(failure, error);
 }
 
-static Result *list_tables(Look *look, const char *, GError **error)
+static Result *list_tables(ReadTxn *txn, const char *, GError **error)
 {
-    g_autoptr(GPtrArray) tables = table_list(look->session->catalog, error);
+    g_autoptr(GPtrArray) tables = table_list(txn->session->catalog, error);
     Result *result = tables ? NEW_RESULT("name", "rows") : NULL;
     for (guint i = 0; tables && i < tables->len; i++) {
         const Table *table = tables->pdata[i];
@@ -38,9 +38,9 @@ int rowfs_tables(RowfsCatalog *catalog, struct ArrowArrayStream *out, RowfsError
     return export(list_tables, catalog, NULL, out, error);
 }
 
-static Result *list_columns(Look *look, const char *name, GError **error)
+static Result *list_columns(ReadTxn *txn, const char *name, GError **error)
 {
-    const Table *table = look_table(look, name, error);
+    const Table *table = read_txn_table(txn, name, error);
     Result *result = table ? NEW_RESULT("name", "has_blobs", "is_list") : NULL;
     for (guint i = 0; table && i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
@@ -70,10 +70,10 @@ static bool add_entry(void *result, const char *name, const Entry *entry)
     return true;
 }
 
-static Result *list_path(Look *look, const char *path, GError **error)
+static Result *list_path(ReadTxn *txn, const char *path, GError **error)
 {
     Entry entry;
-    if (!tree_resolve(look->session->catalog, TREE_ROOT, path, &entry, error))
+    if (!tree_resolve(txn->session->catalog, TREE_ROOT, path, &entry, error))
         return NULL;
     Result *result = entries_new();
     add_entry(result, path, &entry);
@@ -86,9 +86,9 @@ int rowfs_stat(RowfsCatalog *catalog, const char *path, struct ArrowArrayStream 
     return export(list_path, catalog, path, out, error);
 }
 
-static Result *list_directory(Look *look, const char *path, GError **error)
+static Result *list_directory(ReadTxn *txn, const char *path, GError **error)
 {
-    Catalog *catalog = look->session->catalog;
+    Catalog *catalog = txn->session->catalog;
     g_autoptr(Result) result = entries_new();
     Entry entry;
     return tree_resolve(catalog, TREE_ROOT, path, &entry, error) &&

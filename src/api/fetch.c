@@ -1,4 +1,4 @@
-/* fetch.c - the bytes of blobs that have been found. */
+/* fetch.c - the library calls that read the bytes of blobs which rowfs_find() has looked up. */
 #include "api/found_blobs.h"
 
 #include "api/result.h"
@@ -29,7 +29,7 @@ static bool check_range(const RowfsBlobs *blobs, size_t index, RowfsRange range,
                 name, (int64_t)range.offset, (int64_t)range.length, size);
 }
 
-/* Faulting in small pages takes longer than filling them. */
+/* A large buffer gets huge pages, since faulting in small ones takes longer than filling them. */
 static uint8_t *allocate(uint64_t size, GError **error)
 {
     uint8_t *bytes = g_try_malloc(MAX(size, 1));
@@ -67,8 +67,8 @@ static bool fetch(RowfsBlobs *blobs, const RowfsRange *ranges, struct ArrowArray
         reads[i].out = bytes + offsets[i];
     g_autoptr(Call) call = bytes ? call_begin(error) : NULL;
     BlobReader *reader = call ? handle_blobs(blobs->handle, error) : NULL;
-    if (!reader ||
-        !blob_gather(reader, member_helpers(blobs->handle->member), reads, blobs->count, error))
+    if (!reader || !blob_gather(reader, registration_pool(blobs->handle->registration), reads,
+                                blobs->count, error))
         return false;
     void *buffers[] = {g_steal_pointer(&valid), g_steal_pointer(&offsets), g_steal_pointer(&bytes)};
     *out = array_of_buffers((int64_t)blobs->count, nulls, buffers, G_N_ELEMENTS(buffers));

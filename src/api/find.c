@@ -1,4 +1,4 @@
-/* find.c - from row ids and paths to blobs, and to plans. */
+/* find.c - the library calls that look up blobs by row id or path, and that plan their reads. */
 #include "api/found_blobs.h"
 
 #include "base/shared.h"
@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-/* A column with blobs, and in a list the key of one. */
+/* The blob column that a caller named. For a list or map, `key` selects one blob of each row. */
 typedef struct {
     const Table *table;
     const Column *column;
@@ -24,10 +24,10 @@ static void report_no_blobs(const Table *table, const char *name, GError **error
          names->len ? names->str : "none");
 }
 
-static bool find_target(Look *look, const char *table_name, const char *name, Target *target,
+static bool find_target(ReadTxn *txn, const char *table_name, const char *name, Target *target,
                         GError **error)
 {
-    const Table *table = look_table(look, table_name, error);
+    const Table *table = read_txn_table(txn, table_name, error);
     *target = (Target){table};
     for (guint i = 0; table && i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
@@ -49,11 +49,11 @@ static bool find_target(Look *look, const char *table_name, const char *name, Ta
     return target->column != NULL;
 }
 
-static RowfsBlobs *blobs_new(Look *look, size_t count)
+static RowfsBlobs *blobs_new(ReadTxn *txn, size_t count)
 {
     RowfsBlobs *blobs = g_malloc0(sizeof *blobs + count * sizeof(Blob));
-    blobs->handle = shared_ref(look);
-    blobs->hold = catalog_pool_hold(look->session->pool);
+    blobs->handle = shared_ref(txn);
+    blobs->hold = catalog_pool_hold(txn->session->pool);
     blobs->count = count;
     return blobs;
 }
@@ -78,14 +78,14 @@ void rowfs_blobs_free(RowfsBlobs *blobs)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowfsBlobs, rowfs_blobs_free)
 
-static RowfsBlobs *find_rows(Look *look, const Target *target, const int64_t *rows, size_t count,
+static RowfsBlobs *find_rows(ReadTxn *txn, const Target *target, const int64_t *rows, size_t count,
                              GError **error)
 {
-    g_autoptr(RowfsBlobs) blobs = blobs_new(look, count);
+    g_autoptr(RowfsBlobs) blobs = blobs_new(txn, count);
     blobs->column = g_strconcat(target->table->name, ".", target->column->name, NULL);
     blobs->rows = g_memdup2(rows, count * sizeof *rows);
-    return blob_find(look->session->catalog, target->table, target->column, target->key, rows,
-                     count, blobs->blobs, error)
+    return blob_find(txn->session->catalog, target->table, target->column, target->key, rows, count,
+                     blobs->blobs, error)
                ? g_steal_pointer(&blobs)
                : NULL;
 }
@@ -94,23 +94,23 @@ RowfsBlobs *rowfs_find(RowfsCatalog *catalog, const char *table, const char *col
                        const int64_t *rows, size_t count, RowfsError *error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Look) look = look_begin(catalog, &failure);
+    g_autoptr(ReadTxn) txn = read_txn_begin(catalog, &failure);
     Target target;
-    RowfsBlobs *blobs = look && find_target(look, table, column, &target, &failure)
-                            ? find_rows(look, &target, rows, count, &failure)
+    RowfsBlobs *blobs = txn && find_target(txn, table, column, &target, &failure)
+                            ? find_rows(txn, &target, rows, count, &failure)
                             : NULL;
     report(failure, error);
     return blobs;
 }
 
-static RowfsBlobs *find_files(Look *look, const char *const *paths, size_t count, GError **error)
+static RowfsBlobs *find_files(ReadTxn *txn, const char *const *paths, size_t count, GError **error)
 {
-    g_autoptr(GArray) files = session_find_files(look->session, paths, count, error);
+    g_autoptr(GArray) files = session_find_files(txn->session, paths, count, error);
     if (!files)
         return NULL;
-    g_autoptr(RowfsBlobs) blobs = blobs_new(look, count);
+    g_autoptr(RowfsBlobs) blobs = blobs_new(txn, count);
     for (size_t i = 0; i < count; i++)
-        if (!blob_get(look->session->catalog, g_array_index(files, Entry, i).blob, &blobs->blobs[i],
+        if (!blob_get(txn->session->catalog, g_array_index(files, Entry, i).blob, &blobs->blobs[i],
                       error))
             return NULL;
     return g_steal_pointer(&blobs);
@@ -120,20 +120,20 @@ RowfsBlobs *rowfs_find_files(RowfsCatalog *catalog, const char *const *paths, si
                              RowfsError *error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Look) look = look_begin(catalog, &failure);
-    RowfsBlobs *blobs = look ? find_files(look, paths, count, &failure) : NULL;
+    g_autoptr(ReadTxn) txn = read_txn_begin(catalog, &failure);
+    RowfsBlobs *blobs = txn ? find_files(txn, paths, count, &failure) : NULL;
     report(failure, error);
     return blobs;
 }
 
-/* A plan is of paths, and every blob has one below .rowfs/rows. */
-static bool plan_rows(Look *look, const char *name, const Target *target, const int64_t *rows,
+/* A plan lists paths, so each row is turned into the path of its blob below .rowfs/rows. */
+static bool plan_rows(ReadTxn *txn, const char *name, const Target *target, const int64_t *rows,
                       size_t count, GError **error)
 {
     g_autofree char *path = g_strconcat(TREE_HIDDEN_NAME "/rows/", target->table->name, NULL);
-    BlobReader *blobs = session_blobs(look->session, GUESSING_DEFAULT, error);
+    BlobReader *blobs = session_blobs(txn->session, GUESSING_DEFAULT, error);
     Entry directory;
-    if (!blobs || !tree_resolve(look->session->catalog, TREE_ROOT, path, &directory, error))
+    if (!blobs || !tree_resolve(txn->session->catalog, TREE_ROOT, path, &directory, error))
         return false;
 
     g_autoptr(GString) label = g_string_new(NULL);
@@ -150,9 +150,9 @@ int rowfs_plan(RowfsCatalog *catalog, const char *name, const char *table, const
                const int64_t *rows, size_t count, RowfsError *error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Look) look = look_begin(catalog, &failure);
+    g_autoptr(ReadTxn) txn = read_txn_begin(catalog, &failure);
     Target target;
-    if (look && find_target(look, table, column, &target, &failure))
-        plan_rows(look, name ? name : "default", &target, rows, count, &failure);
+    if (txn && find_target(txn, table, column, &target, &failure))
+        plan_rows(txn, name ? name : "default", &target, rows, count, &failure);
     return report(failure, error);
 }

@@ -35,7 +35,7 @@ const char *rowfs_version(void)
 static void close_session(void *data)
 {
     RowfsCatalog *handle = data;
-    g_clear_pointer(&handle->querier, querier_free);
+    g_clear_pointer(&handle->runner, sql_runner_free);
     g_clear_pointer(&handle->session, session_free);
     g_ptr_array_set_size(handle->tables, 0);
 }
@@ -43,9 +43,9 @@ static void close_session(void *data)
 static void handle_clear(void *data)
 {
     RowfsCatalog *handle = data;
-    g_autoptr(Call) call = handle->member ? call_begin(NULL) : NULL;
+    g_autoptr(Call) call = handle->registration ? call_begin(NULL) : NULL;
     if (call)
-        process_leave(handle->member);
+        process_unregister(handle->registration);
     g_clear_pointer(&handle->hold, hold_unref);
     g_ptr_array_unref(handle->tables);
     g_free(handle->path);
@@ -70,13 +70,13 @@ bool handle_check_file(RowfsCatalog *handle, GError **error)
                 handle->path);
 }
 
-/* Needs the mutex. */
+/* Opens the handle's session unless it is open. The caller holds the handle's mutex. */
 static bool attach(RowfsCatalog *handle, GError **error)
 {
     if (handle->session)
         return true;
-    g_clear_pointer(&handle->querier, querier_free); /* it may hold an older commit */
-    g_autoptr(Session) session = session_new_on(member_reader(handle->member));
+    g_clear_pointer(&handle->runner, sql_runner_free); /* it may be at an older commit */
+    g_autoptr(Session) session = session_new_on(registration_reader(handle->registration));
     if (!session_attach(session, handle->path, handle->at, error))
         return false;
     if (handle->at && !handle->hold)
@@ -85,7 +85,8 @@ static bool attach(RowfsCatalog *handle, GError **error)
     return true;
 }
 
-/* Leaves a read transaction open, which spares each query its system calls. */
+/* Moves the session to the newest commit, unless the handle was opened at a fixed one. It leaves a
+ * read transaction open, so that later queries need no system calls to lock the file. */
 static bool catch_up(RowfsCatalog *handle, GError **error)
 {
     Session *session = handle->session;
@@ -96,7 +97,7 @@ static bool catch_up(RowfsCatalog *handle, GError **error)
     if (newest == catalog_commit(session->catalog))
         return true;
 
-    g_clear_pointer(&handle->querier, querier_free); /* it would keep its commit from gc */
+    g_clear_pointer(&handle->runner, sql_runner_free); /* it would keep gc from the old commit */
     if (!query_run(session->catalog, "ROLLBACK", NULL, error) ||
         !catalog_pool_advance(session->pool, error))
         return false;
@@ -106,33 +107,33 @@ static bool catch_up(RowfsCatalog *handle, GError **error)
            query_run(session->catalog, "BEGIN", NULL, error);
 }
 
-Look *look_begin(RowfsCatalog *handle, GError **error)
+ReadTxn *read_txn_begin(RowfsCatalog *handle, GError **error)
 {
     if (!call_begin(error))
         return NULL;
-    g_autoptr(Look) look = handle;
+    g_autoptr(ReadTxn) txn = handle;
     lock(&handle->mutex);
     return handle_check_file(handle, error) && attach(handle, error) && catch_up(handle, error)
-               ? g_steal_pointer(&look)
+               ? g_steal_pointer(&txn)
                : NULL;
 }
 
-void look_end(Look *look)
+void read_txn_end(ReadTxn *txn)
 {
-    if (look->session)
-        query_run(look->session->catalog, "ROLLBACK", NULL, NULL);
-    unlock(&look->mutex);
+    if (txn->session)
+        query_run(txn->session->catalog, "ROLLBACK", NULL, NULL);
+    unlock(&txn->mutex);
     call_end();
 }
 
-const Table *look_table(Look *look, const char *name, GError **error)
+const Table *read_txn_table(ReadTxn *txn, const char *name, GError **error)
 {
-    for (guint i = 0; i < look->tables->len; i++)
-        if (g_ascii_strcasecmp(((const Table *)look->tables->pdata[i])->name, name) == 0)
-            return look->tables->pdata[i];
-    Table *table = table_get(look->session->catalog, name, error);
+    for (guint i = 0; i < txn->tables->len; i++)
+        if (g_ascii_strcasecmp(((const Table *)txn->tables->pdata[i])->name, name) == 0)
+            return txn->tables->pdata[i];
+    Table *table = table_get(txn->session->catalog, name, error);
     if (table)
-        g_ptr_array_add(look->tables, table);
+        g_ptr_array_add(txn->tables, table);
     else
         error_blame_caller(error);
     return table;
@@ -144,20 +145,20 @@ BlobReader *handle_blobs(RowfsCatalog *handle, GError **error)
     return attach(handle, error) ? session_blobs(handle->session, GUESSING_DEFAULT, error) : NULL;
 }
 
-static bool join(RowfsCatalog *handle, const RowfsOptions *given, GError **error)
+static bool open_handle(RowfsCatalog *handle, const RowfsOptions *given, GError **error)
 {
     ReaderOptions options = {.allow = (char *const *)given->allow};
     g_autoptr(Call) call = call_begin(error);
     if (!call ||
         !cache_options_read(given->cache_directory, given->cache_size, NULL, &options.cache, error))
         return false;
-    handle->member = process_join(&options, close_session, handle, error);
+    handle->registration = process_register(&options, close_session, handle, error);
     g_free((char *)options.cache.directory);
-    if (handle->member && handle->is_replica) {
+    if (handle->registration && handle->is_replica) {
         g_autofree char *uri = handle->path;
-        handle->path = subscribe(member_reader(handle->member), uri, NULL, error);
+        handle->path = subscribe(registration_reader(handle->registration), uri, NULL, error);
     }
-    if (!handle->member || !handle->path)
+    if (!handle->registration || !handle->path)
         return false;
     if (!given->at &&
         (!g_file_test(handle->path, G_FILE_TEST_EXISTS) || catalog_is_unfinished(handle->path)))
@@ -178,7 +179,7 @@ RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsErr
         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),
     };
     g_autoptr(GError) failure = NULL;
-    if (join(handle, options, &failure))
+    if (open_handle(handle, options, &failure))
         return handle;
     report(failure, error);
     rowfs_close(handle);
@@ -188,8 +189,8 @@ RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsErr
 int rowfs_commit(RowfsCatalog *catalog, int64_t *commit, RowfsError *error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Look) look = look_begin(catalog, &failure);
-    if (look)
-        *commit = catalog_commit(look->session->catalog);
+    g_autoptr(ReadTxn) txn = read_txn_begin(catalog, &failure);
+    if (txn)
+        *commit = catalog_commit(txn->session->catalog);
     return report(failure, error);
 }

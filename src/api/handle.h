@@ -1,4 +1,4 @@
-/* handle.h - the inside of a RowfsCatalog. Private to src/api. */
+/* handle.h - the definition of RowfsCatalog, which is private to src/api. */
 #pragma once
 
 #include "api/process.h"
@@ -8,43 +8,43 @@
 
 #include <sys/types.h>
 
-/* An SQL engine with a connection of its own, so that a query may fetch while others look. */
-typedef struct Querier Querier;
+/* An SQL engine with its own connection, so that a slow query does not block other calls. */
+typedef struct SqlRunner SqlRunner;
 
-void querier_free(Querier *querier);
+void sql_runner_free(SqlRunner *runner);
 
-/* Its references are counted by shared.h. */
+/* It is reference-counted with shared_ref() and shared_unref(). */
 struct RowfsCatalog {
     char *path;
     char *at; /* may be NULL */
     bool is_replica;
-    Member *member;
+    Registration *registration;
 
     pthread_mutex_t mutex; /* guards the rest, and the session's connection; taken after a Call */
     Session *session;      /* NULL until it is needed, and again after a fork */
     GPtrArray *tables;     /* of Table: those that were asked for at the session's commit */
     struct Hold *hold;     /* of the commit `at`, also while there is no session */
-    Querier *querier;      /* the last that was used, kept for the next script; or NULL */
+    SqlRunner *runner;     /* the last that was used, kept for the next script; or NULL */
     ino_t inode;           /* of the file at `path` when it was first seen; else 0 */
 };
 
-/* One thread's look at the catalog: all that it asks of the connection is of one commit. It is a
- * Call, and keeps the handle's mutex, so nothing is to be fetched meanwhile. */
-typedef RowfsCatalog Look;
+/* A read transaction on the handle's connection, in which all queries see the same commit. It holds
+ * a Call and the handle's mutex, so the caller must not fetch blobs until it has ended. */
+typedef RowfsCatalog ReadTxn;
 
-Look *look_begin(RowfsCatalog *handle, GError **error);
+ReadTxn *read_txn_begin(RowfsCatalog *handle, GError **error);
 
-void look_end(Look *look);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Look, look_end)
+void read_txn_end(ReadTxn *txn);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReadTxn, read_txn_end)
 
-/* It lasts as long as the look. ERROR_USAGE: there is no such table. */
-const Table *look_table(Look *look, const char *name, GError **error);
+/* The table is valid until the transaction ends. ERROR_USAGE: there is no such table. */
+const Table *read_txn_table(ReadTxn *txn, const char *name, GError **error);
 
-/* Needs the mutex. ERROR_CHANGED: another catalog has taken the place of the one that is open,
- * whose row ids would mean other rows. */
+/* The caller holds the handle's mutex. ERROR_CHANGED: the file was replaced by another catalog, in
+ * which the same row ids would mean other rows. */
 bool handle_check_file(RowfsCatalog *handle, GError **error);
 
-/* Needs a Call, and lasts as long. */
+/* The caller holds a Call. The reader is valid until that Call ends. */
 BlobReader *handle_blobs(RowfsCatalog *handle, GError **error);
 
 /* Fills in `out` from `error`, and returns its code. That is 0 if there is no error. */

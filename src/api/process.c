@@ -5,47 +5,48 @@
 
 #include <stdatomic.h>
 
-/* A cache directory that is in use. */
+/* The reader and thread pool that all catalogs with the same cache directory share. */
 typedef struct {
     ReaderOptions options;
-    unsigned members;
+    unsigned users;
     Reader *reader; /* NULL until it is needed, as is the pool */
-    Pool *helpers;
-} Site;
+    Pool *pool;
+} SharedReader;
 
-struct Member {
-    Site *site;
+struct Registration {
+    SharedReader *shared;
     void (*close)(void *data);
     void *data;
 };
 
-static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static atomic_uint unguarded;
-static bool is_spoilt;
+static bool is_unusable;
 
-/* Guards the list and its sites; taken after a catalog's. The whole gate does as well. */
+/* Guards the registrations and their readers; taken after a catalog's mutex. A thread that holds
+ * fork_lock for writing has exclusive access without it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static GList *members;
+static GList *registrations;
 
-static void site_close(Site *site)
+static void close_shared(SharedReader *shared)
 {
-    g_clear_pointer(&site->helpers, pool_free);
-    g_clear_pointer(&site->reader, reader_free);
+    g_clear_pointer(&shared->pool, pool_free);
+    g_clear_pointer(&shared->reader, reader_free);
 }
 
 static void before_fork(void)
 {
-    pthread_rwlock_wrlock(&gate);
-    for (const GList *link = members; link; link = link->next)
-        ((Member *)link->data)->close(((Member *)link->data)->data);
-    for (const GList *link = members; link; link = link->next)
-        site_close(((Member *)link->data)->site);
+    pthread_rwlock_wrlock(&fork_lock);
+    for (const GList *link = registrations; link; link = link->next)
+        ((Registration *)link->data)->close(((Registration *)link->data)->data);
+    for (const GList *link = registrations; link; link = link->next)
+        close_shared(((Registration *)link->data)->shared);
 }
 
 static void in_child(void)
 {
-    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-    is_spoilt |= unguarded > 0;
+    fork_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    is_unusable |= unguarded > 0;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
@@ -55,19 +56,19 @@ __attribute__((constructor)) static void watch_forks(void)
 
 Call *call_begin(GError **error)
 {
-    if (is_spoilt) {
+    if (is_unusable) {
         fail(error, ERROR_FAILED,
              "this process was forked while its parent was adding rows, so it cannot use rowfs; "
              "start it before that, or spawn it");
         return NULL;
     }
-    pthread_rwlock_rdlock(&gate);
-    return &gate;
+    pthread_rwlock_rdlock(&fork_lock);
+    return &fork_lock;
 }
 
 void call_end(void)
 {
-    pthread_rwlock_unlock(&gate);
+    pthread_rwlock_unlock(&fork_lock);
 }
 
 void process_begin_unguarded(void)
@@ -80,12 +81,12 @@ void process_end_unguarded(void)
     unguarded--;
 }
 
-static Site *find_site(const char *directory)
+static SharedReader *find_shared(const char *directory)
 {
-    for (const GList *link = members; link; link = link->next) {
-        Site *site = ((Member *)link->data)->site;
-        if (g_str_equal(site->options.cache.directory, directory))
-            return site;
+    for (const GList *link = registrations; link; link = link->next) {
+        SharedReader *shared = ((Registration *)link->data)->shared;
+        if (g_str_equal(shared->options.cache.directory, directory))
+            return shared;
     }
     return NULL;
 }
@@ -96,65 +97,66 @@ static const char *const *allowed(const ReaderOptions *options)
     return options->allow ? (const char *const *)options->allow : nothing;
 }
 
-Member *process_join(const ReaderOptions *options, void (*close)(void *data), void *data,
-                     GError **error)
+Registration *process_register(const ReaderOptions *options, void (*close)(void *data), void *data,
+                               GError **error)
 {
     g_autoptr(Lock) held = lock(&mutex);
-    Site *site = find_site(options->cache.directory);
-    if (site && ((options->cache.size && options->cache.size != site->options.cache.size) ||
-                 !g_strv_equal(allowed(options), allowed(&site->options)))) {
+    SharedReader *shared = find_shared(options->cache.directory);
+    if (shared && ((options->cache.size && options->cache.size != shared->options.cache.size) ||
+                   !g_strv_equal(allowed(options), allowed(&shared->options)))) {
         fail(error, ERROR_USAGE,
              "%s: this process has that cache open with another size or allow list; close those "
              "catalogs, or choose another directory",
              options->cache.directory);
         return NULL;
     }
-    if (!site) {
-        site = g_memdup2(&(Site){*options}, sizeof *site);
-        site->options.cache.directory = g_strdup(options->cache.directory);
-        site->options.allow = g_strdupv((char **)options->allow);
+    if (!shared) {
+        shared = g_memdup2(&(SharedReader){*options}, sizeof *shared);
+        shared->options.cache.directory = g_strdup(options->cache.directory);
+        shared->options.allow = g_strdupv((char **)options->allow);
     }
-    site->members++;
-    members = g_list_prepend(members, g_memdup2(&(Member){site, close, data}, sizeof(Member)));
-    return members->data;
+    shared->users++;
+    registrations = g_list_prepend(
+        registrations, g_memdup2(&(Registration){shared, close, data}, sizeof(Registration)));
+    return registrations->data;
 }
 
-void process_leave(Member *member)
+void process_unregister(Registration *registration)
 {
-    member->close(member->data);
+    registration->close(registration->data);
     g_autoptr(Lock) held = lock(&mutex);
-    Site *site = member->site;
-    members = g_list_remove(members, member);
-    g_free(member);
-    if (--site->members > 0)
+    SharedReader *shared = registration->shared;
+    registrations = g_list_remove(registrations, registration);
+    g_free(registration);
+    if (--shared->users > 0)
         return;
-    site_close(site);
-    g_free((char *)site->options.cache.directory);
-    g_strfreev((char **)site->options.allow);
-    g_free(site);
+    close_shared(shared);
+    g_free((char *)shared->options.cache.directory);
+    g_strfreev((char **)shared->options.allow);
+    g_free(shared);
 }
 
-const ReaderOptions *member_options(const Member *member)
+const ReaderOptions *registration_options(const Registration *registration)
 {
-    return &member->site->options;
+    return &registration->shared->options;
 }
 
-static const Site *open_site(Site *site)
+static const SharedReader *open_shared(SharedReader *shared)
 {
     g_autoptr(Lock) held = lock(&mutex);
-    if (!site->reader) {
-        site->reader = reader_new(&site->options);
-        site->helpers = pool_new("gather", GATHER_THREADS);
+    if (!shared->reader) {
+        shared->reader = reader_new(&shared->options);
+        shared->pool = pool_new("gather", GATHER_THREADS);
     }
-    return site;
+    return shared;
 }
 
-Reader *member_reader(Member *member)
+Reader *registration_reader(Registration *registration)
 {
-    return open_site(member->site)->reader;
+    return open_shared(registration->shared)->reader;
 }
 
-Pool *member_helpers(Member *member)
+Pool *registration_pool(Registration *registration)
 {
-    return open_site(member->site)->helpers;
+    return open_shared(registration->shared)->pool;
 }

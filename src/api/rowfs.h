@@ -16,7 +16,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Those of Arrow's C data and stream interfaces. */
+/* These structures are defined by Arrow's C data and stream interfaces. */
 struct ArrowArray;
 struct ArrowArrayStream;
 
@@ -29,14 +29,14 @@ typedef struct {
     char message[2044]; /* names the object and the cause */
 } RowfsError;
 
-/* "0.1.0" and the like. */
+/* The library's version, such as "0.1.0". */
 const char *rowfs_version(void);
 
 /* Catalogs */
 
 typedef struct RowfsCatalog RowfsCatalog;
 
-/* Zero it first. What stays NULL is as the command has it by default. */
+/* Zero it first. A field that stays NULL has the same default as in the `rowfs` command. */
 typedef struct {
     const char *at; /* a commit's number or a time to stay at, which rules out writing */
     const char *cache_directory;
@@ -49,7 +49,7 @@ typedef struct {
  * A URI names a published catalog, which is fetched now and is read-only. `options` may be NULL. */
 RowfsCatalog *rowfs_open(const char *path, const RowfsOptions *options, RowfsError *error);
 
-/* Takes NULL too. Blobs that were found stay readable. */
+/* `catalog` may be NULL. Blobs that were found in it stay readable. */
 void rowfs_close(RowfsCatalog *catalog);
 
 int rowfs_commit(RowfsCatalog *catalog, int64_t *commit, RowfsError *error);
@@ -97,18 +97,18 @@ int rowfs_append(RowfsCatalog *catalog, const char *table, struct ArrowArrayStre
 /* Blobs that have been looked up, but not read. Later commits do not change them. */
 typedef struct RowfsBlobs RowfsBlobs;
 
-/* One for each row id, in order. "frames.0" is a blob of the list or map `frames`. */
+/* Looks up a blob for each row id, in order. "frames.0" is a blob of the list or map `frames`. */
 RowfsBlobs *rowfs_find(RowfsCatalog *catalog, const char *table, const char *column,
                        const int64_t *rows, size_t count, RowfsError *error);
 
-/* The files at these paths, as a mount of the catalog shows them. */
+/* Looks up the files at these paths, as a mount of the catalog shows them. */
 RowfsBlobs *rowfs_find_files(RowfsCatalog *catalog, const char *const *paths, size_t count,
                              RowfsError *error);
 
-/* Takes NULL too. */
+/* `blobs` may be NULL. */
 void rowfs_blobs_free(RowfsBlobs *blobs);
 
-/* -1 for a null blob, or an index past the last. */
+/* Returns -1 for a null blob, and for an index past the last. */
 int64_t rowfs_blobs_size(const RowfsBlobs *blobs, size_t index);
 
 typedef struct {
@@ -124,7 +124,7 @@ int rowfs_blobs_fetch(RowfsBlobs *blobs, const RowfsRange *ranges, struct ArrowA
 int rowfs_blobs_read(RowfsBlobs *blobs, size_t index, uint64_t offset, size_t length, void *out,
                      RowfsError *error);
 
-/* Zero it first. What stays NULL is as `rowfs share` has it by default. */
+/* Zero it first. A field that stays NULL has the same default as in `rowfs share`. */
 typedef struct {
     const char *table; /* which must own each blob; NULL: any table may */
     const char *to, *type, *ext;

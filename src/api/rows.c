@@ -9,78 +9,78 @@
 static_assert((int)ROWFS_INTEGER == VALUE_INTEGER && (int)ROWFS_REAL == VALUE_REAL &&
               (int)ROWFS_TEXT == VALUE_TEXT && (int)ROWFS_BYTES == VALUE_BYTES);
 
-struct Querier {
+struct SqlRunner {
     Engine *engine;
     Result *result; /* of the script's last query */
 };
 
-void querier_free(Querier *querier)
+void sql_runner_free(SqlRunner *runner)
 {
-    engine_free(querier->engine);
-    g_clear_pointer(&querier->result, result_free);
-    g_free(querier);
+    engine_free(runner->engine);
+    g_clear_pointer(&runner->result, result_free);
+    g_free(runner);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Querier, querier_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlRunner, sql_runner_free)
 
 static bool gather_rows(void *data, Rows *rows, GError **error)
 {
-    Querier *querier = data;
-    g_clear_pointer(&querier->result, result_free);
-    querier->result = result_new(rows_columns(rows), rows_column_count(rows));
+    SqlRunner *runner = data;
+    g_clear_pointer(&runner->result, result_free);
+    runner->result = result_new(rows_columns(rows), rows_column_count(rows));
     for (size_t i = 0; i < rows_column_count(rows); i++)
-        result_set_width(querier->result, i, rows_vector_width(rows, i));
+        result_set_width(runner->result, i, rows_vector_width(rows, i));
     const Value *row;
     while (rows_next(rows, &row, error)) {
         if (!row)
-            return result_check(querier->result, error);
-        result_add_row(querier->result, row);
+            return result_check(runner->result, error);
+        result_add_row(runner->result, row);
     }
     return false;
 }
 
 /* To open and verify the catalog takes far longer than a small query. */
-static Querier *take_querier(RowfsCatalog *handle, GError **error)
+static SqlRunner *take_runner(RowfsCatalog *handle, GError **error)
 {
     g_autoptr(Lock) held = lock(&handle->mutex);
     if (!handle_check_file(handle, error))
         return NULL;
-    if (handle->querier)
-        return g_steal_pointer(&handle->querier);
-    Querier *querier = g_new0(Querier, 1);
-    querier->engine = engine_new(&(EngineOptions){
+    if (handle->runner)
+        return g_steal_pointer(&handle->runner);
+    SqlRunner *runner = g_new0(SqlRunner, 1);
+    runner->engine = engine_new(&(EngineOptions){
         .path = handle->path,
         .at = handle->at,
-        .shared_reader = member_reader(handle->member),
+        .shared_reader = registration_reader(handle->registration),
         .display = SHOW_LISTS,
         .show = gather_rows,
-        .data = querier,
+        .data = runner,
     });
-    return querier;
+    return runner;
 }
 
-static void keep_querier(RowfsCatalog *handle, Querier **querier)
+static void keep_runner(RowfsCatalog *handle, SqlRunner **runner)
 {
     g_autoptr(Lock) held = lock(&handle->mutex);
-    if (!handle->querier)
-        handle->querier = g_steal_pointer(querier);
+    if (!handle->runner)
+        handle->runner = g_steal_pointer(runner);
 }
 
 static Result *run_sql(RowfsCatalog *handle, const char *sql, Parameters parameters, GError **error)
 {
     g_autoptr(Call) call = call_begin(error);
-    g_autoptr(Querier) querier = call ? take_querier(handle, error) : NULL;
-    if (!querier)
+    g_autoptr(SqlRunner) runner = call ? take_runner(handle, error) : NULL;
+    if (!runner)
         return NULL;
-    engine_set_parameters(querier->engine, parameters);
-    if (!engine_run(querier->engine, sql, error) || !engine_finish(querier->engine, error)) {
+    engine_set_parameters(runner->engine, parameters);
+    if (!engine_run(runner->engine, sql, error) || !engine_finish(runner->engine, error)) {
         if (g_file_test(handle->path, G_FILE_TEST_EXISTS))
             error_blame_caller(error);
         return NULL;
     }
-    Result *result = querier->result ? g_steal_pointer(&querier->result) : result_new(NULL, 0);
+    Result *result = runner->result ? g_steal_pointer(&runner->result) : result_new(NULL, 0);
     /* What a pragma sets must not reach later calls. */
     if (!strcasestr(sql, "pragma"))
-        keep_querier(handle, &querier);
+        keep_runner(handle, &runner);
     return result;
 }
 
@@ -115,10 +115,10 @@ static bool can_write(RowfsCatalog *handle, GError **error)
 static Table *peek_at_table(RowfsCatalog *handle, const char *name, bool *has_ext)
 {
     g_autoptr(GError) ignored = NULL;
-    g_autoptr(Look) look = look_begin(handle, &ignored);
-    Table *table = look ? table_get(look->session->catalog, name, &ignored) : NULL;
+    g_autoptr(ReadTxn) txn = read_txn_begin(handle, &ignored);
+    Table *table = txn ? table_get(txn->session->catalog, name, &ignored) : NULL;
     g_autoptr(TreeSpec) spec =
-        table ? tree_spec_open(look->session->catalog, name, false, &ignored) : NULL;
+        table ? tree_spec_open(txn->session->catalog, name, false, &ignored) : NULL;
     *has_ext = spec && spec->ext;
     return table;
 }
@@ -135,7 +135,7 @@ static bool write_rows(RowfsCatalog *handle, Insertion insertion, struct ArrowAr
         insertion.creates ? NULL : peek_at_table(handle, insertion.table, &has_ext);
 
     /* A loader that forks its workers does so for the first batch, which this takes. */
-    g_autoptr(Reader) reader = reader_new(member_options(handle->member));
+    g_autoptr(Reader) reader = reader_new(registration_options(handle->registration));
     g_autoptr(ArrowRows) rows = arrow_rows_new(
         stream, &(RowOptions){{table}, reader_store(reader), .has_ext = has_ext}, error);
     if (!rows)

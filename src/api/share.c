@@ -1,4 +1,4 @@
-/* share.c - presigned URLs for blobs that have been found. */
+/* share.c - the library call that makes presigned URLs for blobs. */
 #include "ops/publish/share.h"
 
 #include "api/found_blobs.h"
@@ -19,12 +19,13 @@ static GArray *list_shares(const RowfsBlobs *blobs, GStringChunk *labels)
     return shares;
 }
 
-/* On a connection of its own, since other threads need the handle's while this uploads. */
+/* Opens a connection of its own, because other threads need the handle's while this one uploads. */
 static bool share_all(RowfsCatalog *handle, const ShareOptions *options, GArray *shares,
                       GError **error)
 {
     g_autoptr(Call) call = call_begin(error);
-    g_autoptr(Session) session = call ? session_new_on(member_reader(handle->member)) : NULL;
+    g_autoptr(Session) session =
+        call ? session_new_on(registration_reader(handle->registration)) : NULL;
     g_autoptr(Sharer) sharer = session && session_attach(session, handle->path, handle->at, error)
                                    ? sharer_new(session->reader, session->catalog, error)
                                    : NULL;

@@ -15,7 +15,7 @@ static inline void done_call(Done done, const GError *error)
     done.call(done.data, error);
 }
 
-/* Takes a range in order: `write` for each part, then `done`. Both get `done.data`. */
+/* Receives a range: `write` is called for each part in order, then `done`. Both get `done.data`. */
 typedef struct {
     void (*write)(void *data, const uint8_t *bytes, size_t count);
     Done done;

@@ -34,7 +34,7 @@ char *environment_path(const char *name, const char *fallback)
     return path ? absolute_path(path) : NULL;
 }
 
-/* A service's HOME is often another user's, and closed to it. */
+/* A file that cannot be reached counts as missing: a service's HOME is often closed to it. */
 char *read_settings_file(const char *path, GError **error)
 {
     return g_file_test(path, G_FILE_TEST_EXISTS) ? read_token_file(path, error) : g_strdup("");

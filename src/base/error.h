@@ -27,6 +27,6 @@ bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 bool error_is(const GError *error, ErrorCode code);
 
-/* Where it is a name of the caller's that was not found, and no object, the call itself is wrong.
- */
+/* Turns ERROR_NOT_FOUND into ERROR_USAGE, for a name that the caller got wrong, such as a
+ * table's. */
 void error_blame_caller(GError **error);

@@ -15,7 +15,7 @@ bool read_at(int fd, uint64_t offset, size_t count, void *out);
 
 bool write_all(int fd, const void *bytes, size_t count);
 
-/* flock(), which goes on after a signal. */
+/* Calls flock(), and repeats it if a signal interrupts it. */
 bool lock_file(int fd, int operation);
 
 int64_t timespec_to_nanos(struct timespec time);

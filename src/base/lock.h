@@ -22,11 +22,11 @@ static inline void unlock(Lock *held)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lock, unlock)
 
-/* False once g_get_monotonic_time() has reached `deadline`. */
+/* Waits on `cond`. Returns false once g_get_monotonic_time() has reached `deadline`. */
 bool cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadline);
 
 /* Starts a thread that takes no signals. Like g_malloc, aborts if the system has none to give. */
 pthread_t thread_start(const char *name, void *(*run)(void *), void *data);
 
-/* A GSpawnChildSetupFunc, without which a program that such a thread starts takes none either. */
+/* A GSpawnChildSetupFunc for programs that such a thread starts, which would inherit its mask. */
 void unblock_signals(void *unused);

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* Enough to fill a slow link with small objects. */
+/* This many threads keep a high-latency link busy even when the objects are small. */
 #define REMOTE_THREADS 16
 
 typedef bool (*ParallelJob)(void *item, void *data, GError **error);

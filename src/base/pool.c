@@ -56,7 +56,7 @@ void pool_push(Pool *pool, void (*run)(void *data), void *data)
 
     g_autoptr(Lock) held = lock(&pool->mutex);
     g_queue_push_tail(&pool->jobs, job);
-    /* While closing, only a job can push, and its own thread then takes the new one. */
+    /* No thread starts while the pool closes: only a job can push then, and its thread goes on. */
     if (pool->jobs.length > pool->idle && pool->threads->len < pool->max_threads &&
         !pool->closing) {
         pthread_t thread = thread_start(pool->name, work, pool);

@@ -1,4 +1,4 @@
-/* progress.h - how far a long job has come. The job adds; any other thread may look. */
+/* progress.h - how far a long job has come. The job updates it, and any thread may read it. */
 #pragma once
 
 #include <stdatomic.h>

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Zeroed, with one reference. */
+/* Returns a zeroed block that has one reference. */
 void *shared_new(size_t size);
 
 void *shared_ref(void *block);

@@ -13,7 +13,7 @@ struct Ticker {
     pthread_t thread;
 };
 
-static bool pause_and_go_on(Ticker *ticker)
+static bool wait_for_tick(Ticker *ticker)
 {
     int64_t deadline = g_get_monotonic_time() + ticker->pause;
     g_autoptr(Lock) held = lock(&ticker->mutex);
@@ -25,7 +25,7 @@ static bool pause_and_go_on(Ticker *ticker)
 static void *run(void *data)
 {
     Ticker *ticker = data;
-    while (pause_and_go_on(ticker))
+    while (wait_for_tick(ticker))
         ticker->tick(ticker->data);
     return NULL;
 }

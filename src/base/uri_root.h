@@ -1,5 +1,5 @@
-/* uri_root.h - which server a resolved URI names; see store/uri/uri.h. Threads: any thread may
- * call. */
+/* uri_root.h - which server a resolved URI names. store/uri/uri.h defines such URIs.
+ * Threads: any thread may call. */
 #pragma once
 
 #include <glib.h>
@@ -18,7 +18,7 @@ size_t uri_scheme_length(const char *text);
 /* Refuses a URI where files are to be written, which would make a directory such as "s3:". */
 bool uri_check_local(const char *path, GError **error);
 
-/* The root is "https://host:port" or "s3://bucket"; a path's is empty. */
+/* A URI's root is "https://host:port" or "s3://bucket". The root of a local path is empty. */
 Scheme uri_scheme(const char *uri);
 size_t uri_root_length(const char *uri);
 bool uri_same_root(const char *a, const char *b);
@@ -27,9 +27,9 @@ bool uri_same_root(const char *a, const char *b);
 size_t uri_account_length(const char *uri);
 bool uri_same_account(const char *a, const char *b);
 
-/* An account's buckets share the one endpoint that the user set up, and so do Hub repositories. */
+/* All buckets of one account count as one server, and so do all Hub repositories. */
 bool uri_same_server(const char *a, const char *b);
 
-/* Takes `uri`, and gives it the profile of its referrer: a table that was reached through a profile
- * knows nothing of it. */
+/* Takes ownership of `uri`, and returns it with the AWS profile of the object that refers to it.
+ * The URIs stored in a table do not name the profile through which the user reached that table. */
 char *uri_inherit_profile(const char *referrer, char *uri);

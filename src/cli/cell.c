@@ -21,22 +21,13 @@ static gunichar next_character(const char *text, const char *end, size_t *size)
     return valid ? c : NOT_UTF8;
 }
 
-/* Beside control characters, those that reverse the direction of the text around them. */
-static bool steers_terminal(gunichar c)
+/* True for control characters, and for those that reverse the direction of the text around them. */
+static bool controls_terminal(gunichar c)
 {
     return g_unichar_iscntrl(c) || (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
-static void append_hex(GString *out, const uint8_t *bytes, size_t count)
-{
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < count; i++) {
-        g_string_append_c(out, digits[bytes[i] >> 4]);
-        g_string_append_c(out, digits[bytes[i] & 15]);
-    }
-}
-
-/* C and JSON write these alike. */
+/* The escapes that C and JSON have in common, or NULL for any other character. */
 static const char *short_escape(gunichar c)
 {
     return c == '\n' ? "\\n" : c == '\r' ? "\\r" : c == '\t' ? "\\t" : NULL;
@@ -48,7 +39,7 @@ void append_printable(GString *out, const char *text, size_t size)
         for (size = 0; text + size < end && is_plain(text[size]);)
             size++;
         gunichar c = size > 0 ? ' ' : next_character(text, end, &size);
-        if (c == ' ' || (c != NOT_UTF8 && !steers_terminal(c)))
+        if (c == ' ' || (c != NOT_UTF8 && !controls_terminal(c)))
             g_string_append_len(out, text, (gssize)size);
         else if (short_escape(c))
             g_string_append(out, short_escape(c));
@@ -71,7 +62,7 @@ size_t cell_width(const char *cell)
     return width;
 }
 
-/* Anything but text, with binary as an SQL literal that is cut short. */
+/* Appends a value of any type but text. Binary data becomes an SQL literal, cut short if long. */
 static void append_literal(GString *out, const Value *value)
 {
     if (value->type == VALUE_INTEGER) {
@@ -82,7 +73,8 @@ static void append_literal(GString *out, const Value *value)
         append_real(out, value->real);
     } else if (value->type == VALUE_BYTES) {
         g_string_append(out, "x'");
-        append_hex(out, value->bytes, MIN(value->size, TABLE_BINARY_BYTES));
+        for (size_t i = 0; i < MIN(value->size, TABLE_BINARY_BYTES); i++)
+            g_string_append_printf(out, "%02x", ((const uint8_t *)value->bytes)[i]);
         if (value->size > TABLE_BINARY_BYTES)
             g_string_append_printf(out, "...' (%zu bytes)", value->size);
         else
@@ -189,7 +181,7 @@ static void append_json_text(GString *out, const char *text, size_t size)
         gunichar c = size > 0 ? ' ' : next_character(text, end, &size);
         if (c == '"' || c == '\\')
             g_string_append_c(out, '\\');
-        if (c == ' ' || (c != NOT_UTF8 && !steers_terminal(c)))
+        if (c == ' ' || (c != NOT_UTF8 && !controls_terminal(c)))
             g_string_append_len(out, text, (gssize)size);
         else if (short_escape(c))
             g_string_append(out, short_escape(c));

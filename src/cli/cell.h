@@ -1,4 +1,4 @@
-/* cell.h - one value as text, in each output format. Any thread may call. */
+/* cell.h - writes one value as text, in each output format. Threads: any thread may call. */
 #pragma once
 
 #include "write/row.h"
@@ -6,7 +6,7 @@
 /* Appends text with its control characters, and bytes that are not UTF-8, written as C escapes. */
 void append_printable(GString *out, const char *text, size_t size);
 
-/* For people: fit for a terminal, with long binary values cut short. */
+/* The result is safe to show on a terminal, and long binary values are cut short. */
 void append_table_cell(GString *out, const Value *value);
 
 /* Null is an empty field, empty text a quoted one, and binary base64. Text that a spreadsheet would
@@ -16,5 +16,5 @@ void append_csv_cell(GString *out, const Value *value);
 /* Bytes that are not UTF-8 become U+FFFD in text; a binary value is base64. */
 void append_json_cell(GString *out, const Value *value);
 
-/* The columns of a terminal that a table cell takes. */
+/* How many terminal columns a table cell takes. */
 size_t cell_width(const char *cell);

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "cli/suggest.h"
+#include "import/formats.h"
 
 #include <stdio.h>
 
@@ -12,12 +13,13 @@ struct Cli {
     GStrv argv;
     gboolean help;
 
-    /* The shared options as they were given, and what they come to. */
+    /* The shared options as they were given, and their parsed values. */
     bool reads;
     char *cache_directory, *cache_size, *merge_gap;
     GStrv allow;
     ReaderOptions reader;
     SourceOptions source;
+    char *source_formats; /* the help text of --from */
     char *on_conflict;
     gboolean drop_unmatched;
     MergeOptions merge;
@@ -57,6 +59,7 @@ void cli_free(Cli *cli)
     g_free(cli->cache_size);
     g_free(cli->merge_gap);
     g_strfreev(cli->allow);
+    g_free(cli->source_formats);
     source_options_clear(&cli->source);
     g_free((char *)cli->reader.cache.directory);
     g_free(cli->on_conflict);
@@ -86,10 +89,9 @@ const ReaderOptions *cli_reader_options(Cli *cli)
 const SourceOptions *cli_source_options(Cli *cli)
 {
     SourceOptions *source = &cli->source;
+    cli->source_formats = format_names();
     const GOptionEntry entries[] = {
-        {"from", 0, 0, G_OPTION_ARG_STRING, &source->format,
-         "files, csv, tsv, jsonl, tar, webdataset, zip, parquet, sqlite, lance, paimon or hudi",
-         "FORMAT"},
+        {"from", 0, 0, G_OPTION_ARG_STRING, &source->format, cli->source_formats, "FORMAT"},
         {"table", 0, 0, G_OPTION_ARG_STRING, &source->table,
          "The table to read, in a database that has several", "NAME"},
         {"as-of", 0, 0, G_OPTION_ARG_STRING, &source->as_of,
@@ -162,7 +164,7 @@ char *const *cli_at_option(Cli *cli)
     return &cli->at;
 }
 
-bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds, GError **error)
+bool cli_parse_duration(const char *option, const char *text, int64_t *microseconds, GError **error)
 {
     static const char units[] = "smhdw";
     static const int64_t seconds[] = {1, 60, 3600, 86400, 604800};
@@ -170,20 +172,20 @@ bool cli_parse_duration(const char *origin, const char *text, int64_t *microseco
         "^(\\d{1,6})([smhdw])\\z", g_str_equal(text, "0") ? "0s" : text, G_REGEX_RAW, 0);
     if (g_strv_length(parts) < 3)
         return fail(error, ERROR_USAGE, "%s: '%s' is not a duration, such as 30s, 10m, 12h or 7d",
-                    origin, text);
+                    option, text);
     *microseconds =
         g_ascii_strtoll(parts[1], NULL, 10) * seconds[strchr(units, parts[2][0]) - units] * SECOND;
     return true;
 }
 
-static bool settle_reader_options(Cli *cli, GError **error)
+static bool parse_reader_options(Cli *cli, GError **error)
 {
     cli->reader.allow = cli->allow;
     return cache_options_read(cli->cache_directory, cli->cache_size, cli->merge_gap,
                               &cli->reader.cache, error);
 }
 
-static bool settle_merge_options(Cli *cli, GError **error)
+static bool parse_merge_options(Cli *cli, GError **error)
 {
     cli->merge.drop_unmatched = cli->drop_unmatched;
     if (!cli->on_conflict)
@@ -194,7 +196,7 @@ static bool settle_merge_options(Cli *cli, GError **error)
            fail(error, ERROR_USAGE, "--on-conflict: '%s' is not edits or source", cli->on_conflict);
 }
 
-static bool settle_format(Cli *cli, GError **error)
+static bool parse_format(Cli *cli, GError **error)
 {
     static const char *const names[] = {
         [OUTPUT_TABLE] = "table",
@@ -238,7 +240,7 @@ static void print_help(const Cli *cli)
 
 static bool fail_unknown_option(const Cli *cli, const char *argument, GError **error)
 {
-    /* Its value is left out: that may be a secret. */
+    /* The option's value is left out of the message, because it may be a secret. */
     g_autofree char *option = g_strndup(argument, strcspn(argument, "="));
     Suggestion suggestion = {.typed = option + strspn(option, "-")};
     for (const GOptionEntry *entry = first_entry(cli); entry->long_name; entry++)
@@ -251,11 +253,26 @@ static bool fail_unknown_option(const Cli *cli, const char *argument, GError **e
                 cli->command->name);
 }
 
-/* SQL that starts with a comment has the dashes of an option, and a second line. */
+/* SQL that starts with a "--" comment is told from an option by its space or its second line. */
 static bool looks_like_option(const char *argument)
 {
     return argument[0] == '-' && argument[1] && argument[strcspn(argument, "=\n")] != '\n' &&
            !g_str_has_prefix(argument, "-- ");
+}
+
+/* Counts against the command's synopsis, up to its first option or alternative. */
+static bool check_count(const Command *command, unsigned count, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(command->arguments, " ", -1);
+    unsigned least = 0;
+    unsigned most = 0;
+    for (char **word = words; *word && !strchr("-|", **word); word++) {
+        least += **word != '[';
+        most += strstr(*word, "...") ? MAX(count, 1) : 1;
+    }
+    return (least <= count && count <= most) ||
+           fail(error, ERROR_USAGE, "too %s arguments; usage: rowfs %s %s",
+                count < least ? "few" : "many", command->name, command->arguments);
 }
 
 /* GLib leaves unknown options among the arguments, and "--" too if a dash follows it. */
@@ -271,13 +288,7 @@ static bool check_arguments(const Cli *cli, char **arguments, GError **error)
             return fail_unknown_option(cli, *argument, error);
     }
 
-    const Command *command = cli->command;
-    int count = (int)g_strv_length(arguments);
-    bool too_few = count < command->min_arguments;
-    if (too_few || (command->max_arguments >= 0 && count > command->max_arguments))
-        return fail(error, ERROR_USAGE, "too %s arguments; usage: rowfs %s %s",
-                    too_few ? "few" : "many", command->name, command->arguments);
-    return true;
+    return check_count(cli->command, g_strv_length(arguments), error);
 }
 
 char **cli_parse(Cli *cli, char **argv, GError **error)
@@ -301,8 +312,8 @@ char **cli_parse(Cli *cli, char **argv, GError **error)
     }
 
     char **arguments = cli->argv + 1;
-    bool valid = check_arguments(cli, arguments, error) && settle_format(cli, error) &&
-                 settle_merge_options(cli, error) &&
-                 (!cli->reads || settle_reader_options(cli, error));
+    bool valid = check_arguments(cli, arguments, error) && parse_format(cli, error) &&
+                 parse_merge_options(cli, error) &&
+                 (!cli->reads || parse_reader_options(cli, error));
     return valid ? arguments : NULL;
 }

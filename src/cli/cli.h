@@ -1,4 +1,4 @@
-/* cli.h - the commands, and the parsing of their options. Threads: the main one. */
+/* cli.h - the commands, and the parsing of their options. Threads: only the main thread. */
 #pragma once
 
 #include "base/error.h"
@@ -8,13 +8,12 @@
 #include "read/reader.h"
 #include "write/writer.h"
 
-/* A command fails by its error, which main() prints. ERROR_USAGE gives exit status 2. */
+/* A command that fails sets an error, which main() prints. ERROR_USAGE gives exit status 2. */
 typedef struct Command Command;
 struct Command {
     const char *name;
-    const char *arguments; /* "CATALOG TABLE SOURCE..." */
+    const char *arguments; /* "CATALOG [TABLE] PATH...", which also says how many it takes */
     const char *summary;
-    int min_arguments, max_arguments;                                 /* -1: no maximum */
     bool (*run)(const Command *command, char **argv, GError **error); /* argv[0] is the name */
     const char *example; /* command lines for --help, with newlines between them */
 };
@@ -34,7 +33,7 @@ Cli *cli_new(const Command *command, const GOptionEntry *entries);
 void cli_free(Cli *cli);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cli, cli_free)
 
-/* Each adds a group of options, and gives the place that cli_parse() fills in. */
+/* Each adds a group of options, and returns the structure that cli_parse() will fill in. */
 const ReaderOptions *cli_reader_options(Cli *cli); /* --cache-dir, -size, --merge-gap, --allow */
 const SourceOptions *cli_source_options(Cli *cli);
 const MergeOptions *cli_merge_options(Cli *cli);
@@ -42,9 +41,9 @@ char *const *cli_at_option(Cli *cli);
 const OutputFormat *cli_format_option(Cli *cli);
 const OutputFormat *cli_metrics_format_option(Cli *cli); /* also takes `prometheus` */
 
-/* Returns the arguments that are no options, owned by `cli`. Handles --help, and exits. */
+/* Returns the arguments that are not options, which `cli` owns. For --help it prints and exits. */
 char **cli_parse(Cli *cli, char **argv, GError **error);
 
-/* Reads "30s", "10m", "12h", "7d" or "2w". `origin` names the option in the error. */
-bool cli_parse_duration(const char *origin, const char *text, int64_t *microseconds,
+/* Reads "30s", "10m", "12h", "7d" or "2w". `option` is the name that an error gives. */
+bool cli_parse_duration(const char *option, const char *text, int64_t *microseconds,
                         GError **error);

@@ -21,5 +21,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Indexing, indexing_free)
 /* Warns of splits that lack a class, in one table or folder, or in all where `tree` is NULL. */
 void report_missing_classes(const char *catalog_path, const char *tree);
 
-/* `subject` is the table or catalog that was written to. */
+/* Tells the user how many rows changed. `subject` is the table or catalog that was written to. */
 void report_summary(const char *subject, const WriteSummary *summary);

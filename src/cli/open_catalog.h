@@ -7,11 +7,11 @@
  * NULL, gets the directory that paths are relative to. */
 char *locate_catalog(const char *argument, uint64_t *root, GError **error);
 
-/* The same for a reader, for whom a URI stands for the replica of what is published there. */
+/* The same for a command that only reads. A URI gives the local copy of the published catalog. */
 char *locate_for_reading(const char *argument, const ReaderOptions *options, uint64_t *root,
                          GError **error);
 
-/* The real path of one that must exist, for a writer that is not to create it. */
+/* Returns the real path of a catalog that must exist, for a writer that must not create it. */
 char *locate_existing_catalog(const char *argument, GError **error);
 
 /* `at` may be NULL; see session_attach(). */

@@ -1,4 +1,4 @@
-/* print_query.h - SQL whose rows are printed: what `sql`, `log` and `changes` share. */
+/* print_query.h - runs SQL and prints its rows, for the commands `sql`, `log` and `changes`. */
 #pragma once
 
 #include "cli/cli.h"
@@ -8,12 +8,12 @@ typedef struct {
     char *path;
     OutputFormat format;
     Engine *engine;
-} Querier;
+} QueryPrinter;
 
-/* `argument` is as for locate_for_reading(). Of `options`, only `at`, `reader` and `display` count.
- */
-Querier *querier_new(const char *argument, EngineOptions options, OutputFormat format,
-                     GError **error);
+/* `argument` is as for locate_for_reading(). This sets the `path`, `show` and `data` of
+ * `options`. */
+QueryPrinter *query_printer_new(const char *argument, EngineOptions options, OutputFormat format,
+                                GError **error);
 
-void querier_free(Querier *querier);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Querier, querier_free)
+void query_printer_free(QueryPrinter *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QueryPrinter, query_printer_free)

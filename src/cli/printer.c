@@ -19,12 +19,12 @@ typedef struct {
     char *heading; /* as it is printed */
     size_t width;
     bool has_numbers, has_text;
-} Field;
+} OutputColumn;
 
 struct Printer {
     OutputFormat format;
     size_t count;
-    Field *fields;
+    OutputColumn *fields;
     bool on_terminal;
 
     GString *cells; /* of a table's rows that are not yet laid out, each cell ending in NUL */
@@ -63,26 +63,28 @@ static void append_repeated(GString *out, char c, size_t count)
     memset(out->str + out->len - count, c, count);
 }
 
-/* `owed` is the space that earlier cells left. It is paid only before text, so that no line ends
- * in spaces. Returns what is owed after this cell. */
-static size_t append_aligned(GString *out, const Field *field, const char *cell, size_t owed)
+/* `padding` is the space that earlier cells left unwritten. It is written only before text, so that
+ * no line ends in spaces. Returns the padding that is due after this cell. */
+static size_t append_aligned(GString *out, const OutputColumn *field, const char *cell,
+                             size_t padding)
 {
     size_t width = cell_width(cell);
     size_t spare = field->width - MIN(width, field->width);
     if (!*cell)
-        return owed + spare + COLUMN_GAP;
+        return padding + spare + COLUMN_GAP;
 
     size_t before = field->has_numbers && !field->has_text ? spare : 0;
-    append_repeated(out, ' ', owed + before);
+    append_repeated(out, ' ', padding + before);
     g_string_append(out, cell);
     return spare - before + COLUMN_GAP;
 }
 
 static void print_table_heading(Printer *printer)
 {
-    size_t owed = 0;
+    size_t padding = 0;
     for (size_t i = 0; i < printer->count; i++)
-        owed = append_aligned(printer->out, &printer->fields[i], printer->fields[i].heading, owed);
+        padding =
+            append_aligned(printer->out, &printer->fields[i], printer->fields[i].heading, padding);
     end_line(printer);
 
     for (size_t i = 0; i < printer->count; i++) {
@@ -99,15 +101,15 @@ static void lay_out_table(Printer *printer)
     printer->has_heading = true;
 
     for (const char *cell = printer->cells->str; printer->rows > 0; printer->rows--) {
-        size_t owed = 0;
+        size_t padding = 0;
         for (size_t i = 0; i < printer->count; i++, cell += strlen(cell) + 1)
-            owed = append_aligned(printer->out, &printer->fields[i], cell, owed);
+            padding = append_aligned(printer->out, &printer->fields[i], cell, padding);
         end_line(printer);
     }
     g_string_truncate(printer->cells, 0);
 }
 
-static void widen(Field *field, const char *cell)
+static void widen(OutputColumn *field, const char *cell)
 {
     size_t width = cell_width(cell);
     if (width > field->width && width <= MAX_COLUMN_WIDTH)
@@ -118,7 +120,7 @@ static void add_table_row(Printer *printer, const Value *values)
 {
     GString *cells = printer->cells;
     for (size_t i = 0; i < printer->count; i++) {
-        Field *field = &printer->fields[i];
+        OutputColumn *field = &printer->fields[i];
         size_t start = cells->len;
         append_table_cell(cells, &values[i]);
         widen(field, cells->str + start);
@@ -166,7 +168,7 @@ static void set_table_headings(Printer *printer, const Value *names)
     }
 }
 
-/* A parser keeps one value for each key, so a repeated "id" becomes "id:1". */
+/* A JSON parser keeps one value for each key, so a repeated "id" becomes "id:1". */
 static void set_json_keys(Printer *printer, const Value *names)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -186,7 +188,7 @@ Printer *printer_new(OutputFormat format, const char *const *columns, size_t cou
     *printer = (Printer){
         .format = format,
         .count = count,
-        .fields = g_new0(Field, count),
+        .fields = g_new0(OutputColumn, count),
         .on_terminal = isatty(STDOUT_FILENO),
         .cells = g_string_new(NULL),
         .out = g_string_new(NULL),

@@ -69,7 +69,7 @@ static void draw(void *data)
     g_autoptr(GString) line = g_string_new(NULL);
     describe(bar, line);
 
-    /* A line that wrapped could not be erased. */
+    /* The line is cut to the terminal's width, because a wrapped line could not be erased. */
     struct winsize window = {};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     g_string_truncate(line, (window.ws_col ? window.ws_col : DEFAULT_COLUMNS) - 1);

@@ -1,5 +1,5 @@
-/* progress_bar.h - a job's Progress on standard error, if that is a terminal and the work takes a
- * while. Threads: it draws from one of its own, and any may ask for the eraser. */
+/* progress_bar.h - draws a slow job's progress on standard error, if that is a terminal.
+ * Threads: it draws from a thread of its own; any thread may call progress_bar_eraser(). */
 #pragma once
 
 #include "base/progress.h"
@@ -8,7 +8,7 @@
 
 typedef struct ProgressBar ProgressBar;
 
-/* It shows until it is freed, and borrows `label`. */
+/* The bar shows until it is freed. It borrows `label`. */
 ProgressBar *progress_bar_new(const char *label);
 Progress *progress_bar_progress(ProgressBar *bar);
 void progress_bar_free(ProgressBar *bar);

@@ -9,7 +9,7 @@
 
 #define HISTORY_LINES 1000
 
-/* Queries may be private, so the file is its owner's alone. */
+/* Loads the history and returns its path. Only the owner may read it: queries may be private. */
 static char *open_history(void)
 {
     g_autofree char *directory = g_build_filename(g_get_user_state_dir(), "rowfs", NULL);
@@ -22,7 +22,7 @@ static char *open_history(void)
     return path;
 }
 
-/* A URL with a login or a query may hold a secret. */
+/* A line is left out of the history if it has a URL with a login or query, which may be secret. */
 static void remember(const char *line, const char *history)
 {
     if (!*line || g_regex_match_simple("://[^']*[@?]", line, G_REGEX_RAW, 0))
@@ -51,7 +51,7 @@ static char *read_line(const char *prompt)
     return line;
 }
 
-/* Other shells' commands have no semicolon, and would be met with a wait for one. */
+/* Recognises commands such as ".tables" and "quit", which would otherwise wait for a semicolon. */
 static bool is_foreign_command(const char *line)
 {
     return g_regex_match_simple("^\\s*([.\\\\]|(exit|quit|help)\\b)", line,

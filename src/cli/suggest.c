@@ -4,8 +4,8 @@
 
 #define MAX_EDITS 2
 
-/* The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`, or
- * `limit` + 1 if it takes more than `limit`. */
+/* Counts the insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
+ * Returns `limit` + 1 if it takes more than `limit`. */
 static size_t count_edits(const char *a, const char *b, size_t limit)
 {
     for (; *a && *a == *b; a++)

@@ -26,18 +26,22 @@ const Format *format_named(const char *name)
     return *format;
 }
 
-bool format_check_name(const char *name, GError **error)
+char *format_names(void)
 {
-    if (format_named(name) || lake_is_format(name) || strcmp(name, ANY_MANIFEST) == 0)
-        return true;
-    g_autoptr(GString) names = g_string_new(NULL);
+    GString *names = g_string_new(NULL);
     for (const Format *const *format = FORMATS; *format; format++)
         g_string_append_printf(names, "%s, ", (*format)->name);
     for (const LakeKind *kind = LAKE_KINDS; kind->name; kind++)
         if (kind->has_connector)
             g_string_append_printf(names, "%s, ", kind->name);
-    return fail(error, ERROR_USAGE, "--from %s: no such format; there are %s%s", name, names->str,
-                ANY_MANIFEST);
+    return g_string_free(g_string_append(names, ANY_MANIFEST), false);
+}
+
+bool format_check_name(const char *name, GError **error)
+{
+    g_autofree char *names = format_names();
+    return format_named(name) || lake_is_format(name) || strcmp(name, ANY_MANIFEST) == 0 ||
+           fail(error, ERROR_USAGE, "--from %s: no such format; there are %s", name, names);
 }
 
 const Format *format_by_suffix(const char *name)

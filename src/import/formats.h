@@ -25,6 +25,9 @@ EACH_FORMAT(DECLARE_FORMAT)
 /* NULL if no format in the table has that name. */
 const Format *format_named(const char *name);
 
+/* The values that --from takes, separated by commas. */
+char *format_names(void);
+
 /* Whether --from may be `name`. ERROR_USAGE lists the names that exist. */
 bool format_check_name(const char *name, GError **error);
 

@@ -9,7 +9,7 @@
 
 struct Control {
     char *mountpoint;
-    bool is_rowfs; /* false: it is FUSE, and has yet to answer */
+    bool is_rowfs; /* false for a FUSE mount that has not yet answered as rowfs */
     int fd;
     dev_t device;
     char *catalog;
@@ -37,7 +37,7 @@ static bool fail_to_reach(const Control *control, GError **error)
     return fail_errno(error, "%s", point);
 }
 
-static bool ask(Control *control, ControlMessage *message, GError **error)
+static bool send_message(Control *control, ControlMessage *message, GError **error)
 {
     if (ioctl(control->fd, CONTROL_IOCTL, message) != 0)
         return fail_to_reach(control, error);
@@ -54,7 +54,7 @@ static bool connect_to_mount(Control *control, GError **error)
     control->device = root.st_dev;
 
     ControlMessage message = {CONTROL_DESCRIBE};
-    if (!ask(control, &message, error))
+    if (!send_message(control, &message, error))
         return false;
     control->is_rowfs = true;
     control->catalog = g_strndup(message.description.catalog, PATH_MAX);
@@ -133,23 +133,24 @@ uint64_t control_find(const Control *control, const char *path)
 bool control_stats(Control *control, MountStats *stats, GError **error)
 {
     ControlMessage message = {CONTROL_STATS};
-    if (!ask(control, &message, error))
+    if (!send_message(control, &message, error))
         return false;
     *stats = message.stats;
     return true;
 }
 
-static bool ask_of_plan(Control *control, ControlMessage *message, const char *name, GError **error)
+static bool send_plan_message(Control *control, ControlMessage *message, const char *name,
+                              GError **error)
 {
     if (g_strlcpy(message->plan.name, name, CONTROL_NAME_SIZE) >= CONTROL_NAME_SIZE)
         return fail(error, ERROR_USAGE, "plan %s: the name is over %d bytes long", name,
                     CONTROL_NAME_SIZE - 1);
-    return ask(control, message, error);
+    return send_message(control, message, error);
 }
 
 bool control_plan_begin(Control *control, const char *name, GError **error)
 {
-    return ask_of_plan(control, &(ControlMessage){CONTROL_PLAN_BEGIN}, name, error);
+    return send_plan_message(control, &(ControlMessage){CONTROL_PLAN_BEGIN}, name, error);
 }
 
 bool control_plan_append(Control *control, const char *name, const char *lines, size_t size,
@@ -158,7 +159,7 @@ bool control_plan_append(Control *control, const char *name, const char *lines, 
     g_assert(size <= CONTROL_TEXT_SIZE);
     ControlMessage message = {CONTROL_PLAN_APPEND, .plan.size = size};
     memcpy(message.plan.lines, lines, size);
-    return ask_of_plan(control, &message, name, error);
+    return send_plan_message(control, &message, name, error);
 }
 
 bool control_warm(Control *control, const uint64_t *entries, size_t count, Progress *progress,
@@ -169,7 +170,7 @@ bool control_warm(Control *control, const uint64_t *entries, size_t count, Progr
     memcpy(message.warm.entries, entries, count * sizeof *entries);
 
     uint64_t before = progress->bytes_total;
-    for (; ask(control, &message, error); message.operation = CONTROL_WARM_WAIT) {
+    for (; send_message(control, &message, error); message.operation = CONTROL_WARM_WAIT) {
         progress->bytes_total = before + message.warm.bytes_total;
         progress->bytes_done = before + message.warm.bytes_done;
         if (message.warm.ended)

@@ -19,7 +19,7 @@ pid_t control_pid(const Control *control);      /* 0 if the daemon is in another
 uint64_t control_root(const Control *control);  /* the entry that the mount point shows */
 uint64_t control_entry(const Control *control); /* the entry of the path that was opened */
 
-/* Fails if that path leads elsewhere for this process, as in another container. */
+/* The path of the mount's catalog. Fails if it leads to another file here, as in a container. */
 const char *control_catalog(const Control *control, GError **error);
 
 /* The entry of another path. 0 if it cannot be found in this same mount. */
@@ -32,6 +32,6 @@ bool control_plan_begin(Control *control, const char *name, GError **error);
 bool control_plan_append(Control *control, const char *name, const char *lines, size_t size,
                          GError **error);
 
-/* Returns when up to CONTROL_MAX_ENTRIES files and directories are in the cache. */
+/* Fetches up to CONTROL_MAX_ENTRIES files and directories into the cache, and waits for that. */
 bool control_warm(Control *control, const uint64_t *entries, size_t count, Progress *progress,
                   GError **error);

@@ -6,8 +6,9 @@
 
 ControlServer *control_server_new(Filesystem *fs);
 
-/* Ends the jobs that are still at work. */
+/* Also cancels the warming jobs that are still running. */
 void control_server_free(ControlServer *server);
 
-/* Turns a question to the entry `directory`, whatever its bytes, into the answer. */
+/* Handles a message that was sent to the entry `directory`, and overwrites it with the reply. The
+ * message may hold any bytes. */
 void control_server_answer(ControlServer *server, uint64_t directory, ControlMessage *message);

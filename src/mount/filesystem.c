@@ -34,13 +34,13 @@ static void reply_failure(fuse_req_t request, const GError *error)
 static void on_init(void *data, struct fuse_conn_info *connection)
 {
     Filesystem *fs = data;
-    fs->silent_opens =
+    fs->no_open_caps =
         connection->capable & (FUSE_CAP_NO_OPEN_SUPPORT | FUSE_CAP_NO_OPENDIR_SUPPORT);
-    /* Opens must be seen if any are to be refused: other users', or those for writing on a mount
-     * that may not be `ro`, where mmap() would change what all readers get. */
-    if (fs->ownership.allows_root || fs->handed_over)
-        fs->silent_opens = 0;
-    /* Asking for ACLs turns on default_permissions, which such a mount may lack too. */
+    /* The kernel must send each open if some are to be refused: those of other users, or those for
+     * writing on a mount that may lack `ro`, where mmap() could change what all readers see. */
+    if (fs->permissions.allows_root || fs->handed_over)
+        fs->no_open_caps = 0;
+    /* Another program's mount may lack default_permissions, which asking for ACLs turns on. */
     if (fs->handed_over)
         connection->want |= connection->capable & FUSE_CAP_POSIX_ACL;
     connection->want &=
@@ -63,7 +63,7 @@ static bool look_up(Filesystem *fs, fuse_ino_t parent, const char *name, Inode *
         return true;
     }
     bool may_be_hidden =
-        parent == FUSE_ROOT_ID && fs->borrows_hidden && g_str_equal(name, TREE_HIDDEN_NAME);
+        parent == FUSE_ROOT_ID && fs->shows_hidden && g_str_equal(name, TREE_HIDDEN_NAME);
     return tree_lookup(catalog, node->entry, name, entry, error) &&
            (entry->id || !may_be_hidden || tree_lookup(catalog, TREE_ROOT, name, entry, error));
 }
@@ -86,7 +86,7 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     }
 }
 
-/* Only the last FORGET of an inode matters here, and with these timeouts it is the only one. */
+/* The lookup count is ignored: entries never time out, so an inode's first FORGET is its last. */
 static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t)
 {
     Filesystem *fs = fuse_req_userdata(request);
@@ -128,13 +128,13 @@ static void on_readlink(fuse_req_t request, fuse_ino_t inode)
         reply_failure(request, error);
 }
 
-/* After one ENOSYS a kernel that is able opens files, or directories, by itself, and keeps what it
- * has cached of them. Any other must be told to keep that at each open. */
-static void answer_open(fuse_req_t request, struct fuse_file_info *file, unsigned ability)
+/* A kernel with this capability stops sending opens after one ENOSYS, and keeps its cached data. An
+ * older kernel must be told at each open to keep it. */
+static void answer_open(fuse_req_t request, struct fuse_file_info *file, unsigned capability)
 {
     const Filesystem *fs = fuse_req_userdata(request);
     file->keep_cache = true;
-    if (fs->silent_opens & ability)
+    if (fs->no_open_caps & capability)
         fuse_reply_err(request, ENOSYS);
     else if ((file->flags & O_ACCMODE) != O_RDONLY)
         fuse_reply_err(request, EROFS);
@@ -185,37 +185,37 @@ typedef struct {
     int64_t blob;
     size_t length;
     uint8_t bytes[];
-} Answer;
+} ReadReply;
 
 static void fail_read(void *data, const GError *)
 {
-    g_autofree Answer *answer = data;
-    Filesystem *fs = answer->fs;
-    fuse_req_t request = pending_remove(fs->pending, &answer->read);
+    g_autofree ReadReply *reply = data;
+    Filesystem *fs = reply->fs;
+    fuse_req_t request = pending_remove(fs->pending, &reply->read);
     if (request)
         fuse_reply_err(request, EIO);
     fs->reads_under_way--;
 }
 
-/* Never short: the kernel would take that for the file's end. */
+/* A reply is never short, because the kernel would take that for the end of the file. */
 static void answer_read(void *data, const GError *error)
 {
-    Answer *answer = data;
-    Filesystem *fs = answer->fs;
-    fs->waited_microseconds += g_get_monotonic_time() - answer->read.started;
+    ReadReply *reply = data;
+    Filesystem *fs = reply->fs;
+    fs->waited_microseconds += g_get_monotonic_time() - reply->read.started;
     if (error) {
         filesystem_record_failure(fs, error);
         if (fs->refresher && (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_CHANGED)))
-            refresher_report(fs->refresher, answer->blob, (Done){fail_read, answer});
+            refresher_report(fs->refresher, reply->blob, (Done){fail_read, reply});
         else
-            fail_read(answer, NULL);
+            fail_read(reply, NULL);
         return;
     }
-    fs->served_bytes += answer->length;
-    fuse_req_t request = pending_remove(fs->pending, &answer->read);
+    fs->served_bytes += reply->length;
+    fuse_req_t request = pending_remove(fs->pending, &reply->read);
     if (request)
-        fuse_reply_buf(request, (const char *)answer->bytes, answer->length);
-    g_free(answer);
+        fuse_reply_buf(request, (const char *)reply->bytes, reply->length);
+    g_free(reply);
     fs->reads_under_way--;
 }
 
@@ -239,16 +239,16 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t off
 
     uint64_t start = MIN((uint64_t)offset, blob.descriptor.length);
     size_t length = MIN(size, blob.descriptor.length - start);
-    Answer *answer = g_malloc(sizeof *answer + length);
-    *answer = (Answer){fs, .blob = blob.id, .length = length};
-    BlobRead read = {&blob, start, length, answer->bytes};
+    ReadReply *reply = g_malloc(sizeof *reply + length);
+    *reply = (ReadReply){fs, .blob = blob.id, .length = length};
+    BlobRead read = {&blob, start, length, reply->bytes};
     read.may_prime =
         primer_notice_read(fs->primer, request) && !node.snapshot && !(file->flags & O_DIRECT);
-    pending_add(fs->pending, &answer->read, request);
+    pending_add(fs->pending, &reply->read, request);
 
     fs->reads++;
     fs->reads_under_way++;
-    fs->hits += blob_reader_start(fs->blobs, &read, (Done){answer_read, answer});
+    fs->hits += blob_reader_start(fs->blobs, &read, (Done){answer_read, reply});
 }
 
 static void on_statfs(fuse_req_t request, fuse_ino_t)
@@ -287,8 +287,8 @@ static void on_ioctl(fuse_req_t request, fuse_ino_t inode, unsigned command, voi
         return;
     }
     Filesystem *fs = fuse_req_userdata(request);
-    uid_t asker = fuse_req_ctx(request)->uid;
-    if (asker != 0 && asker != fs->ownership.uid && asker != getuid()) {
+    uid_t caller = fuse_req_ctx(request)->uid;
+    if (caller != 0 && caller != fs->permissions.uid && caller != getuid()) {
         fuse_reply_err(request, EPERM);
         return;
     }

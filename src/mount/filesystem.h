@@ -1,5 +1,5 @@
-/* filesystem.h - the FUSE handlers, and what they work with.
- * Threads: FUSE's workers call them side by side; reads may be answered from any thread. */
+/* filesystem.h - the FUSE request handlers, and the state of a mount that they share.
+ * Threads: the FUSE workers call them concurrently; a read may be answered from any thread. */
 #pragma once
 
 #include "mount/mount_options.h"
@@ -22,17 +22,17 @@ typedef struct {
     BlobReader *blobs;
     ControlServer *control;
     Snapshots *snapshots;
-    Pending *pending;
+    PendingReads *pending;
     Primer *primer;
     Watcher *watcher;             /* NULL if the mount keeps to one commit */
     Refresher *refresher;         /* likewise */
     OpenDirectories *directories; /* likewise */
 
     _Atomic uint64_t root; /* the entry at the mount point */
-    bool borrows_hidden;   /* `.rowfs` is reachable there, though that is not the tree's root */
-    Ownership ownership;
+    bool shows_hidden;     /* `.rowfs` is reachable there, though that is not the tree's root */
+    Permissions permissions;
     bool handed_over;      /* another program has mounted it, with options of its own */
-    unsigned silent_opens; /* FUSE_CAP_NO_OPEN_SUPPORT and its kin, where they are used */
+    unsigned no_open_caps; /* the FUSE_CAP_NO_OPEN*_SUPPORT flags that are in use */
 
     _Atomic uint64_t reads, hits, failures, served_bytes, waited_microseconds;
     _Atomic uint64_t reads_under_way;
@@ -45,5 +45,5 @@ typedef struct {
 /* Logs an error, and counts it for `rowfs stats`. */
 void filesystem_record_failure(Filesystem *fs, const GError *error);
 
-/* Their user data is a Filesystem. */
+/* The user data of these handlers is a Filesystem. */
 extern const struct fuse_lowlevel_ops filesystem_operations;

@@ -2,9 +2,9 @@
 
 #include "base/io.h"
 
-/* An inode's bytes never change, and the watcher tells of names that do. So the kernel may keep
- * what it learns; only that a name is missing it must soon ask again, which spares a word for each
- * new file. */
+/* An inode's bytes never change, and the watcher invalidates names that do, so the kernel may cache
+ * both for ever. It caches a missing name only briefly, so that a new file needs no
+ * invalidation. */
 #define FOREVER (365.0 * 24 * 3600)
 #define MISSING_FOR 0.25
 
@@ -19,7 +19,8 @@ PooledCatalog *inode_open(Filesystem *fs, fuse_ino_t inode, Inode *node, GError 
     else
         *node = (Inode){inode == FUSE_ROOT_ID ? fs->root : inode};
 
-    /* A lease may be older than a snapshot that is newer than the mount has yet heard of. */
+    /* A connection that is taken briefly reuses a recent read transaction, which may predate a
+     * snapshot's commit. So a snapshot gets a fresh one. */
     if (!node->snapshot)
         return catalog_pool_take_briefly(fs->catalogs, error);
     Catalog *catalog = catalog_pool_take(fs->catalogs, error);
@@ -35,12 +36,12 @@ fuse_ino_t inode_number(unsigned snapshot, uint64_t entry)
     return entry <= ENTRY_MASK ? IN_SNAPSHOT | (uint64_t)snapshot << ENTRY_BITS | entry : 0;
 }
 
-/* A mask makes no file executable that was not. */
-static mode_t shown_mode(const Ownership *ownership, mode_t mode)
+/* The mode as the `umask` option shows it. No file becomes executable that was not. */
+static mode_t shown_mode(const Permissions *permissions, mode_t mode)
 {
-    if (!ownership->has_umask || S_ISLNK(mode))
+    if (!permissions->has_umask || S_ISLNK(mode))
         return mode;
-    return (mode & S_IFMT) | ((mode & S_IXUSR ? ACCESSPERMS : DEFFILEMODE) & ~ownership->umask);
+    return (mode & S_IFMT) | ((mode & S_IXUSR ? ACCESSPERMS : DEFFILEMODE) & ~permissions->umask);
 }
 
 struct fuse_entry_param entry_parameters(const Filesystem *fs, unsigned snapshot,
@@ -50,10 +51,10 @@ struct fuse_entry_param entry_parameters(const Filesystem *fs, unsigned snapshot
     struct timespec time = timespec_from_nanos(entry->mtime);
     struct stat status = {
         .st_ino = inode,
-        .st_mode = shown_mode(&fs->ownership, entry->mode),
+        .st_mode = shown_mode(&fs->permissions, entry->mode),
         .st_nlink = 1,
-        .st_uid = fs->ownership.uid,
-        .st_gid = fs->ownership.gid,
+        .st_uid = fs->permissions.uid,
+        .st_gid = fs->permissions.gid,
         .st_size = (off_t)entry->size,
         .st_blksize = PREFERRED_READ,
         .st_blocks = (blkcnt_t)((entry->size + S_BLKSIZE - 1) / S_BLKSIZE),

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-/* The cookies of "." and "..". Any other entry's is its id, or a commit's its number plus these. */
+/* A cookie is the offset from which a listing resumes. These are the cookies of "." and "..". An
+ * entry's cookie is its id, and a commit's is its number plus COOKIE_PARENT. */
 enum {
     COOKIE_SELF = 1,
     COOKIE_PARENT = 2
@@ -30,7 +31,7 @@ static bool add(Page *page, const char *name, const struct fuse_entry_param *par
     return needed <= left;
 }
 
-/* Names a directory, and leaves it to be looked up if it is wanted. */
+/* Lists a directory without attributes, so that the kernel looks it up only if it is used. */
 static bool add_name(Page *page, const char *name, uint64_t number, uint64_t cookie)
 {
     return add(page, name,

@@ -19,7 +19,7 @@ typedef enum {
 /* mount(8) and mount.fuse3 add these to a line of fstab by themselves. */
 static const char *const IMPLIED_OPTIONS[] = {"rw", "suid", "dev", NULL};
 
-/* libfuse would fail the mount for those that are discarded, and none changes what is read. */
+/* The discarded options would make libfuse fail the mount, and none changes what is read. */
 static const struct fuse_opt OWN_OPTIONS[] = {
     FUSE_OPT_KEY("uid=", OPTION_UID),
     FUSE_OPT_KEY("gid=", OPTION_GID),
@@ -48,11 +48,12 @@ static const char *const LIBFUSE_OPTIONS[] = {
 };
 
 typedef struct {
-    Ownership *ownership;
+    Permissions *permissions;
     GError **error;
 } Parser;
 
-static bool take_own_option(Ownership *ownership, OptionKey key, const char *option, GError **error)
+static bool take_own_option(Permissions *permissions, OptionKey key, const char *option,
+                            GError **error)
 {
     if (key == OPTION_REFUSED)
         return fail(error, ERROR_USAGE,
@@ -63,24 +64,24 @@ static bool take_own_option(Ownership *ownership, OptionKey key, const char *opt
     if (key == OPTION_UMASK) {
         if (!g_ascii_string_to_unsigned(value, 8, 0, ACCESSPERMS, &number, NULL))
             return fail(error, ERROR_USAGE, "-o %s: is not an octal mask, such as 022", option);
-        ownership->has_umask = true;
-        ownership->umask = number;
+        permissions->has_umask = true;
+        permissions->umask = number;
         return true;
     }
     if (!g_ascii_string_to_unsigned(value, 10, 0, UINT32_MAX - 1, &number, NULL))
         return fail(error, ERROR_USAGE, "-o %s: is not a numeric id, as 'id' prints them", option);
-    *(key == OPTION_UID ? &ownership->uid : &ownership->gid) = number;
+    *(key == OPTION_UID ? &permissions->uid : &permissions->gid) = number;
     return true;
 }
 
-/* As libfuse wants it: 1 keeps the option, 0 drops it, and -1 fails. */
+/* The callback of fuse_opt_parse(). It returns 1 to keep the option, 0 to drop it, -1 to fail. */
 static int on_option(void *data, const char *option, int key, FuseArguments *)
 {
     const Parser *parser = data;
-    parser->ownership->allows_root |= key == OPTION_ALLOW_ROOT;
+    parser->permissions->allows_root |= key == OPTION_ALLOW_ROOT;
     if (key < 0 || key == OPTION_ALLOW_ROOT)
         return 1;
-    return take_own_option(parser->ownership, key, option, parser->error) ? 0 : -1;
+    return take_own_option(parser->permissions, key, option, parser->error) ? 0 : -1;
 }
 
 static void add_list(FuseArguments *arguments, const char *list)
@@ -89,11 +90,11 @@ static void add_list(FuseArguments *arguments, const char *list)
     fuse_opt_add_arg(arguments, list);
 }
 
-bool mount_options_parse(char *const *given, const char *source, Ownership *ownership,
+bool mount_options_parse(char *const *given, const char *source, Permissions *permissions,
                          FuseArguments *arguments, GError **error)
 {
-    /* By its source `mount -a` knows a line of fstab that is mounted already. Readers of the table
-     * take lines of a limited length. */
+    /* `mount -a` compares this name to see that a line of fstab is already mounted. It is cut short
+     * because programs that read the mount table limit the length of a line. */
     g_autofree char *name = g_strdup_printf("fsname=%.*s", MAX_SOURCE_SHOWN, source);
     g_autofree char *escaped_name = NULL;
     fuse_opt_add_opt_escaped(&escaped_name, name);
@@ -102,11 +103,11 @@ bool mount_options_parse(char *const *given, const char *source, Ownership *owne
     add_list(arguments, escaped_name);
     for (char *const *list = given; list && *list; list++)
         add_list(arguments, *list);
-    /* Last, so that they win. */
+    /* These come last, so that they override the user's options. */
     add_list(arguments, "ro,nosuid,nodev,default_permissions,subtype=rowfs");
 
-    *ownership = (Ownership){getuid(), getgid()};
-    return fuse_opt_parse(arguments, &(Parser){ownership, error}, OWN_OPTIONS, on_option) == 0;
+    *permissions = (Permissions){getuid(), getgid()};
+    return fuse_opt_parse(arguments, &(Parser){permissions, error}, OWN_OPTIONS, on_option) == 0;
 }
 
 void mount_options_from_fstab(const char *list, GStrvBuilder *arguments)

@@ -56,7 +56,7 @@ char *mountpoint_of(const char *path, bool *certain)
     if (!table)
         return NULL;
 
-    /* Of mounts on one directory, the last hides the others. */
+    /* Where several mounts are on one directory, the last in the table hides the others. */
     char *point = NULL;
     size_t deepest = 0;
     for (const struct mntent *mount; (mount = getmntent(table));) {
@@ -78,14 +78,14 @@ static bool is_mountpoint(const char *path)
     return certain && g_strcmp0(point, path) == 0;
 }
 
-/* The kernel answers most calls from its caches, but never this one. */
+/* The kernel answers most calls from its caches, but always passes statfs() to the daemon. */
 static bool is_dead(const char *point)
 {
     struct statfs unused;
     return statfs(point, &unused) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
 }
 
-/* Only those who may not unmount need the helper. It is no failure if the mount is `busy`. */
+/* Runs fusermount3 only if umount2() is refused. A busy mount sets `busy`, and is no failure. */
 static bool try_to_detach(const char *point, bool lazily, bool *busy, GError **error)
 {
     bool detached = umount2(point, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) == 0;
@@ -94,16 +94,16 @@ static bool try_to_detach(const char *point, bool lazily, bool *busy, GError **e
         return true;
 
     const char *argv[] = {"fusermount3", lazily ? "-uz" : "-u", "--", point, NULL};
-    g_autofree char *said = NULL;
+    g_autofree char *output = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &output,
                       &status, error))
         return false;
-    *busy = status != 0 && strstr(said, "busy");
-    return status == 0 || *busy || fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(said));
+    *busy = status != 0 && strstr(output, "busy");
+    return status == 0 || *busy || fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(output));
 }
 
-/* The daemon itself may still be priming files for a reader that has just ended. */
+/* Retries briefly, as the daemon may still be priming files for a reader that has just ended. */
 static bool detach(const char *point, bool lazily, GError **error)
 {
     for (int64_t pause = MILLISECOND; pause < BUSY_TIMEOUT; pause *= 4) {

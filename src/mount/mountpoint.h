@@ -10,19 +10,19 @@ char *real_path(const char *path);
 /* Whether one real path is the other, or lies below it. */
 bool path_is_within(const char *path, const char *directory);
 
-/* The device of the filesystem at a path in `directory`, or 0. It asks nothing of a mount point's
+/* The device of the filesystem at a path in `directory`, or 0. It sends no request to a FUSE
  * daemon. */
 dev_t device_at(int directory, const char *path);
 
-/* The mount point at or above a real path, or NULL if that is sure not to be rowfs's. A mount that
- * was handed over may say no more than that it is FUSE; `certain` tells. */
+/* The mount point at or above a real path, or NULL if it cannot be a rowfs mount. `certain` is
+ * false if the mount table says only "fuse", as it may for a mount that another program made. */
 char *mountpoint_of(const char *path, bool *certain);
 
-/* Whether it is /dev/fd/N: a connection that another program has opened and mounted. */
+/* Whether `point` is /dev/fd/N: a FUSE connection that another program has opened and mounted. */
 bool mountpoint_is_handed_over(const char *point);
 
-/* Makes a real path ready to be mounted on: clears a dead rowfs mount, and refuses a live one or
- * a directory that has files. A missing directory is fine. Checks one that is handed over. */
+/* Makes a real path ready to be mounted on. It clears a dead rowfs mount, refuses a live one or a
+ * directory with files, and accepts a missing directory. /dev/fd/N must be a FUSE connection. */
 bool mountpoint_prepare(const char *point, GError **error);
 
 /* Unmounts a live or dead rowfs mount, and returns when its daemon has gone. */

@@ -63,8 +63,8 @@ void open_directories_add(OpenDirectories *directories, fuse_ino_t inode,
     *directory = (OpenDirectory){{.data = directory}, inode, directories->newest};
     g_queue_push_tail_link(&directories->current, &directory->link);
     file->fh = (uintptr_t)directory;
-    /* A reader of an earlier version would go on in the listing that this one left in the kernel.
-     */
+    /* The kernel must not cache this listing while a reader of an older one could continue in
+     * it. */
     file->cache_readdir = !has_stale_reader(directories, inode);
 }
 
@@ -89,16 +89,6 @@ ListedVersion open_directories_version(OpenDirectories *directories,
     return directory->version;
 }
 
-/* Has a directory stay at the version that is about to be replaced, unless it is at an older one.
- */
-static void keep_version(OpenDirectories *directories, OpenDirectory *directory, Hold *hold)
-{
-    if (!directory->hold) {
-        directory->version = directories->newest;
-        directory->hold = hold_ref(hold);
-    }
-}
-
 void open_directories_advance(OpenDirectories *directories, ListedVersion version,
                               GHashTable *changed, Hold *hold)
 {
@@ -112,8 +102,13 @@ void open_directories_advance(OpenDirectories *directories, ListedVersion versio
             g_queue_push_tail_link(&directories->stale, link);
         }
     }
-    for (GList *link = directories->stale.head; link; link = link->next)
-        keep_version(directories, link->data, hold);
+    for (GList *link = directories->stale.head; link; link = link->next) {
+        OpenDirectory *directory = link->data;
+        if (!directory->hold) { /* otherwise it is pinned to an older version already */
+            directory->version = directories->newest;
+            directory->hold = hold_ref(hold);
+        }
+    }
 
     GHashTableIter each;
     void *inode;

@@ -23,12 +23,12 @@ typedef struct {
 OpenDirectories *open_directories_new(struct fuse_session *session, ListedVersion version);
 void open_directories_free(OpenDirectories *directories);
 
-/* Fills in `file`, by which the next two calls know the directory. */
+/* Stores a handle in `file`, by which the next two functions identify the open directory. */
 void open_directories_add(OpenDirectories *directories, fuse_ino_t inode,
                           struct fuse_file_info *file);
 void open_directories_remove(OpenDirectories *directories, const struct fuse_file_info *file);
 
-/* A listing that `starts`, or starts again, moves to the newest version. */
+/* The version to list. If `starts` is true, the directory first moves to the newest version. */
 ListedVersion open_directories_version(OpenDirectories *directories,
                                        const struct fuse_file_info *file, bool starts);
 

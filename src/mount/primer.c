@@ -13,13 +13,13 @@
 #include <unistd.h>
 
 #define MAX_JOBS 64
-#define LONE_READS 16
+#define MIN_READS_IN_A_ROW 16
 
-/* A directory is listed if it has few enough names for the lookups that were made in it. That is
- * asked after so many of them, and again each time that they have grown fourfold. */
+/* A directory is listed if it has fewer than NAMES_PER_LOOKUP names for each lookup made in it.
+ * That is checked after FIRST_CHECK_AT lookups, and again whenever their number has quadrupled. */
 #define NAMES_PER_LOOKUP 32
-#define FIRST_ASKED_AT 4
-#define LAST_ASKED_AT 1024
+#define FIRST_CHECK_AT 4
+#define LAST_CHECK_AT 1024
 
 #define MAX_DIRECTORIES 65536
 
@@ -62,7 +62,7 @@ Primer *primer_new(Filesystem *fs, const char *point)
     return primer;
 }
 
-void primer_aim(Primer *primer, dev_t device)
+void primer_set_device(Primer *primer, dev_t device)
 {
     primer->device = device;
 }
@@ -82,7 +82,7 @@ bool primer_notice_read(Primer *primer, fuse_req_t request)
         return false;
     if (atomic_exchange(&primer->last_reader, reader) != reader)
         primer->reads_in_a_row = 0;
-    return ++primer->reads_in_a_row >= LONE_READS;
+    return ++primer->reads_in_a_row >= MIN_READS_IN_A_ROW;
 }
 
 /* Leaves this thread with an empty table of descriptors of its own. If it shared the one that holds
@@ -105,7 +105,7 @@ static int prime_file(int root, const File *file)
     char names[32 * KIB];
     while (file->is_directory && getdents64(fd, names, sizeof names) > 0)
         continue;
-    /* The kernel takes only so much advice at a time. */
+    /* The kernel limits how much one call reads ahead, so the advice is given in pieces. */
     for (uint64_t at = 0; at < file->size; at += PREFERRED_READ)
         posix_fadvise(fd, (off_t)at, PREFERRED_READ, POSIX_FADV_WILLNEED);
     return fd;
@@ -147,7 +147,7 @@ static void prime(void *data)
     job->primer->jobs--;
 }
 
-/* NULL if too many are waiting already. */
+/* Returns NULL if priming is off, or if too many jobs are waiting already. */
 static Job *job_new(Primer *primer, size_t capacity)
 {
     if (!primer->device || primer->jobs >= MAX_JOBS)
@@ -198,10 +198,10 @@ void primer_notice_lookup(Primer *primer, uint64_t directory)
     if (!primer->device)
         return;
     size_t lookups = count_lookup(primer, directory);
-    size_t asked_at = FIRST_ASKED_AT;
-    while (asked_at < MIN(lookups, LAST_ASKED_AT))
-        asked_at *= 4;
-    if (lookups != asked_at)
+    size_t check_at = FIRST_CHECK_AT;
+    while (check_at < MIN(lookups, LAST_CHECK_AT))
+        check_at *= 4;
+    if (lookups != check_at)
         return;
 
     size_t left = lookups * NAMES_PER_LOOKUP;

@@ -1,6 +1,6 @@
-/* primer.h - has the kernel learn names and read files before their reader asks, by going through
- * the mount itself. A reader that takes one file at a time then finds most of them in the kernel's
- * caches, rather than waiting for two answers from rowfs for each.
+/* primer.h - fills the kernel's caches ahead of a reader, by listing directories and reading files
+ * through the mount itself. A reader that takes one file at a time then finds most of them cached,
+ * instead of waiting for a lookup and a read from rowfs for each.
  * Threads: any thread may call. */
 #pragma once
 
@@ -9,21 +9,20 @@
 /* `point` is where `fs` is to be mounted. */
 Primer *primer_new(Filesystem *fs, const char *point);
 
-/* Call it once that is done. Until then, and wherever another filesystem is found, nothing is
- * primed. */
-void primer_aim(Primer *primer, dev_t device);
+/* Call it after mounting. Nothing is primed before, or while `point` is on another device. */
+void primer_set_device(Primer *primer, dev_t device);
 
-/* Only after the connection has been closed, which ends any call that waits for an answer. */
+/* Call it only after the FUSE connection is closed, which ends any priming that is blocked. */
 void primer_free(Primer *primer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Primer, primer_free)
 
-/* The `call` of a Prime. */
+/* Queues these blobs' files to be read. It is the callback of a Prime, whose data is a Primer. */
 void primer_add(void *data, const Blob *const *blobs, size_t count);
 
-/* Tells of a name that was found in a directory. Once enough have been, the directory is listed,
- * which gives the kernel the rest at a fraction of the cost. */
+/* Counts a successful lookup in a directory. After enough of them the directory is listed, which
+ * gives the kernel its other names at a fraction of the cost. */
 void primer_notice_lookup(Primer *primer, uint64_t directory);
 
-/* Notes a read, and says whether it is that of a lone reader. Several keep the daemon busy by
- * themselves, and priming would only add to its work. */
+/* Counts a read, and returns whether one thread has made all the recent ones. Several readers keep
+ * the daemon busy by themselves, and priming would only add to its work. */
 bool primer_notice_read(Primer *primer, fuse_req_t request);

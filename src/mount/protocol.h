@@ -1,6 +1,5 @@
-/* protocol.h - the control channel: one ioctl on a directory of the mount, so that it works
- * wherever the mount can be seen. Only root, the daemon's user and the files' owner are answered.
- */
+/* protocol.h - the control channel. It is one ioctl on a directory of the mount, so it works
+ * wherever the mount is visible. Only root, the daemon's user and the files' owner may use it. */
 #pragma once
 
 #include "cache/cache.h"
@@ -27,8 +26,8 @@ typedef struct {
     char last_error[1024];
 } MountStats;
 
-/* In another container, the daemon's paths and process id may mean something else. Each side looks
- * at the catalog and at its namespace of process ids, to see whether they are the same. */
+/* The daemon's paths and process id may mean something else in another container. So the client
+ * compares the identity of the catalog's file and of the PID namespace with the daemon's. */
 typedef struct {
     uint64_t device, inode;
 } FileIdentity;
@@ -51,7 +50,7 @@ typedef enum {
     CONTROL_WARM_WAIT, /* answers within a fraction of a second */
 } ControlOperation;
 
-/* The answer overwrites the question. */
+/* The reply overwrites the request in the same structure. */
 typedef struct {
     uint32_t operation;
     uint32_t failed;
@@ -81,7 +80,7 @@ typedef struct {
     };
 } ControlMessage;
 
-/* The number changes with the message, so that a daemon of another version says ENOTTY. */
+/* The number includes the message's size, so a daemon with another layout answers ENOTTY. */
 #define CONTROL_IOCTL _IOWR('r', 2, ControlMessage)
 
 static_assert(sizeof(ControlMessage) <= _IOC_SIZEMASK);

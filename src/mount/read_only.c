@@ -8,7 +8,7 @@ static void on_setattr(fuse_req_t request, fuse_ino_t, struct stat *, int, struc
     fuse_reply_err(request, EROFS);
 }
 
-/* With no handler to create a file, the kernel asks this one. */
+/* The kernel also sends file creation here, because there is no `create` handler. */
 static void on_mknod(fuse_req_t request, fuse_ino_t, const char *, mode_t, dev_t)
 {
     fuse_reply_err(request, EROFS);

@@ -1,5 +1,6 @@
-/* read_only.h - EROFS for all that would change the tree. The kernel says so by itself on a mount
- * that is `ro`, but one that another program made and handed over as /dev/fd/N need not be. */
+/* read_only.h - answers EROFS to every request that would change the tree. The kernel does so
+ * itself on an `ro` mount, but a mount that another program passes in as /dev/fd/N may lack
+ * `ro`. */
 #pragma once
 
 #include <fuse_lowlevel.h>

@@ -12,10 +12,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-/* A read that has failed waits for at most this much of the refresh that it started. */
+/* A failed read waits at most this long for the refresh that it started. */
 #define MAX_READ_WAIT (30 * SECOND)
 
-/* After a refresh that did not help, further failed reads start no other for so long. */
+/* After a refresh that did not help, failed reads start no other for this long. */
 #define RETRY_AFTER (60 * SECOND)
 
 #define POLL_MILLISECONDS 50
@@ -32,8 +32,8 @@ struct Refresher {
     int64_t every;
     pthread_t thread;
 
-    /* The thread's own. */
-    GQueue held; /* of Report: those that a refresh should mend */
+    /* Only the refresher's thread uses these. */
+    GQueue held; /* of Report: those that wait for a refresh */
     int64_t due, retry_at;
 
     pthread_mutex_t mutex; /* guards the rest; innermost */
@@ -43,18 +43,18 @@ struct Refresher {
     bool stopping;
 };
 
-/* The table to refresh for a blob's sake, or NULL. */
+/* The lake table whose refresh may make this blob readable again, or NULL. */
 static char *table_to_refresh(Refresher *refresher, int64_t blob)
 {
     g_autoptr(PooledCatalog) catalog = catalog_pool_take(refresher->fs->catalogs, NULL);
     return catalog ? lake_table_of_blob(catalog, blob) : NULL;
 }
 
-/* The kernel is told of any new commit first, so that whoever failed can open the file again. */
-static void release(Refresher *refresher, GQueue *reports)
+/* Completes the reports. The mount first moves to any new commit, so that a new open succeeds. */
+static void complete(Refresher *refresher, GQueue *reports)
 {
     if (reports->length > 0)
-        watcher_look(refresher->fs->watcher);
+        watcher_poll(refresher->fs->watcher);
     for (Report *report; (report = g_queue_pop_head(reports)); g_free(report))
         done_call(report->done, NULL);
 }
@@ -67,8 +67,8 @@ static GQueue take_reports(Refresher *refresher)
     return reports;
 }
 
-/* Holds those of `reports` that a refresh should mend, and releases the others. */
-static void sort_reports(Refresher *refresher, GQueue reports)
+/* Keeps the reports that a refresh may resolve in `held`, and completes the others. */
+static void triage_reports(Refresher *refresher, GQueue reports)
 {
     bool is_too_soon = g_get_monotonic_time() < refresher->retry_at;
     GQueue others = G_QUEUE_INIT;
@@ -76,7 +76,7 @@ static void sort_reports(Refresher *refresher, GQueue reports)
         g_autofree char *table = is_too_soon ? NULL : table_to_refresh(refresher, report->blob);
         g_queue_push_tail(table ? &refresher->held : &others, report);
     }
-    release(refresher, &others);
+    complete(refresher, &others);
 }
 
 static void prepare_child(void *data)
@@ -102,18 +102,18 @@ static bool spawn(Refresher *refresher, const char *table, int *messages, GError
                                     error);
 }
 
-/* Collects the child's messages until it ends, and meanwhile sees to the reports. */
-static void wait_for_child(Refresher *refresher, int messages, GString *said)
+/* Collects the child's standard error until it ends, and handles new reports meanwhile. */
+static void wait_for_child(Refresher *refresher, int messages, GString *output)
 {
     int64_t deadline = g_get_monotonic_time() + MAX_READ_WAIT;
     for (ssize_t count = 1; count > 0;) {
         char part[1024];
         if (poll(&(struct pollfd){messages, POLLIN}, 1, POLL_MILLISECONDS) > 0 &&
             (count = read(messages, part, sizeof part)) > 0)
-            g_string_append_len(said, part, count);
-        sort_reports(refresher, take_reports(refresher));
+            g_string_append_len(output, part, count);
+        triage_reports(refresher, take_reports(refresher));
         if (g_get_monotonic_time() > deadline)
-            release(refresher, &refresher->held);
+            complete(refresher, &refresher->held);
     }
 }
 
@@ -123,10 +123,10 @@ static bool run_child(Refresher *refresher, const char *table, GError **error)
     g_auto(Fd) messages = -1;
     if (!spawn(refresher, table, &messages, error))
         return false;
-    g_autoptr(GString) said = g_string_new(NULL);
-    wait_for_child(refresher, messages, said);
+    g_autoptr(GString) output = g_string_new(NULL);
+    wait_for_child(refresher, messages, output);
 
-    /* It has closed its messages, so it is ending. */
+    /* The child has closed its standard error, so waitpid() will not block for long. */
     g_autoptr(Lock) held = lock(&refresher->mutex);
     int status = 0;
     waitpid(refresher->child, &status, 0);
@@ -135,9 +135,9 @@ static bool run_child(Refresher *refresher, const char *table, GError **error)
         return status == 0;
     if (WIFSIGNALED(status))
         return fail(error, ERROR_FAILED, "%s", g_strsignal(WTERMSIG(status)));
-    if (g_str_has_prefix(said->str, MESSAGE_PREFIX))
-        g_string_erase(said, 0, strlen(MESSAGE_PREFIX));
-    return fail(error, ERROR_FAILED, "%s", g_strchomp(said->str));
+    if (g_str_has_prefix(output->str, MESSAGE_PREFIX))
+        g_string_erase(output, 0, strlen(MESSAGE_PREFIX));
+    return fail(error, ERROR_FAILED, "%s", g_strchomp(output->str));
 }
 
 /* A NULL `table` means all of them. */
@@ -169,7 +169,7 @@ static void schedule(Refresher *refresher)
     refresher->due = refresher->every ? g_get_monotonic_time() + refresher->every : 0;
 }
 
-/* False once it is to stop. */
+/* Returns false once the refresher is being stopped. */
 static bool wait_for_work(Refresher *refresher)
 {
     g_autoptr(Lock) held = lock(&refresher->mutex);
@@ -186,7 +186,7 @@ static void *run(void *data)
 {
     Refresher *refresher = data;
     for (schedule(refresher); wait_for_work(refresher);) {
-        sort_reports(refresher, take_reports(refresher));
+        triage_reports(refresher, take_reports(refresher));
         const Report *first = g_queue_peek_head(&refresher->held);
         if (first) {
             refresh_for_blob(refresher, first->blob);
@@ -196,11 +196,11 @@ static void *run(void *data)
         }
         GQueue held = refresher->held;
         g_queue_init(&refresher->held);
-        sort_reports(refresher, held);
+        triage_reports(refresher, held);
     }
     GQueue last = take_reports(refresher);
-    release(refresher, &last);
-    release(refresher, &refresher->held);
+    complete(refresher, &last);
+    complete(refresher, &refresher->held);
     return NULL;
 }
 

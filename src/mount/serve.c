@@ -19,7 +19,7 @@
 typedef struct fuse_session FuseSession;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FuseSession, fuse_session_destroy)
 
-/* It gives some lines in pieces. */
+/* libfuse logs some lines in pieces, which are joined here. */
 G_GNUC_PRINTF(2, 0)
 static void log_for_libfuse(enum fuse_log_level, const char *format, va_list arguments)
 {
@@ -68,7 +68,8 @@ static bool find_root(Filesystem *fs, const ServeOptions *options, GError **erro
 static FuseSession *new_session(Filesystem *fs, const ServeOptions *options, GError **error)
 {
     g_auto(FuseArguments) arguments = FUSE_ARGS_INIT(0, NULL);
-    if (!mount_options_parse(options->options, options->source, &fs->ownership, &arguments, error))
+    if (!mount_options_parse(options->options, options->source, &fs->permissions, &arguments,
+                             error))
         return NULL;
 
     struct fuse_lowlevel_ops operations = filesystem_operations;
@@ -90,8 +91,8 @@ static bool attach(FuseSession *session, const char *point, GError **error)
     return true;
 }
 
-/* No other thread takes signals, so these then wait for sigwait(), however early they come. One
- * that the caller ignores, as nohup does, stays ignored. */
+/* Blocks the signals that end a mount, so that they stay pending until sigwait(); the other threads
+ * block all signals. A signal that the caller ignores, as nohup does, stays ignored. */
 static sigset_t block_ending_signals(void)
 {
     sigset_t signals;
@@ -110,9 +111,9 @@ static void send_ending_signal(void)
     kill(getpid(), SIGTERM);
 }
 
-/* Returns as workers_stop() does. */
-static int answer_until(const sigset_t *signals, Filesystem *fs, FuseSession *session,
-                        const ServeOptions *options)
+/* Serves requests until one of `signals` arrives. Returns the status of workers_stop(). */
+static int serve_until(const sigset_t *signals, Filesystem *fs, FuseSession *session,
+                       const ServeOptions *options)
 {
     if (!options->at) {
         ListedVersion version = {catalog_pool_commit(fs->catalogs), fs->root};
@@ -151,11 +152,11 @@ static bool run_session(Filesystem *fs, const ServeOptions *options, GError **er
     if (!session || !attach(session, point, error))
         return false;
     dev_t device = device_at(AT_FDCWD, point);
-    primer_aim(fs->primer, fs->handed_over ? 0 : device);
+    primer_set_device(fs->primer, fs->handed_over ? 0 : device);
 
-    int status = answer_until(&signals, fs, session, options);
+    int status = serve_until(&signals, fs, session, options);
 
-    /* libfuse unmounts by path, and after a lazy unmount that may have become another's. */
+    /* libfuse unmounts by path, where another filesystem may be mounted after a lazy unmount. */
     bool kernel_has_ended = fuse_session_exited(session);
     if (kernel_has_ended || device_at(AT_FDCWD, point) == device)
         fuse_session_unmount(session);
@@ -169,7 +170,7 @@ bool serve(Reader *reader, const ServeOptions *options, GError **error)
     Filesystem fs = {
         .reader = reader,
         .catalogs = catalogs,
-        .borrows_hidden = options->shows_hidden,
+        .shows_hidden = options->shows_hidden,
         .handed_over = mountpoint_is_handed_over(options->point),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };

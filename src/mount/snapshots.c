@@ -29,7 +29,7 @@ void snapshots_free(Snapshots *snapshots)
     g_free(snapshots);
 }
 
-/* 0 if there is no room. */
+/* Returns the snapshot number of a commit, assigning one if needed, or 0 if all are in use. */
 static unsigned enter(Snapshots *snapshots, int64_t commit, Hold *hold)
 {
     g_autoptr(Lock) held = lock(&snapshots->mutex);
@@ -47,7 +47,7 @@ static unsigned enter(Snapshots *snapshots, int64_t commit, Hold *hold)
 bool snapshots_look_up(Snapshots *snapshots, Catalog *catalog, const char *name, unsigned *snapshot,
                        Entry *root, GError **error)
 {
-    /* A directory has one name, so there are no times or leading zeros here. */
+    /* Each commit must have one name only, so times and leading zeros are not accepted. */
     *root = (Entry){};
     if (name[0] == '0' || !g_ascii_string_to_unsigned(name, 10, 1, INT64_MAX, NULL, NULL))
         return true;

@@ -1,5 +1,6 @@
-/* snapshots.h - the trees below `.rowfs/at`. Each that has been entered gets a number, which sets
- * its inodes apart, and holds its commit until the mount ends. Threads: any thread may call. */
+/* snapshots.h - the trees of past commits below `.rowfs/at`. A tree's first lookup gives it a
+ * number, which sets its inodes apart, and protects its commit from gc until the mount ends.
+ * Threads: any thread may call. */
 #pragma once
 
 #include "catalog/tree/tree.h"
@@ -11,7 +12,7 @@ typedef struct Snapshots Snapshots;
 Snapshots *snapshots_new(void);
 void snapshots_free(Snapshots *snapshots);
 
-/* The root of the tree for the commit `name`, with an id of 0 if that is not retained. */
+/* Finds the root of the tree of the commit `name`. Its id is 0 if that commit is not retained. */
 bool snapshots_look_up(Snapshots *snapshots, Catalog *catalog, const char *name, unsigned *snapshot,
                        Entry *root, GError **error);
 

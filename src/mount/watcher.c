@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#define LOOK_EVERY (200 * MILLISECOND)
+#define POLL_INTERVAL (200 * MILLISECOND)
 
 struct Watcher {
     Filesystem *fs;
@@ -15,13 +15,13 @@ struct Watcher {
     Ticker *ticker;
 
     pthread_mutex_t poll_mutex; /* guards the next four; outermost */
-    GHashTable *directories;    /* the inodes of those that the new commit has changed */
+    GHashTable *directories;    /* the inodes of the directories that the new commit changed */
     Hold *hold;                 /* of the commit before, while the kernel is told of a new one */
     uint64_t old_root;
     bool has_warned;
 
-    pthread_mutex_t mutex; /* guards `lingering`; innermost */
-    GHashTable *lingering; /* inode -> Hold: files that have gone, but are still open */
+    pthread_mutex_t mutex; /* guards `unlinked`; innermost */
+    GHashTable *unlinked;  /* inode -> Hold: files that were removed but are still open */
 };
 
 static fuse_ino_t inode_of(const Watcher *watcher, uint64_t entry)
@@ -32,10 +32,10 @@ static fuse_ino_t inode_of(const Watcher *watcher, uint64_t entry)
 void watcher_forget(Watcher *watcher, fuse_ino_t inode)
 {
     g_autoptr(Lock) held = lock(&watcher->mutex);
-    g_hash_table_remove(watcher->lingering, GSIZE_TO_POINTER(inode));
+    g_hash_table_remove(watcher->unlinked, GSIZE_TO_POINTER(inode));
 }
 
-static void tell_kernel(void *data, uint64_t directory, const char *name, uint64_t old_entry)
+static void invalidate_entry(void *data, uint64_t directory, const char *name, uint64_t old_entry)
 {
     Watcher *watcher = data;
     fuse_ino_t parent = inode_of(watcher, directory);
@@ -45,11 +45,11 @@ static void tell_kernel(void *data, uint64_t directory, const char *name, uint64
     if (!name)
         return;
 
-    /* Without its name an inode lasts only while it is open, so if the kernel still knows it, it
-     * is. */
+    /* The kernel keeps an inode with no name only while it is open. So the old commit is held for
+     * the file's sake, unless invalidating shows that the kernel has dropped the inode. */
     lock(&watcher->mutex);
-    if (!g_hash_table_contains(watcher->lingering, GSIZE_TO_POINTER(old_entry)))
-        g_hash_table_insert(watcher->lingering, GSIZE_TO_POINTER(old_entry),
+    if (!g_hash_table_contains(watcher->unlinked, GSIZE_TO_POINTER(old_entry)))
+        g_hash_table_insert(watcher->unlinked, GSIZE_TO_POINTER(old_entry),
                             hold_ref(watcher->hold));
     unlock(&watcher->mutex);
     fuse_lowlevel_notify_inval_entry(watcher->session, parent, name, strlen(name));
@@ -57,7 +57,7 @@ static void tell_kernel(void *data, uint64_t directory, const char *name, uint64
         watcher_forget(watcher, old_entry);
 }
 
-/* A table may have been made anew, or have come to show other names. */
+/* Updates the entry at the mount point, which changes if its table or its names are made anew. */
 static bool follow_root(Watcher *watcher, Catalog *catalog, GError **error)
 {
     Entry root = {};
@@ -90,14 +90,14 @@ static bool catch_up(Watcher *watcher, GError **error)
     bool followed =
         follow_root(watcher, catalog, error) && blob_reader_update(fs->blobs, catalog, error);
     catalog_pin(catalog, before);
-    followed = followed && tree_changes(catalog, newest, tell_kernel, watcher, error);
+    followed = followed && tree_changes(catalog, newest, invalidate_entry, watcher, error);
     open_directories_advance(fs->directories, (ListedVersion){newest, fs->root},
                              watcher->directories, hold);
     g_hash_table_remove_all(watcher->directories);
     return followed;
 }
 
-void watcher_look(Watcher *watcher)
+void watcher_poll(Watcher *watcher)
 {
     g_autoptr(Lock) held = lock(&watcher->poll_mutex);
     g_autoptr(GError) error = NULL;
@@ -108,9 +108,9 @@ void watcher_look(Watcher *watcher)
     watcher->has_warned = error != NULL;
 }
 
-static void look(void *watcher)
+static void on_tick(void *watcher)
 {
-    watcher_look(watcher);
+    watcher_poll(watcher);
 }
 
 Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char *only)
@@ -123,9 +123,9 @@ Watcher *watcher_start(Filesystem *fs, struct fuse_session *session, const char 
         .poll_mutex = PTHREAD_MUTEX_INITIALIZER,
         .directories = g_hash_table_new(NULL, NULL),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .lingering = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hold_unref),
+        .unlinked = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hold_unref),
     };
-    watcher->ticker = ticker_start("watcher", LOOK_EVERY, look, watcher);
+    watcher->ticker = ticker_start("watcher", POLL_INTERVAL, on_tick, watcher);
     return watcher;
 }
 
@@ -137,6 +137,6 @@ void watcher_stop(Watcher *watcher)
 void watcher_free(Watcher *watcher)
 {
     g_hash_table_unref(watcher->directories);
-    g_hash_table_unref(watcher->lingering);
+    g_hash_table_unref(watcher->unlinked);
     g_free(watcher);
 }

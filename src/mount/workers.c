@@ -7,28 +7,28 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
-#define MIN_REGULARS 2
-#define MAX_REGULARS 16
+#define MIN_BASE_WORKERS 2
+#define MAX_BASE_WORKERS 16
 #define MAX_WORKERS 32
 
-/* A request waited if it read from a disk, or else took very long. */
+/* A request counts as having blocked if it read from a disk, or if it took very long. */
 #define DISK_TIME (MILLISECOND / 10)
 #define VERY_LONG (10 * MILLISECOND)
-#define EXTRAS_STAY (1 * SECOND)
+#define EXTRA_WORKER_IDLE (1 * SECOND)
 
 struct Workers {
     struct fuse_session *session;
-    unsigned regulars;
+    unsigned base_count;
     void (*ended)(void);
     _Atomic int status;
     _Atomic unsigned listening;
     _Atomic int64_t waited_at;
 
     pthread_mutex_t mutex; /* guards the rest; innermost */
-    pthread_cond_t called;
+    pthread_cond_t woken;
     pthread_t threads[MAX_WORKERS];
-    unsigned started, calls;
-    _Atomic unsigned on_duty; /* may be read without it */
+    unsigned started, wakeups;
+    _Atomic unsigned active; /* may be read without the mutex */
     bool closing;
 };
 
@@ -37,25 +37,25 @@ static void *work(void *data);
 static void add_worker(Workers *workers)
 {
     g_autoptr(Lock) held = lock(&workers->mutex);
-    if (workers->closing || workers->on_duty == MAX_WORKERS)
+    if (workers->closing || workers->active == MAX_WORKERS)
         return;
-    if (workers->on_duty++ == workers->started) {
+    if (workers->active++ == workers->started) {
         workers->threads[workers->started++] = thread_start("fuse", work, workers);
     } else {
-        workers->calls++;
-        pthread_cond_signal(&workers->called);
+        workers->wakeups++;
+        pthread_cond_signal(&workers->woken);
     }
 }
 
-static void rest(Workers *workers)
+static void park(Workers *workers)
 {
     g_autoptr(Lock) held = lock(&workers->mutex);
-    if (workers->on_duty <= workers->regulars)
+    if (workers->active <= workers->base_count)
         return;
-    workers->on_duty--;
-    while (workers->calls == 0 && !workers->closing)
-        pthread_cond_wait(&workers->called, &workers->mutex);
-    workers->calls -= workers->calls > 0;
+    workers->active--;
+    while (workers->wakeups == 0 && !workers->closing)
+        pthread_cond_wait(&workers->woken, &workers->mutex);
+    workers->wakeups -= workers->wakeups > 0;
 }
 
 static bool has_waited(int64_t duration, long *blocks_read)
@@ -68,7 +68,7 @@ static bool has_waited(int64_t duration, long *blocks_read)
     return used_disk || duration > VERY_LONG;
 }
 
-/* The only place where a worker can be cancelled. */
+/* This is the only point at which a worker can be cancelled. */
 static int receive(Workers *workers, struct fuse_buf *buffer)
 {
     workers->listening++;
@@ -93,8 +93,9 @@ static void answer_requests(Workers *workers, struct fuse_buf *buffer)
             workers->waited_at = now;
             if (workers->listening == 0)
                 add_worker(workers);
-        } else if (workers->on_duty > workers->regulars && now - workers->waited_at > EXTRAS_STAY) {
-            rest(workers);
+        } else if (workers->active > workers->base_count &&
+                   now - workers->waited_at > EXTRA_WORKER_IDLE) {
+            park(workers);
         }
     }
     if (size < 0)
@@ -125,12 +126,12 @@ Workers *workers_start(struct fuse_session *session, void (*ended)(void))
     Workers *workers = g_new(Workers, 1);
     *workers = (Workers){
         .session = session,
-        .regulars = CLAMP(processors, MIN_REGULARS, MAX_REGULARS),
+        .base_count = CLAMP(processors, MIN_BASE_WORKERS, MAX_BASE_WORKERS),
         .ended = ended,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .called = PTHREAD_COND_INITIALIZER,
+        .woken = PTHREAD_COND_INITIALIZER,
     };
-    for (unsigned i = 0; i < workers->regulars; i++)
+    for (unsigned i = 0; i < workers->base_count; i++)
         add_worker(workers);
     return workers;
 }
@@ -139,7 +140,7 @@ int workers_stop(Workers *workers)
 {
     lock(&workers->mutex);
     workers->closing = true;
-    pthread_cond_broadcast(&workers->called);
+    pthread_cond_broadcast(&workers->woken);
     unlock(&workers->mutex);
     for (unsigned i = 0; i < workers->started; i++)
         pthread_cancel(workers->threads[i]);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* The search for one source. */
+/* The state of the search for the objects that one source stands for. */
 typedef struct {
     Service *const *services;
     Scheme scheme;
@@ -120,7 +120,8 @@ static bool may_be_absent(const GError *error)
            error_is(error, ERROR_FAILED);
 }
 
-/* A web server answers a directory's URL with a page, if at all. But such a URL may be a file's. */
+/* For servers that cannot list. A URL that looks like a directory's or a glob is still tried as a
+ * file, since it may be one; the message then says how to name several files. */
 static bool add_unlisted(Search *search, const char *uri, GError **error)
 {
     static const char hint[] = "HTTP has no directories or globs: name the files, as in {0..9}.tar";
@@ -136,7 +137,7 @@ static bool add_unlisted(Search *search, const char *uri, GError **error)
     return true;
 }
 
-/* The object of exactly this name, or else what lies below it. */
+/* Adds the object of exactly this name, or else the objects below it. */
 static bool add_name(Search *search, const char *uri, GError **error)
 {
     if (!search->can_list)
@@ -158,7 +159,7 @@ static bool add_name(Search *search, const char *uri, GError **error)
     return false;
 }
 
-/* The names are all objects, which are asked for in parallel, or else all directories. */
+/* If the first name is an object, all are probed in parallel; otherwise each is listed. */
 static bool add_names(Search *search, const GPtrArray *uris, GError **error)
 {
     if (!add_name(search, uris->pdata[0], error))
@@ -219,7 +220,7 @@ static bool add_globs(Search *search, const GPtrArray *patterns, size_t fixed, G
     return true;
 }
 
-/* A URL's secrets go with each name that it expands to. */
+/* Expands the braces in a source. Each resulting URL keeps the secrets of the source. */
 static GPtrArray *expand(const Search *search, const char *source, size_t fixed, GError **error)
 {
     g_autofree char *whole = secrets_reveal(source);
@@ -304,8 +305,8 @@ static gboolean has_uri(const void *object, const void *uri)
     return g_str_equal(((const Object *)object)->uri, uri);
 }
 
-/* To learn that no object or prefix has a name takes three round trips. A glob with no brackets or
- * braces matches its own text, so the listing that it needs anyway tells of such an object. */
+/* Tries the source as a glob first, because ruling out an object or prefix of that very name takes
+ * three round trips. The glob matches its own text, so its listing reveals such an object. */
 static Listing *find_glob_or_name(Search *search, const char *source, size_t fixed, GError **error)
 {
     g_autoptr(GError) cause = NULL;

@@ -8,7 +8,6 @@
 #include "store/local/local.h"
 #include "store/local/open_files.h"
 #include "store/s3/s3.h"
-#include "store/s3/s3_write.h"
 #include "store/uri/presign.h"
 #include "store/versions.h"
 #include "store/web/web.h"

@@ -8,7 +8,7 @@
 #include "store/s3/put.h"
 #include "store/s3/s3_settings.h"
 
-/* How many requests run at once. Further ones wait their turn. */
+/* How many requests run at once. Further ones are queued. */
 #define STORE_MAX_REQUESTS 320
 
 typedef struct Store Store;
@@ -40,12 +40,12 @@ bool store_allows(Store *store, const char *uri);
 GPtrArray *store_stat(Store *store, const char *referrer, const char *const *uris, size_t count,
                       GError **error);
 
-/* The server that the settings name for a bucket's or the Hub's URI. It is empty for Amazon's own,
- * and for any other URI. One URI means other objects at another endpoint. The store owns the text,
- * and finds it with no request. */
+/* The endpoint that the settings give for a bucket's or the Hub's URI; the same URI names other
+ * objects at another endpoint. It is empty for Amazon's own, and for any other URI. The store owns
+ * the text, and makes no request to find it. */
 const char *store_endpoint(Store *store, const char *uri);
 
-/* For the resolved URI of something in a bucket. May wait for keys. */
+/* The endpoint and keys for a resolved URI in a bucket. It may block while the keys are loaded. */
 S3Settings *store_s3_settings(Store *store, const char *uri, GError **error);
 
 typedef struct {
@@ -80,10 +80,10 @@ void store_close_files(Store *store);
  * ERROR_CHANGED: what it replaces is not there, where the store can tell. */
 bool store_put(Store *store, const Put *put, GError **error);
 
-/* The same for a local file. Gives the new object. */
+/* Uploads a local file in the same way, and returns the new object. */
 Object *store_upload(Store *store, const char *path, const char *uri, GError **error);
 
-/* In both, a missing object is no error. */
+/* For both of these, a missing object is not an error. */
 bool store_head(Store *store, const char *uri, Head *head, GError **error);
 bool store_delete(Store *store, const char *uri, GError **error);
 

@@ -4,7 +4,7 @@
 
 #include "store/http/request.h"
 
-/* An array of Object, in order. Of `wanted`, only URI, confinement, revision and mtime
- * count. `services` is indexed by Scheme. */
+/* Returns an array of Object, in order. Only the URI, confinement, revision and mtime of `wanted`
+ * are used. `services` is indexed by Scheme. */
 GPtrArray *versions_find(Service *const *services, const Object *wanted, size_t count,
                          GError **error);

@@ -1,3 +1,4 @@
+/* add.c - `rowfs add`, which indexes sources into a table. */
 #include "cli/indexing.h"
 #include "import/formats.h"
 #include "ops/index/task.h"
@@ -36,7 +37,7 @@ static bool add(Indexer indexer, const UpdateRequest *request, const char *parts
     return true;
 }
 
-/* With TABLE left out, the first of several sources would name the table, and lose its rows. */
+/* If the user left TABLE out, the first source would be taken for it and would not be indexed. */
 static bool looks_like_source(const char *table)
 {
     return format_by_suffix(table) || strstr(table, "://") ||
@@ -52,7 +53,7 @@ static bool run(const Command *command, char **argv, GError **error)
          "Only print the shards to be read, for 'rowfs scan'", NULL},
         {"parts", 0, 0, G_OPTION_ARG_STRING, &parts,
          "Take the shards' rows from what 'rowfs scan' left here", "DIRECTORY"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
     const SourceOptions *options = cli_source_options(cli);
@@ -81,8 +82,6 @@ const Command command_add = {
     .name = "add",
     .arguments = "CATALOG TABLE SOURCE...",
     .summary = "Index sources into a table of a catalog",
-    .min_arguments = 3,
-    .max_arguments = -1,
     .run = run,
     .example = "rowfs add data.rowfs photos 's3://bucket/shard-{000..127}.tar'\n"
                "rowfs add data.rowfs train 'train-*.parquet' --path '{label}/{_rowid}{ext}'",

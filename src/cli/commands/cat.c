@@ -1,3 +1,4 @@
+/* cat.c - `rowfs cat`, which prints files of a catalog without a mount. */
 #include "base/units.h"
 #include "catalog/db/query.h"
 #include "cli/cli.h"
@@ -20,8 +21,8 @@ static bool print_part(void *, const OrderedPart *part, GError **error)
            fail_errno(error, "standard output");
 }
 
-/* All are looked up first, so that a mistyped path leaves no part of the output behind. This and
- * the next use one transaction, since to start one costs more than a lookup. */
+/* All paths are looked up first, so that a mistyped one leaves no partial output. The lookups here
+ * and in find_batch() share a transaction, because starting one costs more than a lookup. */
 static GArray *find_files(Session *session, char **paths, GError **error)
 {
     if (!query_run(session->catalog, "BEGIN", NULL, error))
@@ -57,7 +58,7 @@ static bool print_files(Session *session, char **paths, uint64_t offset, uint64_
 
     static char buffer[128 * KIB];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    g_autoptr(OrderedReader) relay =
+    g_autoptr(OrderedReader) ordered =
         ordered_reader_new(session->reader, blobs, print_part, NULL, NULL);
     for (guint done = 0; done < files->len;) {
         g_autoptr(GArray) batch = find_batch(session->catalog, files, done, error);
@@ -67,11 +68,11 @@ static bool print_files(Session *session, char **paths, uint64_t offset, uint64_
             const Blob *blob = &g_array_index(batch, Blob, i);
             uint64_t start = MIN(offset, blob->descriptor.length);
             uint64_t count = MIN(length, blob->descriptor.length - start);
-            if (!ordered_reader_add(relay, paths[done++], blob, start, count, error))
+            if (!ordered_reader_add(ordered, paths[done++], blob, start, count, error))
                 return false;
         }
     }
-    return ordered_reader_finish(relay, error) && flush_output(error);
+    return ordered_reader_finish(ordered, error) && flush_output(error);
 }
 
 static bool run(const Command *command, char **argv, GError **error)
@@ -103,8 +104,6 @@ const Command command_cat = {
     .name = "cat",
     .arguments = "CATALOG PATH...",
     .summary = "Print files of a catalog, with no mount",
-    .min_arguments = 2,
-    .max_arguments = -1,
     .run = run,
     .example = "rowfs cat data.rowfs photos/42.jpg > 42.jpg\n"
                "rowfs cat data.rowfs videos/7.mp4 --offset 1M --length 4096 | xxd",

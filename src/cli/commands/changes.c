@@ -1,3 +1,4 @@
+/* changes.c - `rowfs changes`, which lists the rows that have changed since a commit. */
 #include "catalog/sql/changes.h"
 
 #include "catalog/db/history.h"
@@ -5,8 +6,8 @@
 #include "cli/open_catalog.h"
 #include "cli/print_query.h"
 
-/* The table's columns follow, and are null for a deleted row. */
-static char *compose(Catalog *catalog, const char *name, const char *since, GError **error)
+/* Builds the query. The table's own columns come last, and are null for a deleted row. */
+static char *build_query(Catalog *catalog, const char *name, const char *since, GError **error)
 {
     g_autoptr(Table) table = table_get(catalog, name, error);
     int64_t commit;
@@ -39,20 +40,19 @@ static bool run(const Command *command, char **argv, GError **error)
                     command->arguments);
 
     g_autoptr(Session) session = session_open(arguments[0], NULL, reader, error);
-    g_autofree char *sql = session ? compose(session->catalog, arguments[1], since, error) : NULL;
-    g_autoptr(Querier) querier =
-        sql ? querier_new(catalog_path(session->catalog), (EngineOptions){.reader = reader},
-                          *format, error)
+    g_autofree char *sql =
+        session ? build_query(session->catalog, arguments[1], since, error) : NULL;
+    g_autoptr(QueryPrinter) query =
+        sql ? query_printer_new(catalog_path(session->catalog), (EngineOptions){.reader = reader},
+                                *format, error)
             : NULL;
-    return querier && engine_run(querier->engine, sql, error);
+    return query && engine_run(query->engine, sql, error);
 }
 
 const Command command_changes = {
     .name = "changes",
     .arguments = "CATALOG TABLE --since COMMIT",
     .summary = "List the rows inserted, updated and deleted since a commit",
-    .min_arguments = 2,
-    .max_arguments = 2,
     .run = run,
     .example = "rowfs changes data.rowfs photos --since 12\n"
                "rowfs changes data.rowfs photos --since 2025-06-30 --format json",

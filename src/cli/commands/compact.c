@@ -1,3 +1,4 @@
+/* compact.c - `rowfs compact`, which repacks small packs, and those that are largely unused. */
 #include "cli/cli.h"
 #include "cli/open_catalog.h"
 #include "cli/progress_bar.h"
@@ -33,8 +34,6 @@ const Command command_compact = {
     .name = "compact",
     .arguments = "CATALOG",
     .summary = "Repack small and half-dead packs",
-    .min_arguments = 1,
-    .max_arguments = 1,
     .run = run,
     .example = "rowfs compact data.rowfs && rowfs gc data.rowfs",
 };

@@ -1,3 +1,4 @@
+/* export.c - `rowfs export`, which copies a file or tree out of a catalog. */
 #include "ops/export/export.h"
 
 #include "base/uri_root.h"
@@ -27,8 +28,6 @@ const Command command_export = {
     .name = "export",
     .arguments = "CATALOG PATH DIR",
     .summary = "Copy a file or tree out of a catalog, with no mount",
-    .min_arguments = 3,
-    .max_arguments = 3,
     .run = run,
     .example = "rowfs export data.rowfs photos/train ./train",
 };

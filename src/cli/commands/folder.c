@@ -1,3 +1,4 @@
+/* folder.c - `rowfs folder`, which defines or removes a directory tree that a query fills. */
 #include "cli/indexing.h"
 #include "cli/open_catalog.h"
 #include "write/writer.h"
@@ -42,8 +43,6 @@ const Command command_folder = {
     .name = "folder",
     .arguments = "CATALOG NAME --query SQL --path TEMPLATE...",
     .summary = "Make a directory tree from a query",
-    .min_arguments = 2,
-    .max_arguments = 2,
     .run = run,
     .example = "rowfs folder data.rowfs cats --query \"SELECT * FROM train WHERE label = 3\" \\\n"
                "    --path '{_rowid}{ext}' --path 'caption={_rowid}.txt'",

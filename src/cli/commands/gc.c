@@ -1,3 +1,4 @@
+/* gc.c - `rowfs gc`, which frees what no retained commit or reader needs. */
 #include "cli/cli.h"
 #include "cli/open_catalog.h"
 #include "ops/publish/subscribe.h"
@@ -48,8 +49,6 @@ const Command command_gc = {
     .name = "gc",
     .arguments = "CATALOG",
     .summary = "Free what no retained commit or reader needs",
-    .min_arguments = 1,
-    .max_arguments = 1,
     .run = run,
     .example = "rowfs gc data.rowfs --keep 12h",
 };

@@ -1,3 +1,4 @@
+/* info.c - `rowfs info`, which describes a catalog, or one file of it. */
 #include "cli/commands/info.h"
 
 #include "cli/cli.h"
@@ -52,8 +53,6 @@ const Command command_info = {
     .name = "info",
     .arguments = "CATALOG [PATH] | MOUNTED-PATH",
     .summary = "Describe a catalog, or the row and bytes behind a file",
-    .min_arguments = 1,
-    .max_arguments = 2,
     .run = run,
     .example = "rowfs info data.rowfs\n"
                "rowfs info mnt/photos/42.jpg --format json",

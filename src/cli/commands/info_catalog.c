@@ -1,3 +1,4 @@
+/* info_catalog.c - the report of `rowfs info` on a whole catalog. */
 #include "base/uri_root.h"
 #include "catalog/provenance/object_info.h"
 #include "catalog/tree/tree_spec.h"
@@ -60,33 +61,33 @@ static void print_table(Printer *printer, const Table *table)
         print_column(printer, table, &columns[i]);
 }
 
-/* A directory, or a host or bucket with its scheme. */
+/* The totals for one directory, or for one host or bucket. */
 typedef struct {
     uint64_t objects, bytes;
-} Place;
+} Location;
 
-static char *place_of(const char *uri)
+static char *location_of(const char *uri)
 {
     return uri_is_local(uri) ? g_path_get_dirname(uri) : g_strndup(uri, uri_root_length(uri));
 }
 
-static void count_object(void *places, const char *uri, uint64_t size)
+static void count_object(void *locations, const char *uri, uint64_t size)
 {
-    g_autofree char *name = place_of(uri);
-    Place *place = g_tree_lookup(places, name);
-    if (!place) {
-        place = g_new0(Place, 1);
-        g_tree_insert(places, g_steal_pointer(&name), place);
+    g_autofree char *name = location_of(uri);
+    Location *location = g_tree_lookup(locations, name);
+    if (!location) {
+        location = g_new0(Location, 1);
+        g_tree_insert(locations, g_steal_pointer(&name), location);
     }
-    place->objects++;
-    place->bytes += size;
+    location->objects++;
+    location->bytes += size;
 }
 
-static gboolean print_place(void *name, void *value, void *printer)
+static gboolean print_location(void *name, void *value, void *printer)
 {
-    const Place *place = value;
-    print_total(printer, uri_is_local(name) ? "directory" : "host", name, place->objects,
-                place->bytes);
+    const Location *location = value;
+    print_total(printer, uri_is_local(name) ? "directory" : "host", name, location->objects,
+                location->bytes);
     return false;
 }
 
@@ -98,21 +99,21 @@ static int compare_names(const void *a, const void *b, void *)
 bool print_catalog_info(Catalog *catalog, OutputFormat format, GError **error)
 {
     g_autoptr(GPtrArray) tables = table_list(catalog, error);
-    g_autoptr(GPtrArray) shapes = tables ? tree_spec_list(catalog, error) : NULL;
-    g_autoptr(GTree) places = g_tree_new_full(compare_names, NULL, g_free, g_free);
-    if (!shapes || !catalog_each_object(catalog, count_object, places, error))
+    g_autoptr(GPtrArray) specs = tables ? tree_spec_list(catalog, error) : NULL;
+    g_autoptr(GTree) locations = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    if (!specs || !catalog_each_object(catalog, count_object, locations, error))
         return false;
 
     Printer *printer = printer_new(format, headings, FIELD_COUNT);
     for (unsigned i = 0; i < tables->len; i++)
         print_table(printer, tables->pdata[i]);
-    for (unsigned i = 0; i < shapes->len; i++) {
-        const TreeSpec *shape = shapes->pdata[i];
-        if (shape->query)
+    for (unsigned i = 0; i < specs->len; i++) {
+        const TreeSpec *spec = specs->pdata[i];
+        if (spec->query)
             printer_add_row(printer,
-                            (Value[FIELD_COUNT]){text_or_null("folder"), text_or_null(shape->name),
-                                                 [DETAIL] = text_or_null(shape->query)});
+                            (Value[FIELD_COUNT]){text_or_null("folder"), text_or_null(spec->name),
+                                                 [DETAIL] = text_or_null(spec->query)});
     }
-    g_tree_foreach(places, print_place, printer);
+    g_tree_foreach(locations, print_location, printer);
     return printer_finish(printer, error);
 }

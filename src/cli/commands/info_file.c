@@ -1,10 +1,11 @@
+/* info_file.c - the report of `rowfs info` on one file. */
 #include "catalog/provenance/object_info.h"
 #include "catalog/sql/functions.h"
 #include "catalog/sql/user_sql.h"
 #include "cli/commands/info.h"
 #include "sql/rows.h"
 
-/* Its values borrow from the blob, its owner and the statement that found the row. */
+/* The report's fields. The values borrow from the blob, its owner and the row's statement. */
 typedef struct {
     GPtrArray *names;
     GArray *values;
@@ -28,7 +29,8 @@ static Value number_if(bool exists, uint64_t number)
     return exists ? value_integer((int64_t)number) : (Value){.type = VALUE_NULL};
 }
 
-static void add_origin(Record *record, Catalog *catalog, const BlobOwner *owner, const Blob *blob)
+static void add_blob_fields(Record *record, Catalog *catalog, const BlobOwner *owner,
+                            const Blob *blob)
 {
     add(record, "table", text_or_null(owner->table));
     add(record, "_rowid", number_if(owner->table, (uint64_t)owner->row));
@@ -83,7 +85,7 @@ bool print_file_info(Catalog *catalog, const Entry *file, OutputFormat format, G
 
     g_auto(Record) record = {g_ptr_array_new_with_free_func(g_free),
                              g_array_new(false, false, sizeof(Value))};
-    add_origin(&record, catalog, &owner, &blob);
+    add_blob_fields(&record, catalog, &owner, &blob);
     Access access = {.catalog = catalog};
     g_autoptr(Rows) rows = owner.table ? select_row(&access, &owner, error) : NULL;
     if (owner.table && (!rows || !add_row(&record, rows, error)))

@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 #include "cli/daemon.h"
 #include "cli/indexing.h"
-#include "cli/journal.h"
+#include "cli/mount_log.h"
 #include "cli/open_catalog.h"
 #include "cli/progress_bar.h"
 #include "mount/mountpoint.h"
@@ -59,7 +59,7 @@ static bool settle_log_file(MountOptions *mount, GError **error)
         return true;
     g_autofree char *given = mount->log_file;
     mount->log_file = g_canonicalize_filename(given, NULL);
-    return check_outside(mount->point, given, error) && journal_check_file(given, error);
+    return check_outside(mount->point, given, error) && mount_log_check_file(given, error);
 }
 
 /* Not if that is the mount point, which children would keep busy. */
@@ -73,7 +73,7 @@ static void keep_directory(const char *point)
 static void announce(void *data)
 {
     const MountOptions *mount = data;
-    journal_start(mount->log_file, !mount->foreground);
+    mount_log_start(mount->log_file, !mount->foreground);
     g_message("%s: mounted", mount->point);
     daemon_ready();
 }
@@ -180,7 +180,7 @@ static bool serve_sources(char *const *sources, MountOptions *mount,
     options.only = mount->only;
     options.refresh_arguments = refresh;
     bool served = serve(reader, &options, error);
-    journal_lift_limit();
+    mount_log_lift_limit();
     if (served)
         g_message("%s: unmounted", mount->point);
     return served;
@@ -204,7 +204,7 @@ static bool run(const Command *command, char **argv, GError **error)
          "FILE"},
         {"options", 'o', 0, G_OPTION_ARG_STRING_ARRAY, &mount.fuse_options,
          "Mount options: allow_other, uid=N, gid=N, umask=022", "OPTIONS"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
     char *const *at = cli_at_option(cli);
@@ -248,8 +248,6 @@ const Command command_mount = {
     .name = "mount",
     .arguments = "SOURCE... MOUNTPOINT",
     .summary = "Show a catalog, or any sources, as files",
-    .min_arguments = 2,
-    .max_arguments = -1,
     .run = run,
     .example = "rowfs mount 's3://bucket/shard-{000..127}.tar' shards\n"
                "rowfs mount 'train-*.parquet' train --path '{label}/{_rowid}{ext}'\n"

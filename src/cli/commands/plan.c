@@ -1,3 +1,4 @@
+/* plan.c - `rowfs plan`, which sends a mount the paths that will be read next. */
 #include "cli/cli.h"
 #include "mount/control_client.h"
 #include "mount/mountpoint.h"
@@ -19,7 +20,7 @@ static void sender_clear(Sender *sender)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sender, sender_clear)
 
-/* An absolute path may reach the mount point through links. */
+/* The leading part of an absolute path that resolves to the mount point, perhaps by links. */
 static char *find_prefix(const Control *control, const char *path)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
@@ -88,7 +89,7 @@ static bool run(const Command *command, char **argv, GError **error)
     const GOptionEntry entries[] = {
         {"name", 0, 0, G_OPTION_ARG_STRING, &name,
          "Replace only the plan of this name; others run beside it", "NAME"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
     char **arguments = cli_parse(cli, argv, error);
@@ -113,8 +114,6 @@ const Command command_plan = {
     .name = "plan",
     .arguments = "MOUNTPOINT",
     .summary = "Tell a mount which files will be read next",
-    .min_arguments = 1,
-    .max_arguments = 1,
     .run = run,
     .example = "rowfs plan mnt --name rank0 < epoch-paths.txt",
 };

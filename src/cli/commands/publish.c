@@ -1,3 +1,4 @@
+/* publish.c - `rowfs publish`, which uploads a read-only copy of a catalog. */
 #include "ops/publish/publish.h"
 
 #include "cli/cli.h"
@@ -40,8 +41,6 @@ const Command command_publish = {
     .name = "publish",
     .arguments = "CATALOG URI",
     .summary = "Upload a read-only catalog that others mount by its URI",
-    .min_arguments = 2,
-    .max_arguments = 2,
     .run = run,
     .example = "rowfs publish data.rowfs s3://bucket/data.rowfs\n"
                "rowfs mount s3://bucket/data.rowfs mnt --refresh 10m",

@@ -1,3 +1,4 @@
+/* refresh.c - `rowfs refresh`, which brings tables up to date with their sources. */
 #include "catalog/publish/replica.h"
 #include "cli/indexing.h"
 #include "ops/index/update.h"
@@ -37,8 +38,6 @@ const Command command_refresh = {
     .name = "refresh",
     .arguments = "CATALOG [TABLE]",
     .summary = "Bring tables up to date with their sources",
-    .min_arguments = 1,
-    .max_arguments = 2,
     .run = run,
     .example = "rowfs refresh data.rowfs photos",
 };

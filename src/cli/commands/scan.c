@@ -1,3 +1,4 @@
+/* scan.c - `rowfs scan`, which reads some shards of a distributed `add` into part files. */
 #include "base/uri_root.h"
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
@@ -5,7 +6,7 @@
 
 #include <stdio.h>
 
-/* A task that comes twice is done once. */
+/* Reads one task from each line of standard input. A repeated line is skipped. */
 static GPtrArray *read_tasks(GError **error)
 {
     g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
@@ -44,8 +45,6 @@ const Command command_scan = {
     .name = "scan",
     .arguments = "DIRECTORY",
     .summary = "Do a share of an add's reading, on any machine",
-    .min_arguments = 1,
-    .max_arguments = 1,
     .run = run,
     .example = "rowfs add data.rowfs train s3://bucket/shards/ --list-tasks > tasks\n"
                "split -n r/3/64 tasks | rowfs scan /shared/parts\n"

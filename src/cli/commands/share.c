@@ -1,3 +1,4 @@
+/* share.c - `rowfs share`, which prints presigned URLs for files. */
 #include "ops/publish/share.h"
 
 #include "base/units.h"
@@ -65,8 +66,6 @@ const Command command_share = {
     .name = "share",
     .arguments = "CATALOG PATH...",
     .summary = "Print a presigned URL for each file",
-    .min_arguments = 2,
-    .max_arguments = -1,
     .run = run,
     .example = "rowfs share data.rowfs photos/42.jpg --expires 1h\n"
                "rowfs share data.rowfs photos/{1..99}.jpg --to s3://bucket/out --type image/jpeg",

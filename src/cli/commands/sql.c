@@ -1,3 +1,4 @@
+/* sql.c - `rowfs sql`, which runs SQL from an argument, a pipe or a terminal. */
 #include "cli/print_query.h"
 #include "cli/shell.h"
 
@@ -44,11 +45,11 @@ static bool run(const Command *command, char **argv, GError **error)
         return false;
     options.at = *at;
     options.is_interactive = !arguments[1] && isatty(STDIN_FILENO);
-    g_autoptr(Querier) querier = querier_new(arguments[0], options, *format, error);
-    if (!querier)
+    g_autoptr(QueryPrinter) query = query_printer_new(arguments[0], options, *format, error);
+    if (!query)
         return false;
 
-    Engine *engine = querier->engine;
+    Engine *engine = query->engine;
     if (options.is_interactive)
         shell_run(engine);
     else if (!(arguments[1] ? engine_run(engine, arguments[1], error) : run_piped(engine, error)))
@@ -60,8 +61,6 @@ const Command command_sql = {
     .name = "sql",
     .arguments = "CATALOG [SQL]",
     .summary = "Query and change a catalog's tables",
-    .min_arguments = 1,
-    .max_arguments = 2,
     .run = run,
     .example = "rowfs sql data.rowfs 'SELECT label, sum(blob_size(image)) FROM train GROUP BY 1'\n"
                "rowfs sql data.rowfs \"INSERT INTO photos VALUES ('cat', readfile('cat.jpg'))\"",

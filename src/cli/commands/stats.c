@@ -1,3 +1,4 @@
+/* stats.c - `rowfs stats`, which prints a mount's counters. */
 #include "base/units.h"
 #include "cli/cli.h"
 #include "mount/control_client.h"
@@ -120,7 +121,7 @@ static bool run(const Command *command, char **argv, GError **error)
     gboolean watch = false;
     const GOptionEntry entries[] = {
         {"watch", 0, 0, G_OPTION_ARG_NONE, &watch, "Print them again every second", NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autoptr(Cli) cli = cli_new(command, entries);
     const OutputFormat *format = cli_metrics_format_option(cli);
@@ -144,8 +145,6 @@ const Command command_stats = {
     .name = "stats",
     .arguments = "MOUNTPOINT",
     .summary = "Show what a mount has read, fetched and waited for",
-    .min_arguments = 1,
-    .max_arguments = 1,
     .run = run,
     .example = "rowfs stats mnt --watch\n"
                "rowfs stats mnt --format prometheus > /var/lib/node_exporter/rowfs.prom",

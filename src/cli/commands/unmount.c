@@ -1,3 +1,4 @@
+/* unmount.c - `rowfs unmount`, which ends a mount. */
 #include "cli/cli.h"
 #include "mount/mountpoint.h"
 
@@ -12,8 +13,6 @@ const Command command_unmount = {
     .name = "unmount",
     .arguments = "MOUNTPOINT",
     .summary = "End a mount, live or dead",
-    .min_arguments = 1,
-    .max_arguments = 1,
     .run = run,
     .example = "rowfs unmount mnt",
 };

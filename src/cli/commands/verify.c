@@ -1,3 +1,4 @@
+/* verify.c - `rowfs verify`, which checks a catalog and its objects. */
 #include "cli/cli.h"
 #include "cli/open_catalog.h"
 #include "cli/progress_bar.h"
@@ -57,8 +58,6 @@ const Command command_verify = {
     .name = "verify",
     .arguments = "CATALOG",
     .summary = "Check a catalog and its objects",
-    .min_arguments = 1,
-    .max_arguments = 1,
     .run = run,
     .example = "rowfs verify data.rowfs --deep",
 };

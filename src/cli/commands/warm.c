@@ -1,3 +1,4 @@
+/* warm.c - `rowfs warm`, which fetches a mount's files into the cache. */
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
 #include "mount/control_client.h"
@@ -40,8 +41,6 @@ const Command command_warm = {
     .name = "warm",
     .arguments = "MOUNTED-PATH...",
     .summary = "Fetch files or directories of a mount into the cache",
-    .min_arguments = 1,
-    .max_arguments = -1,
     .run = run,
     .example = "rowfs warm mnt/train",
 };

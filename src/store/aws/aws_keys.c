@@ -24,18 +24,18 @@ static bool fits_header(const char *text)
     return !text || !*text;
 }
 
-bool aws_keys_set(AwsKeys *keys, const char *origin, const char *id, const char *secret,
+bool aws_keys_set(AwsKeys *keys, const char *provider, const char *id, const char *secret,
                   const char *token, const char *expiry, GError **error)
 {
     if (!id || !*id || !secret)
-        return fail(error, ERROR_INVALID, "%s gives no %s", origin,
+        return fail(error, ERROR_INVALID, "%s gives no %s", provider,
                     id && *id ? "secret key" : "access key id");
     if (!fits_header(id) || !fits_header(token))
-        return fail(error, ERROR_INVALID, "%s gives a key id or token with white space", origin);
+        return fail(error, ERROR_INVALID, "%s gives a key id or token with white space", provider);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     g_autoptr(GDateTime) time = expiry ? g_date_time_new_from_iso8601(expiry, utc) : NULL;
     if (expiry && !time)
-        return fail(error, ERROR_INVALID, "%s gives an expiry that is no ISO 8601 time", origin);
+        return fail(error, ERROR_INVALID, "%s gives an expiry that is no ISO 8601 time", provider);
     *keys = (AwsKeys){g_strdup(id), g_strdup(secret), token && *token ? g_strdup(token) : NULL,
                       time ? g_date_time_to_unix(time) * SECOND : 0};
     return true;
@@ -46,21 +46,21 @@ static const char *text_of(const json_t *object, const char *name)
     return json_string_value(json_object_get(object, name));
 }
 
-bool aws_keys_parse(AwsKeys *keys, const char *origin, const GString *json, GError **error)
+bool aws_keys_parse(AwsKeys *keys, const char *provider, const GString *json, GError **error)
 {
     g_autoptr(json_t) root = json_loadb(json->str, json->len, 0, NULL);
     if (!json_is_object(root))
-        return fail(error, ERROR_INVALID, "%s gives no JSON object", origin);
+        return fail(error, ERROR_INVALID, "%s gives no JSON object", provider);
     const json_t *version = json_object_get(root, "Version");
     if (version && json_integer_value(version) != 1)
-        return fail(error, ERROR_UNSUPPORTED, "%s gives another Version than 1", origin);
-    return aws_keys_set(keys, origin, text_of(root, "AccessKeyId"),
+        return fail(error, ERROR_UNSUPPORTED, "%s gives another Version than 1", provider);
+    return aws_keys_set(keys, provider, text_of(root, "AccessKeyId"),
                         text_of(root, "SecretAccessKey"),
                         either(text_of(root, "SessionToken"), text_of(root, "Token")),
                         text_of(root, "Expiration"), error);
 }
 
-/* One profile in a chain of roles. The first says how the token service is reached. */
+/* One profile in a chain of roles. The search's own profile says how STS is reached. */
 typedef struct {
     const AwsSearch *search;
     const Profile *profile;
@@ -113,7 +113,7 @@ static bool find_named_source(const Step *step, const char *name, AwsKeys *keys,
                 name);
 }
 
-/* The keys with which the profile's role is assumed. */
+/* Finds the keys with which the profile's role is assumed. */
 static bool find_role_source(const Step *step, AwsKeys *keys, GError **error)
 {
     const Profile *profile = step->profile;
@@ -137,7 +137,7 @@ static bool find_role_source(const Step *step, AwsKeys *keys, GError **error)
                 either(named, other), profile->name);
 }
 
-/* As the source of a role, a profile's own keys go before its role. */
+/* When a profile is another role's source, its own keys take precedence over its role. */
 static bool from_role(const Step *step, AwsKeys *keys, GError **error)
 {
     const Profile *profile = step->profile;
@@ -168,9 +168,9 @@ static bool from_login(const Step *step, AwsKeys *, GError **error)
 static bool read_section(const Profile *profile, GHashTable *section, AwsKeys *keys, GError **error)
 {
     const char *id = g_hash_table_lookup(section, "aws_access_key_id");
-    g_autofree char *origin = g_strdup_printf("the AWS profile '%s'", profile->name);
+    g_autofree char *provider = g_strdup_printf("the AWS profile '%s'", profile->name);
     return !id ||
-           aws_keys_set(keys, origin, id, g_hash_table_lookup(section, "aws_secret_access_key"),
+           aws_keys_set(keys, provider, id, g_hash_table_lookup(section, "aws_secret_access_key"),
                         either(g_hash_table_lookup(section, "aws_session_token"),
                                g_hash_table_lookup(section, "aws_security_token")),
                         NULL, error);
@@ -207,7 +207,7 @@ static bool from_instance(const Step *step, AwsKeys *keys, GError **error)
     return !may_ask_machine(step) || aws_instance_keys(step->search, keys, error);
 }
 
-/* To pass over a source that is set up but fails would be to act as someone else. */
+/* A source that is set up but fails ends the search: the next one could be another identity. */
 static bool walk_chain(const Step *step, const AwsSource *only, AwsKeys *keys, GError **error)
 {
     static const AwsSource chain[] = {

@@ -18,10 +18,10 @@ typedef struct {
 void aws_keys_clear(AwsKeys *keys);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AwsKeys, aws_keys_clear)
 
-/* These fill zeroed keys from what `origin` gave. `token` and `expiry` may be NULL. */
-bool aws_keys_set(AwsKeys *keys, const char *origin, const char *id, const char *secret,
+/* These fill zeroed keys. Errors name `provider`. `token` and `expiry` may be NULL. */
+bool aws_keys_set(AwsKeys *keys, const char *provider, const char *id, const char *secret,
                   const char *token, const char *expiry, GError **error);
-bool aws_keys_parse(AwsKeys *keys, const char *origin, const GString *json, GError **error);
+bool aws_keys_parse(AwsKeys *keys, const char *provider, const GString *json, GError **error);
 
 typedef struct {
     Client *client;
@@ -29,6 +29,6 @@ typedef struct {
     bool skips_machine; /* the role of the container or instance is not for this store */
 } AwsSearch;
 
-/* Fills zeroed keys. `only`, if not NULL, is the source of those that they are to replace: no other
- * is asked. ERROR_UNSUPPORTED: they would come from a source that rowfs lacks. */
+/* Fills zeroed keys. For a renewal, `only` is the source of the old keys, and no other is asked;
+ * otherwise it is NULL. ERROR_UNSUPPORTED: the settings name a source that rowfs cannot use. */
 bool aws_keys_find(const AwsSearch *search, const AwsSource *only, AwsKeys *keys, GError **error);

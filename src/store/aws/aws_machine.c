@@ -61,7 +61,7 @@ static const char *instance_endpoint(const Profile *profile)
                                                                 : "http://169.254.169.254");
 }
 
-/* The setting is for one try, and a silent server gets two. */
+/* The setting is the timeout of one try, and a server that does not answer gets two tries. */
 static int64_t instance_timeout(const Profile *profile)
 {
     const char *text =
@@ -83,8 +83,8 @@ static GString *ask_instance(const AwsSearch *search, KeyRequest *key_request, c
     return issuer_ask(search, key_request, error);
 }
 
-/* Other clouds and some proxies answer at this address too, so until a role has been named any
- * failure means that there is none. In a container a session may be out of reach by one hop. */
+/* Other clouds and some proxies answer at this address too, so any failure before a role is named
+ * means that there is none. In a container, the hop limit may block the IMDSv2 session token. */
 bool aws_instance_keys(const AwsSearch *search, AwsKeys *keys, GError **error)
 {
     const Profile *profile = search->profile;

@@ -12,10 +12,10 @@
 #include <sys/wait.h>
 
 #define MAX_OUTPUT MIB
-#define GLANCE_MILLISECONDS 20
+#define POLL_MILLISECONDS 20
 
-/* Returns an errno. Not by fork(), before which librowfs waits for the very call that needs these
- * keys. Our threads take no signals, and a child would inherit that. */
+/* Returns an errno. It avoids fork(), whose handler in librowfs would wait for the very call that
+ * needs these keys. The signal mask is cleared, because our threads block all signals. */
 static int spawn(char *const *argv, int output, pid_t *child)
 {
     posix_spawn_file_actions_t actions;
@@ -53,10 +53,10 @@ static bool read_some(struct pollfd *pipe, int milliseconds, GString *output)
     return count > 0;
 }
 
-/* Waits for the child rather than the pipe's end: it may leave an agent behind that holds it. */
+/* Waits for the child to exit, not for the pipe to close: an agent that it starts may hold that. */
 static bool collect(Client *client, pid_t child, int fd, GString *output, int *status)
 {
-    /* A little before the requests that wait give up, so that they can say why. */
+    /* It ends a little before the waiting requests time out, so that they can report the cause. */
     int64_t deadline = g_get_monotonic_time() + client->timeout * 9 / 10;
     struct pollfd pipe = {fd, POLLIN};
     while (waitpid(child, status, WNOHANG) == 0) {
@@ -66,36 +66,36 @@ static bool collect(Client *client, pid_t child, int fd, GString *output, int *s
             waitpid(child, status, 0);
             return false;
         }
-        read_some(&pipe, GLANCE_MILLISECONDS, output);
+        read_some(&pipe, POLL_MILLISECONDS, output);
     }
     while (output->len <= MAX_OUTPUT && read_some(&pipe, 0, output))
         continue;
     return true;
 }
 
-/* Of the command only the program is shown: its arguments may hold a secret. */
+/* Errors show only the program's name, because its arguments may hold a secret. */
 bool aws_process_keys(Client *client, const char *command, AwsKeys *keys, GError **error)
 {
     g_auto(GStrv) argv = NULL;
     if (!g_shell_parse_argv(command, NULL, &argv, NULL))
         return fail(error, ERROR_INVALID, "the credential_process is not a valid command line");
-    g_autofree char *origin = g_strdup_printf("the credential_process '%s'", argv[0]);
+    g_autofree char *provider = g_strdup_printf("the credential_process '%s'", argv[0]);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return fail_errno(error, "%s", origin);
+        return fail_errno(error, "%s", provider);
     g_auto(Fd) fd = ends[0];
     pid_t child;
     int number = spawn(argv, ends[1], &child);
     close(ends[1]);
     if (number != 0)
-        return fail(error, ERROR_FAILED, "%s: %s", origin, g_strerror(number));
+        return fail(error, ERROR_FAILED, "%s: %s", provider, g_strerror(number));
 
     g_autoptr(GError) cause = NULL;
     g_autoptr(GString) output = g_string_new(NULL);
     int status = 0;
     if (!collect(client, child, fd, output, &status))
-        return fail(error, ERROR_UNAVAILABLE, "%s did not end", origin);
+        return fail(error, ERROR_UNAVAILABLE, "%s did not end", provider);
     if (!g_spawn_check_wait_status(status, &cause))
-        return fail(error, ERROR_UNAVAILABLE, "%s failed: %s", origin, cause->message);
-    return aws_keys_parse(keys, origin, output, error);
+        return fail(error, ERROR_UNAVAILABLE, "%s failed: %s", provider, cause->message);
+    return aws_keys_parse(keys, provider, output, error);
 }

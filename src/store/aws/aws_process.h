@@ -4,6 +4,6 @@
 
 #include "store/aws/aws_keys.h"
 
-/* Runs it without a shell, and with our standard error. It is killed before the client's timeout
- * runs out, or when its network stops. */
+/* Runs `command` without a shell, and with our standard error. It is killed shortly before the
+ * client's timeout, or when the client's network stops. */
 bool aws_process_keys(Client *client, const char *command, AwsKeys *keys, GError **error);

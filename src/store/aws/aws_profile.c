@@ -34,7 +34,7 @@ static bool opens_section(const char *line, const char *kind, const char *name)
            g_strv_equal((const char *const *)words, (const char *const[]){kind, name, NULL});
 }
 
-/* Its settings by name. The name "" shows that the section exists. */
+/* Returns a section's settings by name. The table has the key "" if the section exists. */
 static GHashTable *parse_section(const char *file, const char *kind, const char *name)
 {
     GHashTable *section = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

@@ -27,7 +27,7 @@ static char *service_url(const Profile *profile, GError **error)
     const char *given = profile_endpoint(profile, "sts");
     bool fips = profile_flag(profile, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint");
     const char *region = profile_region(profile);
-    /* GovCloud's usual server is the certified one. */
+    /* GovCloud has no separate FIPS endpoint for STS, since its usual one is certified. */
     g_autofree char *text =
         given ? g_strdup(given)
               : amazon_endpoint("sts", region, fips && !g_str_has_prefix(region, "us-gov-"), false,

@@ -4,7 +4,7 @@
 
 #include "store/aws/aws_keys.h"
 
-/* The role of `profile`, which need not be the search's. */
+/* Assumes the role of `profile`, which need not be the search's, with the keys `source`. */
 bool aws_assume_role(const AwsSearch *search, const Profile *profile, const AwsKeys *source,
                      AwsKeys *keys, GError **error);
 

@@ -1,7 +1,6 @@
 #include "store/aws/issuer.h"
 
 #include "base/async.h"
-#include "base/environment.h"
 #include "store/aws/sigv4.h"
 #include "store/http/response.h"
 

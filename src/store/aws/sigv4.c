@@ -127,7 +127,7 @@ static void append_header(GString *canonical, GString *names, const char *line)
     g_string_append_c(canonical, '\n');
 }
 
-/* `names` gets those of the headers that count. */
+/* Hashes the canonical request. `names` gets the names of the signed headers. */
 static Digest hash_request(const char *method, const char *url, const struct curl_slist *headers,
                            const char *payload_hash, GString *names)
 {

@@ -28,7 +28,8 @@ static char *find_ca_bundle(void)
     return path;
 }
 
-/* The AWS tools read this one in capitals too, and curl does not. Under CGI a caller sets it. */
+/* The AWS tools honour HTTP_PROXY in capitals, which curl ignores. It is ignored here too under
+ * CGI, where a remote caller can set it. */
 static char *find_http_proxy(void)
 {
     bool counts = !g_getenv("http_proxy") && !g_getenv("REQUEST_METHOD");

@@ -17,11 +17,11 @@ typedef struct {
     int64_t timeout;    /* how long a request may go without progress, retries included */
     int64_t started_at; /* nanoseconds since 1970 */
     _Atomic uint64_t requests, retries, bytes;
-    _Atomic int64_t answer_time; /* the longest of late; 0 until a server has answered */
+    _Atomic int64_t answer_time; /* the longest recent time to a response; 0 before the first */
 
-    /* The network thread's own. */
-    bool told_of_ranges;
-    int64_t told_of_wait_until;
+    /* Only the network thread uses these. */
+    bool warned_of_ranges;
+    int64_t warned_of_wait_until;
 } Client;
 
 void client_init(Client *client, char *const *allow, unsigned max_requests);

@@ -5,30 +5,30 @@
 #include "base/units.h"
 
 #define RENEW_AHEAD (15 * 60 * SECOND)
-#define LATELY (60 * SECOND)
+#define RECENTLY (60 * SECOND)
 #define PAUSE_AFTER_FAILURE (10 * SECOND)
 
 /* Times are real, not monotonic: keys also expire while a machine sleeps. */
 struct CredentialCache {
     Client *client;
-    GrantLoader load;
+    CredentialLoader load;
     void *data;
 
     pthread_mutex_t mutex; /* guards the rest; comes before a Pool's and the Net's */
     pthread_cond_t loaded;
-    Grant *grant;
+    Credentials *credentials;
     GError *error; /* of the latest load */
     unsigned round;
     int64_t loaded_at, due;
     bool is_loading, was_refused;
 };
 
-void grant_unref(Grant *grant)
+void credentials_unref(Credentials *credentials)
 {
-    shared_unref(grant, grant->clear);
+    shared_unref(credentials, credentials->clear);
 }
 
-CredentialCache *credential_cache_new(Client *client, GrantLoader load, void *data)
+CredentialCache *credential_cache_new(Client *client, CredentialLoader load, void *data)
 {
     CredentialCache *cache = g_new(CredentialCache, 1);
     *cache =
@@ -38,38 +38,39 @@ CredentialCache *credential_cache_new(Client *client, GrantLoader load, void *da
 
 void credential_cache_free(CredentialCache *cache)
 {
-    g_clear_pointer(&cache->grant, grant_unref);
+    g_clear_pointer(&cache->credentials, credentials_unref);
     g_clear_error(&cache->error);
     g_free(cache);
 }
 
-/* A grant that comes expired shows that our clock is wrong, or that its issuer has no better. */
-static int64_t renewal_time(const Grant *grant, int64_t now)
+/* If credentials arrive already expired, our clock is wrong or their issuer has no newer ones. */
+static int64_t renewal_time(const Credentials *credentials, int64_t now)
 {
-    int64_t life = grant->expires - now;
-    if (!grant->expires)
+    int64_t life = credentials->expires - now;
+    if (!credentials->expires)
         return INT64_MAX;
-    return now + (life <= 0 ? LATELY : MAX(life - RENEW_AHEAD, MAX(life / 2, SECOND)));
+    return now + (life <= 0 ? RECENTLY : MAX(life - RENEW_AHEAD, MAX(life / 2, SECOND)));
 }
 
 static void load(void *data)
 {
     CredentialCache *cache = data;
     GError *error = NULL;
-    Grant *grant = cache->load(cache->data, cache->grant, &error); /* only this thread changes it */
-    if (error && cache->grant && !cache->error && !net_is_stopped(cache->client->net))
+    /* No lock is needed to read the old credentials, since only this thread replaces them. */
+    Credentials *credentials = cache->load(cache->data, cache->credentials, &error);
+    if (error && cache->credentials && !cache->error && !net_is_stopped(cache->client->net))
         g_warning("cannot renew the credentials: %s", error->message);
 
     g_autoptr(Lock) held = lock(&cache->mutex);
     int64_t now = cache->loaded_at = g_get_real_time();
     g_clear_error(&cache->error);
     cache->error = error;
-    if (grant) {
-        g_clear_pointer(&cache->grant, grant_unref);
-        cache->grant = grant;
-        cache->due = renewal_time(grant, now);
+    if (credentials) {
+        g_clear_pointer(&cache->credentials, credentials_unref);
+        cache->credentials = credentials;
+        cache->due = renewal_time(credentials, now);
     } else {
-        cache->due = now + (cache->grant ? PAUSE_AFTER_FAILURE : SECOND);
+        cache->due = now + (cache->credentials ? PAUSE_AFTER_FAILURE : SECOND);
     }
     cache->round++;
     cache->is_loading = cache->was_refused = false;
@@ -90,27 +91,27 @@ static bool must_wait(CredentialCache *cache)
     int64_t now = g_get_real_time();
     if (now >= cache->due)
         start_loading(cache);
-    const Grant *grant = cache->grant;
-    return cache->is_loading &&
-           (!grant || cache->was_refused || (grant->expires && now >= grant->expires));
+    const Credentials *credentials = cache->credentials;
+    return cache->is_loading && (!credentials || cache->was_refused ||
+                                 (credentials->expires && now >= credentials->expires));
 }
 
-static Grant *outcome(const CredentialCache *cache, GError **error)
+static Credentials *outcome(const CredentialCache *cache, GError **error)
 {
-    if (cache->grant)
-        return shared_ref(cache->grant);
+    if (cache->credentials)
+        return shared_ref(cache->credentials);
     g_propagate_error(error, g_error_copy(cache->error));
     return NULL;
 }
 
-Grant *credential_cache_take(CredentialCache *cache, unsigned *round, GError **error)
+Credentials *credential_cache_take(CredentialCache *cache, unsigned *round, GError **error)
 {
     g_autoptr(Lock) held = lock(&cache->mutex);
     *round = cache->round;
     return must_wait(cache) ? NULL : outcome(cache, error);
 }
 
-Grant *credential_cache_wait(CredentialCache *cache, GError **error)
+Credentials *credential_cache_wait(CredentialCache *cache, GError **error)
 {
     g_autoptr(Lock) held = lock(&cache->mutex);
     if (must_wait(cache))
@@ -119,14 +120,13 @@ Grant *credential_cache_wait(CredentialCache *cache, GError **error)
     return outcome(cache, error);
 }
 
-bool credential_cache_refused(CredentialCache *cache, unsigned round, Suspicion suspicion,
-                              GError **error)
+bool credential_cache_refused(CredentialCache *cache, unsigned round, Reload reload, GError **error)
 {
     g_autoptr(Lock) held = lock(&cache->mutex);
     if (round != cache->round && !cache->error)
         return true;
-    if (suspicion == SUSPECT_SURELY ||
-        (suspicion == SUSPECT_PERHAPS && g_get_real_time() - cache->loaded_at > LATELY)) {
+    if (reload == RELOAD_NOW ||
+        (reload == RELOAD_IF_OLD && g_get_real_time() - cache->loaded_at > RECENTLY)) {
         cache->was_refused = true;
         start_loading(cache);
         return true;

@@ -76,7 +76,7 @@ static size_t on_body(char *bytes, size_t, size_t count, void *data)
         collect(request, bytes, count);
         request->surplus += count;
     }
-    request->transfer.expires = retry_policy_heard(&request->policy, count);
+    request->transfer.expires = retry_policy_received(&request->policy, count);
     return request->error || request->surplus > MAX_SURPLUS ? CURL_WRITEFUNC_ERROR : count;
 }
 
@@ -120,7 +120,7 @@ static void reset_try(Request *request)
 {
     g_clear_pointer(&request->headers, curl_slist_free_all);
     g_clear_pointer(&request->service_url, g_free);
-    g_clear_pointer(&request->grant, grant_unref);
+    g_clear_pointer(&request->credentials, credentials_unref);
     if (request->body)
         g_string_truncate(request->body, 0);
     request->status = 0;
@@ -128,18 +128,19 @@ static void reset_try(Request *request)
     request->skip = request->wanted = request->surplus = request->sent = 0;
 }
 
-/* False with no error: the request is held until its credentials have loaded. */
-static bool take_grant(Request *request)
+/* Returns false with no error if the request must be held until its credentials have loaded. */
+static bool take_credentials(Request *request)
 {
     Service *service = request->service;
-    if (!service->credentials)
+    if (!service->credential_cache)
         return true;
-    request->credentials = service->credentials(service, request->object, &request->error);
-    if (request->credentials)
-        request->grant = credential_cache_take(request->credentials, &request->credentials_round,
-                                               &request->error);
-    if (request->grant || request->error)
-        return request->grant != NULL;
+    request->credential_cache =
+        service->credential_cache(service, request->object, &request->error);
+    if (request->credential_cache)
+        request->credentials = credential_cache_take(request->credential_cache,
+                                                     &request->credentials_round, &request->error);
+    if (request->credentials || request->error)
+        return request->credentials != NULL;
     if (g_get_monotonic_time() >= request->policy.until)
         return fail(&request->error, ERROR_UNAVAILABLE, "timed out waiting for credentials");
     request->transfer.is_held = true;
@@ -153,7 +154,7 @@ bool exchange_begin(Transfer *transfer)
     reset_try(request);
     if (!retry_policy_begin(&request->policy, &transfer->expires))
         return fail(&request->error, ERROR_UNAVAILABLE, "timed out");
-    if (!take_grant(request))
+    if (!take_credentials(request))
         return false;
     request->service_url = service->locate(service, request, &request->error);
     if (!request->service_url || !route_guard(request))
@@ -185,6 +186,6 @@ void exchange_end(Request *request, CURLcode result)
     curl_easy_getinfo(request->transfer.easy, CURLINFO_RESPONSE_CODE, &status);
     if (!request->error && !request->status && (result == CURLE_OK || status >= 400))
         read_status(request);
-    /* When a route changes or a firewall forgets, all the connections that are kept fall silent. */
+    /* After a timeout the next try opens a new connection, as all pooled ones may be dead. */
     request->has_timed_out = result == CURLE_OPERATION_TIMEDOUT;
 }

@@ -4,10 +4,10 @@
 
 #include "store/http/request.h"
 
-/* As Transfer.begin. False sets the request's error, unless it is held for its credentials. */
+/* Implements Transfer.begin. If it fails, the request has an error or waits for credentials. */
 bool exchange_begin(Transfer *transfer);
 
-/* Takes in a response that had no body. */
+/* Call it after each try. It reads the status of a response that had no body. */
 void exchange_end(Request *request, CURLcode result);
 
 bool exchange_is_redirect(const Request *request);

@@ -17,7 +17,7 @@ typedef struct {
     Object *object;
     uint64_t offset, end; /* of what the sink has yet to get */
     Sink sink;
-    char *link; /* the remembered one that the request started at, or NULL */
+    char *link; /* the cached redirect at which the request started, or NULL */
     unsigned renewals;
 } Fetch;
 
@@ -27,7 +27,7 @@ static void prepare(Request *request)
     char range[64];
     g_snprintf(range, sizeof range, "bytes=%" PRIu64 "-%" PRIu64, fetch->offset, fetch->end - 1);
     request_add_header(request, "Range", range);
-    if (fetch->object->etag && !service_vouches_for_links(request->service))
+    if (fetch->object->etag && !service_states_versions(request->service))
         request_add_header(request, "If-Match", fetch->object->etag);
 }
 
@@ -35,7 +35,7 @@ static bool is_pinned_version(const Fetch *fetch)
 {
     const Request *request = &fetch->request;
     const Object *object = fetch->object;
-    if (service_vouches_for_links(request->service)) {
+    if (service_states_versions(request->service)) {
         Object stated = {};
         request->service->read_version(request, &stated);
         return !request_is_at_first_server(request) || g_strcmp0(stated.etag, object->etag) == 0;
@@ -55,9 +55,9 @@ static bool skip_to_offset(Fetch *fetch, GError **error)
                     "the server ignores Range, so only the first %d MiB can be read; download the "
                     "file, or use another server",
                     (int)(MAX_SKIP / MIB));
-    if (!client->told_of_ranges)
+    if (!client->warned_of_ranges)
         g_message("%s: the server ignores Range, so reading is slow", fetch->object->uri);
-    client->told_of_ranges = true;
+    client->warned_of_ranges = true;
     fetch->request.skip = fetch->offset;
     return true;
 }
@@ -68,9 +68,9 @@ static bool accept_range(Request *request, GError **error)
     BodyRange range;
     if (!response_range(request, &range, error))
         return false;
-    /* Some stores unpack what was uploaded with a Content-Encoding, and say so only thus. */
+    /* Some stores decompress an upload that had a Content-Encoding; only a weak ETag shows it. */
     if (range.size == WHOLE_BODY && fetch->object->etag &&
-        !service_vouches_for_links(request->service) && response_is_weak(request))
+        !service_states_versions(request->service) && response_is_weak(request))
         return fail(error, ERROR_UNSUPPORTED, "the server alters it on the way (a weak ETag)");
     if (!is_pinned_version(fetch) ||
         (range.size != fetch->object->size && range.size != WHOLE_BODY))
@@ -106,12 +106,13 @@ static void end(Fetch *fetch, const GError *error)
 
 static void link_found(void *data, const GError *error);
 
-/* A link that was asked for with a Range may serve that range alone, as the Hub's do. So once a
- * link has been refused, the next is found by a probe, which all ranges share. A service that
- * vouches for its links is always asked so, since it may count each link against a quota. */
+/* Starts a request, at the cached redirect if there is one. A redirect that was obtained with a
+ * Range header may serve only that range, so after a refusal a probe finds one that all ranges
+ * share. A service that states versions is always probed, as it may count redirects against a
+ * quota. */
 static void begin(Fetch *fetch, bool may_probe)
 {
-    bool needs_link = service_vouches_for_links(fetch->request.service);
+    bool needs_link = service_states_versions(fetch->request.service);
     bool tries_link = needs_link || fetch->renewals < MAX_RENEWALS;
     Link link = tries_link ? redirect_cache_get(fetch->redirects, fetch->object) : (Link){};
     g_free(fetch->link);
@@ -126,7 +127,7 @@ static void begin(Fetch *fetch, bool may_probe)
 static void link_found(void *data, const GError *error)
 {
     Fetch *fetch = data;
-    if (error && service_vouches_for_links(fetch->request.service))
+    if (error && service_states_versions(fetch->request.service))
         end(fetch, error);
     else
         begin(fetch, false);

@@ -26,14 +26,14 @@ struct Net {
     pthread_t thread;
     int epoll, wakeup;
 
-    /* The network thread's own. */
+    /* Only the network thread uses these. */
     CURLM *multi;
-    CURLSH *sessions; /* of TLS, which each handle would otherwise keep to itself */
+    CURLSH *sessions; /* TLS sessions, which each handle would otherwise keep to itself */
     GPtrArray *spare_handles;
     GSequence *delayed; /* by not_before */
     GQueue ready, running;
     int64_t curl_due, sweep_due;
-    int64_t listened_at; /* silence counts only up to then: this thread may itself have stalled */
+    int64_t listened_at; /* timeouts count up to this last poll, as this thread may stall */
 };
 
 Net *net_new(unsigned max_transfers)
@@ -167,8 +167,7 @@ static bool take_submitted(Net *net)
     return !net->closing;
 }
 
-/* Starts what is due, up to the limit on transfers. Returns when the next delayed transfer is due.
- */
+/* Starts the due transfers, up to the limit. Returns when the next delayed one is due. */
 static int64_t begin_due(Net *net, int64_t now)
 {
     int64_t next = NEVER;
@@ -179,7 +178,7 @@ static int64_t begin_due(Net *net, int64_t now)
             next = transfer->not_before;
         } else {
             g_sequence_remove(first);
-            g_queue_push_head_link(&net->ready, &transfer->link); /* it has had its turn to wait */
+            g_queue_push_head_link(&net->ready, &transfer->link); /* it has waited already */
         }
     }
     while (net->ready.length > 0 && net->running.length < net->max_transfers)
@@ -267,7 +266,7 @@ static void start(Net *net)
     curl_multi_setopt(net->multi, CURLMOPT_SOCKETDATA, net);
     curl_multi_setopt(net->multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(net->multi, CURLMOPT_TIMERDATA, net);
-    /* The default shrinks with the transfers under way, and so closes connections in each lull. */
+    /* curl's default shrinks with the running transfers, and so closes connections in pauses. */
     curl_multi_setopt(net->multi, CURLMOPT_MAXCONNECTS, (long)net->max_transfers * 3 / 2);
     net->spare_handles = g_ptr_array_new_with_free_func(curl_easy_cleanup);
     net->delayed = g_sequence_new(NULL);

@@ -35,5 +35,5 @@ void net_free(Net *net);
 
 void net_submit(Net *net, Transfer *transfer);
 
-/* Begins the held transfers, those that a callback is about to submit included. */
+/* Starts the transfers marked `is_held`, including any that a callback is about to submit. */
 void net_release(Net *net);

@@ -70,7 +70,7 @@ static bool accept_version(Request *request, GError **error)
     } else {
         probe->link = route_redirect(request, NULL);
     }
-    if (service_vouches_for_links(request->service))
+    if (service_states_versions(request->service))
         return read_stated_version(probe, error);
 
     read_version(probe);
@@ -141,7 +141,7 @@ void probe_start(Service *service, const Object *wanted, Probed probed, void *da
         .handler = &handler,
         .object = probe->wanted,
         .head = true,
-        .stops_at_other_origin = service_vouches_for_links(service),
+        .stops_at_other_origin = service_states_versions(service),
     };
     request_start(&probe->request, NULL);
 }

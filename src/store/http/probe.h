@@ -4,8 +4,8 @@
 
 #include "store/http/request.h"
 
-/* Is lent an error that names the object, or else its version and where its bytes lie. */
+/* Borrows the object's version and the URL of its bytes, or else an error that names it. */
 typedef void (*Probed)(void *data, Object *object, const Link *link, const GError *error);
 
-/* `wanted` gives the URI and confinement, and the revision and its mtime if they are settled. */
+/* `wanted` gives the URI and confinement, and also the revision and its mtime if they are known. */
 void probe_start(Service *service, const Object *wanted, Probed probed, void *data);

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "store/http/probe.h"
 
-/* More than the files that the Hub recommends for a repository. */
+/* This exceeds the number of files that the Hugging Face Hub recommends for one repository. */
 #define MAX_LINKS 131072
 
 struct RedirectCache {
@@ -46,7 +46,7 @@ void redirect_cache_free(RedirectCache *redirects)
     g_free(redirects);
 }
 
-/* A link that a trusted name led to must not free a confined one. */
+/* A confined object stays limited to public addresses, even if a trusted one cached the link. */
 Link redirect_cache_get(RedirectCache *redirects, const Object *object)
 {
     g_autoptr(Lock) held = lock(&redirects->mutex);
@@ -57,7 +57,7 @@ Link redirect_cache_get(RedirectCache *redirects, const Object *object)
     return (Link){g_strdup(link->url), link->public_only || (object->confined && !owner->confined)};
 }
 
-/* Needs the mutex. */
+/* The caller holds the mutex. When the table is full, an arbitrary link is dropped. */
 static void remember(RedirectCache *redirects, const Object *object, const Link *link)
 {
     GHashTableIter any;

@@ -1,5 +1,6 @@
 /* redirect_cache.h - remembers where objects' redirects led, so that later ranges go straight
- * there. Threads: any thread may call. */
+ * there.
+ * Threads: any thread may call. */
 #pragma once
 
 #include "base/async.h"
@@ -10,7 +11,7 @@ typedef struct RedirectCache RedirectCache;
 RedirectCache *redirect_cache_new(void);
 void redirect_cache_free(RedirectCache *redirects);
 
-/* A Link with no URL if none is known. The caller frees the URL. */
+/* Returns the cached link, whose URL the caller frees. The URL is NULL if none is known. */
 Link redirect_cache_get(RedirectCache *redirects, const Object *object);
 
 /* Remembers a link if none is known, or if the known one is `replaces`, which may be NULL. */

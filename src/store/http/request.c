@@ -10,7 +10,7 @@
 
 #define MAX_REDIRECTS 10
 #define MAX_ADAPTATIONS 5
-/* The first may get what was loaded before the refusal. */
+/* Two are allowed, because the first may get credentials that were loaded before the refusal. */
 #define MAX_RENEWALS 2
 /* An answer that cannot be used may come from one bad node or proxy among many. */
 #define MAX_MALFORMED_ANSWERS 6
@@ -46,12 +46,12 @@ bool request_accept_all(Request *request, GError **)
     return true;
 }
 
-bool request_renew(Request *request, Suspicion suspicion)
+bool request_renew(Request *request, Reload reload)
 {
     bool may_load = request->renewals++ < MAX_RENEWALS;
-    return credential_cache_refused(request->credentials, request->credentials_round,
-                                    may_load ? suspicion : SUSPECT_NOT,
-                                    suspicion == SUSPECT_SURELY ? &request->error : NULL);
+    return credential_cache_refused(request->credential_cache, request->credentials_round,
+                                    may_load ? reload : RELOAD_NEVER,
+                                    reload == RELOAD_NOW ? &request->error : NULL);
 }
 
 static void submit(Request *request, int64_t not_before)
@@ -61,11 +61,11 @@ static void submit(Request *request, int64_t not_before)
     net_submit(request->service->client->net, &request->transfer);
 }
 
-/* A redirect may hold for a moment only, so a retry starts at the service's own URL, unless the
- * service vouches for the link. */
+/* A redirect may be short-lived, so a retry starts at the service's own URL. The exception is a
+ * service that states versions, whose redirects are found by a probe. */
 static void retry(Request *request, int64_t not_before)
 {
-    if (!service_vouches_for_links(request->service))
+    if (!service_states_versions(request->service))
         g_clear_pointer(&request->link.url, g_free);
     request->redirects = 0;
     request->service->client->retries++;
@@ -91,8 +91,8 @@ static bool back_off(Request *request, int64_t asked)
     int64_t next;
     if (!retry_policy_back_off(&request->policy, asked, &next))
         return false;
-    if (asked >= 5 * SECOND && g_get_monotonic_time() >= client->told_of_wait_until) {
-        client->told_of_wait_until = next;
+    if (asked >= 5 * SECOND && g_get_monotonic_time() >= client->warned_of_wait_until) {
+        client->warned_of_wait_until = next;
         g_message("%s: the server limits the rate of requests; waiting %d s", request->object->uri,
                   (int)(asked / SECOND));
     }
@@ -101,8 +101,8 @@ static bool back_off(Request *request, int64_t asked)
     return true;
 }
 
-/* Returns true if the request goes on. Otherwise `error` is its outcome. */
-static bool go_on(Request *request, CURLcode result)
+/* Returns true if the request was submitted again. Otherwise request->error is its outcome. */
+static bool try_again(Request *request, CURLcode result)
 {
     Service *service = request->service;
     exchange_end(request, result);
@@ -141,7 +141,7 @@ static void end_try(Transfer *transfer, CURLcode result)
     } else if (transfer->is_held) {
         submit(request, request->policy.until);
         return;
-    } else if (go_on(request, result)) {
+    } else if (try_again(request, result)) {
         return;
     }
     g_autoptr(GError) error = g_steal_pointer(&request->error);
@@ -162,7 +162,7 @@ void request_start(Request *request, const Link *link)
 void request_clear(Request *request)
 {
     curl_slist_free_all(request->headers);
-    g_clear_pointer(&request->grant, grant_unref);
+    g_clear_pointer(&request->credentials, credentials_unref);
     g_free(request->service_url);
     g_free(request->link.url);
     if (request->body)

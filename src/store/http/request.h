@@ -1,6 +1,6 @@
-/* request.h - one question to a server, asked until it is answered: retries, redirects and
- * deadlines. Threads: any thread may start a request. Its handler, and its service's hooks, run on
- * the network thread. */
+/* request.h - one HTTP request, with its retries, redirects and deadlines.
+ * Threads: any thread may start a request. Its handler and its service's hooks run on the network
+ * thread. */
 #pragma once
 
 #include "base/async.h"
@@ -12,12 +12,12 @@
 typedef struct Request Request;
 typedef struct Service Service;
 
-/* How one kind of server is spoken to. */
+/* The hooks by which one kind of server differs from another. Each store implements them. */
 struct Service {
     Client *client;
 
-    /* Where request->grant comes from. NULL for a service that needs none. */
-    CredentialCache *(*credentials)(Service *service, const Object *object, GError **error);
+    /* Returns the cache that supplies request->credentials. NULL for a service that needs none. */
+    CredentialCache *(*credential_cache)(Service *service, const Object *object, GError **error);
     /* As store_endpoint(). NULL where a URI names its server itself. */
     const char *(*endpoint)(Service *service, const char *uri);
     /* The URL of request->object, or of its listing. */
@@ -26,11 +26,11 @@ struct Service {
     void (*authorize)(Service *service, Request *request);
     /* Learns from the headers of any response from that origin. May be NULL. */
     void (*observe)(Service *service, const Request *request);
-    /* Learns from a refusal. True if the request should now fare better. May be NULL. */
+    /* Learns from a refusal, and returns true to retry at once. May be NULL. */
     bool (*adapt)(Service *service, Request *request);
-    /* For a service that states each object's version itself, and redirects to another host for
-     * the bytes, whose ETags mean nothing: sets the ETag, size and revision in `object` that the
-     * response gives. The strings are the response's. NULL for other services. */
+    /* For a service that states each object's version itself, and redirects to another host whose
+     * ETags mean nothing. It sets the ETag, size and revision in `object` from the response, which
+     * owns the strings. NULL for other services. */
     void (*read_version)(const Request *request, Object *object);
     /* Blocks, and tells whether `list` works at this URI. NULL: it always does. */
     bool (*can_list)(Service *service, const char *uri);
@@ -42,13 +42,13 @@ struct Service {
     Object *(*pin)(Service *service, const char *source, GError **error);
 };
 
-/* Whether the service vouches for the bytes at the links that it gives; see `read_version`. */
-static inline bool service_vouches_for_links(const Service *service)
+/* Whether versions come from the service and not from where it redirects; see `read_version`. */
+static inline bool service_states_versions(const Service *service)
 {
     return service->read_version != NULL;
 }
 
-/* As `wanted`: all that comes. Unlike a count, this starts afresh with each try. */
+/* As Request.wanted, this takes the whole body. Unlike a byte count, it restarts with each try. */
 #define WHOLE_BODY UINT64_MAX
 
 typedef struct {
@@ -63,13 +63,13 @@ typedef struct {
     void (*finish)(Request *request, const GError *error);
 } RequestHandler;
 
-/* Where redirects led. It may be signed, so it is never shown. */
+/* The target of a redirect. Its URL may be signed, so it never appears in a message. */
 typedef struct {
     char *url;
     bool public_only;
 } Link;
 
-/* The caller zeroes it, and fills the first group. */
+/* The caller zeroes it, and fills in the first group of fields. */
 struct Request {
     Transfer transfer;
 
@@ -78,15 +78,15 @@ struct Request {
     const Object *object; /* its URI, revision and confinement */
     const char *api;      /* for Service.locate: asks this, rather than for the object's bytes */
     const char *method;   /* for S3, where it is not GET or HEAD */
-    const char *query;    /* with that: canonical, to follow the object's URL; may be NULL */
-    GBytes *payload;      /* with that; may be NULL */
+    const char *query;    /* with `method`: the canonical query string; may be NULL */
+    GBytes *payload;      /* with `method`: the body; may be NULL */
     const char *payload_hash; /* its SHA-256, in hex */
     bool head;
     bool stops_at_other_origin; /* a redirect to another origin is accepted as the answer, not
                                    followed */
 
-    /* The try under way. */
-    Grant *grant;
+    /* These describe the current try. */
+    Credentials *credentials;
     char *service_url;     /* the URL that the service gave */
     Link link;             /* if it has a URL, that is asked instead */
     unsigned generation;   /* for the service: the state of its settings when it authorized */
@@ -95,10 +95,10 @@ struct Request {
     uint64_t skip, wanted;
     GString *body; /* also the start of a refusal's; may be NULL */
 
-    /* The rest is request.c's and exchange.c's own. */
+    /* The rest is private to request.c and exchange.c. */
     struct curl_slist *headers;
     GError *error;
-    CredentialCache *credentials;
+    CredentialCache *credential_cache;
     unsigned credentials_round;
     bool accepted, is_malformed, has_timed_out;
     uint64_t surplus, sent;
@@ -124,8 +124,8 @@ void request_add_header(Request *request, const char *name, const char *value);
 const char *request_url(const Request *request);
 bool request_is_at_first_server(const Request *request);
 
-/* For `adapt`: the server may have refused request->grant. True if another is worth a try. */
-bool request_renew(Request *request, Suspicion suspicion);
+/* For `adapt`, when the server may have refused the credentials. True if others are worth a try. */
+bool request_renew(Request *request, Reload reload);
 
 /* A header of the response, or NULL. It lasts until the handler returns. */
 const char *request_header(const Request *request, const char *name);

@@ -76,11 +76,11 @@ char *response_error_field(const Request *request, const char *name)
 
 static ErrorCode code_of_status(long status, const char *word)
 {
-    static const char *const passing[] = {"RequestTimeout", "Throttling", "IDPCommunicationError",
-                                          NULL};
+    static const char *const transient[] = {"RequestTimeout", "Throttling", "IDPCommunicationError",
+                                            NULL};
     switch (status) {
     case 400:
-        return word && g_strv_contains(passing, word) ? ERROR_UNAVAILABLE : ERROR_FAILED;
+        return word && g_strv_contains(transient, word) ? ERROR_UNAVAILABLE : ERROR_FAILED;
     case 401:
     case 403:
     case 407:
@@ -115,14 +115,15 @@ static const char *cause_of(ErrorCode code)
     }
 }
 
-/* Of the server's own text only the code is shown: the rest may repeat a key or a signed URL. */
+/* Only the server's error code is shown, because its message may repeat a key or a signed URL. */
 void response_explain_refusal(const Request *request, GError **error)
 {
     const char *header =
         either(request_header(request, "X-Error-Code"), request_header(request, "x-ms-error-code"));
     g_autofree char *word = header ? word_at(header, '\0') : response_error_field(request, "Code");
     ErrorCode code = code_of_status(request->status, word);
-    const char *advice = code == ERROR_DENIED && request->grant ? request->grant->advice : NULL;
+    const char *advice =
+        code == ERROR_DENIED && request->credentials ? request->credentials->advice : NULL;
     fail(error, code, "%s (HTTP %ld%s%s)%s%s", cause_of(code), request->status, word ? " " : "",
          word ? word : "", advice ? "; " : "", advice ? advice : "");
 }
@@ -201,8 +202,8 @@ static bool parse_content_range(const char *text, BodyRange *range)
     return range->offset <= last && last < range->size;
 }
 
-/* An object store repeats the Content-Encoding that came with the upload, and those bytes are the
- * object. What is compressed on the way loses its length or its strong ETag. */
+/* Whether the body was compressed in transit, which costs it its length or its strong ETag. An
+ * object store also repeats the Content-Encoding of the upload, but those bytes are the object. */
 static bool was_compressed(const Request *request, uint64_t length)
 {
     const char *encoding = request_header(request, "Content-Encoding");
@@ -226,7 +227,7 @@ bool response_range(const Request *request, BodyRange *range, GError **error)
     if (request->status != 200 && request->status != 206)
         return fail(error, ERROR_INVALID, "the server sent no content (HTTP %ld)", request->status);
 
-    /* Some servers send a part, and say so, under 200. */
+    /* Some servers send a range with the status 200, but with a Content-Range header. */
     const char *stated = request_header(request, "Content-Range");
     if ((stated || request->status == 206) &&
         (!parse_content_range(stated, range) || (length != WHOLE_BODY && length != range->length)))

@@ -4,14 +4,15 @@
 
 #include "store/http/request.h"
 
-/* Why no whole response came, and why one said no. ERROR_UNAVAILABLE: worth another try. */
+/* These set `error` for a transfer that broke off, and for an HTTP error status. ERROR_UNAVAILABLE
+ * means that it is worth another try. */
 void response_explain_break(const Request *request, CURLcode result, GError **error);
 void response_explain_refusal(const Request *request, GError **error);
 
 /* The text of an element of S3's error document, such as "Code", if it is a plain word. */
 char *response_error_field(const Request *request, const char *name);
 
-/* How long the server asks to be left alone, or 0. */
+/* The pause that the server asks for in Retry-After or RateLimit, in microseconds, or 0. */
 int64_t response_asked_wait(const Request *request);
 
 /* Updates how far the server's clock is ahead of ours. True if that has changed by much. */

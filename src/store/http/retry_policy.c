@@ -8,8 +8,8 @@
 #define FIRST_CONTACT_TRIES 3
 #define MIN_SILENCE SECOND
 
-/* What a connection must bring in each half of the timeout. The largest range that the cache asks
- * for then ends before the deadline. */
+/* A connection must deliver this much in each half of the timeout, or it counts as stalled. At that
+ * rate the largest range that the cache asks for still ends before the deadline. */
 #define MIN_TRICKLE (64 * KIB)
 
 void retry_policy_start(RetryPolicy *policy, Client *client, bool is_write)
@@ -20,9 +20,9 @@ void retry_policy_start(RetryPolicy *policy, Client *client, bool is_write)
     *policy = (RetryPolicy){client, is_write, .deadline = deadline};
 }
 
-/* A stall is mostly one bad connection, so the first tries are given up soon and many fit into the
- * timeout. The last is long enough for a server that is merely slow. So is every try of a write,
- * whose server may be at work, and of a server that is yet to show its speed. */
+/* How long a try may receive nothing. A stall is usually one bad connection, so early tries end
+ * soon and many fit into the timeout. The last try waits long enough for a server that is merely
+ * slow, and so does every try of a write, or of a server that has not answered yet. */
 static int64_t allowed_silence(const RetryPolicy *policy)
 {
     static const int shares[] = {16, 16, 16, 8, 8, 4, 2};
@@ -59,11 +59,11 @@ int64_t retry_policy_sent(RetryPolicy *policy)
     int64_t spent = g_get_monotonic_time() - policy->trickle_since;
     policy->until += spent;
     policy->deadline += spent;
-    return retry_policy_heard(policy, 0);
+    return retry_policy_received(policy, 0);
 }
 
 /* S3 keeps the connection of a long write alive with white space. */
-int64_t retry_policy_heard(RetryPolicy *policy, size_t count)
+int64_t retry_policy_received(RetryPolicy *policy, size_t count)
 {
     int64_t now = g_get_monotonic_time();
     policy->trickle += count;
@@ -88,8 +88,8 @@ bool retry_policy_back_off(RetryPolicy *policy, int64_t asked, int64_t *next_try
     policy->failures++;
     policy->until += asked;
 
-    /* The first failure is always forgiven: the process may have been suspended. An outage is worth
-     * waiting out, but a server that has never answered is more likely a typing mistake. */
+    /* The first failure is always retried, since the process may have been suspended. An outage is
+     * worth waiting out, but a server that has never answered is more likely a mistyped address. */
     return *next_try < policy->deadline && (*next_try < policy->until || policy->failures == 1) &&
            (policy->client->answer_time || policy->failures < FIRST_CONTACT_TRIES);
 }

@@ -1,5 +1,6 @@
 /* retry_policy.h - how long a request waits: for a silent connection, between tries, and in all.
- * Times are those of g_get_monotonic_time(). Threads: one at a time. */
+ * Times are those of g_get_monotonic_time().
+ * Threads: one at a time. */
 #pragma once
 
 #include "store/http/client.h"
@@ -11,7 +12,7 @@ typedef struct {
     int64_t until;     /* when it gives up, unless there is progress */
     int64_t deadline;  /* when it gives up anyway */
 
-    /* The try under way. */
+    /* These describe the current try. */
     int64_t begun, silence;
     int64_t trickle_since;
     uint64_t trickle;
@@ -25,14 +26,14 @@ bool retry_policy_begin(RetryPolicy *policy, int64_t *expires);
 
 void retry_policy_answered(RetryPolicy *policy);
 
-/* More of a payload has gone out. Returns when the try is now to be cut off. */
+/* Call it when more of the payload was sent. Returns the try's new expiry time. */
 int64_t retry_policy_sent(RetryPolicy *policy);
 
-/* Bytes have come. Returns when the try is now to be cut off. */
-int64_t retry_policy_heard(RetryPolicy *policy, size_t count);
+/* Call it when `count` bytes were received. Returns the try's new expiry time. */
+int64_t retry_policy_received(RetryPolicy *policy, size_t count);
 
-/* Some of them will never have to be asked for again. */
+/* Call it when bytes were delivered that no retry will fetch again. It restarts the timeout. */
 void retry_policy_progressed(RetryPolicy *policy);
 
-/* A try has failed, and the server has `asked` for a pause. False if no other try is to follow. */
+/* Schedules the try after a failed one. `asked` is the server's pause. Returns false to give up. */
 bool retry_policy_back_off(RetryPolicy *policy, int64_t asked, int64_t *next_try);

@@ -30,7 +30,7 @@ static curl_socket_t open_socket(void *data, curlsocktype, struct curl_sockaddr 
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-/* The connection may be one that a request with more rights opened. */
+/* A reused connection may have been opened by a request that was allowed private addresses. */
 static int check_peer(void *data, char *address, char *, int port, int)
 {
     Request *request = data;
@@ -41,7 +41,7 @@ static int check_peer(void *data, char *address, char *, int port, int)
 
 const char *route_ca_bundle(const Request *request)
 {
-    const char *chosen = either(request->grant ? request->grant->ca_bundle : NULL,
+    const char *chosen = either(request->credentials ? request->credentials->ca_bundle : NULL,
                                 request->service->client->ca_bundle);
     char *built_in = NULL;
     if (!chosen)
@@ -81,7 +81,7 @@ bool route_guard(Request *request)
     return !url || !host_is_private(url->host) || deny_private(request, url->host);
 }
 
-/* A service that vouches for its links, and is on a private network, keeps its files there too. */
+/* A service that states versions and is on a private network may redirect within that network. */
 static bool is_private_service(const Request *request)
 {
     char *peer = NULL;
@@ -89,7 +89,7 @@ static bool is_private_service(const Request *request)
     curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_IP, &peer);
     curl_easy_getinfo(request->transfer.easy, CURLINFO_PRIMARY_PORT, &port);
     g_autoptr(Url) url = url_parse(NULL, request_url(request));
-    return service_vouches_for_links(request->service) && request_is_at_first_server(request) &&
+    return service_states_versions(request->service) && request_is_at_first_server(request) &&
            port == url->port && host_is_private(peer);
 }
 

@@ -1,15 +1,15 @@
-/* route.h - how a request connects, and the trust rules for where it does and is redirected to.
+/* route.h - a request's proxy and CA bundle, and the trust rules for its address and redirects.
  * Threads: the network thread. */
 #pragma once
 
 #include "store/http/request.h"
 
-/* Before each try. Sets the proxy and the certificate authorities. If its URL must be public, a
- * private address sets request->error: at once, with false, if the URL spells it out, and otherwise
- * when the name has been looked up. */
+/* Call it before each try, to set the proxy and CA bundle. If the URL must be public, a private
+ * address sets request->error. This returns false if the URL itself holds such an address; a host
+ * name is checked when it has been resolved. */
 bool route_guard(Request *request);
 
-/* The file of the certificate authorities that count for it. NULL if libcurl knows of none. */
+/* The path of the CA bundle that the request uses, or NULL if libcurl knows of none. */
 const char *route_ca_bundle(const Request *request);
 
 /* Where the response redirects to, or a Link with no URL. The caller frees the URL. */

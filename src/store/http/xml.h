@@ -9,5 +9,5 @@ typedef void (*XmlVisitor)(void *data, const char *path, const char *text);
 /* False if the document is damaged. */
 bool xml_walk(const GString *xml, XmlVisitor visit, void *data);
 
-/* The text of the first element of this name in a sound document, or NULL. */
+/* The text of the first element of this name. NULL if there is none, or the document is damaged. */
 char *xml_field(const GString *xml, const char *name);

@@ -7,10 +7,10 @@
 
 #include <string.h>
 
-/* A service says 200 before it has the whole page, and may then fail. */
+/* A service may send the status 200 and then fail within the page, so a damaged page is retried. */
 #define PAGE_TRIES 5
 
-/* The entries are looked at last, because the element that says how may follow them. */
+/* Entries are decoded after the whole page is parsed, since their encoding may be stated last. */
 typedef struct {
     const PageFormat *format;
     PageFields fields, entry;
@@ -66,7 +66,7 @@ static bool add_entry(const Page *page, const Object *directory, const PageField
     g_autofree char *etag = tag && *tag ? g_strconcat(quote, tag, quote, NULL) : NULL;
     object.uri = uri;
     object.etag = etag;
-    /* Whole seconds, as in a Last-Modified header. */
+    /* The time is cut to whole seconds, so that it equals the object's Last-Modified header. */
     object.mtime = timespec_to_nanos((struct timespec){.tv_sec = seconds});
     g_ptr_array_add(objects, object_new(&object));
     return true;

@@ -5,13 +5,13 @@
 #include "store/http/request.h"
 
 typedef enum {
-    /* Of each entry. */
+    /* These fields belong to each entry. */
     PAGE_KEY,
     PAGE_ETAG,
     PAGE_SIZE,
     PAGE_TIME,
     PAGE_KIND,
-    /* Of the page. */
+    /* These belong to the page as a whole. */
     PAGE_ENCODING,
     PAGE_TRUNCATED,
     PAGE_TOKEN,
@@ -25,16 +25,16 @@ typedef struct {
     const char *entry;              /* the path of an entry's element */
     const char *paths[PAGE_FIELDS]; /* NULL for a field that the service lacks */
 
-    /* For Request.api. `token` is NULL for the first page. */
+    /* The query that asks for a page, as Request.api. `token` is NULL for the first page. */
     char *(*query)(const Object *directory, const Glob *glob, const char *token);
     /* An entry's URI. NULL if it is damaged, or not below the directory. */
     char *(*uri)(const Object *directory, const PageFields entry, const PageFields page);
     /* Seconds since 1970, or -1. */
     int64_t (*time)(const char *text);
-    /* What to ask for next; empty after the last page. NULL if the page does not say. */
+    /* The next page's token, which is empty after the last page. NULL if the page does not say. */
     const char *(*next)(const PageFields page);
 } PageFormat;
 
-/* As Service.list. */
+/* Implements Service.list, by fetching one page after another. */
 bool pages_list(const PageFormat *format, Service *service, const Object *directory,
                 const Glob *glob, GPtrArray *objects, GError **error);

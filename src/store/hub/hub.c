@@ -17,12 +17,12 @@ typedef struct {
 } Hub;
 
 typedef struct {
-    Grant grant;
+    Credentials credentials;
     Url *endpoint;
     char *authorization; /* NULL if there is no token */
 } Account;
 
-/* The parts of a URI. */
+/* The parts of an hf:// URI. */
 typedef struct {
     const char *kind; /* "datasets", "spaces", "models" or "buckets" */
     char *repository;
@@ -93,10 +93,10 @@ static bool parse_repo_path(const Object *object, RepoPath *repo_path, GError **
     return true;
 }
 
-/* `path` is an API's, or else a whole URL that a response gave. */
+/* `path` is either a path below the endpoint, or the whole URL of a listing's next page. */
 static char *url_of(const Request *request, const char *path, GError **error)
 {
-    const Url *endpoint = ((const Account *)request->grant)->endpoint;
+    const Url *endpoint = ((const Account *)request->credentials)->endpoint;
     if (path[0] == '/')
         return g_strconcat(endpoint->origin, endpoint->path,
                            path + g_str_has_suffix(endpoint->path, "/"), NULL);
@@ -138,7 +138,7 @@ static void account_clear(void *data)
     g_free(account->authorization);
 }
 
-static Grant *load_account(void *data, const Grant *, GError **error)
+static Credentials *load_account(void *data, const Credentials *, GError **error)
 {
     const Hub *hub = data;
     g_autoptr(Url) endpoint = url_parse(NULL, hub->endpoint);
@@ -152,15 +152,16 @@ static Grant *load_account(void *data, const Grant *, GError **error)
     if (!token)
         return NULL;
     Account *account = shared_new(sizeof *account);
-    account->grant.clear = account_clear;
-    account->grant.advice = *token ? "check the name, and that the token's account has access"
-                                   : "check the name; a private or gated repository needs HF_TOKEN";
+    account->credentials.clear = account_clear;
+    account->credentials.advice =
+        *token ? "check the name, and that the token's account has access"
+               : "check the name; a private or gated repository needs HF_TOKEN";
     account->endpoint = g_steal_pointer(&endpoint);
     account->authorization = *token ? g_strconcat("Bearer ", token, NULL) : NULL;
-    return &account->grant;
+    return &account->credentials;
 }
 
-static CredentialCache *credentials(Service *service, const Object *, GError **)
+static CredentialCache *credential_cache(Service *service, const Object *, GError **)
 {
     return ((Hub *)service)->account;
 }
@@ -172,15 +173,14 @@ static const char *endpoint_of(Service *service, const char *)
 
 static void authorize(Service *, Request *request)
 {
-    const Account *account = (Account *)request->grant;
+    const Account *account = (Account *)request->credentials;
     if (account->authorization)
         request_add_header(request, "Authorization", account->authorization);
 }
 
 static bool adapt(Service *, Request *request)
 {
-    return (request->status == 401 || request->status == 403) &&
-           request_renew(request, SUSPECT_SURELY);
+    return (request->status == 401 || request->status == 403) && request_renew(request, RELOAD_NOW);
 }
 
 static void read_version(const Request *request, Object *object)
@@ -228,7 +228,7 @@ static Object *pin(Service *service, const char *source, GError **error)
     return object_new(&pinned);
 }
 
-/* NULL if the entry does not have it. */
+/* The content hash that a listing's entry gives, as an ETag, or NULL if it has none. */
 static char *etag_of_entry(const Object *directory, const json_t *entry)
 {
     if (is_in_bucket(directory->uri))
@@ -316,9 +316,9 @@ Service *hub_new(Client *client)
     g_autofree char *token_path = g_build_filename(home, "token", NULL);
     Hub *hub = g_new(Hub, 1);
     *hub = (Hub){
-        .service = {client, .credentials = credentials, .endpoint = endpoint_of, .locate = locate,
-                    .authorize = authorize, .adapt = adapt, .read_version = read_version,
-                    .list = list, .pin = pin},
+        .service = {client, .credential_cache = credential_cache, .endpoint = endpoint_of,
+                    .locate = locate, .authorize = authorize, .adapt = adapt,
+                    .read_version = read_version, .list = list, .pin = pin},
         .endpoint = g_strdup(either(environment_get("HF_ENDPOINT"), "https://huggingface.co")),
         .token_path = environment_path("HF_TOKEN_PATH", token_path),
     };

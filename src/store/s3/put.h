@@ -1,4 +1,4 @@
-/* put.h - what describes an object that is written to a bucket. */
+/* put.h - describes an object that is to be written to a bucket, and one that is there. */
 #pragma once
 
 #include "base/object.h"
@@ -8,7 +8,7 @@
 /* As Put.replaces: there must be no object yet. */
 #define REPLACES_NOTHING "*"
 
-/* All is borrowed. */
+/* An object to be written. All its pointers are borrowed. */
 typedef struct {
     const char *uri;
     uint64_t size;
@@ -20,7 +20,7 @@ typedef struct {
     bool (*read)(void *data, uint64_t offset, size_t length, void *out, GError **error);
     void *data;
 
-    /* Where else they lie, for the server to copy if it can. May be NULL. */
+    /* An object that holds the same bytes, from which the server may copy them. May be NULL. */
     const Object *source;
     uint64_t source_offset;
 } Put;
@@ -28,7 +28,7 @@ typedef struct {
 /* Whether the server will be asked to copy it, so that its bytes are likely not to be read. */
 bool put_is_copy(const Put *put);
 
-/* What a bucket says of an object. Any of the strings may be NULL. */
+/* The answer to a HEAD request for an object. Any of the strings may be NULL. */
 typedef struct {
     bool exists;
     uint64_t size;

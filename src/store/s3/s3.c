@@ -5,74 +5,73 @@
 #include "base/lock.h"
 #include "store/http/response.h"
 #include "store/s3/s3_account.h"
-#include "store/s3/s3_list.h"
 
 #include <string.h>
 
 typedef struct S3 S3;
 
-/* All the buckets of one scheme and profile, and what their server has taught us. */
+/* What is known about the buckets of one scheme and profile, including what responses revealed. */
 typedef struct {
     S3 *s3;
-    char *prefix;                 /* of their URIs */
-    CredentialCache *credentials; /* of an S3Account */
+    char *prefix;                      /* of their URIs */
+    CredentialCache *credential_cache; /* of an S3Account */
 
-    /* Under S3.mutex. */
+    /* S3.mutex guards these. */
     char *endpoint;      /* NULL until it is asked for */
     GHashTable *regions; /* of buckets that turned out to lie in another */
     int64_t clock_error;
     unsigned generation; /* counts changes to the last two */
-} Realm;
+} AccountState;
 
 struct S3 {
     Service service;
     AwsFiles files;
 
     pthread_mutex_t mutex; /* guards the rest; innermost */
-    GPtrArray *realms;
+    GPtrArray *states;
 };
 
-static Grant *load_account(void *data, const Grant *previous, GError **error)
+static Credentials *load_account(void *data, const Credentials *previous, GError **error)
 {
-    const Realm *realm = data;
-    return (Grant *)s3_account_load(realm->s3->service.client, &realm->s3->files, realm->prefix,
-                                    (const S3Account *)previous, error);
+    const AccountState *state = data;
+    return (Credentials *)s3_account_load(state->s3->service.client, &state->s3->files,
+                                          state->prefix, (const S3Account *)previous, error);
 }
 
-static void realm_free(void *data)
+static void state_free(void *data)
 {
-    Realm *realm = data;
-    g_free(realm->prefix);
-    g_free(realm->endpoint);
-    credential_cache_free(realm->credentials);
-    g_hash_table_unref(realm->regions);
-    g_free(realm);
+    AccountState *state = data;
+    g_free(state->prefix);
+    g_free(state->endpoint);
+    credential_cache_free(state->credential_cache);
+    g_hash_table_unref(state->regions);
+    g_free(state);
 }
 
-static Realm *realm_of(Service *service, const char *uri)
+static AccountState *state_of(Service *service, const char *uri)
 {
     S3 *s3 = (S3 *)service;
     g_autoptr(Lock) held = lock(&s3->mutex);
-    for (unsigned i = 0; i < s3->realms->len; i++)
-        if (uri_same_account(((Realm *)s3->realms->pdata[i])->prefix, uri))
-            return s3->realms->pdata[i];
+    for (unsigned i = 0; i < s3->states->len; i++)
+        if (uri_same_account(((AccountState *)s3->states->pdata[i])->prefix, uri))
+            return s3->states->pdata[i];
 
-    Realm *realm = g_new(Realm, 1);
-    *realm = (Realm){s3, g_strndup(uri, uri_account_length(uri)),
-                     credential_cache_new(service->client, load_account, realm), NULL,
-                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    g_ptr_array_add(s3->realms, realm);
-    return realm;
+    AccountState *state = g_new(AccountState, 1);
+    *state = (AccountState){s3, g_strndup(uri, uri_account_length(uri)),
+                            credential_cache_new(service->client, load_account, state), NULL,
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    g_ptr_array_add(s3->states, state);
+    return state;
 }
 
-/* While the settings cannot be read, no request is made either. */
+/* "unknown" is harmless: while the settings cannot be read, no request is made either. */
 static const char *endpoint_of(Service *service, const char *uri)
 {
-    Realm *realm = realm_of(service, uri);
-    g_autoptr(Lock) held = lock(&realm->s3->mutex);
-    if (!realm->endpoint)
-        realm->endpoint = s3_account_endpoint(&realm->s3->files, realm->prefix);
-    return either(realm->endpoint, "unknown");
+    AccountState *state = state_of(service, uri);
+    g_autoptr(Lock) held = lock(&state->s3->mutex);
+    if (!state->endpoint)
+        state->endpoint = s3_account_endpoint(&state->s3->files, state->prefix);
+    return either(state->endpoint, "unknown");
 }
 
 /* One bucket, as it is to be addressed now. */
@@ -83,15 +82,15 @@ typedef struct {
     unsigned generation;
 } Bucket;
 
-static Bucket bucket_of(Service *service, const Grant *grant, const char *uri)
+static Bucket bucket_of(Service *service, const Credentials *credentials, const char *uri)
 {
-    Realm *realm = realm_of(service, uri);
-    Bucket bucket = {(const S3Account *)grant, uri_bucket(uri)};
-    g_autoptr(Lock) held = lock(&realm->s3->mutex);
+    AccountState *state = state_of(service, uri);
+    Bucket bucket = {(const S3Account *)credentials, uri_bucket(uri)};
+    g_autoptr(Lock) held = lock(&state->s3->mutex);
     bucket.region =
-        g_strdup(either(g_hash_table_lookup(realm->regions, bucket.name), bucket.account->region));
-    bucket.time = g_get_real_time() + realm->clock_error;
-    bucket.generation = realm->generation;
+        g_strdup(either(g_hash_table_lookup(state->regions, bucket.name), bucket.account->region));
+    bucket.time = g_get_real_time() + state->clock_error;
+    bucket.generation = state->generation;
     return bucket;
 }
 
@@ -102,7 +101,7 @@ static void bucket_clear(Bucket *bucket)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bucket, bucket_clear)
 
-/* A name with dots would not match the server's certificate. */
+/* A bucket whose name has dots is addressed by path, as it would not match the certificate. */
 static bool is_virtual(const Bucket *bucket)
 {
     return bucket->account->is_virtual && is_host_label(bucket->name);
@@ -138,33 +137,33 @@ static char *object_url(const Bucket *bucket, const char *uri, const char *query
     return NULL;
 }
 
-static CredentialCache *credentials(Service *service, const Object *object, GError **error)
+static CredentialCache *credential_cache(Service *service, const Object *object, GError **error)
 {
     if (object->confined && !trust_allows(service->client->trust, object->uri) &&
         !trust_check_profile(object->uri, error))
         return NULL;
-    return realm_of(service, object->uri)->credentials;
+    return state_of(service, object->uri)->credential_cache;
 }
 
 static char *locate(Service *service, const Request *request, GError **error)
 {
     const char *uri = request->object->uri;
-    g_auto(Bucket) bucket = bucket_of(service, request->grant, uri);
+    g_auto(Bucket) bucket = bucket_of(service, request->credentials, uri);
     return request->api ? url_of(&bucket, "", request->api, error)
                         : object_url(&bucket, uri, request->query, error);
 }
 
 static void authorize(Service *service, Request *request)
 {
-    g_auto(Bucket) bucket = bucket_of(service, request->grant, request->object->uri);
+    g_auto(Bucket) bucket = bucket_of(service, request->credentials, request->object->uri);
     const S3Account *account = bucket.account;
     request->generation = bucket.generation;
-    if (account->unpacks && !request->api && !request->method)
+    if (account->decompresses && !request->api && !request->method)
         request_add_header(request, "Accept-Encoding", "gzip");
     if (!account->signer)
         return;
 
-    if (account->pays)
+    if (account->requester_pays)
         request_add_header(request, "x-amz-request-payer", "requester");
     Signing signing = {either(request->method, request->head ? "HEAD" : "GET"),
                        request_url(request), bucket.region, "s3", bucket.time};
@@ -172,36 +171,37 @@ static void authorize(Service *service, Request *request)
     request->headers = signer_sign(account->signer, &signing, hash, request->headers);
 }
 
-/* S3 puts up with a clock that is 15 minutes out, but a signed URL may be for less. So the time is
- * taken from all but the reads, which are many, and from no cache. */
+/* Measures the clock's error, since a signed URL may last less than the 15 minutes that S3
+ * tolerates. It skips successful reads, which are many, and responses from a cache. */
 static void observe(Service *service, const Request *request)
 {
     if ((request->status < 400 && !request->head && !request->method) ||
         request_header(request, "Age"))
         return;
-    Realm *realm = realm_of(service, request->object->uri);
-    g_autoptr(Lock) held = lock(&realm->s3->mutex);
-    realm->generation += response_clock(request, &realm->clock_error);
+    AccountState *state = state_of(service, request->object->uri);
+    g_autoptr(Lock) held = lock(&state->s3->mutex);
+    state->generation += response_clock(request, &state->clock_error);
 }
 
-/* True if the request was made with less than is known now. */
+/* Returns true if the request was signed with a region or a time that has since been corrected. */
 static bool learn_region(Service *service, const Request *request)
 {
-    Realm *realm = realm_of(service, request->object->uri);
-    g_auto(Bucket) bucket = bucket_of(service, request->grant, request->object->uri);
+    AccountState *state = state_of(service, request->object->uri);
+    g_auto(Bucket) bucket = bucket_of(service, request->credentials, request->object->uri);
     const char *header = request_header(request, "x-amz-bucket-region");
     g_autofree char *region = header ? g_strdup(header) : response_error_field(request, "Region");
 
-    g_autoptr(Lock) held = lock(&realm->s3->mutex);
+    g_autoptr(Lock) held = lock(&state->s3->mutex);
     if (region && is_host_label(region) && !g_str_equal(region, bucket.region)) {
-        g_hash_table_insert(realm->regions, g_strdup(bucket.name), g_steal_pointer(&region));
-        realm->generation++;
+        g_hash_table_insert(state->regions, g_strdup(bucket.name), g_steal_pointer(&region));
+        state->generation++;
     }
-    return request->generation != realm->generation;
+    return request->generation != state->generation;
 }
 
-/* Without list permission a missing key is "denied" too, and the answer to HEAD has no code. */
-static Suspicion blame_keys(const Request *request)
+/* Only an explicit code proves that the keys are bad. Without permission to list, a missing object
+ * is "denied" too, and the answer to HEAD has no code. */
+static Reload reload_for(const Request *request)
 {
     static const char *const codes[] = {
         "ExpiredToken",         "InvalidToken",         "TokenRefreshRequired",
@@ -209,7 +209,7 @@ static Suspicion blame_keys(const Request *request)
         "SecurityTokenExpired", "InvalidSecurityToken", NULL,
     };
     g_autofree char *code = response_error_field(request, "Code");
-    return code && g_strv_contains(codes, code) ? SUSPECT_SURELY : SUSPECT_PERHAPS;
+    return code && g_strv_contains(codes, code) ? RELOAD_NOW : RELOAD_IF_OLD;
 }
 
 static bool adapt(Service *service, Request *request)
@@ -217,17 +217,18 @@ static bool adapt(Service *service, Request *request)
     if (request->status > 403)
         return false;
     return learn_region(service, request) ||
-           (request->status >= 400 && request_renew(request, blame_keys(request)));
+           (request->status >= 400 && request_renew(request, reload_for(request)));
 }
 
 Service *s3_new(Client *client)
 {
     S3 *s3 = g_new(S3, 1);
     *s3 = (S3){
-        .service = {client, .credentials = credentials, .endpoint = endpoint_of, .locate = locate,
-                    .authorize = authorize, .observe = observe, .adapt = adapt, .list = s3_list},
+        .service = {client, .credential_cache = credential_cache, .endpoint = endpoint_of,
+                    .locate = locate, .authorize = authorize, .observe = observe, .adapt = adapt,
+                    .list = s3_list},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .realms = g_ptr_array_new_with_free_func(realm_free),
+        .states = g_ptr_array_new_with_free_func(state_free),
     };
     aws_files_init(&s3->files);
     return &s3->service;
@@ -237,47 +238,48 @@ void s3_free(Service *service)
 {
     S3 *s3 = (S3 *)service;
     aws_files_clear(&s3->files);
-    g_ptr_array_unref(s3->realms);
+    g_ptr_array_unref(s3->states);
     g_free(s3);
 }
 
-static Grant *wait_for_account(Service *service, const char *uri, GError **error)
+static Credentials *wait_for_account(Service *service, const char *uri, GError **error)
 {
-    Grant *grant = credential_cache_wait(realm_of(service, uri)->credentials, error);
-    if (!grant)
+    Credentials *credentials =
+        credential_cache_wait(state_of(service, uri)->credential_cache, error);
+    if (!credentials)
         g_prefix_error(error, "%s: ", uri);
-    return grant;
+    return credentials;
 }
 
 char *s3_presign(Service *service, const char *uri, unsigned seconds, int64_t *keys_expire,
                  GError **error)
 {
-    g_autoptr(Grant) grant = wait_for_account(service, uri, error);
-    if (!grant)
+    g_autoptr(Credentials) credentials = wait_for_account(service, uri, error);
+    if (!credentials)
         return NULL;
-    g_auto(Bucket) bucket = bucket_of(service, grant, uri);
+    g_auto(Bucket) bucket = bucket_of(service, credentials, uri);
     const S3Account *account = bucket.account;
     if (!account->signer) {
-        fail(error, ERROR_DENIED, "%s: cannot sign a URL; %s", uri, grant->advice);
+        fail(error, ERROR_DENIED, "%s: cannot sign a URL; %s", uri, credentials->advice);
         return NULL;
     }
-    g_autofree char *url =
-        object_url(&bucket, uri, account->pays ? "x-amz-request-payer=requester" : NULL, error);
+    g_autofree char *url = object_url(
+        &bucket, uri, account->requester_pays ? "x-amz-request-payer=requester" : NULL, error);
     if (!url) {
         g_prefix_error(error, "%s: ", uri);
         return NULL;
     }
-    *keys_expire = grant->expires;
+    *keys_expire = credentials->expires;
     return signer_presign(account->signer, &(Signing){"GET", url, bucket.region, "s3", bucket.time},
                           seconds);
 }
 
 S3Settings *s3_settings(Service *service, const char *uri, GError **error)
 {
-    g_autoptr(Grant) grant = wait_for_account(service, uri, error);
-    if (!grant)
+    g_autoptr(Credentials) credentials = wait_for_account(service, uri, error);
+    if (!credentials)
         return NULL;
-    g_auto(Bucket) bucket = bucket_of(service, grant, uri);
+    g_auto(Bucket) bucket = bucket_of(service, credentials, uri);
     const S3Account *account = bucket.account;
     S3Settings settings = {
         .endpoint = account->endpoint ? s3_account_server(account, bucket.region, NULL) : NULL,

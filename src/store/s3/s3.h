@@ -4,6 +4,7 @@
 #pragma once
 
 #include "store/http/request.h"
+#include "store/s3/put.h"
 #include "store/s3/s3_settings.h"
 
 Service *s3_new(Client *client);
@@ -15,3 +16,10 @@ char *s3_presign(Service *service, const char *uri, unsigned seconds, int64_t *k
                  GError **error);
 
 S3Settings *s3_settings(Service *service, const char *uri, GError **error);
+
+/* These implement Service.list, store_put(), store_head() and store_delete(). */
+bool s3_list(Service *service, const Object *directory, const Glob *glob, GPtrArray *objects,
+             GError **error);
+bool s3_put(Service *s3, const Put *put, GError **error);
+bool s3_head(Service *s3, const char *uri, Head *head, GError **error);
+bool s3_delete(Service *s3, const char *uri, GError **error);

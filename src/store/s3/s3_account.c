@@ -10,7 +10,7 @@
 typedef struct {
     const char *scheme, *domain;
     const char *endpoint_variable, *id_variable, *secret_variable, *token_variable;
-    /* Its usual endpoint: these two around the value of a variable, if it needs one. */
+    /* The default endpoint is `before`, then the value of `part_variable` if any, then `after`. */
     const char *before, *part_variable, *after;
     const char *advice;
 } Provider;
@@ -36,7 +36,7 @@ static const Provider providers[PROVIDERS] = {
             "no keys were found: set R2_ACCESS_KEY_ID and R2_SECRET_ACCESS_KEY"},
 };
 
-/* By the scheme of `uri`, or else the host of `endpoint`; either may be NULL. NULL for others. */
+/* Finds the provider by the scheme of `uri` or, if that is NULL, by `endpoint`. May return NULL. */
 static const Provider *provider_of(const char *uri, const Url *endpoint)
 {
     for (const Provider *provider = providers; provider < providers + PROVIDERS; provider++)
@@ -56,7 +56,7 @@ static void account_clear(void *data)
     g_free(account->ca_bundle);
 }
 
-/* Whether the AWS settings are meant for this provider: no keys must go to another. */
+/* Whether the AWS settings are meant for this provider. Keys must never be sent to another. */
 static bool is_set_up_for(const Profile *profile, const Provider *provider)
 {
     const char *text = profile_endpoint(profile, "s3");
@@ -83,7 +83,7 @@ static char *provider_endpoint(const Provider *provider, GError **error)
     return g_strconcat(provider->before, part, provider->after, NULL);
 }
 
-/* `provider` is NULL where the AWS settings serve. */
+/* `provider` is NULL if the endpoint comes from the AWS settings. */
 static bool find_endpoint(S3Account *account, const Profile *profile, const Provider *provider,
                           GError **error)
 {
@@ -108,7 +108,7 @@ static char *find_region(const S3Account *account, const Profile *profile, const
     return g_strdup(either(environment_get("OSS_REGION"), spelt));
 }
 
-/* `provider` is the one that answers, whatever the scheme; or NULL. */
+/* `provider` is the one that runs the endpoint, whatever the URI's scheme is. It may be NULL. */
 static void read_addressing(S3Account *account, const Profile *profile, const Provider *provider)
 {
     const Url *endpoint = account->endpoint;
@@ -124,9 +124,9 @@ static void read_addressing(S3Account *account, const Profile *profile, const Pr
         profile_flag(profile, "AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint") ||
         g_strcmp0(profile_get(profile, "s3.use_dualstack_endpoint"), "true") == 0;
     const char *payer = profile_setting(profile, "AWS_REQUEST_PAYER", "request_payer");
-    account->pays = !provider && g_strcmp0(payer, "requester") == 0;
-    account->unpacks = provider == &providers[GOOGLE];
-    account->grant.ca_bundle = account->ca_bundle = profile_ca_bundle(profile);
+    account->requester_pays = !provider && g_strcmp0(payer, "requester") == 0;
+    account->decompresses = provider == &providers[GOOGLE];
+    account->credentials.ca_bundle = account->ca_bundle = profile_ca_bundle(profile);
 }
 
 /* A half-written config file must not send requests to another server. */
@@ -155,9 +155,9 @@ S3Account *s3_account_load(Client *client, const AwsFiles *files, const char *ur
     g_autoptr(Profile) profile = profile_read(files, name, error);
     if (!profile)
         return NULL;
-    g_autoptr(Grant) grant = shared_new(sizeof(S3Account));
-    S3Account *account = (S3Account *)grant;
-    grant->clear = account_clear;
+    g_autoptr(Credentials) credentials = shared_new(sizeof(S3Account));
+    S3Account *account = (S3Account *)credentials;
+    credentials->clear = account_clear;
 
     const Provider *provider = provider_of(uri, NULL);
     bool is_aws = !provider || is_set_up_for(profile, provider);
@@ -175,13 +175,14 @@ S3Account *s3_account_load(Client *client, const AwsFiles *files, const char *ur
         !aws_keys_find(&search, previous ? previous->keys.source : NULL, keys, error))
         return NULL;
 
-    grant->expires = keys->expires;
+    credentials->expires = keys->expires;
     if (keys->id)
         account->signer = signer_new(keys->id, keys->secret, keys->token);
     else
-        grant->advice = provider ? provider->advice
-                                 : "no AWS keys were found: set AWS_PROFILE or AWS_ACCESS_KEY_ID";
-    return (S3Account *)g_steal_pointer(&grant);
+        credentials->advice = provider
+                                  ? provider->advice
+                                  : "no AWS keys were found: set AWS_PROFILE or AWS_ACCESS_KEY_ID";
+    return (S3Account *)g_steal_pointer(&credentials);
 }
 
 char *s3_account_endpoint(const AwsFiles *files, const char *uri)

@@ -7,24 +7,24 @@
 #include "store/http/credential_cache.h"
 
 typedef struct {
-    Grant grant;
+    Credentials credentials;
     Url *endpoint; /* NULL: Amazon's, which follows each bucket's region */
     char *region;
     char *ca_bundle;
     bool is_virtual; /* the bucket goes into the host's name, where it can */
     bool is_fips, is_dual_stack;
-    bool pays;    /* for buckets whose requester pays */
-    bool unpacks; /* what was uploaded as gzip, unless the request accepts that */
+    bool requester_pays; /* for buckets whose requester pays */
+    bool decompresses;   /* the server decompresses gzip uploads unless told not to */
     AwsKeys keys;
     Signer *signer; /* NULL: anonymous */
 } S3Account;
 
-/* For the scheme and profile of `uri`. A renewal keeps the server and the source of the keys. */
+/* Loads the account for the scheme and profile of `uri`. A renewal keeps server and key source. */
 S3Account *s3_account_load(Client *client, const AwsFiles *files, const char *uri,
                            const S3Account *previous, GError **error);
 
-/* That account's endpoint, or "" for Amazon's. It looks for no keys. NULL: the settings are bad. */
+/* That account's endpoint, "" for Amazon's, or NULL if the settings are bad. It loads no keys. */
 char *s3_account_endpoint(const AwsFiles *files, const char *uri);
 
-/* Without the bucket, and with no final slash. */
+/* The server's URL, without the bucket and without a final slash. */
 char *s3_account_server(const S3Account *account, const char *region, GError **error);

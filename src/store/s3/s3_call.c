@@ -70,15 +70,16 @@ S3Call *s3_call_start(Service *s3, const char *method, const char *uri, const ch
     return call;
 }
 
-/* S3 says 200 to a copy, or to the end of an upload in parts, before it knows. */
+/* S3 answers a copy or the end of a multipart upload with 200 at once, and may then fail. */
 bool s3_call_wait(S3Call *call, GError **error)
 {
-    static const char *const passing[] = {"InternalError", "SlowDown", "ServiceUnavailable", NULL};
+    static const char *const transient[] = {"InternalError", "SlowDown", "ServiceUnavailable",
+                                            NULL};
     for (unsigned tries = 0; latch_wait(&call->latch, error); tries++) {
         g_autofree char *code = s3_call_field(call, "Code");
         if (!code)
             return true;
-        if (tries == MAX_LATE_ERRORS || !g_strv_contains(passing, code)) {
+        if (tries == MAX_LATE_ERRORS || !g_strv_contains(transient, code)) {
             fail(error, ERROR_FAILED, "the server could not complete the request (%.60s)", code);
             break;
         }

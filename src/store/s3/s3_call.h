@@ -9,9 +9,9 @@
 
 typedef struct S3Call S3Call;
 
-/* `query` is canonical, and `headers` holds names and values in turn, then NULL. The call copies
- * both, takes `payload`, and borrows `uri`. All but `uri` may be NULL; with no method it is HEAD.
- */
+/* `query` is canonical, and `headers` holds alternating names and values, then NULL. The call
+ * copies both, takes `payload`, and borrows `uri`. All but `uri` may be NULL; a NULL method is
+ * HEAD. */
 S3Call *s3_call_start(Service *s3, const char *method, const char *uri, const char *query,
                       const char *const *headers, GBytes *payload);
 
@@ -22,7 +22,7 @@ bool s3_call_wait(S3Call *call, GError **error);
 void s3_call_free(S3Call *call);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(S3Call, s3_call_free)
 
-/* The rest is for after s3_call_wait(). */
+/* Call the functions below only after s3_call_wait(). */
 long s3_call_status(const S3Call *call);
 
 /* ETag, Content-Type, Content-Length or MARK_HEADER of the answer, or NULL. */

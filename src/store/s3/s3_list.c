@@ -1,8 +1,8 @@
-#include "store/s3/s3_list.h"
-
+/* s3_list.c - lists the objects of a bucket with ListObjectsV2, page by page. */
 #include "store/http/xml_listing.h"
+#include "store/s3/s3.h"
 
-/* In the sorted order that signing needs. */
+/* The parameters are written in sorted order, which signing requires. */
 static char *page_query(const Object *directory, const Glob *glob, const char *token)
 {
     GString *query = g_string_new(NULL);

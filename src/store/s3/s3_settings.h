@@ -1,5 +1,4 @@
-/* s3_settings.h - how rowfs reaches a bucket at this moment, for a client that is to do the same.
- */
+/* s3_settings.h - the current endpoint and keys of a bucket, to pass on to another S3 client. */
 #pragma once
 
 #include <glib.h>

@@ -1,7 +1,8 @@
-#include "store/s3/s3_write.h"
-
+/* s3_write.c - writes, inspects and deletes the objects of a bucket. */
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "store/s3/s3.h"
 #include "store/s3/s3_call.h"
 
 #include <inttypes.h>
@@ -14,7 +15,7 @@
 /* S3 copies a range only out of an object larger than this. */
 #define LEAST_COPY_SOURCE (5 * MIB)
 
-/* To copy a range takes five requests, one after the other. Less than this is sent sooner. */
+/* Copying a range takes five requests in sequence, so a smaller range is quicker to upload. */
 #define LEAST_COPIED_RANGE (256 * KIB)
 
 #define NOT_IMPLEMENTED 501
@@ -26,14 +27,10 @@ void head_clear(Head *head)
     g_clear_pointer(&head->mark, g_free);
 }
 
-static const char *type_of(const Put *put)
-{
-    return put->type ? put->type : PLAIN_TYPE;
-}
-
 bool head_matches(const Head *head, const Put *put)
 {
-    return head->exists && head->size == put->size && g_strcmp0(head->type, type_of(put)) == 0 &&
+    return head->exists && head->size == put->size &&
+           g_strcmp0(head->type, either(put->type, PLAIN_TYPE)) == 0 &&
            g_strcmp0(head->mark, put->mark) == 0;
 }
 
@@ -75,7 +72,7 @@ bool s3_delete(Service *s3, const char *uri, GError **error)
 typedef struct {
     Service *s3;
     const Put *put;
-    char *source; /* as a header names it; NULL: the bytes are sent */
+    char *source; /* the x-amz-copy-source; NULL if the bytes are uploaded */
     char *query;  /* names the upload in parts */
 } Upload;
 
@@ -95,8 +92,8 @@ static bool has_arrived(const Upload *upload)
 static GStrvBuilder *description(const Put *put)
 {
     GStrvBuilder *headers = g_strv_builder_new();
-    g_strv_builder_add_many(headers, "Content-Type", type_of(put), put->mark ? MARK_HEADER : NULL,
-                            put->mark, NULL);
+    g_strv_builder_add_many(headers, "Content-Type", either(put->type, PLAIN_TYPE),
+                            put->mark ? MARK_HEADER : NULL, put->mark, NULL);
     return headers;
 }
 
@@ -141,8 +138,9 @@ static S3Call *start_last(const Upload *upload, GBytes *payload, const char *rep
                       g_bytes_ref(payload));
 }
 
-/* Makes the object appear, by its only request or by the last of an upload in parts. */
-static bool conclude(const Upload *upload, GBytes *payload, const char *replaces, GError **error)
+/* Sends the request that creates the object: its only PUT, or the end of a multipart upload. */
+static bool complete_upload(const Upload *upload, GBytes *payload, const char *replaces,
+                            GError **error)
 {
     g_autoptr(S3Call) call = start_last(upload, payload, replaces);
     g_autoptr(GError) failure = NULL;
@@ -152,13 +150,13 @@ static bool conclude(const Upload *upload, GBytes *payload, const char *replaces
     g_autofree char *code = s3_call_field(call, "Code");
     if (replaces &&
         (s3_call_status(call) == NOT_IMPLEMENTED || g_strcmp0(code, "NotImplemented") == 0))
-        return conclude(upload, payload, NULL, error);
+        return complete_upload(upload, payload, NULL, error);
 
-    /* Where an answer was lost, the second try is refused because the first has worked. */
-    bool was_overtaken = replaces && error_is(failure, ERROR_CHANGED);
-    if ((was_overtaken || error_is(failure, ERROR_NOT_FOUND)) && has_arrived(upload))
+    /* If a response was lost, the retry is refused because the first try has succeeded. */
+    bool has_conflict = replaces && error_is(failure, ERROR_CHANGED);
+    if ((has_conflict || error_is(failure, ERROR_NOT_FOUND)) && has_arrived(upload))
         return true;
-    if (was_overtaken)
+    if (has_conflict)
         return fail(error, ERROR_CHANGED, "%s: someone else has written it meanwhile",
                     upload->put->uri);
     g_propagate_error(error, g_steal_pointer(&failure));
@@ -185,7 +183,7 @@ static S3Call *start_part(const Upload *upload, unsigned index, uint64_t part_si
     return start_with(upload, "PUT", query, headers, payload);
 }
 
-/* As XML. A copy gives it in the body. */
+/* Returns a part's ETag, escaped for XML. A copied part has it in the body, not in a header. */
 static char *tag_of_part(const S3Call *call)
 {
     g_autofree char *copied = s3_call_field(call, "ETag");
@@ -215,7 +213,7 @@ static bool send_parts(const Upload *upload, uint64_t part_size, GError **error)
     }
     g_string_append(list, "</CompleteMultipartUpload>");
     g_autoptr(GBytes) payload = g_bytes_new(list->str, list->len);
-    return conclude(upload, payload, upload->put->replaces, error);
+    return complete_upload(upload, payload, upload->put->replaces, error);
 }
 
 static bool upload_in_parts(Upload *upload, uint64_t part_size, GError **error)
@@ -244,10 +242,10 @@ static bool transfer(Upload *upload, GError **error)
     if (put->size > part_size || (upload->source && put->size < put->source->size))
         return upload_in_parts(upload, part_size, error);
     g_autoptr(GBytes) payload = payload_of(upload, 0, put->size, error);
-    return payload && conclude(upload, payload, put->replaces, error);
+    return payload && complete_upload(upload, payload, put->replaces, error);
 }
 
-/* A confined source is left to the reading side, which has the trust rules. */
+/* A confined source is never copied by the server, because only a read applies the trust rules. */
 bool put_is_copy(const Put *put)
 {
     const Object *source = put->source;

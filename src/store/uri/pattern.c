@@ -55,7 +55,7 @@ static void add_range(const char *open, const char *close, GPtrArray *choices)
                         g_strdup_printf("%0*" PRIu64, width, first < last ? first + i : first - i));
 }
 
-/* What the braces at `open` choose among; nothing if they are plain text. */
+/* The alternatives that the braces at `open` stand for. There are none if they are plain text. */
 static GPtrArray *choices_at(const char *open, const char **close)
 {
     GPtrArray *choices = g_ptr_array_new_with_free_func(g_free);
@@ -75,7 +75,7 @@ static GPtrArray *choices_at(const char *open, const char **close)
     return choices;
 }
 
-/* Takes `pattern`. Stops once `texts` is past the limit. */
+/* Adds the expansions of `pattern`, which it frees, to `texts`. It stops past MAX_EXPANSIONS. */
 static void expand(char *pattern, GPtrArray *texts)
 {
     for (const char *open = pattern; (open = strchr(open, '{')); open++) {

@@ -8,7 +8,7 @@
 
 #define OSS_TEMPORARY_MAX_SECONDS 43200
 
-/* These resolve, or answer, only within the provider's own network. */
+/* These hosts can be reached only from within the provider's own network. */
 static const char *const internal_hosts[] = {
     "*-internal.aliyuncs.com",     "*.internal.aliyuncs.com",
     "*.vpce.amazonaws.com",        "*.vpce.amazonaws.com.cn",

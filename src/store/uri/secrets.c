@@ -11,7 +11,7 @@
 #define VARIABLE "ROWFS_SECRETS"
 #define MAX_VARIABLE (120 * KIB)
 
-/* Query parameters, as patterns. These are secrets, and say nothing of which object is meant. */
+/* Patterns for the query parameters that are secrets, and that do not identify the object. */
 static const char *const credentials[] = {
     "*signature",    "sig",      "*credential", "*security?token", "access*token",
     "auth*token",    "*secret*", "*password",   "passwd",          "pwd",
@@ -19,15 +19,15 @@ static const char *const credentials[] = {
     "hmac",          NULL,
 };
 
-/* Beside a credential, these are its terms, and change each time that a URL is signed. */
-static const char *const terms[] = {
+/* In a signed URL these parameters belong to the signature, and change with each signing. */
+static const char *const signature_terms[] = {
     "x-amz-*",  "x-goog-*", "x-oss-[cdes]*", "*accesskeyid", "googleaccessid",
     "expires",  "policy",   "key-pair-id",   "s[eiprstv]",   "s[ipr][prt]",
     "sk[estv]", "sk[ot]id", "sdd",           "ses",          "s[au]oid",
     "scid",     "skdutid",  "sduoid",        "rsc[cdelt]",   NULL,
 };
 
-/* These may be a secret or the object's name. A digest stands in, so that objects stay apart. */
+/* These may be a secret or may name the object. A digest replaces them, to keep URIs distinct. */
 static const char *const ambiguous[] = {"*token", "*token__", "*key", NULL};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the tables; innermost */
@@ -65,7 +65,8 @@ static void append_public_query(GString *uri, const char *query)
 
     char separator = '?';
     for (char **parameter = parameters; *parameter; parameter++) {
-        if (is_signed && (is_among(*parameter, credentials) || is_among(*parameter, terms)))
+        if (is_signed &&
+            (is_among(*parameter, credentials) || is_among(*parameter, signature_terms)))
             continue;
         g_string_append_c(uri, separator);
         append_parameter(uri, *parameter);
@@ -160,9 +161,9 @@ char *secrets_login(const char *uri)
     return look_up_nearest(&logins, uri);
 }
 
-/* A command may be given thousands of signed URLs, and the system refuses to run a program with a
- * variable of over 128 KiB. */
-static void bequeath(const char *url)
+/* Adds a URL to ROWFS_SECRETS if it fits. A command may be given thousands of signed URLs, and the
+ * system refuses to run a program with a variable of over 128 KiB. */
+static void export_url(const char *url)
 {
     g_autofree char *urls_so_far = g_strconcat(either(g_getenv(VARIABLE), ""), "\n", url, NULL);
     if (strlen(urls_so_far) < MAX_VARIABLE)
@@ -179,7 +180,7 @@ static bool has_secret(const char *query)
     return false;
 }
 
-/* Within SQL it is hard to say where a URL ends, so all that follows a signed one goes too. */
+/* Within SQL it is hard to say where a URL ends, so all that follows a signed one is hidden too. */
 void secrets_hide(char *argument)
 {
     g_autofree char *given = g_strdup(argument);
@@ -196,7 +197,7 @@ void secrets_hide(char *argument)
     const char *value = g_str_has_prefix(given, "--") ? strchr(given, '=') : NULL;
     const char *url = value ? value + 1 : given;
     if (!g_str_equal(given, argument) && g_ascii_strncasecmp(url, "http", strlen("http")) == 0)
-        bequeath(url);
+        export_url(url);
 }
 
 static void inherit(void)

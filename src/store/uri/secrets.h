@@ -1,13 +1,14 @@
-/* secrets.h - keeps the logins and signatures that were taken out of URLs, in memory only, for
- * the life of the process and its forked children. Threads: any thread may call. */
+/* secrets.h - keeps the logins and signatures that were taken out of URLs, in memory only, for the
+ * life of the process and its forked children.
+ * Threads: any thread may call. */
 #pragma once
 
 #include "store/uri/uri.h"
 
-/* Remembers those of ROWFS_SECRETS, which has a URL on each line. Only the first call counts. */
+/* Loads the secrets in ROWFS_SECRETS, which has a URL on each line. Only the first call does so. */
 void secrets_inherit(void);
 
-/* The URL without its secrets, which are remembered under the result. */
+/* Returns the URL without its secrets, and remembers them under the returned URI. */
 char *secrets_conceal(const Url *url);
 
 /* The URL to ask for: `uri`, with the query that it was given with. */
@@ -24,6 +25,6 @@ bool query_is_sas(const char *query);
 char *secrets_login(const char *uri);
 
 /* Overwrites the logins and signed queries of URLs in a command's argument, which `ps` shows to
- * everyone. Those of an argument that is a URL go into ROWFS_SECRETS, for the commands that this
- * one runs. Only before there are threads. */
+ * everyone. An argument that is itself such a URL is saved in ROWFS_SECRETS, for child processes.
+ * Call it only before any thread has started. */
 void secrets_hide(char *argument);

@@ -1,5 +1,6 @@
 /* trust.h - what a remote source may refer to. These are decisions only: nothing here connects or
- * looks up a name. Threads: a Trust is immutable; any thread may use one. */
+ * looks up a name.
+ * Threads: a Trust is immutable; any thread may use one. */
 #pragma once
 
 #include "store/uri/uri.h"
@@ -12,18 +13,18 @@ typedef struct Trust Trust;
 Trust *trust_new(char *const *allow);
 
 void trust_free(Trust *trust);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trust, trust_free)
 
 /* Whether a resolved URI lies at or below an allowed prefix. */
 bool trust_allows(const Trust *trust, const char *uri);
 
-/* Whether `uri` may lead to public addresses only, given who named it. NULL is the user. */
+/* Whether `uri` may lead only to public addresses. A NULL `referrer` means that the user named
+ * it. */
 bool trust_confines(const Trust *trust, const char *referrer, const char *uri);
 
 /* ERROR_DENIED if `uri` is confined, and its text alone shows it to be local or private. */
 bool trust_check(const Trust *trust, const char *referrer, const char *uri, GError **error);
 
-/* For a confined URI. ERROR_DENIED, in a message that does not name it, if it names a profile. */
+/* Fails with ERROR_DENIED if a confined URI names an AWS profile. The message omits the URI. */
 bool trust_check_profile(const char *uri, GError **error);
 
 /* Fails as trust_check() does for a local file. */

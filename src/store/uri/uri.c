@@ -11,7 +11,7 @@
 
 #define ALPHANUMERIC G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS
 
-/* What a URL may hold as it is. Braces stay for ranges. */
+/* The characters that stay unescaped in a URL. Braces are among them, for ranges such as {0..9}. */
 #define URL_CHARACTERS G_URI_RESERVED_CHARS_GENERIC_DELIMITERS "!$&'()*+,;=%{}"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
@@ -132,7 +132,7 @@ void url_free(Url *url)
     g_free(url);
 }
 
-/* Names the reference without the parts where a secret could be. */
+/* Fails with a message that names the reference, without the parts where a secret could be. */
 static char *malformed(const char *reference, const char *cause, GError **error)
 {
     size_t scheme = uri_scheme_length(reference);

@@ -7,7 +7,7 @@
 
 #include "base/uri_root.h"
 
-/* For SCHEME_S3. */
+/* These two take a URI of SCHEME_S3. */
 char *uri_profile(const char *uri); /* may be NULL */
 char *uri_bucket(const char *uri);
 
@@ -23,7 +23,7 @@ bool is_host_label(const char *text);
 /* Whether any segment of `path` is "..". */
 bool path_climbs(const char *path);
 
-/* `reference` as a resolved URI, its secrets put aside. `referrer` may be NULL. */
+/* Resolves `reference`, and moves its secrets to secrets.h. `referrer` may be NULL. */
 char *uri_resolve(const char *referrer, const char *reference, GError **error);
 
 /* An http(s) URL, taken apart by the parser that will send it. All parts stay percent-encoded. */
@@ -39,7 +39,7 @@ typedef struct {
 /* `text` may be relative to `base`, which may be NULL. Returns NULL if it is no http(s) URL. */
 Url *url_parse(const char *base, const char *text);
 
-/* All but the login. */
+/* Returns the URL as text, without its login. */
 char *url_format(const Url *url);
 
 void url_free(Url *url);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* Each of Microsoft's clouds has its own ending. */
+/* Only the middle of the host's name is matched, since each Azure cloud has its own domain. */
 bool azure_hosts(const char *uri)
 {
     return g_strstr_len(uri, (gssize)uri_root_length(uri), ".blob.core.") != NULL;

@@ -1,10 +1,10 @@
 /* azure.h - what Azure Blob Storage adds to plain HTTP: containers, and their listings.
- * Threads: any thread may call, but the network thread not azure_list(). */
+ * Threads: any thread may call, but the network thread must not call azure_list(). */
 #pragma once
 
 #include "store/http/request.h"
 
-/* For x-ms-version. Without it a public container speaks that of 2009, whose ETags are unquoted. */
+/* The x-ms-version header. Without it a public container uses the 2009 API, with unquoted ETags. */
 #define AZURE_VERSION "2020-10-02"
 
 bool azure_hosts(const char *uri);

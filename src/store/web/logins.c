@@ -12,7 +12,7 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    Grant grant;
+    Credentials credentials;
     GArray *entries;
 } Logins;
 
@@ -94,19 +94,19 @@ static bool read_file(Logins *logins, const char *path, GError **error)
     return true;
 }
 
-Grant *logins_load(void *path, const Grant *, GError **error)
+Credentials *logins_load(void *path, const Credentials *, GError **error)
 {
-    g_autoptr(Grant) grant = shared_new(sizeof(Logins));
-    Logins *logins = (Logins *)grant;
-    grant->clear = logins_clear;
-    grant->advice = "a login or signature is never stored; give it with --allow URL, or in "
-                    "~/.config/rowfs/credentials";
+    g_autoptr(Credentials) credentials = shared_new(sizeof(Logins));
+    Logins *logins = (Logins *)credentials;
+    credentials->clear = logins_clear;
+    credentials->advice = "a login or signature is never stored; give it with --allow URL, or in "
+                          "~/.config/rowfs/credentials";
     logins->entries = g_array_new(false, false, sizeof(Entry));
     g_array_set_clear_func(logins->entries, entry_clear);
-    return read_file(logins, path, error) ? g_steal_pointer(&grant) : NULL;
+    return read_file(logins, path, error) ? g_steal_pointer(&credentials) : NULL;
 }
 
-const Login *logins_find(const Grant *logins, const char *uri)
+const Login *logins_find(const Credentials *logins, const char *uri)
 {
     const GArray *entries = ((const Logins *)logins)->entries;
     const Entry *best = NULL;

@@ -4,17 +4,17 @@
 
 #include "store/http/credential_cache.h"
 
-/* Either may be NULL. */
+/* What is sent to the URLs below one prefix. Either field may be NULL. */
 typedef struct {
     char *authorization; /* the header's value */
     char *query;
 } Login;
 
-/* A GrantLoader for the file at `path`, which need not exist. */
-Grant *logins_load(void *path, const Grant *previous, GError **error);
+/* A CredentialLoader for the file at `path`, which need not exist. */
+Credentials *logins_load(void *path, const Credentials *previous, GError **error);
 
-/* That of the longest prefix of `uri`, or NULL. It lasts as long as the grant. */
-const Login *logins_find(const Grant *logins, const char *uri);
+/* The login with the longest prefix that covers `uri`, or NULL. It belongs to `logins`. */
+const Login *logins_find(const Credentials *logins, const char *uri);
 
 /* The Authorization header for "user:password". */
 char *login_basic(const char *user_and_password);

@@ -1,4 +1,4 @@
-#include "cli/journal.h"
+#include "cli/mount_log.h"
 
 #include "base/error.h"
 #include "base/io.h"
@@ -10,7 +10,7 @@
 #include <syslog.h>
 
 #define WINDOW (60 * SECOND)
-#define LINES_A_WINDOW 20
+#define LINES_PER_WINDOW 20
 
 static struct {
     char *path;
@@ -20,20 +20,20 @@ static struct {
     int64_t window_start;
     unsigned lines, left_out;
     bool unlimited;
-} journal = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+} mount_log = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static int open_file(const char *path)
 {
     return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
 }
 
-bool journal_check_file(const char *path, GError **error)
+bool mount_log_check_file(const char *path, GError **error)
 {
     g_auto(Fd) fd = open_file(path);
     return fd >= 0 || fail_errno(error, "--log-file %s", path);
 }
 
-/* Lines are few, so each opens the file anew, and rotating it needs no signal. */
+/* The file is opened anew for each line, so it can be rotated without signalling the daemon. */
 static void write_to_file(const char *, GLogLevelFlags, const char *message, void *)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
@@ -43,7 +43,7 @@ static void write_to_file(const char *, GLogLevelFlags, const char *message, voi
     append_printable(line, message, strlen(message));
     g_string_append_c(line, '\n');
 
-    g_auto(Fd) fd = open_file(journal.path);
+    g_auto(Fd) fd = open_file(mount_log.path);
     if (fd >= 0)
         write_all(fd, line->str, line->len);
 }
@@ -55,22 +55,23 @@ static void write_to_syslog(const char *, GLogLevelFlags level, const char *mess
     syslog(level & G_LOG_LEVEL_MESSAGE ? LOG_NOTICE : LOG_WARNING, "%s", line->str);
 }
 
-/* If the next line may be written, `left_out` gets how many before it were not. */
+/* Applies the rate limit. For a line that passes, `left_out` gets how many were dropped before. */
 static bool admit(GLogLevelFlags level, unsigned *left_out)
 {
     int64_t now = g_get_monotonic_time();
-    g_autoptr(Lock) held = lock(&journal.mutex);
-    if (now - journal.window_start >= WINDOW) {
-        journal.window_start = now;
-        journal.lines = 0;
+    g_autoptr(Lock) held = lock(&mount_log.mutex);
+    if (now - mount_log.window_start >= WINDOW) {
+        mount_log.window_start = now;
+        mount_log.lines = 0;
     }
-    if (journal.lines >= LINES_A_WINDOW && !journal.unlimited && !(level & G_LOG_FLAG_FATAL)) {
-        journal.left_out++;
+    if (mount_log.lines >= LINES_PER_WINDOW && !mount_log.unlimited &&
+        !(level & G_LOG_FLAG_FATAL)) {
+        mount_log.left_out++;
         return false;
     }
-    journal.lines++;
-    *left_out = journal.left_out;
-    journal.left_out = 0;
+    mount_log.lines++;
+    *left_out = mount_log.left_out;
+    mount_log.left_out = 0;
     return true;
 }
 
@@ -81,29 +82,29 @@ static void on_message(const char *domain, GLogLevelFlags level, const char *mes
         return;
     if (left_out > 0) {
         g_autofree char *note = g_strdup_printf(
-            "%u more not logged: the limit is %d messages a minute", left_out, LINES_A_WINDOW);
-        journal.write(domain, G_LOG_LEVEL_WARNING, note, data);
+            "%u more not logged: the limit is %d messages a minute", left_out, LINES_PER_WINDOW);
+        mount_log.write(domain, G_LOG_LEVEL_WARNING, note, data);
     }
-    journal.write(domain, level, message, data);
+    mount_log.write(domain, level, message, data);
 }
 
-void journal_start(const char *path, bool detached)
+void mount_log_start(const char *path, bool detached)
 {
-    /* Another thread's first message waits here until it has somewhere to go. */
-    g_autoptr(Lock) held = lock(&journal.mutex);
-    journal.window_start = g_get_monotonic_time();
-    journal.write = g_log_set_default_handler(on_message, NULL);
+    /* The lock makes other threads' messages wait until the destination has been set. */
+    g_autoptr(Lock) held = lock(&mount_log.mutex);
+    mount_log.window_start = g_get_monotonic_time();
+    mount_log.write = g_log_set_default_handler(on_message, NULL);
     if (path) {
-        journal.path = g_strdup(path);
-        journal.write = write_to_file;
+        mount_log.path = g_strdup(path);
+        mount_log.write = write_to_file;
     } else if (detached) {
         openlog(PACKAGE_NAME, LOG_PID, LOG_DAEMON);
-        journal.write = write_to_syslog;
+        mount_log.write = write_to_syslog;
     }
 }
 
-void journal_lift_limit(void)
+void mount_log_lift_limit(void)
 {
-    g_autoptr(Lock) held = lock(&journal.mutex);
-    journal.unlimited = true;
+    g_autoptr(Lock) held = lock(&mount_log.mutex);
+    mount_log.unlimited = true;
 }
