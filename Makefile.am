@@ -308,6 +308,7 @@ librowfs_core_a_SOURCES = \
 	src/store/http/xml.c src/store/http/xml.h \
 	src/store/http/xml_listing.c src/store/http/xml_listing.h \
 	src/store/hub/hub.c src/store/hub/hub.h \
+	src/store/local/fingerprint.c src/store/local/fingerprint.h \
 	src/store/local/local.c src/store/local/local.h \
 	src/store/local/open_files.c src/store/local/open_files.h \
 	src/store/s3/put.h \

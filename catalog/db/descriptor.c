@@ -70,7 +70,7 @@ static bool same_object(const Descriptor *a, const Descriptor *b)
     /* A live database changes under its values, whose hashes are in `detail`. */
     if (a->codec == CODEC_SQLITE)
         return strcmp(a->object->uri, b->object->uri) == 0;
-    return object_equal(a->object, b->object) && a->object->confined == b->object->confined &&
+    return object_matches(a->object, b->object) && a->object->confined == b->object->confined &&
            a->object->managed == b->object->managed;
 }
 

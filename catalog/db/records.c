@@ -48,6 +48,10 @@ Object *object_from_query(const Query *query, int first_column)
         .revision = query_text(query, first_column + 5),
         .managed = (uint8_t)query_int(query, first_column + 6),
     };
+    if (uri_is_local(uri)) {
+        object.ctime = query_int(query, first_column + 7);
+        object.fingerprint = (uint64_t)query_int(query, first_column + 8);
+    }
     /* A file that went to a server with its catalog has its time there to the second only. */
     if (origin && !object.etag && !uri_is_local(uri))
         object.mtime -= object.mtime % NANOS_PER_SECOND;
@@ -77,7 +81,7 @@ bool object_of_pack(Catalog *catalog, const char *uri, Object **object, GError *
 {
     g_auto(Query) query =
         query_start(catalog,
-                    "SELECT uri, etag, size, mtime, confined, revision, 0 FROM rowfs_objects "
+                    "SELECT uri, etag, size, mtime, confined, revision, 0, 0, 0 FROM rowfs_objects "
                     "WHERE uri = ?2 AND managed",
                     ARGS(arg_text(uri_to_stored(catalog, uri))));
     *object = query_next(&query) ? object_from_query(&query, 0) : NULL;

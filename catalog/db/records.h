@@ -33,10 +33,11 @@ static inline int64_t blob_base(int64_t table)
 
 bool blob_from_query(const Query *query, Blob *blob, GError **error);
 
-#define OBJECT_FIELDS "uri, etag, size, mtime, confined, revision, managed"
+#define OBJECT_FIELDS "uri, etag, size, mtime, confined, revision, managed, ctime, fingerprint"
 
 /* What object_from_query() takes. */
-#define OBJECT_SELECTION "coalesce(copy, uri), etag, size, mtime, confined, revision, managed"
+#define OBJECT_SELECTION \
+    "coalesce(copy, uri), etag, size, mtime, confined, revision, managed, ctime, fingerprint"
 
 Object *object_from_query(const Query *query, int first_column);
 

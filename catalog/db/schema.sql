@@ -67,7 +67,9 @@ CREATE TABLE rowfs_objects (
     revision TEXT,
     managed INTEGER NOT NULL, -- for a pack that this catalog wrote, its version; else 0
     retired INTEGER, -- the commit that moved its live values to another
-    copy TEXT -- in a publication: where its bytes are read instead
+    copy TEXT, -- in a publication: where its bytes are read instead
+    ctime INTEGER, -- of a local file when it was last indexed; NULL if format 1 recorded it
+    fingerprint INTEGER -- tells a copy of that file from another; NULL unless values lie within it
 );
 CREATE INDEX rowfs_objects_by_uri ON rowfs_objects (uri);
 

@@ -5,3 +5,6 @@ ALTER TABLE rowfs_columns ADD class_names TEXT;
 ALTER TABLE rowfs_columns ADD name_column INTEGER;
 ALTER TABLE rowfs_blobs ADD checksum INTEGER;
 ALTER TABLE rowfs_published ADD etag TEXT;
+
+ALTER TABLE rowfs_objects ADD ctime INTEGER;
+ALTER TABLE rowfs_objects ADD fingerprint INTEGER;

@@ -4,15 +4,15 @@
 #include "catalog/db/records.h"
 
 #define SLOTS 4096
-#define FIELD_COUNT 7 /* of OBJECT_FIELDS */
+#define FIELD_COUNT 9 /* of OBJECT_FIELDS */
 
-/* ?2 to ?8 are OBJECT_FIELDS. Beside an ETag the mtime is no part of the version. */
+/* ?2 to ?10 are OBJECT_FIELDS. This finds a record as object_matches() compares them. */
 static const char find_object[] =
     "SELECT id FROM rowfs_objects WHERE uri = ?2 AND etag IS ?3 AND size = ?4 AND "
     "(mtime = ?5 OR etag IS NOT NULL) AND confined = ?6 AND revision IS ?7 AND managed = ?8 "
-    "ORDER BY id DESC";
+    "AND (ctime IS NULL OR ?9 IS NULL OR ctime = ?9 OR fingerprint = ?10) ORDER BY id DESC";
 static const char insert_object[] =
-    "INSERT INTO rowfs_objects (" OBJECT_FIELDS ") VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8)";
+    "INSERT INTO rowfs_objects (" OBJECT_FIELDS ") VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
 
 typedef struct {
     Object *object;
@@ -72,6 +72,17 @@ static bool insert_later(ObjectWriter *objects, const Arg *fields, int64_t *id, 
     return bulk_insert_add(objects->new_objects, record, error);
 }
 
+/* A file that was copied keeps its record, which takes the new ctime. Reads then need not compare
+ * its fingerprint, and the next refresh need not read it. */
+static bool store_ctime(Catalog *catalog, int64_t id, const Object *object, GError **error)
+{
+    return query_run(
+        catalog,
+        "UPDATE rowfs_objects SET ctime = ?3, fingerprint = coalesce(fingerprint, ?4) "
+        "WHERE id = ?2 AND (ctime IS NOT ?3 OR fingerprint IS NULL AND ?4 NOT NULL)",
+        ARGS(arg_int(id), arg_int(object->ctime), arg_id((int64_t)object->fingerprint)), error);
+}
+
 /* A source has each object once, so an input's own is none of those that wait, nor any that
  * its source has brought. */
 static Known *find_or_insert(ObjectWriter *objects, Object *object, bool is_input, GError **error)
@@ -85,12 +96,15 @@ static Known *find_or_insert(ObjectWriter *objects, Object *object, bool is_inpu
     const Arg *fields =
         ARGS(arg_text(uri_to_stored(catalog, object->uri)), arg_text(object->etag),
              arg_int(object->size), arg_int(object->mtime), arg_int(object->confined),
-             arg_text(object->revision), arg_int(object->managed));
+             arg_text(object->revision), arg_int(object->managed), arg_id(object->ctime),
+             arg_id((int64_t)object->fingerprint));
     int64_t id = 0;
     if (!is_input)
         objects->sole_source = 0;
     if ((!is_input && !object_writer_flush(objects, error)) ||
         (!objects->sole_source && !query_one(catalog, find_object, fields, &id, error)))
+        return NULL;
+    if (id && object->ctime && !store_ctime(catalog, id, object, error))
         return NULL;
     if (!id && !(is_input ? insert_later(objects, fields, &id, error)
                           : query_insert(catalog, insert_object, fields, &id, error)))

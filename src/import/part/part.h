@@ -8,7 +8,7 @@
 #include "write/row.h"
 
 /* Must change with the layout in part_layout.h, or with what a format makes of an object. */
-#define PART_VERSION 4
+#define PART_VERSION 5
 
 /* Parts pass only between builds that agree on this. */
 #define PART_MAKER PACKAGE_VERSION "-" G_STRINGIFY(PART_VERSION) "-" G_STRINGIFY(G_BYTE_ORDER)
@@ -53,13 +53,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PartReader, part_reader_free)
 
 /* Valid until the next object. */
 typedef struct {
+    Object *object;  /* with its fingerprint, if it needs one */
     GArray *columns; /* of Column; the caller may append to it */
     const char *key;
     GPtrArray *notes;  /* of char * */
     GPtrArray *absent; /* of char *: see scan_lack_column() */
 } PartObject;
 
-/* Moves on to the next object, which the caller knows and lends. */
+/* Moves on to the next object, which the caller knows. */
 const PartObject *part_next_object(PartReader *part, Object *object, GError **error);
 
 /* Valid until the next record. */

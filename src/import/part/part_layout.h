@@ -2,7 +2,8 @@
  *
  *     part    = record* summary* summaries_offset:u64
  *     record  = size:u64 flags [node] [id] [identity] [count value*]
- *     summary = records_end key count column* count note* count absent*     one for each object
+ *     summary = records_end fingerprint key count column* count note* count absent*
+ *                                                                   one for each object
  *
  * Summaries come last because columns may be declared at any time. Numbers are varints unless
  * marked. Bytes are their size plus one, or 0 for NULL, and then themselves; strings keep their

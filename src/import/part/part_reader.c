@@ -18,7 +18,6 @@ struct PartReader {
     uint8_t *summaries;
     Cursor next_summary;
 
-    Object *object;
     PartObject current;
     uint64_t offset, end; /* of its records that are left */
 
@@ -153,6 +152,7 @@ void part_reader_free(PartReader *part)
 {
     object_slots_free(part->slots);
     g_free(part->summaries);
+    g_clear_pointer(&part->current.object, object_unref);
     g_array_unref(part->current.columns);
     g_ptr_array_unref(part->current.notes);
     g_ptr_array_unref(part->current.absent);
@@ -167,8 +167,11 @@ const PartObject *part_next_object(PartReader *part, Object *object, GError **er
 {
     Cursor *cursor = &part->next_summary;
     PartObject *current = &part->current;
-    part->object = object;
     part->end = take_number(cursor);
+    Object fields = *object;
+    fields.fingerprint = take_number(cursor);
+    g_clear_pointer(&current->object, object_unref);
+    current->object = fields.fingerprint ? object_new(&fields) : object_ref(object);
     current->key = take_string(cursor);
 
     g_array_set_size(current->columns, take_count(cursor));
@@ -192,6 +195,8 @@ static Object *take_new_object(PartReader *part, Cursor *cursor)
     fields.revision = take_string(cursor);
     fields.size = take_number(cursor);
     fields.mtime = (int64_t)take_number(cursor);
+    fields.ctime = (int64_t)take_number(cursor);
+    fields.fingerprint = take_number(cursor);
     fields.confined = take_number(cursor);
     fields.managed = take_number(cursor);
     Object *object = object_new(&fields);
@@ -212,7 +217,7 @@ static Object *take_object(PartReader *part, Cursor *cursor)
     case OBJECT_NONE:
         return NULL;
     case OBJECT_OWN:
-        return part->object;
+        return part->current.object;
     case OBJECT_PACK:
         return part->pack;
     case OBJECT_NEW:

@@ -1,15 +1,20 @@
-/* part_writer.c - serialises rows as part_layout.h describes. */
+/* part_writer.c - serialises rows, and takes the fingerprints of the files that they lie within. */
+#include "base/pool.h"
 #include "import/part/part.h"
 #include "import/part/part_layout.h"
+#include "store/local/fingerprint.h"
 
 struct PartWriter {
     Spool *spool;
     GString *record;
     GString *summaries;
-    Object **slots; /* NULL until a row refers to another object */
+    Object **slots;            /* NULL until a row refers to another object */
+    GHashTable *fingerprinted; /* a set of Object: other local files, with their fingerprints */
 
     /* The current object. */
     const Object *object;
+    Pool *hasher; /* takes its fingerprint beside the scan; NULL unless it needs one */
+    uint64_t fingerprint;
     char *key;
     GString *columns;
     size_t column_count;
@@ -60,6 +65,8 @@ PartWriter *part_writer_new(Spool *spool)
         .spool = spool,
         .record = g_string_new(NULL),
         .summaries = g_string_new(NULL),
+        .fingerprinted =
+            g_hash_table_new_full(object_hash, object_equal, (GDestroyNotify)object_unref, NULL),
         .columns = g_string_new(NULL),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .absent = g_ptr_array_new_with_free_func(g_free),
@@ -75,6 +82,7 @@ void part_writer_free(PartWriter *part)
     g_ptr_array_unref(part->notes);
     g_ptr_array_unref(part->absent);
     object_slots_free(part->slots);
+    g_hash_table_unref(part->fingerprinted);
     g_free(part->key);
     g_free(part);
 }
@@ -82,6 +90,7 @@ void part_writer_free(PartWriter *part)
 void part_begin_object(PartWriter *part, const Object *object)
 {
     part->object = object;
+    part->fingerprint = 0;
     g_clear_pointer(&part->key, g_free);
     g_string_truncate(part->columns, 0);
     part->column_count = 0;
@@ -91,8 +100,10 @@ void part_begin_object(PartWriter *part, const Object *object)
 
 void part_end_object(PartWriter *part)
 {
+    g_clear_pointer(&part->hasher, pool_free);
     GString *out = part->summaries;
     put_number(out, spool_size(part->spool));
+    put_number(out, part->fingerprint);
     put_string(out, part->key);
     put_number(out, part->column_count);
     g_string_append_len(out, part->columns->str, (gssize)part->columns->len);
@@ -146,8 +157,37 @@ static void put_reference(PartWriter *part, Object *object)
     put_string(part->record, object->revision);
     put_number(part->record, object->size);
     put_number(part->record, (uint64_t)object->mtime);
+    put_number(part->record, (uint64_t)object->ctime);
+    put_number(part->record, object->fingerprint);
     put_number(part->record, object->confined);
     put_number(part->record, object->managed);
+}
+
+static void take_own_fingerprint(void *data)
+{
+    PartWriter *part = data;
+    part->fingerprint = fingerprint_take(part->object->uri, part->object->size, true);
+}
+
+/* In a local file that is rebuilt with its old size and mtime, a range may come to hold another
+ * value. A value that is the whole file cannot, so that needs no fingerprint. */
+static Object *fingerprinted_object(PartWriter *part, const Descriptor *descriptor)
+{
+    Object *object = descriptor->object;
+    if (!object || !object->ctime || object->etag || descriptor->stored == object->size)
+        return object;
+    if (object == part->object) {
+        if (!part->hasher)
+            pool_push(part->hasher = pool_new("fingerprint", 1), take_own_fingerprint, part);
+        return object;
+    }
+    Object *known = g_hash_table_lookup(part->fingerprinted, object);
+    if (!known) {
+        Object fields = *object;
+        fields.fingerprint = fingerprint_take(object->uri, object->size, false);
+        g_hash_table_add(part->fingerprinted, known = object_new(&fields));
+    }
+    return known;
 }
 
 static void put_blob(PartWriter *part, const BlobValue *blob, const Object *pack)
@@ -159,14 +199,15 @@ static void put_blob(PartWriter *part, const BlobValue *blob, const Object *pack
     put_number(out, descriptor->length);
     put_gbytes(out, descriptor->head);
 
-    if (!descriptor->object)
+    Object *object = fingerprinted_object(part, descriptor);
+    if (!object)
         put_number(out, OBJECT_NONE);
-    else if (descriptor->object == part->object)
+    else if (object == part->object)
         put_number(out, OBJECT_OWN);
-    else if (descriptor->object == pack)
+    else if (object == pack)
         put_number(out, OBJECT_PACK);
     else
-        put_reference(part, descriptor->object);
+        put_reference(part, object);
 
     put_number(out, descriptor->offset);
     put_number(out, descriptor->stored);

@@ -130,7 +130,7 @@ static void compare_input(void *data, const TableInput *input)
     first->is_pending = false;
     Listed *listed = prefer_owner(first, owner);
     listed->has_new_options = !source_options_cover(&owner->options, &listed->at.source->options);
-    if (listed->has_new_options || !object_equal(pending_object(&listed->at), input->object)) {
+    if (listed->has_new_options || !object_matches(pending_object(&listed->at), input->object)) {
         read_again(comparison, input->id, listed);
     } else if (input->references->len > 0) {
         Referrer referrer = {input->id, listed, g_ptr_array_ref(input->references)};
@@ -184,7 +184,7 @@ static bool check_references(void *item, void *store, GError **error)
     /* Reading it again says what is wrong, or else finds the signatures that its URLs need. */
     referrer->is_stale = !now;
     for (size_t i = 0; now && i < now->len; i++)
-        referrer->is_stale |= !object_equal(now->pdata[i], then->pdata[i]);
+        referrer->is_stale |= !object_matches(now->pdata[i], then->pdata[i]);
     return true;
 }
 

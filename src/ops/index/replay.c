@@ -116,7 +116,7 @@ static bool put_object(Cursor *cursor, const Pending *pending, GError **error)
     bool copies_late = source->options.copy && !options_copy_early(&source->options);
     InputSpec input = {
         .source = source->id,
-        .object = object,
+        .object = scanned->object,
         .columns = (const Column *)scanned->columns->data,
         .column_count = scanned->columns->len,
         .has_last_columns = pending != cursor->job->objects,

@@ -23,22 +23,23 @@ static char *task_line(const Pending *pending, GError **error)
     if (!options)
         return NULL;
     const Object *object = pending_object(pending);
-    g_autoptr(json_t) json = json_pack(
-        "{ss so so so* so* sI sI sb ss}", "rowfs", PART_MAKER, "uri", escaped(object->uri), "name",
-        escaped(pending_name(pending)), "etag", escaped(object->etag), "revision",
-        escaped(object->revision), "size", (json_int_t)object->size, "mtime",
-        (json_int_t)object->mtime, "confined", object->confined, "options", options);
+    g_autoptr(json_t) json =
+        json_pack("{ss so so so* so* sI sI sI sb ss}", "rowfs", PART_MAKER, "uri",
+                  escaped(object->uri), "name", escaped(pending_name(pending)), "etag",
+                  escaped(object->etag), "revision", escaped(object->revision), "size",
+                  (json_int_t)object->size, "mtime", (json_int_t)object->mtime, "ctime",
+                  (json_int_t)object->ctime, "confined", object->confined, "options", options);
     return json_dumps(json, JSON_COMPACT);
 }
 
 static Object *parse_object(json_t *json)
 {
     const char *texts[3] = {NULL};
-    json_int_t size;
-    json_int_t mtime;
+    json_int_t size, mtime, ctime;
     int confined;
-    if (json_unpack(json, "{ss s?s s?s sI sI sb}", "uri", &texts[0], "etag", &texts[1], "revision",
-                    &texts[2], "size", &size, "mtime", &mtime, "confined", &confined) != 0 ||
+    if (json_unpack(json, "{ss s?s s?s sI sI sI sb}", "uri", &texts[0], "etag", &texts[1],
+                    "revision", &texts[2], "size", &size, "mtime", &mtime, "ctime", &ctime,
+                    "confined", &confined) != 0 ||
         size < 0)
         return NULL;
     g_autofree char *uri = unescaped(texts[0]);
@@ -49,6 +50,7 @@ static Object *parse_object(json_t *json)
                                 .revision = revision,
                                 .size = (uint64_t)size,
                                 .mtime = mtime,
+                                .ctime = ctime,
                                 .confined = confined});
 }
 

@@ -44,6 +44,7 @@ static Object *object_of(const char *path, const struct stat *status)
         .uri = path,
         .size = status->st_size,
         .mtime = timespec_to_nanos(status->st_mtim),
+        .ctime = timespec_to_nanos(status->st_ctim),
         .permissions = status->st_mode & ACCESSPERMS,
     });
 }

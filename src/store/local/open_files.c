@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/lock.h"
+#include "store/local/fingerprint.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,10 +20,18 @@ typedef struct {
     unsigned readers;
 } Slot;
 
+/* An object, and the file that was found in its place with another ctime. */
+typedef struct {
+    ObjectKey key;
+    uint64_t inode;
+    int64_t ctime;
+} Comparison;
+
 struct OpenFiles {
     size_t slot_count;
-    pthread_mutex_t mutex; /* guards the slots; innermost */
+    pthread_mutex_t mutex; /* guards the rest; innermost */
     GHashTable *slots;     /* number -> Slot, for those that have a file */
+    GHashTable *compared;  /* Comparison, as GBytes -> whether the fingerprint matched */
 };
 
 static void slot_free(Slot *slot)
@@ -41,6 +50,8 @@ OpenFiles *open_files_new(void)
         .slot_count = CLAMP(limit.rlim_cur / 4, 1, MAX_SLOTS),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .slots = g_hash_table_new(NULL, NULL),
+        .compared =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
     };
     return files;
 }
@@ -65,6 +76,7 @@ void open_files_free(OpenFiles *files)
 {
     open_files_close(files);
     g_hash_table_unref(files->slots);
+    g_hash_table_unref(files->compared);
     g_free(files);
 }
 
@@ -105,17 +117,47 @@ static int offer(OpenFiles *files, const Object *object, int fd)
     return old;
 }
 
-/* The check comes after the read, because a write sets the mtime before it changes any byte. */
-static bool read_checked(int fd, const Object *object, uint64_t offset, size_t length, void *out,
-                         GError **error)
+static bool recall(OpenFiles *files, GBytes *comparison, bool *matches)
+{
+    g_autoptr(Lock) held = lock(&files->mutex);
+    void *value = NULL;
+    bool is_known = g_hash_table_lookup_extended(files->compared, comparison, NULL, &value);
+    *matches = value != NULL;
+    return is_known;
+}
+
+/* A file with the object's size and mtime but another ctime was copied, moved, given other
+ * permissions, or rebuilt. Only its bytes can tell, and they are looked at once. */
+static bool compare(OpenFiles *files, int fd, const Object *object, const struct stat *status,
+                    bool *matches)
+{
+    Comparison fields = {object->key, status->st_ino, timespec_to_nanos(status->st_ctim)};
+    if (!object->fingerprint || fields.ctime == object->ctime)
+        return true;
+    g_autoptr(GBytes) comparison = g_bytes_new(&fields, sizeof fields);
+    if (recall(files, comparison, matches))
+        return true;
+    if (!fingerprint_check(fd, object->size, object->fingerprint, matches))
+        return false;
+    g_autoptr(Lock) held = lock(&files->mutex);
+    g_hash_table_insert(files->compared, g_steal_pointer(&comparison), GINT_TO_POINTER(*matches));
+    return true;
+}
+
+/* The check comes after the read, because a write sets the times before it changes any byte. */
+static bool read_checked(OpenFiles *files, int fd, const Object *object, uint64_t offset,
+                         size_t length, void *out, GError **error)
 {
     bool whole = read_at(fd, offset, length, out);
     int cause = errno;
     struct stat status;
     if (fstat(fd, &status) != 0)
         return fail_errno(error, "%s", object->uri);
-    if ((uint64_t)status.st_size != object->size ||
-        (!object->etag && timespec_to_nanos(status.st_mtim) != object->mtime))
+    bool matches = (uint64_t)status.st_size == object->size &&
+                   (object->etag || timespec_to_nanos(status.st_mtim) == object->mtime);
+    if (matches && !compare(files, fd, object, &status, &matches))
+        return fail_errno(error, "%s", object->uri);
+    if (!matches)
         return fail(error, ERROR_CHANGED, "%s: changed since it was indexed", object->uri);
     errno = cause;
     return whole || fail_errno(error, "%s", object->uri);
@@ -126,7 +168,7 @@ bool open_files_read(OpenFiles *files, const Object *object, uint64_t offset, si
 {
     Slot *kept = borrow(files, object);
     if (kept) {
-        bool is_read = read_checked(kept->fd, object, offset, length, out, NULL);
+        bool is_read = read_checked(files, kept->fd, object, offset, length, out, NULL);
         give_back(files, kept);
         if (is_read)
             return true;
@@ -137,7 +179,7 @@ bool open_files_read(OpenFiles *files, const Object *object, uint64_t offset, si
     g_auto(Fd) fd = open(object->uri, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return fail_errno(error, "%s", object->uri);
-    if (!read_checked(fd, object, offset, length, out, error))
+    if (!read_checked(files, fd, object, offset, length, out, error))
         return false;
     /* A read to the end is most often a file's last, and to keep it would push out a shard. */
     if (offset + length < object->size)
