@@ -136,7 +136,7 @@ static Expression parse_operand(Parser *parser)
 
 static void parse_in_table(Parser *parser)
 {
-    const Source *source = parse_table_name(parser, true);
+    const FromItem *source = parse_table_name(parser, true);
     for (guint i = 0; i < source->columns->len; i++)
         if (may_be_handle(((SourceColumn *)source->columns->pdata[i])->values))
             parser_refuse(parser,

@@ -3,9 +3,9 @@
 #include "catalog/db/table.h"
 #include "catalog/sql/fetch_parser.h"
 
-static Source *source_new(Parser *parser, const char *name)
+static FromItem *source_new(Parser *parser, const char *name)
 {
-    return PARSER_NEW(parser, Source, name, parser_array(parser));
+    return PARSER_NEW(parser, FromItem, name, parser_array(parser));
 }
 
 Values fetch_values_of(const Column *column)
@@ -19,7 +19,7 @@ Values fetch_values_of(const Column *column)
     return column->type == COLUMN_TEXT ? (Values){FORM_TEXT, "TEXT"} : (Values){FORM_MIXED};
 }
 
-static SourceColumn *add_implicit(Parser *parser, Source *source, const char *name)
+static SourceColumn *add_implicit(Parser *parser, FromItem *source, const char *name)
 {
     SourceColumn *column = source_add(parser, source, name, (Values){});
     column->is_implicit = true;
@@ -27,7 +27,7 @@ static SourceColumn *add_implicit(Parser *parser, Source *source, const char *na
     return column;
 }
 
-static void add_table_columns(Parser *parser, Source *source, const Table *table)
+static void add_table_columns(Parser *parser, FromItem *source, const Table *table)
 {
     add_implicit(parser, source, "_rowid")->id = ROW_ID_COLUMN;
     for (guint i = 0; i < table->columns->len; i++) {
@@ -39,7 +39,7 @@ static void add_table_columns(Parser *parser, Source *source, const Table *table
 }
 
 /* Of a table function, or of one of SQLite's or the catalog's own tables. */
-static void add_other_columns(Parser *parser, Source *source)
+static void add_other_columns(Parser *parser, FromItem *source)
 {
     g_auto(Query) query =
         query_start(parser->catalog, "SELECT name, hidden = 1 FROM pragma_table_xinfo(?2)",
@@ -52,7 +52,7 @@ static void add_other_columns(Parser *parser, Source *source)
 }
 
 /* SQLite calls the second `a` of a subquery `a:1`. `names` may be NULL. */
-static void add_result_columns(Parser *parser, Source *source, const Select *select,
+static void add_result_columns(Parser *parser, FromItem *source, const Select *select,
                                const GPtrArray *names)
 {
     for (guint i = 0; i < select_width(select); i++) {
@@ -116,7 +116,7 @@ static void parse_common_table(Parser *parser, CommonTable *table)
     parser->common_tables = before.common_tables;
 }
 
-static void add_common_columns(Parser *parser, Source *source, CommonTable *table)
+static void add_common_columns(Parser *parser, FromItem *source, CommonTable *table)
 {
     if (!table->select)
         parse_common_table(parser, table);
@@ -135,7 +135,7 @@ static void add_common_columns(Parser *parser, Source *source, CommonTable *tabl
 }
 
 /* The members of a list are blobs. */
-static void parse_table_arguments(Parser *parser, Source *source)
+static void parse_table_arguments(Parser *parser, FromItem *source)
 {
     if (parser_take(parser, "( )") || !parser_take(parser, "("))
         return;
@@ -154,9 +154,9 @@ static void parse_table_arguments(Parser *parser, Source *source)
     parser_expect(parser, ")");
 }
 
-Source *parse_table_name(Parser *parser, bool may_be_common)
+FromItem *parse_table_name(Parser *parser, bool may_be_common)
 {
-    Source *source = source_new(parser, parser_name(parser));
+    FromItem *source = source_new(parser, parser_name(parser));
     CommonTable *common = may_be_common ? parser->common_tables : NULL;
     if (parser_take(parser, ".")) {
         source->name = parser_name(parser);
@@ -181,7 +181,7 @@ Source *parse_table_name(Parser *parser, bool may_be_common)
 
 void parse_table(Parser *parser, bool may_be_common)
 {
-    Source *source = parse_table_name(parser, may_be_common);
+    FromItem *source = parse_table_name(parser, may_be_common);
     const char *alias = parser_alias(parser);
     source->name = alias ? alias : source->name;
     if (!parser_take(parser, "NOT INDEXED") && parser_take(parser, "INDEXED BY"))
@@ -196,7 +196,7 @@ static void parse_subquery_source(Parser *parser)
     parser->scope = scope->outer;
     const Select *select = parse_subquery(parser);
     parser->scope = scope;
-    Source *source = source_new(parser, parser_alias(parser));
+    FromItem *source = source_new(parser, parser_alias(parser));
     if (!source->name) {
         source->name = parser_format(parser, "rowfs_subquery_%u", parser->edits->len);
         edit_add_alias(parser, parser->passed, source->name);
@@ -215,7 +215,7 @@ void parse_source(Parser *parser)
         parser_expect(parser, ")");
         const char *alias = parser_alias(parser);
         if (alias && parser->scope->sources->len == count + 1)
-            ((Source *)parser->scope->sources->pdata[count])->name = alias;
+            ((FromItem *)parser->scope->sources->pdata[count])->name = alias;
         else if (alias)
             parser_give_up(parser);
     } else {

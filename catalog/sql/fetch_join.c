@@ -22,7 +22,7 @@ static SourceColumn *find_left(const Parser *parser, const Join *join, const cha
 /* `differs` is set if SQLite would join by more columns. */
 static GPtrArray *common_names(Parser *parser, const Join *join, bool *differs)
 {
-    const Source *source = parser->scope->sources->pdata[join->right];
+    const FromItem *source = parser->scope->sources->pdata[join->right];
     GPtrArray *names = parser_array(parser);
     for (guint i = 0; i < source->columns->len; i++) {
         const SourceColumn *right = source->columns->pdata[i];

@@ -10,14 +10,14 @@
 
 #define ROW_ID_COLUMN (-1) /* as the id of a SourceColumn */
 
-typedef struct Source Source;
+typedef struct FromItem FromItem;
 typedef struct Select Select;
 typedef struct ResultColumn ResultColumn;
 
 typedef struct {
     const char *name;
     Values values;
-    const Source *source;
+    const FromItem *source;
     int64_t id;       /* of a catalog's column that is read directly; else 0 */
     bool is_hidden;   /* from `*` */
     bool is_implicit; /* it is `_rowid` or `_source`, and the user has not named it */
@@ -27,7 +27,7 @@ typedef struct {
 } SourceColumn;
 
 /* A table or subquery in FROM. */
-struct Source {
+struct FromItem {
     const char *name;
     GPtrArray *columns; /* of SourceColumn */
 };
@@ -55,7 +55,7 @@ struct ResultColumn {
 /* One SELECT of a compound, or one row of VALUES. It is the scope of the names in it. */
 typedef struct Scope {
     struct Scope *outer;
-    GPtrArray *sources;    /* of Source */
+    GPtrArray *sources;    /* of FromItem */
     GPtrArray *results;    /* of ResultColumn; NULL until their aliases may be used */
     GPtrArray *conditions; /* of const char *: the start and end of each ON, to be parsed last */
     bool has_new_join;     /* USING or NATURAL has been replaced by ON */
@@ -163,7 +163,7 @@ bool call_makes_handles(Tokens name);
 /* fetch_from.c */
 
 void parse_with(Parser *parser);
-Source *parse_table_name(Parser *parser, bool may_be_common);
+FromItem *parse_table_name(Parser *parser, bool may_be_common);
 
 /* These two add to the scope. */
 void parse_table(Parser *parser, bool may_be_common);
@@ -177,8 +177,8 @@ void parse_conditions(Parser *parser);
 /* fetch_scope.c */
 
 Scope *scope_begin(Parser *parser, Scope *outer);
-SourceColumn *source_add(Parser *parser, Source *source, const char *name, Values values);
-SourceColumn *source_find(const Source *source, const char *name);
+SourceColumn *source_add(Parser *parser, FromItem *source, const char *name, Values values);
+SourceColumn *source_find(const FromItem *source, const char *name);
 Expression column_expression(Parser *parser, const SourceColumn *column, bool is_qualified);
 ResultColumn *scope_find_alias(const Scope *scope, const char *name);
 bool is_rowid(Tokens token);                                /* one of SQLite's names for it */

@@ -9,7 +9,7 @@ Scope *scope_begin(Parser *parser, Scope *outer)
     return parser->scope;
 }
 
-SourceColumn *source_find(const Source *source, const char *name)
+SourceColumn *source_find(const FromItem *source, const char *name)
 {
     for (guint i = 0; i < source->columns->len; i++) {
         SourceColumn *column = source->columns->pdata[i];
@@ -19,7 +19,7 @@ SourceColumn *source_find(const Source *source, const char *name)
     return NULL;
 }
 
-SourceColumn *source_add(Parser *parser, Source *source, const char *name, Values values)
+SourceColumn *source_add(Parser *parser, FromItem *source, const char *name, Values values)
 {
     SourceColumn *column = PARSER_NEW(parser, SourceColumn, name, values, source);
     g_ptr_array_add(source->columns, column);
@@ -47,7 +47,7 @@ ResultColumn *scope_find_alias(const Scope *scope, const char *name)
 static const SourceColumn *find_column(const Scope *scope, const char *table, const char *name)
 {
     for (guint i = 0; i < scope->sources->len; i++) {
-        const Source *source = scope->sources->pdata[i];
+        const FromItem *source = scope->sources->pdata[i];
         const SourceColumn *column = !table || g_ascii_strcasecmp(source->name, table) == 0
                                          ? source_find(source, name)
                                          : NULL;

@@ -82,7 +82,7 @@ static bool take_star(Parser *parser, GPtrArray *results)
         return false;
     const Scope *scope = parser->scope;
     for (guint i = 0; i < scope->sources->len; i++) {
-        const Source *source = scope->sources->pdata[i];
+        const FromItem *source = scope->sources->pdata[i];
         if (table && g_ascii_strcasecmp(source->name, table) != 0)
             continue;
         for (guint j = 0; j < source->columns->len; j++) {

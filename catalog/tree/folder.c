@@ -34,7 +34,7 @@ static sqlite3_stmt *drop_unused(sqlite3_stmt *statement, const GArray *fields)
     g_string_append_len(g_string_append(sql, ") AS ("), start, end - start);
     for (guint i = 0; i < fields->len; i++) {
         g_string_append(sql, i ? ", " : ") SELECT ");
-        append_sql(sql, g_array_index(fields, Field, i).used ? "f%u" : "NULL", i);
+        append_sql(sql, g_array_index(fields, LayoutField, i).used ? "f%u" : "NULL", i);
     }
     g_string_append(sql, " FROM rowfs_fields");
     sqlite3_stmt *lean = NULL;
@@ -45,17 +45,17 @@ static sqlite3_stmt *drop_unused(sqlite3_stmt *statement, const GArray *fields)
 static bool fill(Draft *draft, const TreeSpec *spec, sqlite3_stmt *statement, const GArray *results,
                  GError **error)
 {
-    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
+    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(LayoutField));
     g_array_set_size(fields, (guint)sqlite3_column_count(statement));
     g_autoptr(GStringChunk) names = g_string_chunk_new(NAME_MAX);
-    Field *main = NULL;
+    LayoutField *main = NULL;
     int best = 0;
     for (int i = 0; i < (int)fields->len; i++) {
         Values values = results->len ? g_array_index(results, Values, i) : (Values){};
-        Field *field = &g_array_index(fields, Field, i);
+        LayoutField *field = &g_array_index(fields, LayoutField, i);
         /* SQLite's copy of the name may go on a step. */
-        *field = (Field){g_string_chunk_insert(names, sqlite3_column_name(statement, i)), i, i,
-                         .is_list = values.form == FORM_LIST};
+        *field = (LayoutField){g_string_chunk_insert(names, sqlite3_column_name(statement, i)), i,
+                               i, .is_list = values.form == FORM_LIST};
         if (rank_as_main(values) > best) {
             best = rank_as_main(values);
             main = field;
@@ -136,7 +136,7 @@ bool folder_update_all(Draft *draft, GArray *tables, GError **error)
 
 static void add_field(GArray *fields, const char *name, const Column *column)
 {
-    Field field = {
+    LayoutField field = {
         .name = name,
         .handle = column && column->has_files ? 0 : -1,
         .is_list = column && column->type == COLUMN_BLOB_LIST,
@@ -148,12 +148,12 @@ static void add_field(GArray *fields, const char *name, const Column *column)
 static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *fields,
                                  GError **error)
 {
-    Field *source = &g_array_index(fields, Field, fields->len - 1);
+    LayoutField *source = &g_array_index(fields, LayoutField, fields->len - 1);
     g_autoptr(GString) list = g_string_new(source->used ? "id, " ROW_SOURCE : "id, NULL");
     source->value = 1;
     int count = 2;
     for (guint i = 0; i < table->columns->len; i++) {
-        Field *field = &g_array_index(fields, Field, i + 1);
+        LayoutField *field = &g_array_index(fields, LayoutField, i + 1);
         const Column *column = &g_array_index(table->columns, Column, i);
         if (field->used) {
             append_sql(list, ", v%lld", column->id);
@@ -173,7 +173,7 @@ static sqlite3_stmt *select_used(Catalog *catalog, const Table *table, GArray *f
 bool folder_update_table(Draft *draft, const TreeSpec *spec, const Table *table,
                          int64_t known_version, GError **error)
 {
-    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(Field));
+    g_autoptr(GArray) fields = g_array_new(false, true, sizeof(LayoutField));
     guint main = 0;
     add_field(fields, "_rowid", NULL);
     for (guint i = 0; i < table->columns->len; i++) {
@@ -185,7 +185,7 @@ bool folder_update_table(Draft *draft, const TreeSpec *spec, const Table *table,
     add_field(fields, "_source", NULL);
 
     g_autoptr(Layout) layout =
-        layout_new(spec, fields, main ? &g_array_index(fields, Field, main) : NULL, error);
+        layout_new(spec, fields, main ? &g_array_index(fields, LayoutField, main) : NULL, error);
     g_autoptr(sqlite3_stmt) statement =
         layout ? select_used(draft->catalog, table, fields, error) : NULL;
     if (!statement)

@@ -10,13 +10,13 @@
 
 typedef struct {
     Template *template;
-    const Field *file;
+    const LayoutField *file;
 } Rule;
 
 struct Layout {
     const TreeSpec *spec;
     GArray *rules;
-    const Field *row_id; /* may be NULL */
+    const LayoutField *row_id; /* may be NULL */
     GString *path, *key;
     uint64_t without_ext;
 };
@@ -43,11 +43,11 @@ void layout_free(Layout *layout)
 }
 
 /* As in SQL, ASCII case does not matter. */
-static Field *use_field(GArray *fields, const char *name, GError **error)
+static LayoutField *use_field(GArray *fields, const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < fields->len; i++) {
-        Field *field = &g_array_index(fields, Field, i);
+        LayoutField *field = &g_array_index(fields, LayoutField, i);
         if (g_ascii_strcasecmp(field->name, name) == 0) {
             field->used = true;
             return field;
@@ -58,14 +58,14 @@ static Field *use_field(GArray *fields, const char *name, GError **error)
     return NULL;
 }
 
-static bool bind_rule(Rule *rule, GArray *fields, Field *main, GError **error)
+static bool bind_rule(Rule *rule, GArray *fields, LayoutField *main, GError **error)
 {
     Template *template = rule->template;
     for (guint i = 0; i < template->parts->len; i++) {
         TemplatePart *part = &g_array_index(template->parts, TemplatePart, i);
         if (part->type != PART_COLUMN)
             continue;
-        const Field *field = use_field(fields, part->text, error);
+        const LayoutField *field = use_field(fields, part->text, error);
         if (!field)
             return false;
         part->index = &field->value;
@@ -78,7 +78,7 @@ static bool bind_rule(Rule *rule, GArray *fields, Field *main, GError **error)
     return rule->file != NULL;
 }
 
-Layout *layout_new(const TreeSpec *spec, GArray *fields, Field *main, GError **error)
+Layout *layout_new(const TreeSpec *spec, GArray *fields, LayoutField *main, GError **error)
 {
     g_autoptr(Layout) layout = g_new0(Layout, 1);
     layout->spec = spec;
@@ -154,7 +154,7 @@ static bool place_list(const Current *row, const Rule *rule, GError **error)
 
 static bool apply(const Current *row, const Rule *rule, GError **error)
 {
-    const Field *field = rule->file;
+    const LayoutField *field = rule->file;
     sqlite3_stmt *values = row->values->statement;
     int64_t id;
     const char *handle =

@@ -11,13 +11,13 @@ typedef struct {
     int handle; /* the column with its blob's handle, or -1; in `value` itself a handle is tagged */
     bool is_list; /* the value is JSON of handles */
     bool used;    /* set by layout_new(): the rows must have it */
-} Field;
+} LayoutField;
 
 typedef struct Layout Layout;
 
-/* Borrows `spec` and `fields`, an array of Field whose places may still change. `main` is the one
- * that a template means unless it says, and may be NULL. ERROR_NOT_FOUND lists the fields. */
-Layout *layout_new(const TreeSpec *spec, GArray *fields, Field *main, GError **error);
+/* Borrows `spec` and `fields`, an array of LayoutField whose places may still change. `main` is the
+ * one that a template means unless it says, and may be NULL. ERROR_NOT_FOUND lists the fields. */
+Layout *layout_new(const TreeSpec *spec, GArray *fields, LayoutField *main, GError **error);
 
 void layout_free(Layout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)

@@ -133,7 +133,7 @@ bool lake_refuse_data_files(Store *store, const char *source, const Listing *lis
 
     probes_run(probes, store);
     for (size_t i = 0; i < probes->len; i++) {
-        const Probe *probe = probes->pdata[i];
+        const MarkerProbe *probe = probes->pdata[i];
         if (!probe->failure)
             return refuse(&search, probe->kind, probe->directory, error);
         /* A directory that may not be read is taken for an ordinary one, but an outage is not. */

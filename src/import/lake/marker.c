@@ -22,7 +22,7 @@ const LakeKind LAKE_KINDS[] = {
 
 static void probe_free(void *data)
 {
-    Probe *probe = data;
+    MarkerProbe *probe = data;
     g_free(probe->directory);
     g_clear_error(&probe->failure);
     g_free(probe);
@@ -33,10 +33,10 @@ GPtrArray *probes_new(void)
     return g_ptr_array_new_with_free_func(probe_free);
 }
 
-Probe *probes_add(GPtrArray *probes, const LakeKind *kind, const char *directory)
+MarkerProbe *probes_add(GPtrArray *probes, const LakeKind *kind, const char *directory)
 {
-    Probe *probe = g_new(Probe, 1);
-    *probe = (Probe){kind, g_strdup(directory)};
+    MarkerProbe *probe = g_new(MarkerProbe, 1);
+    *probe = (MarkerProbe){kind, g_strdup(directory)};
     g_ptr_array_add(probes, probe);
     return probe;
 }
@@ -75,7 +75,7 @@ static bool has_delta_log(Store *store, const char *log)
 
 static bool run_probe(void *item, void *store, GError **)
 {
-    Probe *probe = item;
+    MarkerProbe *probe = item;
     const LakeKind *kind = probe->kind;
     g_autofree char *marker = g_strconcat(probe->directory, "/", kind->marker, NULL);
     if (kind->suffix)
@@ -92,7 +92,7 @@ void probes_run(GPtrArray *probes, Store *store)
 {
     if (probes->len == 0)
         return;
-    const Probe *first = probes->pdata[0];
+    const MarkerProbe *first = probes->pdata[0];
     bool is_remote = uri_scheme_length(first->directory) > 0;
     parallel_each_on(is_remote ? REMOTE_THREADS : 1, probes, run_probe, store, NULL);
 }

@@ -25,12 +25,12 @@ typedef struct {
     char *directory;   /* with no final slash */
     bool needs_reason; /* for a missing marker, which in a bucket costs a second request */
     GError *failure;   /* once it is asked, NULL if the answer is yes */
-} Probe;
+} MarkerProbe;
 
-/* An empty array of Probe. */
+/* An empty array of MarkerProbe. */
 GPtrArray *probes_new(void);
 
-Probe *probes_add(GPtrArray *probes, const LakeKind *kind, const char *directory);
+MarkerProbe *probes_add(GPtrArray *probes, const LakeKind *kind, const char *directory);
 
 /* Asks them all, side by side if they are remote. */
 void probes_run(GPtrArray *probes, Store *store);

@@ -63,7 +63,7 @@ bool lake_recognise(Store *store, char **uri, SourceOptions *options, GError **e
     g_autofree char *table = table_uri(*uri, options);
     g_autoptr(GPtrArray) probes = probe_table(store, table, options->table ? LANCE : wanted);
     for (size_t i = 0; i < probes->len; i++) {
-        const Probe *probe = probes->pdata[i];
+        const MarkerProbe *probe = probes->pdata[i];
         if (!probe->failure) {
             g_free(*uri);
             *uri = g_steal_pointer(&table);

@@ -10,7 +10,7 @@
 
 typedef struct {
     char *name;
-    Role role;
+    ColumnRole role;
     Survey survey; /* only if it has no role */
     ColumnType type;
 } Heading;

@@ -83,7 +83,7 @@ static Value *slot_for(Rows *rows, const char *key, GError **error)
     size_t field = GPOINTER_TO_SIZE(g_hash_table_lookup(rows->fields, key));
     if (field == 0) {
         g_autofree char *name = g_strstrip(g_strdup(key));
-        Role role = manifest_role(rows->options, name);
+        ColumnRole role = manifest_role(rows->options, name);
         field = role == ROLE_OTHER ? 0 : rows->role_field[role];
         if (field == 0) {
             if (!manifest_add_field(rows->manifest, *name ? name : "column", COLUMN_ANY, error))

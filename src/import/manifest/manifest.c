@@ -21,7 +21,7 @@
 
 typedef struct {
     char *name; /* of its column */
-    Role role;
+    ColumnRole role;
 } Field;
 
 struct Manifest {
@@ -70,16 +70,16 @@ void manifest_free(Manifest *manifest)
     g_free(manifest);
 }
 
-static const char *role_name(const SourceOptions *options, Role role)
+static const char *role_name(const SourceOptions *options, ColumnRole role)
 {
     if (role == ROLE_URI)
         return options->blobs && options->blobs[0] ? options->blobs[0] : "uri";
     return role == ROLE_OFFSET ? "offset" : "length";
 }
 
-Role manifest_role(const SourceOptions *options, const char *name)
+ColumnRole manifest_role(const SourceOptions *options, const char *name)
 {
-    Role role = ROLE_URI;
+    ColumnRole role = ROLE_URI;
     while (role < ROLE_OTHER && g_ascii_strcasecmp(name, role_name(options, role)) != 0)
         role++;
     return role;
@@ -116,7 +116,7 @@ static char *unused_name(const Manifest *manifest, const char *wanted)
 bool manifest_add_field(Manifest *manifest, const char *name, ColumnType type, GError **error)
 {
     const SourceOptions *options = scan_options(manifest->scan);
-    Role role = manifest_role(options, name);
+    ColumnRole role = manifest_role(options, name);
     if (manifest->field_count == MAX_FIELDS)
         return fail(error, ERROR_UNSUPPORTED, "more than %d columns", MAX_FIELDS);
     if (role != ROLE_OTHER && manifest->has_role[role])

@@ -17,9 +17,9 @@ typedef enum {
     ROLE_OFFSET,
     ROLE_LENGTH,
     ROLE_OTHER,
-} Role;
+} ColumnRole;
 
-Role manifest_role(const SourceOptions *options, const char *name);
+ColumnRole manifest_role(const SourceOptions *options, const char *name);
 
 /* Declares the next field. `type` is that of its values if it has no role. */
 bool manifest_add_field(Manifest *manifest, const char *name, ColumnType type, GError **error);

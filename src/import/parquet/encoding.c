@@ -28,20 +28,20 @@ static uint32_t unpack_high_first(const uint8_t *bytes, uint64_t bit, unsigned w
     return number;
 }
 
-Runs runs_hybrid(const uint8_t *bytes, size_t size, unsigned width)
+RunDecoder runs_hybrid(const uint8_t *bytes, size_t size, unsigned width)
 {
     /* Every number of no bits is 0, whatever the runs say; there may be none. */
     uint64_t zeros = width == 0 ? UINT64_MAX : 0;
-    return (Runs){.next = bytes, .end = bytes + size, .width = width, .left = zeros};
+    return (RunDecoder){.next = bytes, .end = bytes + size, .width = width, .left = zeros};
 }
 
-Runs runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_first)
+RunDecoder runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_first)
 {
-    return (Runs){
+    return (RunDecoder){
         .width = width, .left = size * 8 / width, .packed = bytes, .high_first = high_first};
 }
 
-static bool start_run(Runs *runs)
+static bool start_run(RunDecoder *runs)
 {
     uint64_t header = 0;
     if (!varint_get(&runs->next, runs->end, &header) || header > UINT32_MAX)
@@ -67,7 +67,7 @@ static bool start_run(Runs *runs)
     return true;
 }
 
-bool runs_next(Runs *runs, uint32_t *number)
+bool runs_next(RunDecoder *runs, uint32_t *number)
 {
     while (runs->left == 0)
         if (!start_run(runs))

@@ -13,25 +13,25 @@ typedef struct {
     const uint8_t *packed; /* NULL in a repeated run */
     uint64_t bit;
     bool high_first;
-} Runs;
+} RunDecoder;
 
 /* The RLE and bit-packing hybrid. `width` is at most 32. */
-Runs runs_hybrid(const uint8_t *bytes, size_t size, unsigned width);
+RunDecoder runs_hybrid(const uint8_t *bytes, size_t size, unsigned width);
 
 /* One packed run with no header: PLAIN booleans, or with `high_first`, BIT_PACKED levels. */
-Runs runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_first);
+RunDecoder runs_packed(const uint8_t *bytes, size_t size, unsigned width, bool high_first);
 
 /* False if there are no more. */
-bool runs_next(Runs *runs, uint32_t *number);
+bool runs_next(RunDecoder *runs, uint32_t *number);
 
 /* How many of the next numbers are sure to be the same as the last. */
-static inline uint64_t runs_repeats(const Runs *runs)
+static inline uint64_t runs_repeats(const RunDecoder *runs)
 {
     return runs->packed ? 0 : runs->left;
 }
 
 /* Passes over some of those. */
-static inline void runs_skip(Runs *runs, uint64_t count)
+static inline void runs_skip(RunDecoder *runs, uint64_t count)
 {
     runs->left -= count;
 }

@@ -46,7 +46,7 @@ static bool find_codec(int64_t number, Codec *codec, GError **error)
     return true;
 }
 
-static bool read_chunk_metadata(Thrift *value, Chunk *chunk, GError **error)
+static bool read_chunk_metadata(Thrift *value, ColumnChunk *chunk, GError **error)
 {
     int64_t codec = 0;
     int64_t dictionary = 0;
@@ -68,7 +68,7 @@ static bool read_chunk_metadata(Thrift *value, Chunk *chunk, GError **error)
 
 static bool read_chunk(Thrift *value, Footer *footer, GError **error)
 {
-    Chunk chunk = {};
+    ColumnChunk chunk = {};
     for (Thrift field = thrift_struct(value); thrift_next(&field);) {
         if (field.id == 1) {
             g_autofree char *empty_path = thrift_string(&field, 0);
@@ -93,7 +93,7 @@ static bool check_group_size(const Footer *footer, size_t first, uint64_t row_co
         return fail(error, ERROR_UNSUPPORTED, "a row group has more than %d rows", MAX_GROUP_ROWS);
     uint64_t values = 0;
     for (size_t i = first; i < footer->chunks->len && values <= MAX_GROUP_VALUES; i++)
-        values += g_array_index(footer->chunks, Chunk, i).triplet_count;
+        values += g_array_index(footer->chunks, ColumnChunk, i).triplet_count;
     return values <= MAX_GROUP_VALUES ||
            fail(error, ERROR_UNSUPPORTED, "a row group has more than %" PRIu64 " values",
                 MAX_GROUP_VALUES);
@@ -217,7 +217,7 @@ Footer *footer_read(PageStream *stream, Input *input, GError **error)
 
     g_autoptr(Footer) footer = g_new0(Footer, 1);
     footer->row_counts = g_array_new(false, false, sizeof(uint64_t));
-    footer->chunks = g_array_new(false, false, sizeof(Chunk));
+    footer->chunks = g_array_new(false, false, sizeof(ColumnChunk));
     footer->offset = page_stream_offset(stream);
     if (!read_file_metadata(stream, footer, error)) {
         g_prefix_error(error, "Parquet footer: ");

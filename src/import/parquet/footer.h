@@ -12,12 +12,12 @@ typedef struct {
     uint64_t offset;        /* of the first page */
     uint64_t triplet_count; /* values, nulls and empty lists */
     Codec codec;
-} Chunk;
+} ColumnChunk;
 
 typedef struct {
     Schema *schema;
     GArray *row_counts; /* of uint64_t, by row group */
-    GArray *chunks;     /* of Chunk, by row group and then by leaf */
+    GArray *chunks;     /* of ColumnChunk, by row group and then by leaf */
     char *huggingface;  /* JSON; may be NULL */
     uint64_t offset;    /* where the pages end and the footer starts */
 } Footer;

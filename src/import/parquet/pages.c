@@ -36,16 +36,16 @@ static uint64_t hold_levels(const Decoding *decoding, const PageHeader *page,
     return size;
 }
 
-static Runs open_levels(const uint8_t *bytes, size_t size, const LevelsHeader *header,
-                        uint8_t maximum)
+static RunDecoder open_levels(const uint8_t *bytes, size_t size, const LevelsHeader *header,
+                              uint8_t maximum)
 {
     return maximum > 0 && header->encoding == ENCODING_BIT_PACKED
                ? runs_packed(bytes, size, level_width(maximum), true)
                : runs_hybrid(bytes, size, level_width(maximum));
 }
 
-static bool put_triplets(Pages *pages, uint32_t count, Runs *repetitions, Runs *definitions,
-                         Values *values, GError **error)
+static bool put_triplets(Pages *pages, uint32_t count, RunDecoder *repetitions,
+                         RunDecoder *definitions, Values *values, GError **error)
 {
     const Field *leaf = pages->decoding->leaf;
     for (uint32_t left = count, alike = 0; left > 0; left -= alike) {
@@ -97,8 +97,8 @@ static bool decode_data_page(Pages *pages, const PageHeader *header, GError **er
     if (!held)
         return false;
     values_start(&values, held);
-    Runs repetitions = open_levels(held, first, &header->repetition, leaf->list_depth);
-    Runs definitions =
+    RunDecoder repetitions = open_levels(held, first, &header->repetition, leaf->list_depth);
+    RunDecoder definitions =
         open_levels(held + first, second, &header->definition, definition_level(leaf));
 
     for (uint32_t left = header->count, count = 0; left > 0; left -= count) {
@@ -157,7 +157,7 @@ static bool decode_page(Pages *pages, uint64_t *offset, GError **error)
     return page_stream_check(stream, error);
 }
 
-bool pages_decode(Decoding *decoding, const Chunk *chunk, uint64_t row_count,
+bool pages_decode(Decoding *decoding, const ColumnChunk *chunk, uint64_t row_count,
                   DecodedChunk *triplets, GError **error)
 {
     Pages pages = {

@@ -10,5 +10,5 @@ typedef struct {
 } DecodedChunk;
 
 /* The chunk must hold `row_count` rows. */
-bool pages_decode(Decoding *decoding, const Chunk *chunk, uint64_t row_count,
+bool pages_decode(Decoding *decoding, const ColumnChunk *chunk, uint64_t row_count,
                   DecodedChunk *triplets, GError **error);

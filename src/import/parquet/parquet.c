@@ -10,7 +10,8 @@
 
 static int compare_offsets(const void *a, const void *b)
 {
-    return compare_numbers((*(const Chunk *const *)a)->offset, (*(const Chunk *const *)b)->offset);
+    return compare_numbers((*(const ColumnChunk *const *)a)->offset,
+                           (*(const ColumnChunk *const *)b)->offset);
 }
 
 /* Decodes a row group's chunks in the order in which they are stored, and fills `triplets` by leaf.
@@ -19,9 +20,9 @@ static bool decode_group(Decoding *decoding, const Footer *footer, size_t group,
                          DecodedChunk *triplets, GError **error)
 {
     const GPtrArray *leaves = footer->schema->leaves;
-    const Chunk *chunks = &g_array_index(footer->chunks, Chunk, group * leaves->len);
+    const ColumnChunk *chunks = &g_array_index(footer->chunks, ColumnChunk, group * leaves->len);
     uint64_t row_count = g_array_index(footer->row_counts, uint64_t, group);
-    g_autofree const Chunk **order = g_new(const Chunk *, leaves->len);
+    g_autofree const ColumnChunk **order = g_new(const ColumnChunk *, leaves->len);
     for (size_t i = 0; i < leaves->len; i++)
         order[i] = &chunks[i];
     qsort(order, leaves->len, sizeof *order, compare_offsets);

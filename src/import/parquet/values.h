@@ -28,7 +28,7 @@ struct Values {
     const uint8_t *held;
     uint64_t index;
     unsigned bit_width;
-    Runs runs;
+    RunDecoder runs;
     uint64_t last_value; /* where it lies in `triplets` */
     uint64_t last_length;
 };

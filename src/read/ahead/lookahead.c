@@ -23,7 +23,7 @@
 /* A stream that a cursor feeds. */
 typedef struct {
     Stream *stream;
-    Cursor cursor;
+    OrderCursor cursor;
     int64_t read_at;
 } Follower;
 
@@ -95,7 +95,7 @@ static bool feed(Follower *follower, Catalog *catalog)
 }
 
 static void start_following(Lookahead *lookahead, Catalog *catalog, ColumnWatch *watch,
-                            Cursor cursor)
+                            OrderCursor cursor)
 {
     Follower *follower = g_new(Follower, 1);
     *follower = (Follower){
@@ -131,7 +131,7 @@ static void consider(Lookahead *lookahead, Catalog *catalog, const ReadEvent *ev
         return;
 
     ColumnWatch *watch = watch_of(lookahead, event->column);
-    Cursor cursor;
+    OrderCursor cursor;
     if (followers_notice(lookahead, event))
         detector_expected(watch->detector, event);
     else if (lookahead->guessing.lookahead > 0 && event->offset == 0 &&

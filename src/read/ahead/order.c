@@ -31,13 +31,13 @@ struct Detector {
     ReadEvent last_expected; /* a blob of 0: none */
 };
 
-static Cursor cursor_after(const ReadEvent *event, Order order)
+static OrderCursor cursor_after(const ReadEvent *event, Order order)
 {
     uint64_t after = order == ORDER_STORED ? (uint64_t)event->blob : event->entry;
-    return (Cursor){order, event->column, after, .ended = after == 0};
+    return (OrderCursor){order, event->column, after, .ended = after == 0};
 }
 
-void cursor_next(Cursor *cursor, Catalog *catalog, size_t limit, GArray *blobs)
+void cursor_next(OrderCursor *cursor, Catalog *catalog, size_t limit, GArray *blobs)
 {
     if (cursor->ended)
         return;
@@ -79,7 +79,7 @@ static void guess_from(Detector *detector, Catalog *catalog, const ReadEvent *ev
     Guess guess = {};
     for (Order order = 0; order < ORDERS; order++) {
         /* A walk also meets the files of other columns. */
-        Cursor cursor = cursor_after(event, order);
+        OrderCursor cursor = cursor_after(event, order);
         g_autoptr(GArray) blobs = blob_array_new();
         cursor_next(&cursor, catalog, order == ORDER_STORED ? FOLLOWERS : 2 * FOLLOWERS, blobs);
         for (unsigned i = 0; i < MIN(blobs->len, FOLLOWERS); i++)
@@ -116,7 +116,7 @@ void detector_expected(Detector *detector, const ReadEvent *event)
 }
 
 bool detector_unexpected(Detector *detector, Catalog *catalog, const ReadEvent *event,
-                         Cursor *cursor)
+                         OrderCursor *cursor)
 {
     /* Orders often agree for a while. Where a reader leaves its stream, the one that foresaw the
      * jump pulls ahead. */

@@ -17,10 +17,10 @@ typedef struct {
     int64_t column;
     uint64_t after; /* a blob's id in stored order, else an entry's */
     bool ended;
-} Cursor;
+} OrderCursor;
 
 /* Appends the column's blobs among the next `limit`. A failure only ends the cursor. */
-void cursor_next(Cursor *cursor, Catalog *catalog, size_t limit, GArray *blobs);
+void cursor_next(OrderCursor *cursor, Catalog *catalog, size_t limit, GArray *blobs);
 
 /* Watches the reads of one column. */
 typedef struct Detector Detector;
@@ -33,4 +33,4 @@ void detector_expected(Detector *detector, const ReadEvent *event);
 
 /* Takes the first read of any other. True if readers follow an order, which goes on at `cursor`. */
 bool detector_unexpected(Detector *detector, Catalog *catalog, const ReadEvent *event,
-                         Cursor *cursor);
+                         OrderCursor *cursor);

@@ -23,7 +23,7 @@ static Object *derive(Store *store, const Descriptor *unit)
 }
 
 /* What the waiter needs of its next extent. */
-static CacheRange next_piece(Object *derived, WorkingSet set, const Waiter *waiter)
+static CacheRange next_piece(Object *derived, WorkingSet set, const UnitWaiter *waiter)
 {
     uint64_t length = MIN(waiter->end - waiter->next, PASS_EXTENT - waiter->next % PASS_EXTENT);
     return (CacheRange){derived, waiter->next, length, set};
@@ -63,7 +63,7 @@ static bool start_read(Codecs *codecs, const Read *read, Done done)
 
     g_autoptr(Object) derived = derive(codecs->objects.store, read->descriptor);
     uint64_t start = read->descriptor->skip + read->offset;
-    Waiter waiter = {start, start + read->length, read->out, done};
+    UnitWaiter waiter = {start, start + read->length, read->out, done};
     g_autoptr(GError) error = NULL;
     bool unchanged = check_unchanged(codecs, read->descriptor, &error);
 

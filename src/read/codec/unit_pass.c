@@ -27,12 +27,12 @@ typedef struct {
     /* Guarded by the mutex of `passes`. Only the job writes `position`. */
     GList link;
     uint64_t position, goal;
-    GArray *arrivals; /* of Waiter */
+    GArray *arrivals; /* of UnitWaiter */
     bool paused;
 
     /* The job's own. */
     UnitDecoder *decoder;
-    GArray *waiters; /* of Waiter */
+    GArray *waiters; /* of UnitWaiter */
 } Pass;
 
 struct Passes {
@@ -121,7 +121,7 @@ static bool deliver_extent(Pass *pass, const uint8_t *bytes, size_t count)
     unlock(&passes->mutex);
 
     for (unsigned i = pass->waiters->len; i-- > 0;) {
-        Waiter *waiter = &g_array_index(pass->waiters, Waiter, i);
+        UnitWaiter *waiter = &g_array_index(pass->waiters, UnitWaiter, i);
         if (waiter->next >= start + count)
             continue;
         size_t part = MIN(waiter->end, start + count) - waiter->next;
@@ -160,7 +160,7 @@ static void end_pass(Pass *pass, const GError *error)
     unlock(&pass->passes->mutex);
 
     for (unsigned i = 0; i < pass->waiters->len; i++)
-        done_call(g_array_index(pass->waiters, Waiter, i).done, error);
+        done_call(g_array_index(pass->waiters, UnitWaiter, i).done, error);
     pass_free(pass);
 }
 
@@ -242,9 +242,9 @@ static Pass *add_pass(Passes *passes, Object *derived, const Read *read)
         .footprint = footprint,
         .whole = is_worth_finishing(passes, read),
         .link = {pass},
-        .arrivals = g_array_new(false, false, sizeof(Waiter)),
+        .arrivals = g_array_new(false, false, sizeof(UnitWaiter)),
         .paused = true,
-        .waiters = g_array_new(false, false, sizeof(Waiter)),
+        .waiters = g_array_new(false, false, sizeof(UnitWaiter)),
     };
     g_queue_push_tail_link(&passes->all, &pass->link);
     passes->paused_memory += footprint;
@@ -263,7 +263,7 @@ static Pass *nearest_pass(Passes *passes, const Object *derived, uint64_t offset
     return nearest;
 }
 
-static void join(Pass *pass, const Waiter *waiter)
+static void join(Pass *pass, const UnitWaiter *waiter)
 {
     uint64_t rest = pass->unit.decoded - waiter->end;
     uint64_t ahead = pass->whole ? rest : MIN(rest, MIN(waiter->end, MAX_AHEAD));
@@ -276,7 +276,7 @@ static void join(Pass *pass, const Waiter *waiter)
     }
 }
 
-bool passes_join(Passes *passes, Object *derived, const Read *read, const Waiter *waiter,
+bool passes_join(Passes *passes, Object *derived, const Read *read, const UnitWaiter *waiter,
                  const CacheRange *unless_cached)
 {
     g_autoptr(Lock) held = lock(&passes->mutex);

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t next, end; /* in the unit's output */
     uint8_t *out;       /* for the byte at `next` */
     Done done;
-} Waiter;
+} UnitWaiter;
 
 typedef struct Passes Passes;
 
@@ -27,5 +27,5 @@ void passes_free(Passes *passes);
 
 /* Has a pass over the read's unit serve the waiter, and cache its output as `derived`. Does
  * nothing, and returns false, if the cache has gained `unless_cached`, which may be NULL. */
-bool passes_join(Passes *passes, Object *derived, const Read *read, const Waiter *waiter,
+bool passes_join(Passes *passes, Object *derived, const Read *read, const UnitWaiter *waiter,
                  const CacheRange *unless_cached);
