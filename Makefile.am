@@ -231,6 +231,7 @@ librowfs_core_a_SOURCES = \
 	src/write/merge_report.c src/write/merge_report.h \
 	src/write/objects.c src/write/objects.h \
 	src/write/pack.c src/write/pack.h \
+	src/write/pack_store.c src/write/pack_store.h \
 	src/write/packer.c src/write/packer.h \
 	src/write/pairing.c src/write/pairing.h \
 	src/write/retired.c src/write/retired.h \

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/random.h>
 
 #define MAGIC "ROWFSPAK"
@@ -24,7 +23,7 @@ static_assert(sizeof(Header) == PACK_FIRST_OFFSET);
 struct Pack {
     char *staged_path;
     Object *object;
-    bool published, kept;
+    bool is_kept;
 
     /* Until it is finished. */
     Fd fd;
@@ -121,12 +120,19 @@ static void free_buffers(Pack *pack)
     g_clear_pointer(&pack->sums, g_array_unref);
 }
 
+void pack_unstage(Pack *pack)
+{
+    if (!pack->object || !pack->staged_path || pack->is_kept)
+        return;
+    unlink(pack->staged_path);
+    g_clear_pointer(&pack->staged_path, g_free);
+}
+
 void pack_free(Pack *pack)
 {
     if (pack->fd >= 0)
         close(pack->fd);
-    if (pack->object && !pack->published && !pack->kept)
-        unlink(pack->staged_path);
+    pack_unstage(pack);
     free_buffers(pack);
     g_clear_pointer(&pack->object, object_unref);
     g_free(pack->staged_path);
@@ -160,7 +166,7 @@ static bool advance(Pack *pack, size_t count, GError **error)
     return true;
 }
 
-static bool append(Pack *pack, const void *bytes, size_t count, GError **error)
+bool pack_append(Pack *pack, const void *bytes, size_t count, GError **error)
 {
     for (size_t done = 0; done < count;) {
         size_t part = MIN(count - done, WRITE_SIZE - pack->buffered);
@@ -196,7 +202,7 @@ bool pack_begin_value(Pack *pack, uint64_t length, GError **error)
     pack->is_in_value = true;
     g_array_set_size(pack->sums, 0);
     uint64_t stored_length = GUINT64_TO_LE(length);
-    return append(pack, &stored_length, sizeof stored_length, error) &&
+    return pack_append(pack, &stored_length, sizeof stored_length, error) &&
            skip(pack, pack_sums_size(length), error);
 }
 
@@ -222,7 +228,7 @@ static bool hash_part(Pack *pack, const uint8_t *bytes, size_t count, GError **e
 
 bool pack_write(Pack *pack, const void *bytes, size_t count, GError **error)
 {
-    return hash_part(pack, bytes, count, error) && append(pack, bytes, count, error);
+    return hash_part(pack, bytes, count, error) && pack_append(pack, bytes, count, error);
 }
 
 /* Fills the gap before the value, of which any part may have left the buffer. */
@@ -283,11 +289,6 @@ bool pack_copy_value(Pack *pack, Reader *reader, const Descriptor *value, Workin
     return pack_end_value(pack, error);
 }
 
-bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error)
-{
-    return append(pack, bytes, count, error);
-}
-
 uint64_t pack_size(const Pack *pack)
 {
     return pack->flushed + pack->buffered;
@@ -311,53 +312,9 @@ const char *pack_staged_path(const Pack *pack)
     return pack->staged_path;
 }
 
-Object *pack_upload(const Pack *pack, Store *store, const char *prefix, GError **error)
-{
-    g_autofree char *uri = g_strconcat(prefix, strrchr(pack->object->uri, '/'), NULL);
-    g_autoptr(Object) uploaded = store_upload(store, pack->staged_path, uri, error);
-    if (!uploaded)
-        return NULL;
-    if (uploaded->size != pack->object->size) {
-        fail(error, ERROR_FAILED, "%s: the server did not keep all of the upload", uri);
-        return NULL;
-    }
-    Object fields = *uploaded;
-    fields.managed = pack->object->managed;
-    return object_new(&fields);
-}
-
 void pack_keep(Pack *pack)
 {
-    pack->kept = true;
-}
-
-static bool sync_directory(const char *path, GError **error)
-{
-    g_auto(Fd) fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "%s", path);
-}
-
-bool packs_publish(const char *directory, const GPtrArray *packs, GError **error)
-{
-    if (packs->len == 0)
-        return true;
-    for (size_t i = 0; i < packs->len; i++) {
-        Pack *pack = packs->pdata[i];
-        if (rename(pack->staged_path, pack->object->uri) != 0)
-            return fail_errno(error, "%s", pack->staged_path);
-        pack->published = true;
-    }
-    g_autofree char *parent = g_path_get_dirname(directory);
-    return sync_directory(directory, error) && sync_directory(parent, error);
-}
-
-void packs_withdraw(const GPtrArray *packs)
-{
-    for (size_t i = 0; i < packs->len; i++) {
-        Pack *pack = packs->pdata[i];
-        if (pack->published && rename(pack->object->uri, pack->staged_path) == 0)
-            pack->published = false;
-    }
+    pack->is_kept = true;
 }
 
 static GPtrArray *paths_with_suffix(const char *directory, const char *suffix)

@@ -25,7 +25,8 @@ Pack *pack_new_with_id(const char *directory, const char *stage, const uint8_t i
  * one that pack_finish() gave there. */
 Pack *pack_find(const char *directory, const char *stage);
 
-/* Deletes the file, unless it was published or is to be kept. */
+/* Both delete the staged file and forget its path, unless it is to be kept. */
+void pack_unstage(Pack *pack);
 void pack_free(Pack *pack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pack, pack_free)
 
@@ -42,8 +43,8 @@ bool pack_copy_value(Pack *pack, Reader *reader, const Descriptor *value, Workin
 /* Whether a value has been begun and not ended, as after a failed write. */
 bool pack_is_in_value(const Pack *pack);
 
-/* Appends the records of another pack, from PACK_FIRST_OFFSET on. They keep their offsets. */
-bool pack_write_packed(Pack *pack, const void *bytes, size_t count, GError **error);
+/* Appends bytes as they are, such as another pack's records from PACK_FIRST_OFFSET on. */
+bool pack_append(Pack *pack, const void *bytes, size_t count, GError **error);
 
 /* The bytes that have been written so far. */
 uint64_t pack_size(const Pack *pack);
@@ -61,18 +62,10 @@ const char *pack_staged_path(const Pack *pack);
 /* Lets the staged file outlive `pack`, for pack_find(). */
 void pack_keep(Pack *pack);
 
-/* Copies a finished pack to its own name below a table's storage prefix, and gives that object. */
-Object *pack_upload(const Pack *pack, Store *store, const char *prefix, GError **error);
-
-/* Durably gives finished packs their own names. Call it last before the commit; if this fails, or
- * the commit does beyond doubt, call packs_withdraw(). */
-bool packs_publish(const char *directory, const GPtrArray *packs, GError **error);
-void packs_withdraw(const GPtrArray *packs);
-
 /* Deletes all staged files, and the directory if that empties it. */
 void packs_sweep(const char *directory);
 
-/* The paths of the published packs: files whose name and header agree. */
+/* The paths of the packs that are not staged: files whose name and header agree. */
 GPtrArray *packs_list(const char *directory);
 
 /* Whether a URI ends in what can be a pack's name. */

@@ -212,7 +212,7 @@ static bool copy_range(Spool *file, uint64_t offset, uint64_t end, Spool *rows, 
     for (; offset < end; offset += PIECE) {
         size_t count = MIN(PIECE, end - offset);
         const uint8_t *bytes = spool_view(file, offset, count, error);
-        if (!bytes || !(pack ? pack_write_packed(pack, bytes, count, error)
+        if (!bytes || !(pack ? pack_append(pack, bytes, count, error)
                              : spool_append(rows, bytes, count, error)))
             return false;
     }

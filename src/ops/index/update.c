@@ -2,15 +2,12 @@
 #include "ops/index/update.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
+#include "write/pack_store.h"
 
 /* Each attempt but the last was overtaken by another commit to the same objects. */
 #define MAX_ATTEMPTS 5
 
 #define KEPT_PARTS_SECONDS (7 * 24 * 3600)
-
-/* Each goes in several parts at a time, which lie in memory. */
-#define PACKS_AT_ONCE 4
 
 /* What outlasts an attempt. */
 typedef struct {
@@ -31,43 +28,20 @@ static void update_clear(Update *update)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Update, update_clear)
 
-/* A pack of a table that has a storage prefix. */
-typedef struct {
-    const Pack *pack;
-    const char *prefix;
-    Object *object; /* NULL until it has arrived */
-} Upload;
-
 typedef struct {
     Update *update;
-    GPtrArray *tables;      /* of TableUpdate */
-    GPtrArray *local_packs; /* of Pack, which the tables' jobs own */
-    GPtrArray *uploads;     /* of Upload */
-    const char *overtaken;  /* the table that another writer has changed meanwhile, or NULL */
+    GPtrArray *tables;     /* of TableUpdate */
+    PackStore packs;       /* borrows them from the tables' jobs */
+    const char *overtaken; /* the table that another writer has changed meanwhile, or NULL */
     bool lacks_copies;
-    bool may_have_committed;
 } UpdateAttempt;
 
 static void attempt_clear(UpdateAttempt *attempt)
 {
-    for (guint i = 0; i < attempt->uploads->len; i++) {
-        g_autoptr(Object) object = ((const Upload *)attempt->uploads->pdata[i])->object;
-        if (object && !attempt->may_have_committed)
-            store_delete(reader_store(attempt->update->indexer->reader), object->uri, NULL);
-    }
-    g_ptr_array_unref(attempt->uploads);
-    g_ptr_array_unref(attempt->local_packs);
+    pack_store_clear(&attempt->packs);
     g_clear_pointer(&attempt->tables, g_ptr_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UpdateAttempt, attempt_clear)
-
-static bool send_pack(void *item, void *store, GError **error)
-{
-    Upload *upload = item;
-    if (!upload->object)
-        upload->object = pack_upload(upload->pack, store, upload->prefix, error);
-    return upload->object != NULL;
-}
 
 /* Takes on the packs of the table's parts, or else those of its wanted rows, and uploads them if it
  * has a storage prefix. */
@@ -78,13 +52,10 @@ static bool add_packs(UpdateAttempt *attempt, const TableUpdate *table, bool of_
     for (guint i = 0; i < table->jobs->len; i++) {
         const ScanJob *job = table->jobs->pdata[i];
         Pack *pack = of_parts ? job->part.pack : job->copies;
-        if (pack && prefix)
-            g_ptr_array_add(attempt->uploads, g_memdup2(&(Upload){pack, prefix}, sizeof(Upload)));
-        else if (pack)
-            g_ptr_array_add(attempt->local_packs, pack);
+        if (pack)
+            pack_store_add(&attempt->packs, pack, prefix);
     }
-    return parallel_each_on(PACKS_AT_ONCE, attempt->uploads, send_pack,
-                            reader_store(attempt->update->indexer->reader), error);
+    return pack_store_upload(&attempt->packs, error);
 }
 
 /* The same command at the same endpoints gets the same store, and so finds the parts that it has
@@ -120,28 +91,10 @@ static bool scan_table(UpdateAttempt *attempt, TableUpdate *table, GError **erro
     return !update->blames_sources && add_packs(attempt, table, true, error);
 }
 
-static bool publish_and_commit(UpdateAttempt *attempt, Writer *writer, GError **error)
-{
-    Update *update = attempt->update;
-    for (guint i = 0; i < attempt->uploads->len; i++) {
-        const Upload *upload = attempt->uploads->pdata[i];
-        if (!writer_repin(writer, pack_object(upload->pack), upload->object, error))
-            return false;
-    }
-    /* What is staged outside a part store is from a writer that was killed. */
-    packs_sweep(update->pack_directory);
-    bool is_committed = packs_publish(update->pack_directory, attempt->local_packs, error) &&
-                        writer_commit(writer, &update->summary, error);
-    attempt->may_have_committed = is_committed || writer_draft(writer)->in_doubt;
-    if (!attempt->may_have_committed)
-        packs_withdraw(attempt->local_packs);
-    return is_committed;
-}
-
 /* The one step that holds the lock. It commits, unless it is `overtaken` or `lacks_copies`. */
 static bool write_tables(UpdateAttempt *attempt, GError **error)
 {
-    const Update *update = attempt->update;
+    Update *update = attempt->update;
     g_autoptr(Writer) writer =
         writer_begin(update->request->catalog, update->request->operation, error);
     if (!writer)
@@ -170,7 +123,11 @@ static bool write_tables(UpdateAttempt *attempt, GError **error)
             return true;
         }
     }
-    return attempt->lacks_copies || publish_and_commit(attempt, writer, error);
+    if (attempt->lacks_copies)
+        return true;
+    /* What is staged outside a part store is from a writer that was killed. */
+    packs_sweep(update->pack_directory);
+    return pack_store_commit(&attempt->packs, writer, &update->summary, error);
 }
 
 static bool run_attempt(UpdateAttempt *attempt, GError **error)
@@ -214,8 +171,8 @@ static bool try_until_committed(Update *update, GError **error)
             .update = update,
             .tables = table_updates_find(update->indexer, update->request, &update->blames_sources,
                                          error),
-            .local_packs = g_ptr_array_new(),
-            .uploads = g_ptr_array_new_with_free_func(g_free),
+            .packs = {reader_store(update->indexer->reader), update->pack_directory,
+                      .packs = g_ptr_array_new()},
         };
         if (!attempt.tables)
             return false;
