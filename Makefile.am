@@ -401,6 +401,7 @@ librowfs_core_a_SOURCES = \
 	cache/cache.c cache/cache.h \
 	cache/directory.c cache/directory.h \
 	cache/disk.c cache/disk.h \
+	cache/disk_writer.c cache/disk_writer.h \
 	cache/eviction.c cache/eviction.h \
 	cache/filesystem.c cache/filesystem.h \
 	cache/index.c cache/index.h \

@@ -90,8 +90,8 @@ bool cache_prefetch(Cache *cache, const CacheRange *ranges, size_t count)
     uint64_t queued = 0;
     lock(&memory->mutex);
     uint64_t bytes = bytes_not_in_memory(memory, runs);
-    bool fits = bytes == 0 ||
-                (memory_has_room_to_guess(memory, bytes) && !queue_is_backed_up(cache->queue));
+    bool fits =
+        bytes == 0 || (memory_can_prefetch(memory, bytes) && !queue_is_backed_up(cache->queue));
     for (unsigned i = 0; fits && i < runs->len; i++)
         for (CacheRange rest = g_array_index(runs, CacheRange, i); rest.length > 0;)
             next_extent(cache, &rest, EXTENT_GUESSED, &queued);
@@ -142,12 +142,12 @@ static void adopt(CacheLoad *load, Extent *extent, WorkingSet set)
     }
 }
 
-/* Several loads, and guesses, share the memory: one that has anything under way waits for room. */
-static bool await_room(CacheLoad *load, GError **error)
+/* Several loads, and guesses, share the memory: one that has anything under way waits for space. */
+static bool await_memory(CacheLoad *load, GError **error)
 {
     Memory *memory = &load->cache->memory;
-    while (load->pending > 0 && (load->pending + LOAD_STEP > LOAD_WINDOW ||
-                                 !memory_has_room_to_guess(memory, LOAD_STEP)))
+    while (load->pending > 0 &&
+           (load->pending + LOAD_STEP > LOAD_WINDOW || !memory_can_prefetch(memory, LOAD_STEP)))
         pthread_cond_wait(&load->progressed, &memory->mutex);
     if (load->error)
         g_propagate_error(error, g_error_copy(load->error));
@@ -157,7 +157,7 @@ static bool await_room(CacheLoad *load, GError **error)
 static bool load_step(CacheLoad *load, CacheRange step, uint64_t *fetched, GError **error)
 {
     g_autoptr(Lock) held = lock(&load->cache->memory.mutex);
-    if (!await_room(load, error))
+    if (!await_memory(load, error))
         return false;
     while (step.length > 0)
         adopt(load, next_extent(load->cache, &step, EXTENT_TO_LOAD, fetched), step.set);

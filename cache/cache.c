@@ -64,7 +64,8 @@ void cache_find_missing(Cache *cache, CacheRange range, GArray *missing)
 
 Extent *cache_enqueue(Cache *cache, CacheRange gap, ExtentState state)
 {
-    /* Even parts, so that a gap just over the limit leaves no crumb for a request of its own. */
+    /* Even parts, so that a gap just over the limit leaves no tiny rest for a request of its own.
+     */
     uint64_t parts = (gap.length + CACHE_MAX_EXTENT - 1) / CACHE_MAX_EXTENT;
     gap.length = MIN(gap.length, round_up_to_page((gap.length + parts - 1) / parts));
 

@@ -20,8 +20,9 @@ typedef struct {
 /* Under the user's cache directory, or in /var/tmp where that is not on a local disk. */
 char *cache_default_directory(void);
 
-/* The data that a reader goes round, such as a table. One that fits the cache pushes older data
- * out; one that does not keeps a fixed share, which serves repeated passes best. */
+/* The data that a reader passes over again and again, such as a table. One that fits the cache
+ * pushes older data out; one that does not keeps a fixed share, which serves repeated passes best.
+ */
 typedef struct {
     uint64_t id;
     uint64_t bytes;
@@ -54,7 +55,7 @@ typedef struct {
 /* Leaves the directory alone until it is first needed. */
 Cache *cache_new(const CacheOptions *options, Fetcher fetcher);
 
-/* Fails what waits for its turn to be fetched, and all later misses. */
+/* Fails what is queued to be fetched, and all later misses. */
 void cache_stop(Cache *cache);
 
 /* Waits for the fetches under way, and finishes the writes that are queued. */

@@ -14,15 +14,16 @@
 #include <sys/file.h>
 
 /* The number changes with the format of the index or the segments. */
-#define HOME_NAME "extents-2"
+#define DIRECTORY_NAME "extents-2"
 #define STATE_NAME "state"
 
-/* How long another process may hold a lock with nothing to show for it. */
-#define PATIENCE (5 * SECOND)
+/* How long another process may hold a lock without making progress. */
+#define LOCK_TIMEOUT (5 * SECOND)
 #define POLL_EVERY MILLISECOND
 
-/* A later write to the index than this is not taken for a killed process's. */
-#define LONGEST_TURN_SECONDS 3
+/* A write to the index this long after it was locked is not that of a process that was then killed.
+ */
+#define LONGEST_LOCK_SECONDS 3
 
 /* Containers that share a cache directory and have equal process ids need an index each. */
 #define MAX_INDEXES 256
@@ -30,10 +31,11 @@
 struct CacheDirectory {
     char *cache_directory;
     char *path;
-    int fd; /* carries a shared flock while this process is inside */
+    int fd; /* carries a shared flock while this process has it open */
     Index *index;
 
-    /* Its flock is the turn to change the index, and its mtime the end of the last turn. */
+    /* Its flock is the lock for changing the index, and its mtime is when that was last released.
+     */
     int state;
 };
 
@@ -44,9 +46,9 @@ static char *state_while_open(void)
     return g_strconcat("open since boot ", boot, NULL);
 }
 
-static char *state_when_sealed(const CacheDirectory *home)
+static char *state_when_sealed(const CacheDirectory *directory)
 {
-    g_auto(Fd) fd = openat(home->fd, INDEX_FILE_NAME, O_RDONLY | O_CLOEXEC);
+    g_auto(Fd) fd = openat(directory->fd, INDEX_FILE_NAME, O_RDONLY | O_CLOEXEC);
     g_autofree uint8_t *buffer = g_malloc(MIB);
     uint64_t sum = 0;
     for (ssize_t count; fd >= 0 && (count = read(fd, buffer, MIB)) > 0;)
@@ -55,45 +57,45 @@ static char *state_when_sealed(const CacheDirectory *home)
 }
 
 /* A state that fails to be written costs the cache's contents, and nothing else. */
-static void set_state(const CacheDirectory *home, const char *state)
+static void set_state(const CacheDirectory *directory, const char *state)
 {
     size_t length = strlen(state);
-    if (pwrite(home->state, state, length, 0) != (ssize_t)length ||
-        ftruncate(home->state, (off_t)length) != 0)
-        g_debug("%s: %s", home->path, g_strerror(errno));
+    if (pwrite(directory->state, state, length, 0) != (ssize_t)length ||
+        ftruncate(directory->state, (off_t)length) != 0)
+        g_debug("%s: %s", directory->path, g_strerror(errno));
 }
 
-/* Whether nothing has written to the index since the last turn. */
-static bool is_untouched(const CacheDirectory *home)
+/* Whether nothing has written to the index since its lock was last released. */
+static bool is_untouched(const CacheDirectory *directory)
 {
     struct stat state, index;
-    return fstatat(home->fd, STATE_NAME, &state, 0) == 0 &&
-           fstatat(home->fd, INDEX_FILE_NAME, &index, 0) == 0 &&
+    return fstatat(directory->fd, STATE_NAME, &state, 0) == 0 &&
+           fstatat(directory->fd, INDEX_FILE_NAME, &index, 0) == 0 &&
            timespec_to_nanos(index.st_mtim) <= timespec_to_nanos(state.st_mtim);
 }
 
-static bool index_is_fit(const CacheDirectory *home, uint64_t budget)
+static bool index_is_usable(const CacheDirectory *directory, uint64_t budget)
 {
-    g_autofree char *path = g_build_filename(home->path, STATE_NAME, NULL);
+    g_autofree char *path = g_build_filename(directory->path, STATE_NAME, NULL);
     g_autofree char *state = NULL;
     struct stat index;
     if (!g_file_get_contents(path, &state, NULL, NULL) ||
-        fstatat(home->fd, INDEX_FILE_NAME, &index, 0) != 0 ||
+        fstatat(directory->fd, INDEX_FILE_NAME, &index, 0) != 0 ||
         (budget > 0 && (uint64_t)index.st_size > budget / 2))
         return false;
 
     g_autofree char *open = state_while_open();
     if (g_str_equal(state, open))
-        return is_untouched(home);
-    g_autofree char *sealed = state_when_sealed(home);
+        return is_untouched(directory);
+    g_autofree char *sealed = state_when_sealed(directory);
     return g_str_equal(state, sealed);
 }
 
-static void empty(const CacheDirectory *home)
+static void empty(const CacheDirectory *directory)
 {
-    g_autoptr(GDir) directory = g_dir_open(home->path, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));)
-        unlinkat(home->fd, name, 0);
+    g_autoptr(GDir) listing = g_dir_open(directory->path, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        unlinkat(directory->fd, name, 0);
 }
 
 static int open_private_directory(const char *path, GError **error)
@@ -113,66 +115,68 @@ static int open_private_directory(const char *path, GError **error)
     return -1;
 }
 
-/* The lock is exclusive if no one else is inside. */
-static bool lock_directory(const CacheDirectory *home, bool *is_alone, GError **error)
+/* The lock is exclusive if no other process has the directory open. */
+static bool lock_directory(const CacheDirectory *directory, bool *is_alone, GError **error)
 {
-    int64_t deadline = g_get_monotonic_time() + PATIENCE;
-    while (!(*is_alone = flock(home->fd, LOCK_EX | LOCK_NB) == 0) &&
-           flock(home->fd, LOCK_SH | LOCK_NB) != 0) {
+    int64_t deadline = g_get_monotonic_time() + LOCK_TIMEOUT;
+    while (!(*is_alone = flock(directory->fd, LOCK_EX | LOCK_NB) == 0) &&
+           flock(directory->fd, LOCK_SH | LOCK_NB) != 0) {
         if (g_get_monotonic_time() > deadline)
-            return fail_errno(error, "%s: cannot lock it", home->path);
+            return fail_errno(error, "%s: cannot lock it", directory->path);
         g_usleep(POLL_EVERY);
     }
     return true;
 }
 
-/* Only a process that is alone makes files, so all who are inside have the same ones open. */
-static bool open_index(CacheDirectory *home, bool is_alone, uint64_t budget, GError **error)
+/* Only a process that is alone makes files, so all processes have the same ones open. */
+static bool open_index(CacheDirectory *directory, bool is_alone, uint64_t budget, GError **error)
 {
-    if (!is_alone && !directory_is_intact(home))
-        return fail(error, ERROR_UNAVAILABLE, "%s: was deleted while in use", home->path);
-    if (is_alone && !index_is_fit(home, budget))
-        empty(home);
+    if (!is_alone && !directory_is_intact(directory))
+        return fail(error, ERROR_UNAVAILABLE, "%s: was deleted while in use", directory->path);
+    if (is_alone && !index_is_usable(directory, budget))
+        empty(directory);
 
     GError *failure = NULL;
-    home->index = index_open(home->path, is_alone, &failure);
+    directory->index = index_open(directory->path, is_alone, &failure);
     if (is_alone && error_is(failure, ERROR_INVALID)) {
         g_clear_error(&failure);
-        empty(home);
-        home->index = index_open(home->path, true, &failure);
+        empty(directory);
+        directory->index = index_open(directory->path, true, &failure);
     }
     if (failure)
         g_propagate_error(error, failure);
-    return home->index != NULL;
+    return directory->index != NULL;
 }
 
-static CacheDirectory *enter_numbered(const char *cache_directory, unsigned number, uint64_t budget,
-                                      GError **error)
+static CacheDirectory *open_numbered(const char *cache_directory, unsigned number, uint64_t budget,
+                                     GError **error)
 {
-    g_autofree char *path = number == 0
-                                ? g_build_filename(cache_directory, HOME_NAME, NULL)
-                                : g_strdup_printf("%s/" HOME_NAME ".%u", cache_directory, number);
+    g_autofree char *path =
+        number == 0 ? g_build_filename(cache_directory, DIRECTORY_NAME, NULL)
+                    : g_strdup_printf("%s/" DIRECTORY_NAME ".%u", cache_directory, number);
     int fd = open_private_directory(path, error);
     if (fd < 0)
         return NULL;
 
-    g_autoptr(CacheDirectory) home = shared_new(sizeof(CacheDirectory));
-    *home = (CacheDirectory){g_strdup(cache_directory), g_steal_pointer(&path), fd, .state = -1};
+    g_autoptr(CacheDirectory) directory = shared_new(sizeof(CacheDirectory));
+    *directory =
+        (CacheDirectory){g_strdup(cache_directory), g_steal_pointer(&path), fd, .state = -1};
     bool is_alone;
-    if (!lock_directory(home, &is_alone, error) || !open_index(home, is_alone, budget, error))
+    if (!lock_directory(directory, &is_alone, error) ||
+        !open_index(directory, is_alone, budget, error))
         return NULL;
-    home->state = openat(fd, STATE_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (home->state < 0) {
-        fail_errno(error, "%s", home->path);
+    directory->state = openat(fd, STATE_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (directory->state < 0) {
+        fail_errno(error, "%s", directory->path);
         return NULL;
     }
     g_autofree char *open = state_while_open();
-    set_state(home, open);
+    set_state(directory, open);
     TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
-    return g_steal_pointer(&home);
+    return g_steal_pointer(&directory);
 }
 
-CacheDirectory *directory_enter(const char *cache_directory, uint64_t budget, GError **error)
+CacheDirectory *directory_open(const char *cache_directory, uint64_t budget, GError **error)
 {
     if (filesystem_kind_at(cache_directory) == FILESYSTEM_SHARED) {
         fail(error, ERROR_UNSUPPORTED, "%s: is not on a filesystem that is known to be local",
@@ -181,9 +185,9 @@ CacheDirectory *directory_enter(const char *cache_directory, uint64_t budget, GE
     }
     for (unsigned number = 0;; number++) {
         GError *failure = NULL;
-        CacheDirectory *home = enter_numbered(cache_directory, number, budget, &failure);
-        if (home)
-            return home;
+        CacheDirectory *directory = open_numbered(cache_directory, number, budget, &failure);
+        if (directory)
+            return directory;
         if (!error_is(failure, ERROR_PID_TAKEN) || number + 1 == MAX_INDEXES) {
             g_propagate_error(error, failure);
             return NULL;
@@ -192,86 +196,88 @@ CacheDirectory *directory_enter(const char *cache_directory, uint64_t budget, GE
     }
 }
 
-static void leave(void *data)
+static void close_directory(void *data)
 {
-    CacheDirectory *home = data;
-    g_clear_pointer(&home->index, index_close);
-    if (home->state >= 0) {
-        if (flock(home->fd, LOCK_EX | LOCK_NB) == 0 && is_untouched(home)) {
-            g_autofree char *sealed = state_when_sealed(home);
-            set_state(home, sealed);
+    CacheDirectory *directory = data;
+    g_clear_pointer(&directory->index, index_close);
+    if (directory->state >= 0) {
+        if (flock(directory->fd, LOCK_EX | LOCK_NB) == 0 && is_untouched(directory)) {
+            g_autofree char *sealed = state_when_sealed(directory);
+            set_state(directory, sealed);
         }
-        close(home->state);
+        close(directory->state);
     }
     /* Closing alone would leave the lock with any child that was forked meanwhile. */
-    flock(home->fd, LOCK_UN);
-    close(home->fd);
-    g_free(home->cache_directory);
-    g_free(home->path);
+    flock(directory->fd, LOCK_UN);
+    close(directory->fd);
+    g_free(directory->cache_directory);
+    g_free(directory->path);
 }
 
-CacheDirectory *directory_ref(CacheDirectory *home)
+CacheDirectory *directory_ref(CacheDirectory *directory)
 {
-    return shared_ref(home);
+    return shared_ref(directory);
 }
 
-void directory_unref(CacheDirectory *home)
+void directory_unref(CacheDirectory *directory)
 {
-    shared_unref(home, leave);
+    shared_unref(directory, close_directory);
 }
 
-bool directory_is_intact(const CacheDirectory *home)
+bool directory_is_intact(const CacheDirectory *directory)
 {
     static const char *const names[] = {INDEX_FILE_NAME, LOCK_FILE_NAME, STATE_NAME};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (faccessat(home->fd, names[i], F_OK, 0) != 0)
+        if (faccessat(directory->fd, names[i], F_OK, 0) != 0)
             return false;
     return true;
 }
 
 /* LMDB's own lock would be waited for without end. */
-bool directory_take_turn(CacheDirectory *home, GError **error)
+bool directory_lock_index(CacheDirectory *directory, GError **error)
 {
     uint64_t seen = UINT64_MAX;
-    for (int64_t deadline = 0; flock(home->state, LOCK_EX | LOCK_NB) != 0; g_usleep(POLL_EVERY)) {
-        uint64_t version = index_version(home->index);
+    for (int64_t deadline = 0; flock(directory->state, LOCK_EX | LOCK_NB) != 0;
+         g_usleep(POLL_EVERY)) {
+        uint64_t version = index_version(directory->index);
         if (version != seen)
-            deadline = g_get_monotonic_time() + PATIENCE;
+            deadline = g_get_monotonic_time() + LOCK_TIMEOUT;
         else if (g_get_monotonic_time() > deadline)
             return fail(error, ERROR_UNAVAILABLE, "%s: another process has stalled in a write",
-                        home->path);
+                        directory->path);
         seen = version;
     }
-    /* The index survives a kill within the turn, so the turn's end is put off until it comes. */
-    futimens(home->state,
-             (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {time(NULL) + LONGEST_TURN_SECONDS}});
+    /* The index survives a kill while it is locked. An mtime in the near future then keeps
+     * is_untouched() true. */
+    futimens(directory->state,
+             (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {time(NULL) + LONGEST_LOCK_SECONDS}});
     return true;
 }
 
-void directory_end_turn(CacheDirectory *home)
+void directory_unlock_index(CacheDirectory *directory)
 {
-    futimens(home->state, NULL);
-    flock(home->state, LOCK_UN);
+    futimens(directory->state, NULL);
+    flock(directory->state, LOCK_UN);
 }
 
-Index *directory_index(const CacheDirectory *home)
+Index *directory_index(const CacheDirectory *directory)
 {
-    return home->index;
+    return directory->index;
 }
 
-const char *directory_path(const CacheDirectory *home)
+const char *directory_path(const CacheDirectory *directory)
 {
-    return home->path;
+    return directory->path;
 }
 
-int directory_fd(const CacheDirectory *home)
+int directory_fd(const CacheDirectory *directory)
 {
-    return home->fd;
+    return directory->fd;
 }
 
-uint64_t directory_other_bytes(const CacheDirectory *home)
+uint64_t directory_other_bytes(const CacheDirectory *directory)
 {
-    g_autofree char *catalogs = g_build_filename(home->cache_directory, "catalogs", NULL);
+    g_autofree char *catalogs = g_build_filename(directory->cache_directory, "catalogs", NULL);
     FTS *walk = fts_open((char *[]){catalogs, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
     if (!walk)
         return 0;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "cache/disk_writer.h"
 #include "cache/eviction.h"
 
 #include <stdatomic.h>
@@ -14,7 +15,7 @@
 #define PAUSE_AFTER_DELETION (2 * SECOND)
 
 struct Disk {
-    char *directory;
+    char *path;
     Fetcher fetcher;
     _Atomic uint64_t guesses_read;
     _Atomic bool warned;
@@ -23,24 +24,24 @@ struct Disk {
 
     /* Set with each opening and each write. */
     _Atomic uint64_t budget;
-    Room room;
+    DiskWriter writer;
 
     int64_t paused_until; /* the writer's own */
 
     pthread_mutex_t mutex; /* guards the rest, and the first opening */
     _Atomic bool tried;
-    CacheDirectory *home; /* NULL while there is no disk to use */
+    CacheDirectory *directory; /* NULL while there is no disk to use */
     Reads reads;
 };
 
-Disk *disk_new(const char *directory, uint64_t budget, Fetcher fetcher)
+Disk *disk_new(const char *path, uint64_t budget, Fetcher fetcher)
 {
     Disk *disk = g_new(Disk, 1);
     *disk = (Disk){
-        .directory = g_strdup(directory),
+        .path = g_strdup(path),
         .fetcher = fetcher,
-        .room.process = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
-        .room.chosen_size = budget,
+        .writer.process = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
+        .writer.chosen_size = budget,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .reads = reads_new(),
     };
@@ -49,9 +50,9 @@ Disk *disk_new(const char *directory, uint64_t budget, Fetcher fetcher)
 
 void disk_free(Disk *disk)
 {
-    g_clear_pointer(&disk->home, directory_unref);
+    g_clear_pointer(&disk->directory, directory_unref);
     reads_clear(&disk->reads);
-    g_free(disk->directory);
+    g_free(disk->path);
     g_free(disk);
 }
 
@@ -68,82 +69,83 @@ static void warn_once(Disk *disk, const GError *error, const char *outcome)
 
 /* A process that was given no size takes half of the space, but evicts nothing that the size last
  * given to another would keep. */
-static uint64_t default_budget(const CacheDirectory *home)
+static uint64_t default_budget(const CacheDirectory *directory)
 {
-    Totals totals = index_totals(directory_index(home));
+    Totals totals = index_totals(directory_index(directory));
     struct statvfs space = {};
-    fstatvfs(directory_fd(home), &space);
+    fstatvfs(directory_fd(directory), &space);
     uint64_t half = ((uint64_t)space.f_bavail * space.f_frsize + totals.segment_bytes) / 2;
     return MAX(half, totals.chosen_size);
 }
 
-static void update_budget(Disk *disk, const CacheDirectory *home)
+static void update_budget(Disk *disk, const CacheDirectory *directory)
 {
-    uint64_t budget = disk->room.chosen_size ? disk->room.chosen_size : default_budget(home);
+    uint64_t budget =
+        disk->writer.chosen_size ? disk->writer.chosen_size : default_budget(directory);
 
     /* For the index's growth within one write, its lock file and partly used blocks. */
     uint64_t margin = budget / 128 + 512 * KIB;
-    disk->room.bytes = budget - MIN(disk->other_bytes + margin, budget / 2);
+    disk->writer.limit = budget - MIN(disk->other_bytes + margin, budget / 2);
     disk->budget = budget;
 }
 
-static CacheDirectory *open_home(Disk *disk)
+static CacheDirectory *open_directory(Disk *disk)
 {
     g_autoptr(GError) error = NULL;
-    CacheDirectory *home = directory_enter(disk->directory, disk->room.chosen_size, &error);
-    if (!home) {
+    CacheDirectory *directory = directory_open(disk->path, disk->writer.chosen_size, &error);
+    if (!directory) {
         warn_once(disk, error, "reading without a disk cache (see --cache-dir)");
         return NULL;
     }
 
-    disk->other_bytes = directory_other_bytes(home);
-    update_budget(disk, home);
-    return home;
+    disk->other_bytes = directory_other_bytes(directory);
+    update_budget(disk, directory);
+    return directory;
 }
 
 /* A reference, or NULL. `opens` says whether this counts as a first use. */
-static CacheDirectory *get_home(Disk *disk, bool opens)
+static CacheDirectory *get_directory(Disk *disk, bool opens)
 {
     g_autoptr(Lock) held = lock(&disk->mutex);
     if (opens && !disk->tried) {
-        disk->home = open_home(disk);
+        disk->directory = open_directory(disk);
         disk->tried = true;
     }
-    return disk->home ? directory_ref(disk->home) : NULL;
+    return disk->directory ? directory_ref(disk->directory) : NULL;
 }
 
-/* Takes `home`, which may be NULL. */
-static void set_home(Disk *disk, CacheDirectory *home)
+/* Takes `directory`, which may be NULL. */
+static void set_directory(Disk *disk, CacheDirectory *directory)
 {
     lock(&disk->mutex);
-    g_autoptr(CacheDirectory) old = disk->home;
-    disk->home = home;
+    g_autoptr(CacheDirectory) old = disk->directory;
+    disk->directory = directory;
     unlock(&disk->mutex);
 }
 
 uint64_t disk_capacity(Disk *disk)
 {
-    g_autoptr(CacheDirectory) home = get_home(disk, true);
-    return home ? room_capacity(&disk->room) : 0;
+    g_autoptr(CacheDirectory) directory = get_directory(disk, true);
+    return directory ? eviction_capacity(disk->writer.limit) : 0;
 }
 
 DiskStats disk_stats(Disk *disk)
 {
-    g_autoptr(CacheDirectory) home = get_home(disk, false);
-    if (!home)
+    g_autoptr(CacheDirectory) directory = get_directory(disk, false);
+    if (!directory)
         return (DiskStats){.guesses_read = disk->guesses_read};
     return (DiskStats){
-        .bytes = index_totals(directory_index(home)).segment_bytes +
-                 index_file_size(directory_index(home)),
+        .bytes = index_totals(directory_index(directory)).segment_bytes +
+                 index_file_size(directory_index(directory)),
         .budget = disk->budget,
         .guesses_read = disk->guesses_read,
     };
 }
 
-static Stretch locate(const CacheDirectory *home, ObjectKey key, const CacheRange *range,
+static Stretch locate(const CacheDirectory *directory, ObjectKey key, const CacheRange *range,
                       Record *record)
 {
-    if (!home || !index_find(directory_index(home), key, range->offset, record))
+    if (!directory || !index_find(directory_index(directory), key, range->offset, record))
         return (Stretch){false, range->length};
     if (record->offset > range->offset)
         return (Stretch){false, MIN(range->length, record->offset - range->offset)};
@@ -152,9 +154,9 @@ static Stretch locate(const CacheDirectory *home, ObjectKey key, const CacheRang
 
 Stretch disk_probe(Disk *disk, const CacheRange *range)
 {
-    g_autoptr(CacheDirectory) home = get_home(disk, true);
+    g_autoptr(CacheDirectory) directory = get_directory(disk, true);
     Record record;
-    return locate(home, disk_key(disk, range->object), range, &record);
+    return locate(directory, disk_key(disk, range->object), range, &record);
 }
 
 static void note_read(Disk *disk, GHashTable **segments, uint64_t segment, WorkingSet set,
@@ -167,15 +169,15 @@ static void note_read(Disk *disk, GHashTable **segments, uint64_t segment, Worki
 
 Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
 {
-    g_autoptr(CacheDirectory) home = get_home(disk, true);
+    g_autoptr(CacheDirectory) directory = get_directory(disk, true);
     Record record;
     ObjectKey key = disk_key(disk, range->object);
-    Stretch stretch = locate(home, key, range, &record);
+    Stretch stretch = locate(directory, key, range, &record);
     if (!stretch.held)
         return stretch;
     stretch.held =
-        segment_read(directory_fd(home), key, &record, range->offset, stretch.length, out);
-    if (stretch.held && record.guesser == disk->room.process)
+        segment_read(directory_fd(directory), key, &record, range->offset, stretch.length, out);
+    if (stretch.held && record.guesser == disk->writer.process)
         disk->guesses_read += stretch.length;
 
     note_read(disk, stretch.held ? &disk->reads.segments : &disk->reads.damaged, record.segment,
@@ -185,11 +187,11 @@ Stretch disk_read(Disk *disk, const CacheRange *range, uint8_t *out)
 
 bool disk_keep(Disk *disk, CacheRange range)
 {
-    g_autoptr(CacheDirectory) home = get_home(disk, true);
+    g_autoptr(CacheDirectory) directory = get_directory(disk, true);
     bool is_whole = true;
     for (Stretch stretch; range.length > 0; range_advance(&range, stretch.length)) {
         Record record;
-        stretch = locate(home, disk_key(disk, range.object), &range, &record);
+        stretch = locate(directory, disk_key(disk, range.object), &range, &record);
         if (stretch.held)
             note_read(disk, &disk->reads.segments, record.segment, range.set, 1);
         is_whole &= stretch.held;
@@ -220,18 +222,19 @@ static bool is_paused(const Disk *disk)
     return g_get_monotonic_time() < disk->paused_until;
 }
 
-/* Leaves a home that is of no more use, and looks for a new one while the readers go on without.
- * Even an idle process must leave, or no other can make it anew. */
-static void tend_home(Disk *disk)
+/* Closes a directory that was deleted or whose index is broken, and opens a new one while readers
+ * go on without. Even an idle process must close it, or no other can make it again. */
+static void reopen_if_needed(Disk *disk)
 {
     bool was_tried = disk->tried;
-    g_autoptr(CacheDirectory) home = get_home(disk, false);
-    if (home && (!directory_is_intact(home) || index_is_broken(directory_index(home)))) {
-        set_home(disk, NULL);
+    g_autoptr(CacheDirectory) directory = get_directory(disk, false);
+    if (directory &&
+        (!directory_is_intact(directory) || index_is_broken(directory_index(directory)))) {
+        set_directory(disk, NULL);
         disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_DELETION;
-    } else if (!home && was_tried && !is_paused(disk)) {
-        CacheDirectory *found = open_home(disk);
-        set_home(disk, found);
+    } else if (!directory && was_tried && !is_paused(disk)) {
+        CacheDirectory *found = open_directory(disk);
+        set_directory(disk, found);
         if (!found)
             disk->paused_until = g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
     }
@@ -242,16 +245,16 @@ void disk_write(Disk *disk, Offer *offers, size_t count)
     for (size_t i = 0; i < count; i++)
         offers[i].key = disk_key(disk, offers[i].range.object);
     g_auto(Reads) reads = take_reads(disk);
-    tend_home(disk);
+    reopen_if_needed(disk);
     if ((count == 0 && reads.bytes == 0 && reads.forgotten->len == 0) || is_paused(disk))
         return;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(CacheDirectory) home = get_home(disk, true);
-    if (!home)
+    g_autoptr(CacheDirectory) directory = get_directory(disk, true);
+    if (!directory)
         return;
-    update_budget(disk, home);
-    if (room_change(&disk->room, home, &reads, offers, count, &error))
+    update_budget(disk, directory);
+    if (disk_writer_change(&disk->writer, directory, &reads, offers, count, &error))
         return;
 
     for (size_t i = 0; i < count; i++)

@@ -9,7 +9,7 @@
 typedef struct Disk Disk;
 
 /* It asks `fetcher` only for endpoints. */
-Disk *disk_new(const char *directory, uint64_t budget, Fetcher fetcher);
+Disk *disk_new(const char *path, uint64_t budget, Fetcher fetcher);
 void disk_free(Disk *disk);
 
 /* What the object is known by on disk. */
@@ -56,7 +56,7 @@ typedef struct {
     bool taken;
 } Offer;
 
-/* Stores those that deserve the room, and records the reads since the last call. */
+/* Stores those that the eviction rule admits, and records the reads since the last call. */
 void disk_write(Disk *disk, Offer *offers, size_t count);
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 /* The databases:
  *     extents    ExtentKey -> Record, less its unused sums
- *     places     PlaceKey -> ExtentKey: what goes with a segment
+ *     places     PositionKey -> ExtentKey: the extents in each segment
  *     segments   id -> Segment
  *     totals     one Totals */
 struct Index {
@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     uint64_t segment, position;
-} PlaceKey;
+} PositionKey;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_cursor, mdb_cursor_close)
 
@@ -140,9 +140,9 @@ static ExtentKey extent_key(ObjectKey object, const Record *record)
     return (ExtentKey){object, GUINT64_TO_BE(record->offset + record->length)};
 }
 
-static PlaceKey place_key(const Record *record)
+static PositionKey position_key(const Record *record)
 {
-    return (PlaceKey){GUINT64_TO_BE(record->segment), GUINT64_TO_BE(record->position)};
+    return (PositionKey){GUINT64_TO_BE(record->segment), GUINT64_TO_BE(record->position)};
 }
 
 static bool holds(const Record *outer, const Record *inner)
@@ -154,12 +154,12 @@ static bool holds(const Record *outer, const Record *inner)
 static void remove_record(Index *index, ObjectKey object, const Record *record)
 {
     ExtentKey key = extent_key(object, record);
-    PlaceKey place = place_key(record);
+    PositionKey position = position_key(record);
     step(index, mdb_del(index->change, index->lmdb->extents, VAL(key), NULL));
-    step(index, mdb_del(index->change, index->lmdb->places, VAL(place), NULL));
+    step(index, mdb_del(index->change, index->lmdb->places, VAL(position), NULL));
 }
 
-/* `flags` are for putting its place. */
+/* `flags` are for putting its PositionKey. */
 static void add_record(Index *index, ObjectKey object, const Record *record, unsigned flags)
 {
     Record old;
@@ -173,10 +173,10 @@ static void add_record(Index *index, ObjectKey object, const Record *record, uns
     }
 
     ExtentKey key = extent_key(object, record);
-    PlaceKey place = place_key(record);
+    PositionKey position = position_key(record);
     MDB_val value = {record_size(record), (void *)record};
     step(index, mdb_put(index->change, index->lmdb->extents, VAL(key), &value, 0));
-    step(index, mdb_put(index->change, index->lmdb->places, VAL(place), VAL(key), flags));
+    step(index, mdb_put(index->change, index->lmdb->places, VAL(position), VAL(key), flags));
 }
 
 void index_add(Index *index, ObjectKey object, const Record *record)
@@ -242,14 +242,14 @@ bool index_least_recent_segment(Index *index, Segment *segment)
 
 void index_drop_segment(Index *index, uint64_t id)
 {
-    PlaceKey first = {.segment = GUINT64_TO_BE(id)};
+    PositionKey first = {.segment = GUINT64_TO_BE(id)};
     g_autoptr(MDB_cursor) cursor = NULL;
     step(index, mdb_cursor_open(index->change, index->lmdb->places, &cursor));
     while (index->status == 0) {
-        MDB_val place = *VAL(first);
+        MDB_val position = *VAL(first);
         MDB_val extent;
-        if (!step(index, mdb_cursor_get(cursor, &place, &extent, MDB_SET_RANGE)) ||
-            memcmp(place.mv_data, &first.segment, sizeof first.segment) != 0)
+        if (!step(index, mdb_cursor_get(cursor, &position, &extent, MDB_SET_RANGE)) ||
+            memcmp(position.mv_data, &first.segment, sizeof first.segment) != 0)
             break;
         /* What LMDB returns lasts only until the next update begins. */
         ExtentKey key = {};

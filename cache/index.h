@@ -27,7 +27,7 @@ typedef struct {
     uint64_t size;
     uint64_t used_at;
     uint64_t used_by; /* a WorkingSet's id */
-    uint64_t holes;   /* the bytes of `size` that take no room any more */
+    uint64_t holes;   /* the bytes of `size` that have been freed */
 } Segment;
 
 typedef struct {

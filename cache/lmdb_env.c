@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-/* Address space only: room for the index of some 20 TB. */
+/* Address space only: space for the index of some 20 TB. */
 #define MAP_SIZE (32 * GIB)
 #define MAX_READERS 2048
 

@@ -9,13 +9,14 @@
 
 #define AWAITED_FOR (3 * SECOND)
 
-/* A guess that the disk keeps loses little with its place in memory, and soon gives that up: its
- * reader may have gone elsewhere, and be waiting for the room. */
+/* A prefetched extent that is also on disk may leave memory sooner: its reader may have moved on,
+ * and need the memory for other prefetches. */
 #define KEPT_AWAITED_FOR (100 * MILLISECOND)
 
 #define FAILED_FOR (1 * SECOND)
 
-/* Guesses give way to a writer that is this little behind. One that is slower loses extents. */
+/* Prefetching waits for the disk's writer while that is no further behind than this. Beyond it,
+ * extents are dropped unwritten. */
 #define WRITER_GRACE (250 * MILLISECOND)
 
 static int compare_extents(const void *left, const void *right)
@@ -185,7 +186,7 @@ void memory_serve(Memory *memory, Extent *extent, uint64_t count)
     memory_settle(memory, extent, false);
 }
 
-bool memory_has_room_to_guess(Memory *memory, uint64_t bytes)
+bool memory_can_prefetch(Memory *memory, uint64_t bytes)
 {
     for (Extent *stale;
          (stale = oldest(memory, EXTENT_AWAITED)) &&

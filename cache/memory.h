@@ -48,7 +48,7 @@ typedef struct {
 
     DiskLocation replaces; /* as in an Offer */
     bool unwritten;        /* the writer has yet to deal with it */
-    bool is_kept;          /* on disk, where all its working set has room */
+    bool is_kept;          /* on disk, where all its working set has space */
     GList write_link;      /* its data is set while it is in Memory.unwritten */
     int64_t arrived;
 } Extent;
@@ -91,7 +91,7 @@ Extent *memory_find(Memory *memory, Object *object, uint64_t offset);
  * extent, or the gap, covers. */
 Extent *memory_at(Memory *memory, const CacheRange *range, uint64_t *length);
 
-/* Adds an extent in a gap, and drops others to make room. */
+/* Adds an extent in a gap, and drops others to make space. */
 Extent *memory_add(Memory *memory, const CacheRange *range, ExtentState state);
 
 void memory_move(Memory *memory, Extent *extent, ExtentState state);
@@ -103,6 +103,6 @@ void memory_serve(Memory *memory, Extent *extent, uint64_t count);
 /* Puts an extent that has bytes where it now belongs, after a read or a write. */
 void memory_settle(Memory *memory, Extent *extent, bool is_on_disk);
 
-bool memory_has_room_to_guess(Memory *memory, uint64_t bytes);
+bool memory_can_prefetch(Memory *memory, uint64_t bytes);
 
 uint64_t memory_total(const Memory *memory);

@@ -160,7 +160,7 @@ static void request_done(void *data, const GError *error)
     leave(queue);
 }
 
-static Extent *next_in_line(Queue *queue)
+static Extent *next_to_fetch(Queue *queue)
 {
     Memory *memory = queue->memory;
     bool may_guess = queue->stopped || (queue->requests < queue->most_guessing &&
@@ -180,7 +180,7 @@ static Request *take_request(Queue *queue, bool *stopped)
 {
     Memory *memory = queue->memory;
     g_autoptr(Lock) held = lock(&memory->mutex);
-    Extent *extent = next_in_line(queue);
+    Extent *extent = next_to_fetch(queue);
     if (!extent)
         return NULL;
 

@@ -19,7 +19,7 @@ Queue *queue_new(Memory *memory, Writeback *writeback, uint64_t merge_gap, Fetch
 /* Waits for the requests under way. */
 void queue_free(Queue *queue);
 
-/* Starts as many requests as the link has room for. Call it after queueing or promoting. */
+/* Starts as many requests as the link can take. Call it after queueing or promoting. */
 void queue_run(Queue *queue);
 
 /* Whether more is queued than the link will take next, so that further guesses would gain

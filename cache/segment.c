@@ -24,21 +24,21 @@ static Name name_of(uint64_t id)
     return name;
 }
 
-int segment_open(int home, uint64_t id, int flags)
+int segment_open(int directory, uint64_t id, int flags)
 {
     Name name = name_of(id);
-    return openat(home, name.text, flags | O_CLOEXEC | O_NOATIME, 0600);
+    return openat(directory, name.text, flags | O_CLOEXEC | O_NOATIME, 0600);
 }
 
-void segment_remove(int home, uint64_t id)
+void segment_remove(int directory, uint64_t id)
 {
     Name name = name_of(id);
-    unlinkat(home, name.text, 0);
+    unlinkat(directory, name.text, 0);
 }
 
-uint64_t segment_punch(int home, uint64_t id, uint64_t position, uint64_t length)
+uint64_t segment_punch(int directory, uint64_t id, uint64_t position, uint64_t length)
 {
-    g_auto(Fd) fd = segment_open(home, id, O_WRONLY);
+    g_auto(Fd) fd = segment_open(directory, id, O_WRONLY);
     struct stat before, after;
     if (fd < 0 || fstat(fd, &before) != 0 ||
         fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)position, (off_t)length) !=
@@ -96,23 +96,23 @@ void segment_sum(ObjectKey object, const uint8_t *bytes, Record *record)
         record->sums[piece] = piece_sum(object, record, piece, bytes + piece * PIECE_SIZE);
 }
 
-bool segment_read(int home, ObjectKey object, const Record *record, uint64_t offset, size_t length,
-                  uint8_t *out)
+bool segment_read(int directory, ObjectKey object, const Record *record, uint64_t offset,
+                  size_t length, uint8_t *out)
 {
     /* Whole pieces must be read. What the first and last have beyond the range goes to the side. */
     size_t start = offset - record->offset;
     size_t end = start + length;
     size_t lead = start % PIECE_SIZE;
-    size_t trail = MIN((PIECE_SIZE - end % PIECE_SIZE) % PIECE_SIZE, record->length - end);
+    size_t tail = MIN((PIECE_SIZE - end % PIECE_SIZE) % PIECE_SIZE, record->length - end);
     uint8_t edge[PIECE_SIZE];
     uint8_t trailing[PIECE_SIZE];
-    struct iovec parts[] = {{edge, lead}, {out, length}, {trailing, trail}};
+    struct iovec parts[] = {{edge, lead}, {out, length}, {trailing, tail}};
 
     /* Opened for each read, so that an evicted segment never lingers on the disk. */
-    g_auto(Fd) fd = segment_open(home, record->segment, O_RDONLY);
+    g_auto(Fd) fd = segment_open(directory, record->segment, O_RDONLY);
     if (fd < 0 ||
         preadv(fd, parts, G_N_ELEMENTS(parts), (off_t)(record->position + start - lead)) !=
-            (ssize_t)(lead + length + trail))
+            (ssize_t)(lead + length + tail))
         return false;
 
     for (size_t piece = start / PIECE_SIZE; piece * PIECE_SIZE < end; piece++) {

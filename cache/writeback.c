@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-/* A batch is one change of the index, so small extents wait a little for company. */
+/* A batch is one change of the index, so small extents wait a little for others. */
 #define BATCH_BYTES (4 * MIB)
 #define BATCH_EXTENTS 512
 #define LINGER (20 * MILLISECOND)

@@ -10,31 +10,32 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char *directory;
+static char *cache_path;
 
 static CacheDirectory *enter(void)
 {
     g_autoptr(GError) error = NULL;
-    CacheDirectory *home = directory_enter(directory, 0, &error);
+    CacheDirectory *directory = directory_open(cache_path, 0, &error);
     g_assert_no_error(error);
-    return home;
+    return directory;
 }
 
 /* A process does not see its own locks, nor has a child its parent's. */
-static void assert_in_child(bool (*holds)(const CacheDirectory *home), const CacheDirectory *home)
+static void assert_in_child(bool (*holds)(const CacheDirectory *directory),
+                            const CacheDirectory *directory)
 {
     pid_t child = fork();
     if (child == 0)
-        _exit(!holds(home));
+        _exit(!holds(directory));
     int status;
     g_assert_cmpint(waitpid(child, &status, 0), ==, child);
     g_assert_cmpint(status, ==, 0);
 }
 
-static bool sees_a_lock(const CacheDirectory *home)
+static bool sees_a_lock(const CacheDirectory *directory)
 {
     struct flock found = {.l_type = F_WRLCK, .l_len = 1};
-    int fd = openat(directory_fd(home), LOCK_FILE_NAME, O_RDWR);
+    int fd = openat(directory_fd(directory), LOCK_FILE_NAME, O_RDWR);
     return fcntl(fd, F_GETLK, &found) == 0 && found.l_pid == getppid();
 }
 
@@ -46,29 +47,29 @@ static void test_leaving_one_cache_keeps_the_lock_of_another(void)
 }
 
 /* LMDB marks each process that reads with a lock at its id. */
-static bool reads_as_itself(const CacheDirectory *home)
+static bool reads_as_itself(const CacheDirectory *directory)
 {
     index_totals(directory_index(enter()));
     struct flock found = {.l_type = F_WRLCK, .l_start = getpid(), .l_len = 1};
-    int fd = openat(directory_fd(home), LOCK_FILE_NAME, O_RDWR);
+    int fd = openat(directory_fd(directory), LOCK_FILE_NAME, O_RDWR);
     return fcntl(fd, F_OFD_GETLK, &found) == 0 && found.l_pid == getpid();
 }
 
 static void test_a_child_opens_the_index_anew(void)
 {
-    g_autoptr(CacheDirectory) home = enter();
-    assert_in_child(reads_as_itself, home);
+    g_autoptr(CacheDirectory) directory = enter();
+    assert_in_child(reads_as_itself, directory);
 }
 
 static void test_a_child_does_not_keep_its_parents_lock(void)
 {
-    CacheDirectory *home = enter();
+    CacheDirectory *directory = enter();
     pid_t child = fork();
     if (child == 0) {
         sleep(30);
         _exit(0);
     }
-    directory_unref(home);
+    directory_unref(directory);
     directory_unref(enter());
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
@@ -84,7 +85,7 @@ static void test_only_known_filesystems_are_local(void)
     g_assert_cmpint(filesystem_kind(XFS_SUPER_MAGIC), ==, FILESYSTEM_LOCAL);
 
     g_autoptr(GError) error = NULL;
-    g_assert_null(directory_enter("/proc/missing/cache", 0, &error));
+    g_assert_null(directory_open("/proc/missing/cache", 0, &error));
     g_assert_error(error, ROWFS_ERROR, ERROR_UNSUPPORTED);
 }
 
@@ -96,7 +97,7 @@ static int remove_entry(const char *path, const struct stat *, int, struct FTW *
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    directory = g_dir_make_tmp("rowfs-XXXXXX", NULL);
+    cache_path = g_dir_make_tmp("rowfs-XXXXXX", NULL);
     g_test_add_func("/cache/leaving-one-keeps-the-lock-of-another",
                     test_leaving_one_cache_keeps_the_lock_of_another);
     g_test_add_func("/cache/a-child-opens-the-index-anew", test_a_child_opens_the_index_anew);
@@ -105,6 +106,6 @@ int main(int argc, char **argv)
     g_test_add_func("/cache/only-known-filesystems-are-local",
                     test_only_known_filesystems_are_local);
     int status = g_test_run();
-    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    nftw(cache_path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     return status;
 }
