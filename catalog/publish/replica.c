@@ -1,3 +1,4 @@
+/* The SQL that turns a downloaded catalog into a replica, and replaces it with a later one. */
 #include "catalog/publish/replica.h"
 
 #include "catalog/db/connection.h"
@@ -9,20 +10,20 @@
 #include <string.h>
 #include <unistd.h>
 
-const Object *replica_origin(const Catalog *catalog)
+const Object *replica_publication(const Catalog *catalog)
 {
     return catalog->origin;
 }
 
-Catalog *replica_begin(const char *path, const Object *origin, GError **error)
+Catalog *replica_begin(const char *path, const Object *publication, GError **error)
 {
     g_autoptr(Catalog) catalog = connection_open_to_change(path, error);
     if (!catalog ||
         !query_execute(catalog, error,
                        "PRAGMA journal_mode = MEMORY; BEGIN; DELETE FROM rowfs_origin") ||
         !query_run(catalog, "INSERT INTO rowfs_origin VALUES (?2, ?3, ?4, ?5)",
-                   ARGS(arg_text(origin->uri), arg_text(origin->etag), arg_int(origin->size),
-                        arg_int(origin->mtime)),
+                   ARGS(arg_text(publication->uri), arg_text(publication->etag),
+                        arg_int(publication->size), arg_int(publication->mtime)),
                    error) ||
         !connection_pin(catalog, error))
         return NULL;
@@ -58,67 +59,68 @@ bool replica_repin(Catalog *catalog, const Object *pack, const Object *found, GE
         error);
 }
 
-/* All trust rests on the record of the origin, and in a file that was made to deceive, a write to
- * one table can change another. So the record is read back after the last write. */
-static bool check_origin(const Catalog *written, const Object *origin, GError **error)
+/* All trust rests on the record of the publication, and in a file that was made to deceive, a write
+ * to one table can change another. So the record is read back after the last write. */
+static bool check_publication(const Catalog *written, const Object *publication, GError **error)
 {
     g_autoptr(Catalog) catalog = catalog_open(written->path, error);
-    return catalog && ((catalog->origin && object_equal(catalog->origin, origin)) ||
+    return catalog && ((catalog->origin && object_equal(catalog->origin, publication)) ||
                        fail(error, ERROR_INVALID, "%s: the catalog is damaged", written->path));
 }
 
-bool replica_finish(Catalog *catalog, const Object *origin, GError **error)
+bool replica_finish(Catalog *catalog, const Object *publication, GError **error)
 {
     return query_execute(catalog, error, "COMMIT; PRAGMA journal_mode = WAL") &&
-           check_origin(catalog, origin, error);
+           check_publication(catalog, publication, error);
 }
 
 /* The commits from `held` on, and before `oldest`, have readers here but are gone from `next`. */
 typedef struct {
     Catalog *next; /* with the old replica attached */
     int64_t held, oldest;
-} Graft;
+} HeldCommits;
 
 /* Brings back the records that those commits had. One that `next` lacks was removed by `oldest` at
  * the latest, and nobody can be on a commit between. */
-static bool graft_table(const Graft *graft, const char *table, const char *key, GError **error)
+static bool restore_table(const HeldCommits *commits, const char *table, const char *key,
+                          GError **error)
 {
     g_autoptr(GString) names = g_string_new("removed");
     g_autoptr(GString) values = g_string_new(NULL);
-    append_sql(values, "coalesce(o.removed, n.removed, %lld)", graft->oldest);
+    append_sql(values, "coalesce(o.removed, n.removed, %lld)", commits->oldest);
     g_auto(Query) columns = query_start(
-        graft->next, "SELECT name FROM pragma_table_info(?2, 'old') WHERE name != 'removed'",
+        commits->next, "SELECT name FROM pragma_table_info(?2, 'old') WHERE name != 'removed'",
         ARGS(arg_text(table)));
     while (query_next(&columns)) {
         append_sql(names, ", \"%w\"", query_text(&columns, 0));
         append_sql(values, ", o.\"%w\"", query_text(&columns, 0));
     }
     return query_ok(&columns, error) &&
-           query_execute(graft->next, error,
+           query_execute(commits->next, error,
                          "REPLACE INTO main.\"%w\" (%s) SELECT %s FROM old.\"%w\" o "
                          "LEFT JOIN main.\"%w\" n USING (%s) WHERE coalesce(o.removed > %lld, 1) "
                          "AND (n.added IS NULL OR n.removed <= %lld)",
-                         table, names->str, values->str, table, table, key, graft->held,
-                         graft->oldest);
+                         table, names->str, values->str, table, table, key, commits->held,
+                         commits->oldest);
 }
 
 /* The rows of a table that was dropped need their SQL table again, which was verified in `old`.
  * Rows that come back are missing from the sketches, so searches must do without those. */
-static bool graft_rows(const Graft *graft, Catalog *old, GError **error)
+static bool restore_rows(const HeldCommits *commits, Catalog *old, GError **error)
 {
     g_auto(Query) tables =
         query_start(old,
                     "SELECT s.name, sql, t.id FROM rowfs_tables t JOIN sqlite_schema s "
                     "ON s.name = 'rowfs_rows_' || t.id AND type = 'table' "
                     "WHERE coalesce(removed > ?2, 1)",
-                    ARGS(arg_int(graft->held)));
+                    ARGS(arg_int(commits->held)));
     while (query_next(&tables)) {
         const char *definition = strchr(query_text(&tables, 1), '(');
-        if (!query_execute(graft->next, error, "CREATE TABLE IF NOT EXISTS main.%s %s",
+        if (!query_execute(commits->next, error, "CREATE TABLE IF NOT EXISTS main.%s %s",
                            query_text(&tables, 0), definition) ||
-            !graft_table(graft, query_text(&tables, 0), "version", error) ||
-            (query_count_changes(graft->next) > 0 &&
-             !query_run(graft->next,
+            !restore_table(commits, query_text(&tables, 0), "version", error) ||
+            (query_count_changes(commits->next) > 0 &&
+             !query_run(commits->next,
                         "DELETE FROM main.rowfs_sketches "
                         "WHERE col IN (SELECT id FROM main.rowfs_columns WHERE tab = ?2)",
                         ARGS(arg_int(query_int(&tables, 2))), error)))
@@ -127,16 +129,16 @@ static bool graft_rows(const Graft *graft, Catalog *old, GError **error)
     return query_ok(&tables, error);
 }
 
-static bool graft_all(const Graft *graft, Catalog *old, GError **error)
+static bool restore_all(const HeldCommits *commits, Catalog *old, GError **error)
 {
-    Catalog *next = graft->next;
+    Catalog *next = commits->next;
     sqlite3_limit(next->db, SQLITE_LIMIT_ATTACHED, 1);
     return query_execute(next, error, "ATTACH %Q AS old; BEGIN", old->path) &&
-           graft_table(graft, "rowfs_blobs", "id", error) &&
-           graft_table(graft, "rowfs_entries", "id", error) &&
-           graft_table(graft, "rowfs_shapes", "id", error) &&
-           graft_table(graft, "rowfs_views", "col, row, added", error) &&
-           graft_rows(graft, old, error) &&
+           restore_table(commits, "rowfs_blobs", "id", error) &&
+           restore_table(commits, "rowfs_entries", "id", error) &&
+           restore_table(commits, "rowfs_shapes", "id", error) &&
+           restore_table(commits, "rowfs_views", "col, row, added", error) &&
+           restore_rows(commits, old, error) &&
            query_execute(next, error,
                          "INSERT OR IGNORE INTO main.rowfs_totals SELECT * FROM old.rowfs_totals;"
                          "INSERT OR IGNORE INTO main.rowfs_inputs SELECT * FROM old.rowfs_inputs;"
@@ -144,18 +146,18 @@ static bool graft_all(const Graft *graft, Catalog *old, GError **error)
                          "WHERE id IN (SELECT object FROM main.rowfs_blobs WHERE removed NOT NULL) "
                          "OR id IN (SELECT object FROM main.rowfs_inputs);"
                          "COMMIT; DETACH old; PRAGMA wal_checkpoint") &&
-           check_origin(next, next->origin, error);
+           check_publication(next, next->origin, error);
 }
 
-/* As in gc, commits expire before the look for their holds, so no reader slips in between. */
+/* As in gc, commits are expired before holds are looked for, so no reader can start in between. */
 static bool keep_held_commits(Catalog *old, Catalog *next, GError **error)
 {
-    Graft graft = {next};
-    if (!history_oldest(next, &graft.oldest, error) ||
-        !upkeep_expire(old, MIN(graft.oldest, old->commit), error))
+    HeldCommits commits = {next};
+    if (!history_oldest(next, &commits.oldest, error) ||
+        !upkeep_expire(old, MIN(commits.oldest, old->commit), error))
         return false;
-    graft.held = hold_oldest(old->path, old->commit);
-    return graft.held >= graft.oldest || graft_all(&graft, old, error);
+    commits.held = hold_oldest(old->path, old->commit);
+    return commits.held >= commits.oldest || restore_all(&commits, old, error);
 }
 
 static bool replace_content(Catalog *old, Catalog *next, GError **error)
@@ -185,7 +187,7 @@ void remove_database(const char *path)
     }
 }
 
-bool replica_each_abroad(Catalog *catalog, UriVisit visit, void *data, GError **error)
+bool replica_each_external_uri(Catalog *catalog, UriVisit visit, void *data, GError **error)
 {
     g_auto(Query) query = query_start(
         catalog,

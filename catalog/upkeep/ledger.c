@@ -1,3 +1,4 @@
+/* The SQL on the ledger of shared objects. */
 #include "catalog/upkeep/ledger.h"
 
 #include "base/units.h"
@@ -10,7 +11,7 @@
 
 #define SUFFIX ".shares"
 
-/* An object that has had no URL may still be on its way up. */
+/* An object that has had no URL may still be uploading, for up to this long. */
 #define UPLOAD_TIME (86400 * SECOND)
 
 static const char ledger_sql[] = {
@@ -18,7 +19,7 @@ static const char ledger_sql[] = {
     , 0};
 
 struct Ledger {
-    Catalog *file;   /* no catalog, but a connection as hardened */
+    Catalog *file;   /* not a catalog, but opened with the same safeguards */
     GArray *retired; /* of int64_t: the entries that ledger_retire() gave */
 };
 
@@ -103,7 +104,8 @@ bool ledger_reserve(Ledger *ledger, const GPtrArray *entries, GError **error)
     return end(ledger, worked, error);
 }
 
-/* Where gc came first, the object may have been made after it looked, so it must look again. */
+/* If gc has retired the entry meanwhile, the object may have been uploaded after gc deleted it. A
+ * new retired entry makes the next gc delete it again. */
 static bool confirm(Ledger *ledger, LedgerEntry *entry, GError **error)
 {
     if (!query_run(ledger->file,
@@ -132,7 +134,8 @@ GPtrArray *ledger_retire(Ledger *ledger, GError **error)
                    ARGS(arg_int(g_get_real_time()), arg_int(UPLOAD_TIME)), error))
         return NULL;
 
-    /* A ledger may come from anyone, so its word alone does not make an object ours. */
+    /* A ledger may come from anyone, so only objects with the names that rowfs gives are deleted.
+     */
     g_autoptr(GRegex) ours =
         g_regex_new("/shared/[0-9a-f]{16}/[0-9a-f]{64}(\\.[\\w.+-]+)?\\z", G_REGEX_RAW, 0, NULL);
     g_autoptr(GPtrArray) uris = g_ptr_array_new_with_free_func(g_free);

@@ -1,3 +1,4 @@
+/* The SQL of compact, gc and verify. */
 #include "catalog/upkeep/storage.h"
 
 #include "catalog/db/records.h"

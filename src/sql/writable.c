@@ -136,7 +136,7 @@ static bool change_row(Writable *writable, int count, sqlite3_value **arguments,
                     writable->table->name);
     bool put = put_row(writable, id, values + FIRST_OWN, violated, error);
     assigner_reset(writable->assigner);
-    return put && packer_rest(writable->access->packer, error);
+    return put && packer_seal_if_full(writable->access->packer, error);
 }
 
 static int update(sqlite3_vtab *table, int count, sqlite3_value **arguments, sqlite3_int64 *)

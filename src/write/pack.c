@@ -1,3 +1,4 @@
+/* Writes the file of a pack through a buffer, and finds the packs in a directory. */
 #include "write/pack.h"
 
 #include "base/error.h"
@@ -47,7 +48,7 @@ static Pack *pack_open(const char *directory, const char *stage, int flags)
     return pack;
 }
 
-static Object *stand_in(const char *directory, const Header *header)
+static Object *placeholder_object(const char *directory, const Header *header)
 {
     g_autofree char *id =
         g_strdup_printf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x",
@@ -58,7 +59,7 @@ static Object *stand_in(const char *directory, const Header *header)
     return object_new(&(Object){.uri = uri, .etag = etag, .size = INT64_MAX, .managed = version});
 }
 
-/* Replaces the stand-in by the real object, and closes the file. */
+/* Replaces the placeholder by the real object, and closes the file. */
 static bool pin(Pack *pack)
 {
     struct stat status;
@@ -95,7 +96,7 @@ Pack *pack_new_with_id(const char *directory, const char *stage, const uint8_t i
         fail_errno(error, "%s", pack->staged_path);
         return NULL;
     }
-    pack->object = stand_in(directory, &header);
+    pack->object = placeholder_object(directory, &header);
     pack->buffer = memcpy(g_malloc(WRITE_SIZE + PART_SIZE), &header, sizeof header);
     pack->buffered = sizeof header;
     pack->hash = XXH3_createState();
@@ -109,7 +110,7 @@ Pack *pack_find(const char *directory, const char *stage)
     Header header;
     if (pack->fd < 0 || !read_at(pack->fd, 0, sizeof header, &header))
         return NULL;
-    pack->object = stand_in(directory, &header);
+    pack->object = placeholder_object(directory, &header);
     return pin(pack) ? g_steal_pointer(&pack) : NULL;
 }
 
@@ -250,7 +251,7 @@ bool pack_end_value(Pack *pack, GError **error)
     return true;
 }
 
-static void cut_back(Pack *pack, uint64_t size)
+static void truncate_to(Pack *pack, uint64_t size)
 {
     if (size < pack->flushed) {
         if (ftruncate(pack->fd, (off_t)size) != 0 || lseek(pack->fd, (off_t)size, SEEK_SET) < 0)
@@ -280,7 +281,7 @@ bool pack_copy_value(Pack *pack, Reader *reader, const Descriptor *value, Workin
                      .length = MIN(value->length - done, PART_SIZE),
                      .out = buffer_end(pack)};
         if (!reader_read(reader, &part, error)) {
-            cut_back(pack, start);
+            truncate_to(pack, start);
             return false;
         }
         if (!hash_part(pack, part.out, part.length, error) || !advance(pack, part.length, error))
@@ -347,7 +348,7 @@ static bool is_pack(const char *directory, const char *path)
     if (fd < 0 || !read_at(fd, 0, sizeof header, &header) ||
         memcmp(header.magic, MAGIC, sizeof header.magic) != 0)
         return false;
-    g_autoptr(Object) named = stand_in(directory, &header);
+    g_autoptr(Object) named = placeholder_object(directory, &header);
     return g_str_equal(named->uri, path);
 }
 

@@ -52,7 +52,7 @@ uint64_t pack_size(const Pack *pack);
 /* Makes the bytes durable. Nothing more can be written. */
 bool pack_finish(Pack *pack, GError **error);
 
-/* Borrowed. Until the pack is finished this is a stand-in of the largest size; a writer that was
+/* Borrowed. Until the pack is finished this is a placeholder of the largest size; a writer that was
  * given it needs writer_repin(). A pack is pinned by its id and size, not its mtime, which copying
  * a directory changes. */
 Object *pack_object(const Pack *pack);

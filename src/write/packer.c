@@ -19,7 +19,7 @@ struct Packer {
     Reader *reader;
     char *directory;
     PackStore store; /* the packs that it has not placed yet are open for more values */
-    bool is_torn;    /* a value or a pack was begun, and not ended */
+    bool is_broken;  /* writing a value or a pack has failed halfway */
 };
 
 Packer *packer_new(Writer *writer, Reader *reader)
@@ -87,7 +87,7 @@ bool packer_store(Packer *packer, const Table *table, const Descriptor *value, D
     if (!open)
         return false;
     if (!pack_copy_value(open, packer->reader, value, (WorkingSet){}, error)) {
-        packer->is_torn |= pack_is_in_value(open);
+        packer->is_broken |= pack_is_in_value(open);
         return false;
     }
     *stored = describe_last(open, value->length);
@@ -115,16 +115,16 @@ bool packer_seal(Packer *packer, GError **error)
 {
     if (!nth_open(packer, 0))
         return true;
-    packer->is_torn = true;
+    packer->is_broken = true;
     for (guint i = 0; nth_open(packer, i); i++)
         if (!pack_finish(nth_open(packer, i)->pack, error))
             return false;
-    packer->is_torn = !pack_store_place(&packer->store, packer->writer, error);
+    packer->is_broken = !pack_store_place(&packer->store, packer->writer, error);
     rmdir(packer->directory); /* only if it is empty */
-    return !packer->is_torn;
+    return !packer->is_broken;
 }
 
-bool packer_rest(Packer *packer, GError **error)
+bool packer_seal_if_full(Packer *packer, GError **error)
 {
     for (guint i = 0; nth_open(packer, i); i++)
         if (pack_size(nth_open(packer, i)->pack) >= FULL_PACK)
@@ -146,7 +146,7 @@ bool packer_return_to_mark(Packer *packer)
 {
     Writer *writer = packer->writer;
     int64_t id;
-    bool is_back = !packer->is_torn && writer_return_to_mark(writer);
+    bool is_back = !packer->is_broken && writer_return_to_mark(writer);
     for (guint i = 0; is_back && i < packer->store.packs->len; i++) {
         const StoredPack *stored = packer->store.packs->pdata[i];
         Object *local = pack_object(stored->pack);

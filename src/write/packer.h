@@ -25,8 +25,8 @@ bool packer_store(Packer *packer, const Table *table, const Descriptor *value, D
 bool packer_move(Packer *packer, const char *prefix, Input *pack, const Descriptor *value,
                  Descriptor *stored, GError **error);
 
-/* Call it between rows: it ends packs that have grown large. */
-bool packer_rest(Packer *packer, GError **error);
+/* Seals the packs if one has grown large. Call it between rows. */
+bool packer_seal_if_full(Packer *packer, GError **error);
 
 /* Whether the object is a pack that is still being written, and so cannot be read yet. */
 bool packer_is_writing(const Packer *packer, const Object *object);

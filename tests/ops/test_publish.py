@@ -334,7 +334,7 @@ def test_what_is_no_catalog_is_refused_by_its_url(rowfs, http_server, content):
 
 def test_a_catalog_larger_than_the_disk_is_not_fetched(rowfs, http_server):
     http_server.hook = lambda *_: Response(200, {"Content-Length": 1 << 60})
-    assert "over half of the room" in rowfs.fails("info", f"{http_server.url}/c.rowfs")
+    assert "over half of the free space" in rowfs.fails("info", f"{http_server.url}/c.rowfs")
     assert len(http_server.log) == 1
 
 
@@ -428,8 +428,8 @@ def test_python_opens_a_publication(db, uri, publish, package):
         package.open(f"{uri}.none")
 
 
-def test_a_local_catalog_that_claims_a_local_origin_is_refused(db):
+def test_a_local_catalog_that_claims_a_local_publication_is_refused(db):
     db.fill(A)
     with closing(sqlite3.connect(db.path)) as catalog, catalog:
         catalog.execute("INSERT INTO rowfs_origin VALUES (?, NULL, 1, 1)", [str(db.path)])
-    assert "its origin is no URL" in db.run("refresh", status=1).stderr
+    assert "its publication has no URL" in db.run("refresh", status=1).stderr

@@ -20,7 +20,7 @@ static bool run(const Command *command, char **argv, GError **error)
     g_autoptr(Catalog) catalog = catalog_open(job->catalog, error);
     if (!catalog)
         return false;
-    if (replica_origin(catalog))
+    if (replica_publication(catalog))
         return subscribe_refresh(job->indexer.reader, catalog, job->indexer.progress, error);
     g_clear_pointer(&catalog, catalog_close);
 

@@ -1,3 +1,4 @@
+/* Makes directories, files and links relative to open directories. */
 #include "ops/export/destination.h"
 
 #include "base/error.h"
@@ -86,7 +87,7 @@ static bool fail_at(const Destination *destination, const char *name, GError **e
     return fail_errno(error, "%s", path);
 }
 
-/* Set-user-ID and its kin are dropped: the files get a new owner. */
+/* The set-user-ID, set-group-ID and sticky bits are dropped, since the files get a new owner. */
 static bool set_mode_and_mtime(int fd, const Entry *entry)
 {
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, timespec_from_nanos(entry->mtime)};
@@ -125,7 +126,7 @@ bool destination_leave(Destination *destination, const Entry *entry, GError **er
     return true;
 }
 
-static bool reveal(Destination *destination, const char *name, GError **error)
+static bool rename_hidden(Destination *destination, const char *name, GError **error)
 {
     int directory = innermost(destination);
     if (renameat(directory, destination->hidden_name, directory, name) != 0)
@@ -143,7 +144,7 @@ bool destination_put_link(Destination *destination, const char *name, const char
     if (!destination->has_hidden ||
         utimensat(directory, destination->hidden_name, times, AT_SYMLINK_NOFOLLOW) != 0)
         return fail_at(destination, name, error);
-    return reveal(destination, name, error);
+    return rename_hidden(destination, name, error);
 }
 
 bool destination_write(Destination *destination, const char *name, const void *bytes, size_t count,
@@ -163,5 +164,5 @@ bool destination_end_file(Destination *destination, const char *name, const Entr
 {
     if (!set_mode_and_mtime(destination->file, entry) || close(g_steal_fd(&destination->file)) != 0)
         return fail_at(destination, name, error);
-    return reveal(destination, name, error);
+    return rename_hidden(destination, name, error);
 }

@@ -27,7 +27,7 @@ bool destination_leave(Destination *destination, const Entry *entry, GError **er
 bool destination_put_link(Destination *destination, const char *name, const char *target,
                           const Entry *entry, GError **error);
 
-/* Adds to the file in the making, which the first call starts and destination_end_file() ends. */
+/* Adds to the current file, which the first call starts and destination_end_file() ends. */
 bool destination_write(Destination *destination, const char *name, const void *bytes, size_t count,
                        GError **error);
 bool destination_end_file(Destination *destination, const char *name, const Entry *entry,

@@ -1,5 +1,5 @@
-/* The walk of the catalog runs ahead, and queues a step for each entry in a relay. The steps come
- * out in order with their bytes, and are taken in the destination. */
+/* The walk of the catalog runs ahead, and queues a step for each entry in an OrderedReader. The
+ * steps come out in order with their bytes, and are carried out in the destination. */
 #include "ops/export/export.h"
 
 #include "base/error.h"
@@ -52,8 +52,8 @@ typedef struct Export Export;
 struct Export {
     const Exporter *exporter;
     Destination *destination;
-    OrderedReader *relay;                                      /* NULL while the tree is measured */
-    bool (*visit)(Export *export, Step *step, GError **error); /* takes the step */
+    OrderedReader *queue;                                      /* NULL while the tree is measured */
+    bool (*visit)(Export *export, Step *step, GError **error); /* owns the step */
     unsigned depth;
     uint64_t total;
 };
@@ -84,7 +84,7 @@ static bool look_up(Catalog *catalog, Step *step, GError **error)
     return step->kind != STEP_FILE || blob_get(catalog, step->entry.blob, &step->blob, error);
 }
 
-/* In one transaction: to start one takes more system calls than to write a file. */
+/* In one transaction: starting one takes more system calls than writing a file. */
 static bool look_up_all(Catalog *catalog, const GQueue *steps, GError **error)
 {
     bool found = query_run(catalog, "BEGIN", NULL, error);
@@ -121,7 +121,7 @@ static bool walk_contents(Export *export, uint64_t directory, GError **error)
         g_autoqueue(Step) steps = g_queue_new();
         Collector collector = {steps};
         if (!tree_list(catalog, directory, after, collect_step, &collector, error) ||
-            (export->relay && !look_up_all(catalog, steps, error)))
+            (export->queue && !look_up_all(catalog, steps, error)))
             return false;
         more = collector.is_full;
         for (Step *step; (step = g_queue_pop_head(steps));) {
@@ -152,10 +152,10 @@ static bool measure_step(Export *export, Step *step, GError **)
 
 static bool queue_step(Export *export, Step *step, GError **error)
 {
-    /* The relay may free the step at once. */
+    /* The queue may free the step at once. */
     g_auto(Blob) blob = step->blob;
     step->blob = (Blob){};
-    return ordered_reader_add(export->relay, step, &blob, 0, blob.descriptor.length, error);
+    return ordered_reader_add(export->queue, step, &blob, 0, blob.descriptor.length, error);
 }
 
 static bool write_part(Export *export, const OrderedPart *part, GError **error)
@@ -202,8 +202,8 @@ bool export_path(const Exporter *exporter, uint64_t root, const char *path, cons
     g_autoptr(Destination) destination = destination_open(directory, error);
     if (!destination)
         return false;
-    g_autoptr(OrderedReader) relay =
+    g_autoptr(OrderedReader) queue =
         ordered_reader_new(exporter->reader, exporter->blobs, take_step, &export, step_free);
-    export = (Export){exporter, destination, relay, queue_step};
-    return walk(&export, name, &top, error) && ordered_reader_finish(relay, error);
+    export = (Export){exporter, destination, queue, queue_step};
+    return walk(&export, name, &top, error) && ordered_reader_finish(queue, error);
 }

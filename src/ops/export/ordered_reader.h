@@ -13,7 +13,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t count;
     bool is_last;
-    const GError *error; /* why there are no bytes after all */
+    const GError *error; /* why the bytes could not be read, or NULL */
 } OrderedPart;
 
 /* Must fail for a part that has an error. */
@@ -24,13 +24,13 @@ OrderedReader *ordered_reader_new(Reader *reader, BlobReader *blobs, OrderedRece
                                   void *data, GDestroyNotify free_item);
 
 /* Queues a range that lies within a blob, and takes `item`. With a length of 0 `blob` may be
- * zeroed, to keep an item's place in the order. After a failure the relay can only be freed. */
-bool ordered_reader_add(OrderedReader *relay, void *item, const Blob *blob, uint64_t offset,
+ * zeroed, to keep an item's place in the order. After a failure it can only be freed. */
+bool ordered_reader_add(OrderedReader *ordered, void *item, const Blob *blob, uint64_t offset,
                         uint64_t length, GError **error);
 
 /* Returns when all that was queued has been received. */
-bool ordered_reader_finish(OrderedReader *relay, GError **error);
+bool ordered_reader_finish(OrderedReader *ordered, GError **error);
 
 /* If reads are still under way, it stops the reader for good rather than wait out their retries. */
-void ordered_reader_free(OrderedReader *relay);
+void ordered_reader_free(OrderedReader *ordered);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OrderedReader, ordered_reader_free)

@@ -41,8 +41,8 @@ static bool find_table(Catalog *catalog, const char *name, Table **table, GError
 static bool open_catalog(const UpdateRequest *request, Catalog **catalog, GError **error)
 {
     *catalog = catalog_open(request->catalog, request->sources ? NULL : error);
-    if (*catalog && replica_origin(*catalog))
-        return draft_refuse_replica(replica_origin(*catalog)->uri, error);
+    if (*catalog && replica_publication(*catalog))
+        return draft_refuse_replica(replica_publication(*catalog)->uri, error);
     if (*catalog || !request->sources)
         return *catalog != NULL;
 

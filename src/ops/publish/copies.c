@@ -263,9 +263,9 @@ static bool send_copy(void *item, void *data, GError **error)
 }
 
 /* The copies that are not known to be in the bucket. */
-static GPtrArray *list_doubtful(const Copies *copies, GError **error)
+static GPtrArray *list_unconfirmed(const Copies *copies, GError **error)
 {
-    g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
+    g_autoptr(GPtrArray) unconfirmed = g_ptr_array_new();
     for (guint i = 0; i < copies->all->len; i++) {
         Copy *copy = copies->all->pdata[i];
         bool is_known = false;
@@ -273,11 +273,11 @@ static GPtrArray *list_doubtful(const Copies *copies, GError **error)
             !publication_knows(copies->snapshot, copies->uri, copy->remote, &is_known, error))
             return NULL;
         if (!is_known) {
-            g_ptr_array_add(doubtful, copy);
+            g_ptr_array_add(unconfirmed, copy);
             copies->publisher->progress->bytes_total += copy->put.size;
         }
     }
-    return g_steal_pointer(&doubtful);
+    return g_steal_pointer(&unconfirmed);
 }
 
 /* Names are relative, so that the publication can be read through any way to its bucket. */
@@ -297,13 +297,13 @@ static bool point_to_copy(Copies *copies, const Copy *copy, GError **error)
 
 bool copies_upload(Copies *copies, Published *done, GError **error)
 {
-    g_autoptr(GPtrArray) doubtful =
-        find_remote(copies, copies->all, error) ? list_doubtful(copies, error) : NULL;
-    if (!doubtful || !outgoing_each(doubtful, send_copy, copies, error))
+    g_autoptr(GPtrArray) unconfirmed =
+        find_remote(copies, copies->all, error) ? list_unconfirmed(copies, error) : NULL;
+    if (!unconfirmed || !outgoing_each(unconfirmed, send_copy, copies, error))
         return false;
     g_autoptr(GPtrArray) sent = g_ptr_array_new();
-    for (guint i = 0; i < doubtful->len; i++) {
-        Copy *copy = doubtful->pdata[i];
+    for (guint i = 0; i < unconfirmed->len; i++) {
+        Copy *copy = unconfirmed->pdata[i];
         if (copy->was_sent) {
             g_ptr_array_add(sent, copy);
             done->objects++;

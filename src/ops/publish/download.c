@@ -1,3 +1,4 @@
+/* Fetches an object in parallel ranges, or compares it with local bytes. */
 #include "ops/publish/download.h"
 
 #include "base/error.h"
@@ -77,7 +78,7 @@ bool download_object(Store *store, Object *object, const char *path, Progress *p
     if (object->size / disk.f_frsize > disk.f_bavail / 2) {
         g_autofree char *size = g_format_size(object->size);
         return fail(error, ERROR_UNSUPPORTED,
-                    "%s: its %s would take over half of the room that is left in the cache "
+                    "%s: its %s would take over half of the free space in the cache "
                     "directory; --cache-dir names another",
                     object->uri, size);
     }

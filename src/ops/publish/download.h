@@ -1,4 +1,4 @@
-/* download.h - copies a whole remote object to a file, past the cache.
+/* download.h - copies a whole remote object to a file, without using the cache.
  * Threads: any but the network thread. */
 #pragma once
 
@@ -10,5 +10,5 @@
 bool download_object(Store *store, Object *object, const char *path, Progress *progress,
                      GError **error);
 
-/* Whether `object`, which has the size of `put`, also has its bytes. It passes the cache by. */
+/* Whether `object`, which has the size of `put`, also has its bytes. It does not use the cache. */
 bool download_compare(Store *store, Object *object, const Put *put, bool *is_same, GError **error);

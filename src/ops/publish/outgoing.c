@@ -1,3 +1,4 @@
+/* The checks and limits that apply to every upload of publish and share. */
 #include "ops/publish/outgoing.h"
 
 #include "base/error.h"
@@ -13,12 +14,12 @@
 #define SMALL_AT_ONCE 128
 #define LARGE_AT_ONCE 8
 
-char *outgoing_destination(Store *store, const char *origin, const char *text, GError **error)
+char *outgoing_destination(Store *store, const char *argument, const char *text, GError **error)
 {
     g_autofree char *uri = store_resolve(store, NULL, text, error);
     if (!uri || uri_scheme(uri) == SCHEME_S3)
         return g_steal_pointer(&uri);
-    fail(error, ERROR_USAGE, "%s: %s is not in a bucket, as s3://BUCKET/KEY is", origin, uri);
+    fail(error, ERROR_USAGE, "%s: %s is not in a bucket, as s3://BUCKET/KEY is", argument, uri);
     return NULL;
 }
 

@@ -5,8 +5,8 @@
 #include "base/parallel.h"
 #include "store/store.h"
 
-/* `text` as a resolved URI in a bucket. `origin` names the argument in the error. */
-char *outgoing_destination(Store *store, const char *origin, const char *text, GError **error);
+/* `text` as a resolved URI in a bucket. An error starts with `argument`. */
+char *outgoing_destination(Store *store, const char *argument, const char *text, GError **error);
 
 /* A catalog may come from anyone, and name any file. ERROR_DENIED: `object` is a local one that
  * lies neither below the directory of the catalog at `catalog`, nor below a prefix of --allow. */

@@ -34,7 +34,7 @@ static void job_clear(Job *job)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
 
 /* Readers can follow only a catalog that continues the one they have. */
-static bool continue_present(Job *job, Catalog *snapshot, GError **error)
+static bool check_continuation(Job *job, Catalog *snapshot, GError **error)
 {
     bool is_earlier;
     if (!store_head(job->store, job->uri, &job->present, error) ||
@@ -112,7 +112,7 @@ static bool run_job(Job *job, Catalog *source, const char *changing, const char 
 {
     g_autoptr(Hold) hold = publication_hold(job->catalog);
     g_autoptr(Catalog) snapshot = snapshot_begin(source, changing, error);
-    if (!snapshot || !continue_present(job, snapshot, error) ||
+    if (!snapshot || !check_continuation(job, snapshot, error) ||
         !redact_history(snapshot, job->commits, error))
         return false;
     g_autoptr(Copies) copies = copies_plan(job->publisher, snapshot, job->catalog, job->uri, error);
@@ -145,9 +145,9 @@ bool publish(const Publisher *publisher, const char *catalog, const char *destin
              Published *done, GError **error)
 {
     g_autoptr(Catalog) source = catalog_open(catalog, error);
-    if (source && replica_origin(source))
+    if (source && replica_publication(source))
         return fail(error, ERROR_UNSUPPORTED, "%s: is a publication itself",
-                    replica_origin(source)->uri);
+                    replica_publication(source)->uri);
     Store *store = reader_store(publisher->reader);
     g_autofree char *uri =
         source ? choose_uri(store, catalog_path(source), destination, error) : NULL;

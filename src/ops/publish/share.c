@@ -1,3 +1,4 @@
+/* Checks who owns each blob, uploads it as an object of its own, and signs its URL. */
 #include "ops/publish/share.h"
 
 #include "base/error.h"
@@ -13,7 +14,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* A round is lost only to a gc that retires the entry while it runs. */
+/* A round is repeated only if a gc retires the ledger entry while the round runs. */
 #define MAX_ROUNDS 3
 
 /* Neighbours that are prefetched together share a request. */
@@ -25,8 +26,8 @@ struct Sharer {
     Ownership *ownership;
     char *ledger_path;
     Ledger *ledger;              /* NULL until there is something to record */
-    _Atomic int64_t keys_expire; /* if before a URL that they signed; else 0 */
-    bool told_of_keys;
+    _Atomic int64_t keys_expire; /* when, if that is before one of the URLs expires; else 0 */
+    bool has_warned;
 };
 
 Sharer *sharer_new(Reader *reader, Catalog *catalog, GError **error)
@@ -68,10 +69,10 @@ typedef struct {
     Store *store;
     const ShareOptions *options;
     const char *to;           /* resolved, with no final slash; may be NULL */
-    const char *checked_root; /* the last whose endpoint has passed */
+    const char *checked_root; /* the last prefix that check_endpoint() accepted */
 } Job;
 
-/* A blob on its way to a URL. */
+/* One blob that is being shared. */
 typedef struct {
     Put put;
     LedgerEntry entry;
@@ -144,15 +145,15 @@ static bool check_owner(const Job *job, const Blob *blob, const Table **table, G
 static const char *find_root(const Job *job, const Table *table, const Object *object,
                              GError **error)
 {
-    const Object *origin = replica_origin(job->sharer->catalog);
+    const Object *publication = replica_publication(job->sharer->catalog);
     const char *storage = table ? table->storage : NULL;
     if (job->to)
         return job->to;
     if (!storage)
         fail(error, ERROR_USAGE, "%s has no storage prefix to share from; name one with --to",
              table ? table->name : "the file");
-    else if (origin && !(uri_same_root(storage, origin->uri) &&
-                         (!object || uri_same_root(storage, object->uri))))
+    else if (publication && !(uri_same_root(storage, publication->uri) &&
+                              (!object || uri_same_root(storage, object->uri))))
         fail(error, ERROR_DENIED,
              "%s: a published catalog may not have blobs copied to another "
              "bucket; name the place with --to",
@@ -162,7 +163,7 @@ static const char *find_root(const Job *job, const Table *table, const Object *o
     return NULL;
 }
 
-/* Signing sends nothing, so a trial tells before any upload whether the endpoint will do. */
+/* Signing sends no request, so a trial shows before any upload whether the endpoint is accepted. */
 static bool check_endpoint(Job *job, const char *root, GError **error)
 {
     if (root == job->checked_root)
@@ -175,7 +176,7 @@ static bool check_endpoint(Job *job, const char *root, GError **error)
     return url != NULL;
 }
 
-static Item *admit(Job *job, Share *share, GError **error)
+static Item *check_share(Job *job, Share *share, GError **error)
 {
     const Object *object = share->blob.descriptor.object;
     const Table *table;
@@ -215,7 +216,7 @@ static bool sign(const Job *job, Item *item, GError **error)
     return true;
 }
 
-static bool deliver(void *data, void *job, GError **error)
+static bool upload_and_sign(void *data, void *job, GError **error)
 {
     Item *item = data;
     GError **failure = &item->share->error;
@@ -223,7 +224,7 @@ static bool deliver(void *data, void *job, GError **error)
            report(job, item->share, error);
 }
 
-/* As far as the cache has room. An object that is likely to be there already needs no bytes. */
+/* Prefetches as many values as the cache takes, but for those that were probably shared before. */
 static void prefetch(const Job *job, const GPtrArray *items)
 {
     Reader *reader = job->sharer->reader;
@@ -263,7 +264,7 @@ static bool run_round(Job *job, GPtrArray *items, GError **error)
     }
 
     prefetch(job, items);
-    if (!outgoing_each(items, deliver, job, error) ||
+    if (!outgoing_each(items, upload_and_sign, job, error) ||
         !ledger_confirm(sharer->ledger, entries, error))
         return false;
     for (guint i = items->len; i-- > 0;) {
@@ -294,11 +295,11 @@ static bool check_options(const Sharer *sharer, const ShareOptions *options, GEr
     return table || !options->table;
 }
 
-static void tell_of_keys(Sharer *sharer)
+static void warn_of_temporary_keys(Sharer *sharer)
 {
-    if (!sharer->keys_expire || sharer->told_of_keys)
+    if (!sharer->keys_expire || sharer->has_warned)
         return;
-    sharer->told_of_keys = true;
+    sharer->has_warned = true;
     g_warning("the keys are temporary, so the URL ends with them, in %" PRId64 " seconds",
               MAX(sharer->keys_expire - g_get_real_time(), 0) / SECOND);
 }
@@ -317,7 +318,7 @@ bool sharer_share(Sharer *sharer, const ShareOptions *options, GArray *shares, G
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
     for (guint i = 0; i < shares->len; i++) {
         Share *share = &g_array_index(shares, Share, i);
-        Item *item = admit(&job, share, &share->error);
+        Item *item = check_share(&job, share, &share->error);
         if (item)
             g_ptr_array_add(items, item);
         else if (!report(&job, share, error))
@@ -329,6 +330,6 @@ bool sharer_share(Sharer *sharer, const ShareOptions *options, GArray *shares, G
         if (!run_round(&job, items, error))
             return false;
     }
-    tell_of_keys(sharer);
+    warn_of_temporary_keys(sharer);
     return true;
 }

@@ -21,7 +21,7 @@ typedef struct {
     const char *to;    /* NULL: the owner's storage prefix */
     const char *type;  /* NULL: application/octet-stream */
     const char *ext;
-    bool goes_on; /* after a blob has failed */
+    bool goes_on; /* with the other blobs, after one has failed */
 } ShareOptions;
 
 typedef struct {

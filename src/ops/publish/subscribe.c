@@ -1,3 +1,4 @@
+/* Downloads a publication beside its replica, and then replaces the replica with it. */
 #include "ops/publish/subscribe.h"
 
 #include "base/error.h"
@@ -36,102 +37,105 @@ static bool pin_packs(Store *store, Catalog *replica, GError **error)
     for (guint i = 0; i < packs->len; i++)
         uris[i] = ((const Object *)packs->pdata[i])->uri;
     g_autoptr(GPtrArray) found =
-        store_stat(store, replica_origin(replica)->uri, uris, packs->len, error);
+        store_stat(store, replica_publication(replica)->uri, uris, packs->len, error);
     for (guint i = 0; found && i < packs->len; i++)
         if (!replica_repin(replica, packs->pdata[i], found->pdata[i], error))
             return false;
     return found != NULL;
 }
 
-static bool make_replica(Store *store, Object *origin, const char *path, GError **error)
+static bool make_replica(Store *store, Object *publication, const char *path, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Catalog) replica = replica_begin(path, origin, &failure);
-    if (replica && pin_packs(store, replica, &failure) && replica_finish(replica, origin, &failure))
+    g_autoptr(Catalog) replica = replica_begin(path, publication, &failure);
+    if (replica && pin_packs(store, replica, &failure) &&
+        replica_finish(replica, publication, &failure))
         return true;
 
     /* The user knows the catalog by its URI. */
     const char *name = strrchr(path, '/');
     const char *cause = strstr(failure->message, name);
-    return cause ? fail(error, failure->code, "%s%s", origin->uri, cause + strlen(name))
+    return cause ? fail(error, failure->code, "%s%s", publication->uri, cause + strlen(name))
                  : fail(error, failure->code, "%s", failure->message);
 }
 
-static bool is_replica_of(const char *path, const Object *origin)
+static bool is_replica_of(const char *path, const Object *publication)
 {
     g_autoptr(Catalog) catalog = catalog_open(path, NULL);
-    return catalog && replica_origin(catalog) && object_equal(replica_origin(catalog), origin);
+    return catalog && replica_publication(catalog) &&
+           object_equal(replica_publication(catalog), publication);
 }
 
 /* Only a finished replica is ever at `next`. */
-static bool stage(Store *store, Object *origin, const char *next, Progress *progress,
+static bool stage(Store *store, Object *publication, const char *next, Progress *progress,
                   GError **error)
 {
-    if (is_replica_of(next, origin))
+    if (is_replica_of(next, publication))
         return true;
     g_autofree char *part = g_strconcat(next, ".part", NULL);
     remove_database(next);
     remove_database(part);
-    bool staged = download_object(store, origin, part, progress, error) &&
-                  make_replica(store, origin, part, error) &&
+    bool staged = download_object(store, publication, part, progress, error) &&
+                  make_replica(store, publication, part, error) &&
                   (rename(part, next) == 0 || fail_errno(error, "%s", next));
     remove_database(part);
     return staged;
 }
 
-/* The one process at a time that may change a replica, or what is staged beside it. */
+/* An update of a replica. Its lock keeps other processes from the replica and its staged successor.
+ */
 typedef struct {
     Store *store;
     Progress *progress;
     char *path, *next;
     Fd directory; /* under an exclusive flock */
-} Keeper;
+} Update;
 
-static void keeper_clear(Keeper *keeper)
+static void update_clear(Update *update)
 {
-    if (keeper->directory >= 0)
-        close(keeper->directory);
-    g_free(keeper->path);
-    g_free(keeper->next);
+    if (update->directory >= 0)
+        close(update->directory);
+    g_free(update->path);
+    g_free(update->next);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keeper, keeper_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Update, update_clear)
 
-static bool keeper_start(Keeper *keeper, const char *path, GError **error)
+static bool update_begin(Update *update, const char *path, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(path);
-    keeper->path = g_strdup(path);
-    keeper->next = g_strconcat(path, ".next", NULL);
-    keeper->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (keeper->directory >= 0 && lock_file(keeper->directory, LOCK_EX)) ||
+    update->path = g_strdup(path);
+    update->next = g_strconcat(path, ".next", NULL);
+    update->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (update->directory >= 0 && lock_file(update->directory, LOCK_EX)) ||
            fail_errno(error, "%s", directory);
 }
 
 /* Unless it sets `is_current`, this leaves the new replica staged. */
-static bool try_update(const Keeper *keeper, const char *uri, bool is_sound, bool *is_current,
+static bool try_update(const Update *update, const char *uri, bool is_sound, bool *is_current,
                        GError **error)
 {
-    g_autoptr(GPtrArray) found = store_stat(keeper->store, NULL, &uri, 1, error);
+    g_autoptr(GPtrArray) found = store_stat(update->store, NULL, &uri, 1, error);
     if (!found)
         return false;
-    *is_current = is_sound && is_replica_of(keeper->path, found->pdata[0]);
+    *is_current = is_sound && is_replica_of(update->path, found->pdata[0]);
     if (*is_current)
         return true;
-    if (!stage(keeper->store, found->pdata[0], keeper->next, keeper->progress, error))
+    if (!stage(update->store, found->pdata[0], update->next, update->progress, error))
         return false;
     if (!is_sound)
         return true;
-    bool advanced = replica_advance(keeper->path, keeper->next, is_current, error);
+    bool advanced = replica_advance(update->path, update->next, is_current, error);
     if (!advanced || *is_current)
-        remove_database(keeper->next);
+        remove_database(update->next);
     return advanced;
 }
 
-static bool update(const Keeper *keeper, const char *uri, bool is_sound, bool *is_current,
-                   GError **error)
+static bool update_with_retries(const Update *update, const char *uri, bool is_sound,
+                                bool *is_current, GError **error)
 {
     for (unsigned tries = 1;; tries++) {
         GError *failure = NULL;
-        if (try_update(keeper, uri, is_sound, is_current, &failure))
+        if (try_update(update, uri, is_sound, is_current, &failure))
             return true;
         if (tries == MAX_TRIES || !error_is(failure, ERROR_CHANGED)) {
             g_propagate_error(error, failure);
@@ -141,22 +145,22 @@ static bool update(const Keeper *keeper, const char *uri, bool is_sound, bool *i
     }
 }
 
-static bool update_shelf(Store *store, CachedCatalog *shelf, const char *uri, Progress *progress,
-                         GError **error)
+static bool update_cached(Store *store, CachedCatalog *cached, const char *uri, Progress *progress,
+                          GError **error)
 {
-    g_auto(Keeper) keeper = {store, progress, .directory = -1};
-    if (!keeper_start(&keeper, cached_catalog_path(shelf), error))
+    g_auto(Update) update = {store, progress, .directory = -1};
+    if (!update_begin(&update, cached_catalog_path(cached), error))
         return false;
-    bool is_sound = catalog_is_at(keeper.path) && cached_catalog_is_sound(shelf);
+    bool is_sound = catalog_is_at(update.path) && cached_catalog_is_sound(cached);
     bool is_current;
-    if (!update(&keeper, uri, is_sound, &is_current, error))
+    if (!update_with_retries(&update, uri, is_sound, &is_current, error))
         return false;
     if (is_current)
         return true;
-    cached_catalog_start_afresh(shelf);
-    remove_database(cached_catalog_path(shelf));
-    return rename(keeper.next, cached_catalog_path(shelf)) == 0 ||
-           fail_errno(error, "%s", cached_catalog_path(shelf));
+    cached_catalog_start_afresh(cached);
+    remove_database(cached_catalog_path(cached));
+    return rename(update.next, cached_catalog_path(cached)) == 0 ||
+           fail_errno(error, "%s", cached_catalog_path(cached));
 }
 
 char *subscribe(Reader *reader, const char *name, Progress *progress, GError **error)
@@ -167,25 +171,25 @@ char *subscribe(Reader *reader, const char *name, Progress *progress, GError **e
         return g_steal_pointer(&uri);
 
     g_autofree char *key = cached_catalog_key(store, "replica", (const char *[]){uri, NULL});
-    g_autoptr(CachedCatalog) shelf =
+    g_autoptr(CachedCatalog) cached =
         cached_catalog_take(reader_cache_directory(reader), key, error);
-    if (!shelf || !update_shelf(store, shelf, uri, progress, error))
+    if (!cached || !update_cached(store, cached, uri, progress, error))
         return NULL;
-    cached_catalog_settle(shelf);
-    return g_canonicalize_filename(cached_catalog_path(shelf), NULL);
+    cached_catalog_settle(cached);
+    return g_canonicalize_filename(cached_catalog_path(cached), NULL);
 }
 
 bool subscribe_refresh(Reader *reader, const Catalog *replica, Progress *progress, GError **error)
 {
-    const char *uri = replica_origin(replica)->uri;
+    const char *uri = replica_publication(replica)->uri;
     if (uri_is_local(uri))
-        return fail(error, ERROR_INVALID, "%s: the catalog is damaged: its origin is no URL",
+        return fail(error, ERROR_INVALID, "%s: the catalog is damaged: its publication has no URL",
                     catalog_path(replica));
-    g_auto(Keeper) keeper = {reader_store(reader), progress, .directory = -1};
-    if (!keeper_start(&keeper, catalog_path(replica), error))
+    g_auto(Update) update = {reader_store(reader), progress, .directory = -1};
+    if (!update_begin(&update, catalog_path(replica), error))
         return false;
     bool is_current;
-    return update(&keeper, uri, true, &is_current, error) &&
+    return update_with_retries(&update, uri, true, &is_current, error) &&
            (is_current ||
             fail(error, ERROR_CHANGED,
                  "%s: another catalog has taken its place, which a mount cannot follow; mount it "
@@ -195,29 +199,29 @@ bool subscribe_refresh(Reader *reader, const Catalog *replica, Progress *progres
 
 typedef struct {
     Store *store;
-    const char *origin;
+    const char *publication;
     char *passed; /* the last URL that needed no --allow */
-} Inspector;
+} TrustCheck;
 
-static bool inspect(void *data, const char *uri, GError **error)
+static bool check_uri(void *data, const char *uri, GError **error)
 {
-    Inspector *inspector = data;
-    if (inspector->passed && uri_same_root(inspector->passed, uri))
+    TrustCheck *check = data;
+    if (check->passed && uri_same_root(check->passed, uri))
         return true;
-    g_autofree char *resolved = store_resolve(inspector->store, inspector->origin, uri, error);
+    g_autofree char *resolved = store_resolve(check->store, check->publication, uri, error);
     if (!resolved) {
-        g_prefix_error(error, "%s: ", inspector->origin);
-    } else if (!store_allows(inspector->store, resolved)) {
-        g_free(inspector->passed);
-        inspector->passed = g_strdup(uri);
+        g_prefix_error(error, "%s: ", check->publication);
+    } else if (!store_allows(check->store, resolved)) {
+        g_free(check->passed);
+        check->passed = g_strdup(uri);
     }
     return resolved != NULL;
 }
 
 bool subscribe_check_trust(Store *store, Catalog *replica, GError **error)
 {
-    Inspector inspector = {store, replica_origin(replica)->uri};
-    bool passed = replica_each_abroad(replica, inspect, &inspector, error);
-    g_free(inspector.passed);
+    TrustCheck check = {store, replica_publication(replica)->uri};
+    bool passed = replica_each_external_uri(replica, check_uri, &check, error);
+    g_free(check.passed);
     return passed;
 }

@@ -1,5 +1,5 @@
 /* subscribe.h - keeps a replica of a published catalog in the cache directory; see
- * catalog/publish/replica.h. Threads: any thread may call. Processes take turns, and fetch it once.
+ * catalog/publish/replica.h. Threads: any thread may call. Only one process fetches it.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ bool subscribe_takes_source(const char *name);
  * lives. `progress` may be NULL. */
 char *subscribe(Reader *reader, const char *name, Progress *progress, GError **error);
 
-/* Brings the file of an open replica up to date, under its readers.
- * ERROR_CHANGED: another catalog has taken the origin's place. */
+/* Brings the file of an open replica up to date, while others read it.
+ * ERROR_CHANGED: another catalog has been published at its URI. */
 bool subscribe_refresh(Reader *reader, const Catalog *replica, Progress *progress, GError **error);
 
 /* Reads that break the trust rules fail one by one. This finds the first of them beforehand. */

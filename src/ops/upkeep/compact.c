@@ -1,3 +1,4 @@
+/* Chooses the packs that are worth rewriting, and moves their live values to new ones. */
 #include "ops/upkeep/upkeep.h"
 
 #include "base/units.h"
@@ -23,7 +24,7 @@ typedef struct {
     uint64_t position;
 } Mover;
 
-/* Where a pack's values stay: NULL means beside the catalog. */
+/* The storage prefix of a pack, or NULL if it lies beside the catalog. */
 static char *prefix_of(const PackUse *pack)
 {
     const char *uri = pack->object->uri;
@@ -41,21 +42,23 @@ static bool is_candidate(const PackUse *pack)
     return pack->object->size < SMALL_PACK || is_half_dead(pack);
 }
 
-/* A small pack that is alone in its place has nothing to be merged with. */
+/* Keeps the packs that are worth rewriting. A small one needs another in its directory to merge
+ * with. */
 static void keep_worthwhile(GArray *packs)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < packs->len; i++) {
         const PackUse *pack = &g_array_index(packs, PackUse, i);
-        char *place = g_path_get_dirname(pack->object->uri);
-        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, place)) + is_candidate(pack);
-        g_hash_table_replace(counts, place, GSIZE_TO_POINTER(count));
+        char *directory = g_path_get_dirname(pack->object->uri);
+        size_t count =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(counts, directory)) + is_candidate(pack);
+        g_hash_table_replace(counts, directory, GSIZE_TO_POINTER(count));
     }
     for (guint i = packs->len; i-- > 0;) {
         const PackUse *pack = &g_array_index(packs, PackUse, i);
-        g_autofree char *place = g_path_get_dirname(pack->object->uri);
-        bool has_company = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, place)) > 1;
-        if (!is_half_dead(pack) && !(is_candidate(pack) && has_company))
+        g_autofree char *directory = g_path_get_dirname(pack->object->uri);
+        bool has_others = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, directory)) > 1;
+        if (!is_half_dead(pack) && !(is_candidate(pack) && has_others))
             g_array_remove_index(packs, i);
     }
 }
@@ -88,7 +91,7 @@ static bool move_value(void *data, const PackUse *pack, const Descriptor *blob, 
            writer_put_object(mover->writer, moved.object, &new_pack, error) &&
            upkeep_note_move(writer_catalog(mover->writer), pack->id, value.offset, new_pack,
                             moved.offset, error) &&
-           packer_rest(mover->packer, error);
+           packer_seal_if_full(mover->packer, error);
 }
 
 bool compact(Reader *reader, const char *catalog, Progress *progress, Compaction *done,

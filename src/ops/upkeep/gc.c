@@ -1,3 +1,4 @@
+/* Expires old commits, and deletes the packs, copies and shared objects that nothing needs. */
 #include "ops/upkeep/upkeep.h"
 
 #include "base/error.h"
@@ -30,7 +31,7 @@ static bool delete_all(Store *store, const GPtrArray *uris, GError **error)
 }
 
 /* The last moment, in nanoseconds since 1970, that lies more than `keep` ago. */
-static int64_t horizon(const Draft *draft, int64_t keep)
+static int64_t cutoff(const Draft *draft, int64_t keep)
 {
     return draft->time - keep * (NANOS_PER_SECOND / SECOND);
 }
@@ -40,7 +41,7 @@ static bool expire(const char *path, int64_t keep, Collection *done, GError **er
 {
     g_autoptr(Draft) draft = draft_begin(path, "gc", error);
     int64_t wanted;
-    if (!draft || !history_at_time(draft->catalog, horizon(draft, keep) - 1, &wanted, error))
+    if (!draft || !history_at_time(draft->catalog, cutoff(draft, keep) - 1, &wanted, error))
         return false;
     int64_t oldest = hold_oldest(catalog_path(draft->catalog), wanted);
     done->is_held = oldest < wanted;
@@ -81,7 +82,8 @@ static bool is_copy_of(const char *publication, const char *uri)
            !strchr(uri + strlen(prefix), '/');
 }
 
-/* Its copies are deleted here. The packs in tables' storage that it lets go are purged later. */
+/* Its copies are deleted here. The packs in tables' storage that it no longer needs are purged
+ * later. */
 static bool release_needs(Store *store, Draft *draft, const Publication *publication, int64_t keep,
                           Collection *done, GError **error)
 {
@@ -92,7 +94,7 @@ static bool release_needs(Store *store, Draft *draft, const Publication *publica
         !publication_drop_needs(draft, publication->uri, INT64_MAX, error))
         return false;
     g_autoptr(GPtrArray) uris =
-        publication_take_dropped(draft, publication->uri, horizon(draft, keep), error);
+        publication_take_dropped(draft, publication->uri, cutoff(draft, keep), error);
     if (!uris)
         return false;
     for (guint i = uris->len; i-- > 0;) {
@@ -119,7 +121,7 @@ static bool release_publications(Store *store, Draft *draft, int64_t keep, Colle
     return publications != NULL;
 }
 
-/* A catalog may come from anyone, so its word alone does not make an object ours. */
+/* A catalog may come from anyone, so only objects that are named as packs are deleted. */
 static bool delete_remote(Store *store, const GPtrArray *packs, Collection *done, GError **error)
 {
     g_autoptr(GPtrArray) uris = g_ptr_array_new();
@@ -134,7 +136,7 @@ static bool delete_remote(Store *store, const GPtrArray *packs, Collection *done
     return delete_all(store, uris, error);
 }
 
-/* These include what a writer published just before it was killed. */
+/* These include the packs that a writer renamed just before it was killed. */
 static bool delete_local(Catalog *catalog, Collection *done, GError **error)
 {
     g_autofree char *directory = catalog_pack_directory(catalog_path(catalog));
@@ -157,8 +159,9 @@ static bool delete_local(Catalog *catalog, Collection *done, GError **error)
     return true;
 }
 
-/* No reader can reach these packs since expire() committed. They go under the write lock, so that
- * none is a running writer's; and before their records, so that a second try still knows them. */
+/* No reader can reach these packs since expire() committed. They are deleted under the write lock,
+ * so that none is a running writer's, and before their records, so that a second try still finds
+ * them. */
 static bool purge(Store *store, const char *path, int64_t keep, Collection *done, GError **error)
 {
     g_autoptr(Draft) draft = draft_begin(path, "gc", error);
@@ -189,7 +192,7 @@ bool collect_garbage(Store *store, const char *path, const char *cache_directory
     if (!catalog)
         return false;
     g_autofree char *ledger = ledger_path(catalog, cache_directory);
-    bool is_replica = replica_origin(catalog) != NULL;
+    bool is_replica = replica_publication(catalog) != NULL;
     g_clear_pointer(&catalog, catalog_close);
 
     *done = (Collection){};

@@ -1,3 +1,4 @@
+/* Checks the catalog, and that every blob's object still has the version that was indexed. */
 #include "ops/upkeep/upkeep.h"
 
 #include "base/pool.h"
@@ -6,7 +7,7 @@
 
 #include <stdatomic.h>
 
-/* Objects are asked for in parallel, as many as these blobs lie in. */
+/* The objects that this many blobs lie in are checked in parallel. */
 #define BLOBS_AT_ONCE 4096
 
 typedef struct {
@@ -63,7 +64,7 @@ static void discard(void *, const uint8_t *, size_t)
 {
 }
 
-/* Reading its last byte, past the cache, checks an object's version just as any read would. */
+/* Reading its last byte, without the cache, checks an object's version just as any read would. */
 static void start_probe(Verifier *verifier, Object *object)
 {
     Probe *probe = g_new(Probe, 1);
@@ -91,7 +92,8 @@ static bool check_deeply(Verifier *verifier, const Descriptor *blob, GError **fa
 
 static bool check(Verifier *verifier, const Descriptor *value, GError **fault)
 {
-    /* A live database changes all the time, so only a read can tell, as for an inline value. */
+    /* A live database changes all the time, so only a read can check its values, or an inline one.
+     */
     if (!descriptor_has_range(value))
         return reader_read(session_reader(verifier->session),
                            &(Read){value, .length = MIN(value->length, 1), .out = &(uint8_t){}},
