@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from support.campaigns import campaign
 from support.disks import Disk, Fault
-from support.format_1 import PUBLICATION, describe, expected, old_catalog
+from support.format_1 import BUCKET, PUBLICATION, describe, expected, old_catalog
 from support.harness import files_below, wait_until
 from support.servers import minio_client, minio_env
 
@@ -114,6 +114,38 @@ def test_a_publication_opens_and_its_mount_follows_a_new_one(rowfs, old_catalog)
     rowfs.run("sql", old_catalog, f"{WRITE}; DROP TABLE sqlite")
     rowfs.run("publish", old_catalog, PUBLICATION)
     wait_until(lambda: files_below(point) == before | {"own/4": b"\xab\xcd"})
+
+
+def test_readers_of_a_publication_lose_nothing_when_it_is_published_again(
+    rowfs, old_catalog, minio_client
+):
+    def old_copies_left():
+        listed = minio_client.list_objects_v2(Bucket=BUCKET)["Contents"]
+        return old_copies & {found["Key"] for found in listed}
+
+    def files_at(*options):
+        return describe(rowfs, PUBLICATION, *options)["files"]
+
+    bucket = files_below(old_catalog.parent.parent / "bucket")
+    old_copies = {key for key in bucket if key.startswith("published.rowfs.packs/")}
+    # This mount reads nothing until the old copies are gone, so no cache can hide their loss.
+    point = rowfs.mount(PUBLICATION, "--refresh=1s", "--cache-dir", rowfs.directory / "follower")
+    assert all((point / name).exists() for name in expected("published")["files"])
+
+    rowfs.run("sql", old_catalog, f"{WRITE}; DROP TABLE sqlite")
+    rowfs.run("publish", old_catalog, PUBLICATION)
+    assert old_copies_left() == old_copies
+    files = files_at()
+    assert files == describe(rowfs, old_catalog)["files"]
+    assert files.items() > expected("published")["files"].items()
+    assert files_at("--at", expected("commit")) == expected("earlier")["files"]
+    rowfs.run("verify", PUBLICATION, "--deep")
+
+    wait_until((point / "own/4").exists)
+    rowfs.run("gc", old_catalog, "--keep=0")
+    assert old_copies_left() < old_copies
+    assert files_below(point) == rowfs.visit(old_catalog)
+    rowfs.run("verify", PUBLICATION, "--deep")
 
 
 def test_the_views_and_tables_of_other_programs_stay(rowfs, old_catalog):
