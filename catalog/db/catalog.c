@@ -125,11 +125,11 @@ static bool read_origin(Catalog *catalog, GError **error)
     if (!query_next(&query))
         return query_ok(&query, error);
     g_autofree char *uri = query_string(&query, 0);
-    g_clear_pointer(&catalog->origin, object_unref);
-    catalog->origin = object_new(&(Object){.uri = uri,
-                                           .etag = query_text(&query, 1),
-                                           .size = (uint64_t)query_int(&query, 2),
-                                           .mtime = query_int(&query, 3)});
+    g_clear_pointer(&catalog->publication, object_unref);
+    catalog->publication = object_new(&(Object){.uri = uri,
+                                                .etag = query_text(&query, 1),
+                                                .size = (uint64_t)query_int(&query, 2),
+                                                .mtime = query_int(&query, 3)});
     if (uri_scheme(uri) == SCHEME_WEB)
         *strchrnul(uri, '?') = '\0';
     const char *slash = strrchr(uri, '/');
@@ -218,7 +218,7 @@ bool connection_has_moved(Catalog *catalog)
 static bool is_left_in_wal_mode(Catalog *catalog)
 {
     FileHeader header;
-    return catalog->db && !catalog->origin && read_header(catalog->db, &header) &&
+    return catalog->db && !catalog->publication && read_header(catalog->db, &header) &&
            header.write_version == 2;
 }
 
@@ -257,7 +257,7 @@ void catalog_close(Catalog *catalog)
     g_hash_table_unref(catalog->arg_functions);
     g_clear_pointer(&catalog->operands, g_array_unref);
     records_forget(catalog);
-    g_clear_pointer(&catalog->origin, object_unref);
+    g_clear_pointer(&catalog->publication, object_unref);
     g_free(catalog->naming.ext);
     g_free(catalog->naming.main_column);
     g_free(catalog->directory);

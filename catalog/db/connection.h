@@ -9,8 +9,8 @@
 struct Catalog {
     sqlite3 *db;
     char *path;
-    char *directory; /* where relative names lie; ends in a slash */
-    Object *origin;  /* NULL unless it is a replica; see replica.h */
+    char *directory;     /* where relative names lie; ends in a slash */
+    Object *publication; /* NULL unless it is a replica; see replica.h */
     int64_t commit;
     int format;
     Catalog *original;      /* the file at `path`, where `db` is an upgraded copy of it; or NULL */

@@ -70,8 +70,8 @@ static bool lock_existing(Catalog *catalog, GError **error)
     bool entered, stayed;
     if (!connection_pin(catalog, error))
         return false;
-    if (catalog->origin)
-        return draft_refuse_replica(catalog->origin->uri, error);
+    if (catalog->publication)
+        return draft_refuse_replica(catalog->publication->uri, error);
     if (!enter_wal_mode(catalog, &entered, error) ||
         !query_execute(catalog, error, "BEGIN IMMEDIATE") ||
         !is_in_wal_mode(catalog, &stayed, error))

@@ -26,8 +26,9 @@ char *uri_from_stored(Catalog *catalog, const char *stored)
     if (!stored || strcmp(stored, ".") == 0)
         return g_path_get_dirname(catalog->path);
     if (!is_relative(stored))
-        return catalog->origin ? uri_inherit_profile(catalog->origin->uri, g_strdup(stored))
-                               : g_strdup(stored);
+        return catalog->publication
+                   ? uri_inherit_profile(catalog->publication->uri, g_strdup(stored))
+                   : g_strdup(stored);
     if (uri_scheme(catalog->directory) != SCHEME_WEB)
         return g_strconcat(catalog->directory, stored, NULL);
     g_autofree char *escaped = g_uri_escape_string(stored, "/", false);
@@ -36,7 +37,7 @@ char *uri_from_stored(Catalog *catalog, const char *stored)
 
 Object *object_from_query(const Query *query, int first_column)
 {
-    const Object *origin = query->catalog->origin;
+    const Object *publication = query->catalog->publication;
     g_autofree char *uri = uri_from_stored(query->catalog, query_text(query, first_column));
     Object object = {
         .uri = uri,
@@ -44,7 +45,7 @@ Object *object_from_query(const Query *query, int first_column)
         .size = (uint64_t)query_int(query, first_column + 2),
         .mtime = query_int(query, first_column + 3),
         .confined = query_int(query, first_column + 4) != 0 ||
-                    (origin && !uri_same_server(origin->uri, uri)),
+                    (publication && !uri_same_server(publication->uri, uri)),
         .revision = query_text(query, first_column + 5),
         .managed = (uint8_t)query_int(query, first_column + 6),
     };
@@ -53,7 +54,7 @@ Object *object_from_query(const Query *query, int first_column)
         object.fingerprint = (uint64_t)query_int(query, first_column + 8);
     }
     /* A file that went to a server with its catalog has its time there to the second only. */
-    if (origin && !object.etag && !uri_is_local(uri))
+    if (publication && !object.etag && !uri_is_local(uri))
         object.mtime -= object.mtime % NANOS_PER_SECOND;
     return object_new(&object);
 }

@@ -12,7 +12,7 @@
 
 const Object *replica_publication(const Catalog *catalog)
 {
-    return catalog->origin;
+    return catalog->publication;
 }
 
 Catalog *replica_begin(const char *path, const Object *publication, GError **error)
@@ -64,7 +64,7 @@ bool replica_repin(Catalog *catalog, const Object *pack, const Object *found, GE
 static bool check_publication(const Catalog *written, const Object *publication, GError **error)
 {
     g_autoptr(Catalog) catalog = catalog_open(written->path, error);
-    return catalog && ((catalog->origin && object_equal(catalog->origin, publication)) ||
+    return catalog && ((catalog->publication && object_equal(catalog->publication, publication)) ||
                        fail(error, ERROR_INVALID, "%s: the catalog is damaged", written->path));
 }
 
@@ -146,7 +146,7 @@ static bool restore_all(const HeldCommits *commits, Catalog *old, GError **error
                          "WHERE id IN (SELECT object FROM main.rowfs_blobs WHERE removed NOT NULL) "
                          "OR id IN (SELECT object FROM main.rowfs_inputs);"
                          "COMMIT; DETACH old; PRAGMA wal_checkpoint") &&
-           check_publication(next, next->origin, error);
+           check_publication(next, next->publication, error);
 }
 
 /* As in gc, commits are expired before holds are looked for, so no reader can start in between. */

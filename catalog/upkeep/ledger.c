@@ -25,9 +25,9 @@ struct Ledger {
 
 char *ledger_path(Catalog *catalog, const char *cache_directory)
 {
-    if (!catalog->origin && access(catalog->directory, W_OK) == 0)
+    if (!catalog->publication && access(catalog->directory, W_OK) == 0)
         return g_strconcat(catalog->path, SUFFIX, NULL);
-    const char *name = catalog->origin ? catalog->origin->uri : catalog->path;
+    const char *name = catalog->publication ? catalog->publication->uri : catalog->path;
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA1, name, -1);
     return g_strconcat(cache_directory, "/shares/", hash, SUFFIX, NULL);
 }
