@@ -279,7 +279,7 @@ def test_a_file_group_of_logs_alone_takes_spark(rowfs, spark, tmp_path):
     blocked.mkdir()
     (blocked / "pyspark.py").write_text("raise ModuleNotFoundError(name='pyspark')")
     rowfs.env["PYTHONPATH"] = str(blocked)
-    assert "pip install 'pyspark==3.5.*'" in add(rowfs, table, status=1)
+    assert "pip install 'pyspark==4.0.*'" in add(rowfs, table, status=1)
     del rowfs.env["PYTHONPATH"]
     assert "--packages org.apache.hudi:" in add(rowfs, table, status=1)
 

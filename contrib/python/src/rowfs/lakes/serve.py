@@ -18,6 +18,10 @@ class _Hidden:
             raise ModuleNotFoundError(f"No module named '{name}'", name=name)
 
 
+def stop_hiding_packages() -> None:
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _Hidden)]
+
+
 def serve(name: str, needless: tuple[str, ...] = ()) -> NoReturn:
     """`needless` are optional packages that pyarrow would load just because they are there, which
     takes longer than all the rest of a refresh."""

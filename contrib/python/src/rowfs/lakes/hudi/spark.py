@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from .. import S3, Refusal, Request
+from ..serve import stop_hiding_packages
 from .snapshot import Group, Snapshot, parse_file
 
 _BUNDLE = "org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.0"
@@ -48,6 +49,7 @@ class Spark:
         self._tasks: dict[str, list[int]] = {}  # by group
         self._is_planned = False
         self._missing = f"{why}; that takes Java, and Spark with Hudi's bundle: {_HOW}"
+        stop_hiding_packages()  # pyspark takes an error in looking for NumPy as fatal
         try:
             from pyspark.sql import SparkSession
         except ModuleNotFoundError as error:
