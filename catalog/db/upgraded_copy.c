@@ -12,6 +12,8 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#define KEEP_UNUSED_SECONDS (7 * 24 * 3600)
+
 static char *directory_for(const char *path)
 {
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
@@ -32,6 +34,22 @@ void upgrade_remove_copy(const char *path)
     g_autofree char *directory = directory_for(path);
     empty_directory(directory);
     rmdir(directory);
+}
+
+/* Their catalogs may have been moved or deleted. A directory's mtime tells when it was last used.
+ */
+static void remove_unused_copies(const char *parent)
+{
+    g_autoptr(GDir) all = g_dir_open(parent, 0, NULL);
+    for (const char *name; all && (name = g_dir_read_name(all));) {
+        g_autofree char *directory = g_build_filename(parent, name, NULL);
+        struct stat status;
+        if (lstat(directory, &status) == 0 && S_ISDIR(status.st_mode) &&
+            status.st_mtime < time(NULL) - KEEP_UNUSED_SECONDS) {
+            empty_directory(directory);
+            rmdir(directory);
+        }
+    }
 }
 
 /* A commit that is still in the write-ahead log has not changed the file's times. */
@@ -99,6 +117,9 @@ Catalog *upgrade_open_copy(Catalog *original, GError **error)
     if (!name)
         return NULL;
     g_autofree char *kept = directory_for(original->path);
+    g_autofree char *parent = g_path_get_dirname(kept);
+    utimensat(AT_FDCWD, kept, NULL, 0);
+    remove_unused_copies(parent);
     Catalog *copy = open_in(kept, original, name, NULL);
     if (copy)
         return copy;

@@ -1,8 +1,10 @@
 """Catalogs of format 1 open whole, and their first write upgrades them."""
 
+import os
 import random
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -37,6 +39,15 @@ def check_whole(rowfs, catalog):
 
 def upgrade(rowfs, catalog):
     return rowfs.run("sql", catalog, "DELETE FROM own WHERE 0").stderr
+
+
+def test_a_copy_that_is_unused_for_a_week_is_removed(rowfs, old_catalog):
+    rowfs.run("info", old_catalog)
+    [first] = copies(rowfs)
+    os.utime(first.parent, (0, time.time() - 8 * 24 * 3600))
+    rowfs.run("info", old_catalog.rename(old_catalog.with_name("moved.rowfs")))
+    [second] = copies(rowfs)
+    assert second != first
 
 
 def test_reading_changes_nothing_and_makes_one_copy(rowfs, old_catalog):
