@@ -239,7 +239,7 @@ static bool write_to(const char *path, unsigned choice)
         "BEGIN; ALTER TABLE notes ADD more BLOB; DROP TABLE live; CREATE TABLE t (n INT); COMMIT",
     };
     g_autoptr(Engine) engine =
-        engine_new(&(EngineOptions){.path = path, .lent_reader = sandbox_reader()});
+        engine_new(&(EngineOptions){.path = path, .shared_reader = sandbox_reader()});
     return engine_run(engine, scripts[choice % G_N_ELEMENTS(scripts)], NULL);
 }
 

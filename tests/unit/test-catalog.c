@@ -37,7 +37,8 @@ static void set_up(Fixture *f, const void *)
 {
     f->directory = g_dir_make_tmp("rowfs-XXXXXX", NULL);
     f->path = g_build_filename(f->directory, "c.rowfs", NULL);
-    f->data = object_new(&(Object){"https://example.com/data", "\"1\"", "r1", GIB, 5, true});
+    f->data =
+        object_new(&(Object){"https://example.com/data", "\"1\"", "r1", GIB, 5, .confined = true});
 }
 
 static void tear_down(Fixture *f, const void *)
