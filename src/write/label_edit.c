@@ -69,27 +69,32 @@ static bool complete_pair(TableColumn *label, Assignment *number, Assignment *na
         return fail(error, ERROR_INVALID,
                     "%s and %s name different classes; set only one, and the other follows",
                     label_column, name_column);
+    size_t count = json_array_size(label->classes);
+    if (number->value.type == VALUE_INTEGER && count > 0 &&
+        (number->value.integer < -1 || number->value.integer >= (int64_t)count))
+        return fail(error, ERROR_INVALID, "%s has the classes 0 to %zu, and -1 for none",
+                    label_column, count - 1);
     *name = (Assignment){true, classes_name(label, &number->value)};
     return true;
 }
 
 /* Where a source brought both columns, or the catalog is from before it kept class names, the name
  * of a number is not known. */
-static bool check_name_is_set(const ColumnSet *columns, guint index, const Assignment *row,
-                              GError **error)
+static bool check_both_are_set(const ColumnSet *columns, guint index, const Assignment *row,
+                               GError **error)
 {
     const TableColumn *label = column_set_at(columns, index);
     const char *label_column = label->column.name;
-    if (!row[index].is_given || label->column.is_own ||
-        !(label->classes || g_str_has_suffix(label_column, "label")))
+    if (label->column.is_own || !(label->classes || g_str_has_suffix(label_column, "label")))
         return true;
     g_autofree char *name_column = g_strconcat(label_column, "_name", NULL);
     guint name;
-    return !column_set_find(columns, name_column, &name, NULL) || row[name].is_given ||
+    return !column_set_find(columns, name_column, &name, NULL) ||
+           row[name].is_given == row[index].is_given ||
            column_set_at(columns, name)->column.is_own ||
            fail(error, ERROR_INVALID,
-                "%s would keep the old class's name; set both, as in SET %s = 1, %s = 'dog'",
-                name_column, label_column, name_column);
+                "%s and %s would name different classes; set both, as in SET %s = 1, %s = 'dog'",
+                label_column, name_column, label_column, name_column);
 }
 
 static bool is_key(const TableColumn *column, const char *key)
@@ -103,7 +108,7 @@ static bool complete_label(const ColumnSet *columns, const char *key, guint inde
     TableColumn *label = column_set_at(columns, index);
     guint name;
     if (!label_edit_find_name_column(columns, label, &name))
-        return check_name_is_set(columns, index, row, error);
+        return check_both_are_set(columns, index, row, error);
 
     /* The caller has tested the key for uniqueness as it was given. */
     if ((is_key(label, key) && !row[index].is_given && row[name].is_given) ||

@@ -48,6 +48,7 @@ def test_setting_either_column_sets_the_other_and_moves_the_file(db, rowfs, tmp_
         ("UPDATE t SET label_name = 'emu'", "set label to a class's number"),
         ("UPDATE t SET label_name = 'crane'", "set label to a class's number"),
         ("UPDATE t SET label_name = NULL", "follows label"),
+        ("UPDATE t SET label = 4", "has the classes 0 to 3"),
         ("UPDATE t SET label = 'dog'", "give its name to label_name"),
     ],
 )
@@ -60,6 +61,7 @@ def test_a_statement_that_cannot_keep_them_in_agreement_is_refused(db, tmp_path,
 def test_without_class_names_both_must_be_set(db, pets):
     db.run("add", "t", pets.write([(0, 0, "cat")], columns=("label", "label_name")))
     assert "set both" in db.fails("UPDATE t SET label = 1")
+    assert "set both" in db.fails("UPDATE t SET label_name = 'dog'")
     db("UPDATE t SET label = 1, label_name = 'dog'")
     assert pairs(db) == [(1, "dog")]
 

@@ -116,6 +116,14 @@ def test_a_key_that_is_named_afterwards_identifies_changed_rows(db):
     check_edits(source, EDITED | {"eel": 50})
 
 
+def test_a_key_can_be_named_after_a_shard_was_renamed(db):
+    source = edited(db, "parquet")
+    renamed = {"a": SHARDS["a"], "c": {"dog": 4, "eel": 50, "fox": 6}}
+    assert "--key COLUMN" in source.refresh(renamed, status=1)
+    source.add("--key=name")
+    check_edits(source, EDITED | {"eel": 50})
+
+
 def write_twins(path, numbers):
     """Rows that differ in nothing but their bytes."""
     data = [b"%04d" % number for number in numbers]

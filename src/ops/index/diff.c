@@ -31,6 +31,7 @@ typedef struct {
     const Source *owner;  /* of the inputs being visited, as it was recorded */
     bool owner_is_listed; /* whole, so that an input which no source lists is gone */
     bool owner_is_plural;
+    bool has_key;             /* the table had one before */
     const Source *reselected; /* one that is added again with another config or split */
     bool starts_copying;      /* of a source that was not asked to be copied */
 } Comparison;
@@ -206,14 +207,16 @@ static size_t collect_pending(Comparison *comparison)
 }
 
 /* Adding a lake table again replaces its earlier version, whose rows the new fragments may repeat.
- * A source has one config and split at a time, so choosing others replaces its rows too. */
+ * A source has one config and split at a time, so choosing others replaces its rows too. So does
+ * naming a key, which the rows of an object that has been renamed would otherwise repeat. */
 static bool is_replaced(Comparison *comparison, const Source *owner, const Source *again)
 {
     if (again && !source_options_select_alike(&again->options, &owner->options)) {
         comparison->reselected = again;
         return true;
     }
-    return again && lake_is_format(owner->options.format);
+    return again &&
+           (lake_is_format(owner->options.format) || (again->options.key && !comparison->has_key));
 }
 
 /* Does all but find out which referrers are stale. */
@@ -228,6 +231,7 @@ static bool compare(Comparison *comparison, Catalog *catalog, const Table *table
     diff->pending = g_array_new(false, false, sizeof(Pending));
     *comparison = (Comparison){
         .diff = diff,
+        .has_key = table && table->key,
         .by_uri = g_hash_table_new(g_str_hash, g_str_equal),
         .referrers = g_ptr_array_new_with_free_func(referrer_free),
         .plural = g_hash_table_new(g_str_hash, g_str_equal),
