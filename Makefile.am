@@ -14,11 +14,15 @@ EXTRA_DIST = LICENSE $(sql_files) $(man_MANS:=.scd) $(man_part_files)
 bin_PROGRAMS = rowfs
 rowfs_LDADD = $(LDADD) $(FUSE_LIBS) $(EDIT_LIBS)
 rowfs_SOURCES = \
+	src/cli/caller.c src/cli/caller.h \
 	src/cli/cell.c src/cli/cell.h \
 	src/cli/cli.c src/cli/cli.h \
 	src/cli/daemon.c src/cli/daemon.h \
+	src/cli/foreground.c src/cli/foreground.h \
+	src/cli/group_signals.c src/cli/group_signals.h \
 	src/cli/indexing.c src/cli/indexing.h \
 	src/cli/main.c \
+	src/cli/mount_job.c src/cli/mount_job.h \
 	src/cli/mount_log.c src/cli/mount_log.h \
 	src/cli/open_catalog.c src/cli/open_catalog.h \
 	src/cli/print_query.c src/cli/print_query.h \
@@ -41,6 +45,7 @@ rowfs_SOURCES = \
 	src/cli/commands/plan.c \
 	src/cli/commands/publish.c \
 	src/cli/commands/refresh.c \
+	src/cli/commands/run.c \
 	src/cli/commands/scan.c \
 	src/cli/commands/share.c \
 	src/cli/commands/sql.c \
@@ -51,6 +56,8 @@ rowfs_SOURCES = \
 	src/mount/control_client.c src/mount/control_client.h \
 	src/mount/control_server.c src/mount/control_server.h \
 	src/mount/filesystem.c src/mount/filesystem.h \
+	src/mount/fuse_access.c src/mount/fuse_access.h \
+	src/mount/fusermount.c src/mount/fusermount.h \
 	src/mount/inode.c src/mount/inode.h \
 	src/mount/listing.c src/mount/listing.h \
 	src/mount/mount_options.c src/mount/mount_options.h \
@@ -440,8 +447,9 @@ man_MANS = \
 	man/rowfs-info.1 man/rowfs-mount.1 man/rowfs-plan.1 man/rowfs-refresh.1 man/rowfs-sql.1 \
 	man/rowfs-stats.1 man/rowfs-unmount.1 man/rowfs-warm.1 man/rowfs-log.1 man/rowfs-changes.1 \
 	man/rowfs-verify.1 man/rowfs-compact.1 man/rowfs-gc.1 man/rowfs-publish.1 man/rowfs-share.1 \
-	man/rowfs-scan.1 man/librowfs.3
-man_parts = at-option format-option help-option merge-options reader-options source-options
+	man/rowfs-run.1 man/rowfs-scan.1 man/librowfs.3
+man_parts = at-option format-option help-option merge-options mount-options \
+	reader-options source-options
 man_part_files = $(man_parts:%=$(srcdir)/man/parts/%.scd)
 
 # scdoc has no includes, so sed puts a part after each "; include PART" comment.

@@ -23,6 +23,9 @@ _MOUNTPOINT_ is created if it is missing, and a dead rowfs mount there is
 cleared. It must be empty, and cannot lie at or above the sources, the catalog or
 the cache.
 
+Mounting needs access to _/dev/fuse_. Root mounts directly, and others through
+the system's *fusermount3* or *fusermount*. *rowfs-run*(1) needs neither program.
+
 A _MOUNTPOINT_ of the form _/dev/fd/N_ is a FUSE connection that another program,
 such as Apptainer, has mounted and handed over.
 
@@ -42,39 +45,10 @@ last one.
 
 # OPTIONS
 
-*--only* _NAME_
-	Show one table or folder of a catalog at the mount point. Nothing else is
-	reachable.
-
-*--refresh* _DURATION_
-	Follow the sources as *rowfs-refresh*(1) does, looking this often: *30s*,
-	*10m*, *1h*. For a published catalog, follow its new publications.
-	Even without it, a Lance, Paimon or Hudi table is refreshed when a read finds
-	that one of its files has been cleaned away.
-
-*--lookahead* _ROWS_
-	How many rows are at first fetched ahead of a reader that follows an order.
-	The default is 50; 0 turns it off.
-
-*--no-fill*
-	Never fetch a whole table because it is being read in shuffled order.
-
 *-f*, *--foreground*
 	Stay in the foreground, and log to standard error.
 
-*--log-file* _FILE_
-	Once mounted, add messages to _FILE_ instead. It may be rotated at any time.
-
-*-o*, *--options* _OPTIONS_
-	Those of *mount.fuse3*(8) that are not for its high-level interface, and the
-	last three of these. A mount is always *ro*, *nosuid* and *nodev*, and
-	their opposites are refused.
-
-	- *allow_other*: let other users in, as far as each file's permissions do.
-	- *uid=*_N_, *gid=*_N_: the owner and group of all files. That owner may also
-	  use *plan*, *warm* and *stats*.
-	- *umask=*_MASK_: give files all permissions but these, in octal. No file
-	  becomes executable by that.
+; include mount-options
 
 ; include at-option
 
@@ -112,4 +86,4 @@ rowfs mount data.rowfs photos --only photos
 
 # SEE ALSO
 
-*rowfs*(1), *rowfs-unmount*(1), *rowfs-add*(1), *rowfs-stats*(1)
+*rowfs*(1), *rowfs-unmount*(1), *rowfs-run*(1), *rowfs-add*(1), *rowfs-stats*(1)

@@ -31,6 +31,9 @@ bytes, or a number with K, M, G or T, which are powers of 1024: *512M*,
 *rowfs-mount*(1), *rowfs-unmount*(1)
 	Show a catalog or any source as files.
 
+*rowfs-run*(1)
+	Mount for the life of a command.
+
 *rowfs-add*(1), *rowfs-refresh*(1)
 	Index sources into a table, and keep it up to date.
 

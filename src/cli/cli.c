@@ -29,7 +29,7 @@ struct Cli {
     OutputFormat format, last_format;
 };
 
-static void add_entries(Cli *cli, const GOptionEntry *entries)
+void cli_add_options(Cli *cli, const GOptionEntry *entries)
 {
     for (; entries && entries->long_name; entries++) {
         /* GLib converts strings from the locale's encoding, and passes file names as they are. */
@@ -47,7 +47,7 @@ Cli *cli_new(const Command *command, const GOptionEntry *entries)
     Cli *cli = g_new0(Cli, 1);
     cli->command = command;
     cli->entries = g_array_new(true, false, sizeof(GOptionEntry));
-    add_entries(cli, entries);
+    cli_add_options(cli, entries);
     return cli;
 }
 
@@ -81,7 +81,7 @@ const ReaderOptions *cli_reader_options(Cli *cli)
          "Let sources refer to files or hosts at or below this", "PREFIX"},
         {0},
     };
-    add_entries(cli, entries);
+    cli_add_options(cli, entries);
     cli->reads = true;
     return &cli->reader;
 }
@@ -114,7 +114,7 @@ const SourceOptions *cli_source_options(Cli *cli)
          "Copy the values into the catalog's own packs", NULL},
         {0},
     };
-    add_entries(cli, entries);
+    cli_add_options(cli, entries);
     return source;
 }
 
@@ -127,7 +127,7 @@ const MergeOptions *cli_merge_options(Cli *cli)
          "Give up the edits of rows that are gone or cannot be identified", NULL},
         {0},
     };
-    add_entries(cli, entries);
+    cli_add_options(cli, entries);
     return &cli->merge;
 }
 
@@ -137,7 +137,7 @@ static const OutputFormat *add_format_option(Cli *cli, OutputFormat last, const 
         {"format", 0, 0, G_OPTION_ARG_STRING, &cli->format_name, choices, "FORMAT"},
         {0},
     };
-    add_entries(cli, entries);
+    cli_add_options(cli, entries);
     cli->last_format = last;
     cli->format_choices = choices;
     return &cli->format;
@@ -160,7 +160,7 @@ char *const *cli_at_option(Cli *cli)
          "COMMIT"},
         {0},
     };
-    add_entries(cli, entries);
+    cli_add_options(cli, entries);
     return &cli->at;
 }
 
@@ -219,8 +219,8 @@ static const GOptionEntry *first_entry(const Cli *cli)
 static void print_help(const Cli *cli)
 {
     const Command *command = cli->command;
-    printf("Usage: rowfs %s %s [OPTION...]\n\n%s\n\nOptions:\n", command->name, command->arguments,
-           command->summary);
+    printf("Usage: rowfs %s %s%s\n\n%s\n\nOptions:\n", command->name, command->arguments,
+           strstr(command->arguments, "[OPTION...]") ? "" : " [OPTION...]", command->summary);
     for (const GOptionEntry *entry = first_entry(cli); entry->long_name; entry++) {
         g_autoptr(GString) form = g_string_new(NULL);
         if (entry->short_name)
@@ -293,8 +293,9 @@ static bool check_arguments(const Cli *cli, char **arguments, GError **error)
 
 char **cli_parse(Cli *cli, char **argv, GError **error)
 {
-    add_entries(cli, (GOptionEntry[]){
-                         {"help", 'h', 0, G_OPTION_ARG_NONE, &cli->help, "Show this help"}, {0}});
+    cli_add_options(
+        cli,
+        (GOptionEntry[]){{"help", 'h', 0, G_OPTION_ARG_NONE, &cli->help, "Show this help"}, {0}});
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, false);
     g_option_context_set_ignore_unknown_options(context, true);

@@ -20,8 +20,8 @@ struct Command {
 
 extern const Command command_add, command_cat, command_changes, command_compact, command_gc,
     command_log, command_verify, command_export, command_folder, command_info, command_mount,
-    command_plan, command_publish, command_refresh, command_scan, command_share, command_sql,
-    command_stats, command_unmount, command_warm;
+    command_plan, command_publish, command_refresh, command_run, command_scan, command_share,
+    command_sql, command_stats, command_unmount, command_warm;
 
 /* One command line being parsed. It owns the values of the option groups added to it. */
 typedef struct Cli Cli;
@@ -32,6 +32,9 @@ Cli *cli_new(const Command *command, const GOptionEntry *entries);
 
 void cli_free(Cli *cli);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cli, cli_free)
+
+/* Adds more entries like those of cli_new(). */
+void cli_add_options(Cli *cli, const GOptionEntry *entries);
 
 /* Each adds a group of options, and returns the structure that cli_parse() will fill in. */
 const ReaderOptions *cli_reader_options(Cli *cli); /* --cache-dir, -size, --merge-gap, --allow */

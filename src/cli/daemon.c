@@ -17,7 +17,7 @@
 static int ready_fd = -1;
 
 /* The caller's descriptors, of int. Whoever waits for one of its pipes to close, or for one of its
- * locks, would wait for as long as the daemon kept them. */
+ * locks, would wait for as long as the daemon kept them. NULL unless it is to detach. */
 static GArray *inherited;
 
 static bool is_named(int fd, char *const *arguments)
@@ -45,37 +45,57 @@ static bool list_inherited(char *const *arguments, GError **error)
     return true;
 }
 
-static int await_child(pid_t child, int ready)
+/* If the child ends before it is ready, this process exits as the child did. */
+static void wait_until_ready(pid_t child, int ready)
 {
     char byte;
     if (TEMP_FAILURE_RETRY(read(ready, &byte, 1)) == 1)
-        return EXIT_SUCCESS;
+        return;
     int status = 0;
     waitpid(child, &status, 0);
     if (WIFEXITED(status))
-        return WEXITSTATUS(status);
+        _exit(WEXITSTATUS(status));
     g_message("the daemon died before it had mounted: %s", g_strsignal(WTERMSIG(status)));
-    return EXIT_FAILURE;
+    _exit(EXIT_FAILURE);
+}
+
+pid_t daemon_fork_supervised(int end_signal, GError **error)
+{
+    /* Where the caller ignores it, no child can be waited for. */
+    signal(SIGCHLD, SIG_DFL);
+    pid_t parent = getpid();
+    int ends[2];
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0) {
+        fail_errno(error, "cannot start the daemon");
+    } else if (child > 0) {
+        close(ends[1]);
+        wait_until_ready(child, ends[0]);
+        close(ends[0]);
+    } else {
+        /* Killing the parent must not leave a mount to appear later. */
+        prctl(PR_SET_PDEATHSIG, end_signal);
+        if (getppid() != parent)
+            _exit(EXIT_FAILURE);
+        close(ends[0]);
+        ready_fd = ends[1];
+    }
+    return child;
 }
 
 bool daemon_fork(char *const *arguments, GError **error)
 {
-    if (!list_inherited(arguments, error))
-        return false;
-    int ends[2];
-    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child < 0)
-        return fail_errno(error, "cannot start the daemon");
-    if (child > 0) {
-        close(ends[1]);
-        _exit(await_child(child, ends[0]));
-    }
+    pid_t child = list_inherited(arguments, error) ? daemon_fork_supervised(SIGTERM, error) : -1;
+    if (child > 0)
+        _exit(EXIT_SUCCESS);
+    return child == 0;
+}
 
-    /* Killing the command must not leave a mount to appear later. */
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    close(ends[0]);
-    ready_fd = ends[1];
-    return true;
+void daemon_release_streams(void)
+{
+    g_auto(Fd) nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
 }
 
 static void detach(void)
@@ -92,9 +112,6 @@ static void detach(void)
     for (guint i = 0; i < inherited->len; i++)
         dup2(nothing, g_array_index(inherited, int, i));
     g_array_unref(g_steal_pointer(&inherited));
-
-    write_all(ready_fd, "", 1);
-    close(g_steal_fd(&ready_fd));
 }
 
 /* The protocol of sd_notify(3): one datagram to a path, or after an @ to an abstract name. */
@@ -117,10 +134,14 @@ void daemon_ready(void)
 {
     /* A daemon that forked is no service's main process, whatever it has inherited. */
     const char *socket_name = g_getenv("NOTIFY_SOCKET");
-    if (ready_fd >= 0)
+    if (inherited)
         detach();
-    else if (socket_name && *socket_name)
+    if (ready_fd >= 0) {
+        write_all(ready_fd, "", 1);
+        close(g_steal_fd(&ready_fd));
+    } else if (socket_name && *socket_name) {
         notify_manager(socket_name);
+    }
 }
 
 static void quit(int number)

@@ -1,7 +1,8 @@
 /* main.c - picks the command, and turns its outcome into a message and an exit status.
- * It starts no thread and opens nothing, because `mount` forks. */
+ * It starts no thread and opens nothing, because `mount` and `run` fork. */
 #include "base/io.h"
 #include "base/units.h"
+#include "cli/caller.h"
 #include "cli/cell.h"
 #include "cli/cli.h"
 #include "cli/progress_bar.h"
@@ -17,10 +18,11 @@
 #define EXIT_USAGE 2
 
 static const Command *const commands[] = {
-    &command_mount,   &command_unmount, &command_add,    &command_refresh, &command_folder,
-    &command_sql,     &command_cat,     &command_export, &command_info,    &command_warm,
-    &command_plan,    &command_stats,   &command_log,    &command_changes, &command_verify,
-    &command_compact, &command_gc,      &command_scan,   &command_publish, &command_share,
+    &command_mount,  &command_unmount, &command_run,   &command_add,    &command_refresh,
+    &command_folder, &command_sql,     &command_cat,   &command_export, &command_info,
+    &command_warm,   &command_plan,    &command_stats, &command_log,    &command_changes,
+    &command_verify, &command_compact, &command_gc,    &command_scan,   &command_publish,
+    &command_share,
 };
 
 /* Messages quote names from other people's data, so none reaches a terminal as it is. One write
@@ -142,6 +144,7 @@ static bool run(char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
+    caller_save_state();
     g_auto(GStrv) given = hide_secrets(argv);
     g_log_set_default_handler(print_message, NULL);
     /* `rowfs cat ... | head` ends without a word, even where the caller ignores the signal. */

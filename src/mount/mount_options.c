@@ -110,6 +110,23 @@ bool mount_options_parse(char *const *given, const char *source, Permissions *pe
     return fuse_opt_parse(arguments, &(Parser){permissions, error}, OWN_OPTIONS, on_option) == 0;
 }
 
+char *mount_options_for_fusermount(char *const *given, const char *source)
+{
+    /* Before version 2.9.8 it knows no escapes. */
+    g_autofree char *name = g_strdelimit(g_strdup(source), ",\\", '_');
+    g_auto(FuseArguments) arguments = FUSE_ARGS_INIT(0, NULL);
+    mount_options_parse(given, name, &(Permissions){}, &arguments, NULL);
+
+    /* Parsing has joined them into one list, after "-o". With auto_unmount it would not exit. */
+    g_auto(GStrv) options = g_strsplit(arguments.argv[2], ",", -1);
+    GString *list = g_string_new(NULL);
+    for (char **option = options; *option; option++)
+        if (!g_str_equal(*option, "auto_unmount"))
+            g_string_append_printf(list, "%s%s", list->len ? "," : "",
+                                   g_str_equal(*option, "allow_root") ? "allow_other" : *option);
+    return g_string_free(list, false);
+}
+
 void mount_options_from_fstab(const char *list, GStrvBuilder *arguments)
 {
     g_auto(GStrv) options = g_strsplit(list, ",", -1);

@@ -22,6 +22,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FuseArguments, fuse_opt_free_args)
 bool mount_options_parse(char *const *given, const char *source, Permissions *permissions,
                          FuseArguments *arguments, GError **error);
 
+/* The list that the fusermount of FUSE 2 takes, for options that have been parsed without error. */
+char *mount_options_for_fusermount(char *const *given, const char *source);
+
 /* Turns a list from fstab into arguments for `rowfs mount`. What is not an option of mounts in
  * general stands for a long option: `cache-size=2G` for `--cache-size=2G`. */
 void mount_options_from_fstab(const char *list, GStrvBuilder *arguments);

@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/units.h"
 #include "mount/control_client.h"
+#include "mount/fusermount.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -93,14 +94,11 @@ static bool try_to_detach(const char *point, bool lazily, bool *busy, GError **e
     if (detached || *busy)
         return true;
 
-    const char *argv[] = {"fusermount3", lazily ? "-uz" : "-u", "--", point, NULL};
-    g_autofree char *output = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &output,
-                      &status, error))
-        return false;
-    *busy = status != 0 && strstr(output, "busy");
-    return status == 0 || *busy || fail(error, ERROR_FAILED, "%s: %s", point, g_strchomp(output));
+    g_autoptr(GError) cause = NULL;
+    if (fusermount_unmount(point, lazily, &cause))
+        return true;
+    *busy = g_str_has_suffix(cause->message, "busy");
+    return *busy || fail(error, ERROR_FAILED, "%s", cause->message);
 }
 
 /* Retries briefly, as the daemon may still be priming files for a reader that has just ended. */
@@ -124,27 +122,40 @@ bool mountpoint_is_handed_over(const char *point)
            g_ascii_string_to_unsigned(point + strlen(DESCRIPTORS), 10, 0, INT_MAX, NULL, NULL);
 }
 
-static bool check_connection(const char *point, GError **error)
+bool is_fuse_device(const char *path)
 {
     struct stat status;
-    if (stat(point, &status) != 0)
+    return stat(path, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == FUSE_DEVICE;
+}
+
+static bool check_connection(const char *point, GError **error)
+{
+    if (access(point, F_OK) != 0)
         return fail_errno(error, "%s", point);
-    return (S_ISCHR(status.st_mode) && status.st_rdev == FUSE_DEVICE) ||
+    return is_fuse_device(point) ||
            fail(error, ERROR_FAILED, "%s: is not a descriptor of /dev/fuse", point);
+}
+
+bool mountpoint_clear_dead(const char *point, bool *cleared, GError **error)
+{
+    while (is_mountpoint(point) && is_dead(point)) {
+        if (!detach(point, true, error))
+            return false;
+        *cleared = true;
+    }
+    return true;
 }
 
 bool mountpoint_prepare(const char *point, GError **error)
 {
     if (mountpoint_is_handed_over(point))
         return check_connection(point, error);
-    while (is_mountpoint(point)) {
-        if (!is_dead(point))
-            return fail(error, ERROR_FAILED,
-                        "%s: is busy: rowfs is already mounted there; 'rowfs unmount' ends that",
-                        point);
-        if (!detach(point, true, error))
-            return false;
-    }
+    if (!mountpoint_clear_dead(point, &(bool){}, error))
+        return false;
+    if (is_mountpoint(point))
+        return fail(error, ERROR_FAILED,
+                    "%s: is busy: rowfs is already mounted there; 'rowfs unmount' ends that",
+                    point);
 
     if (!g_file_test(point, G_FILE_TEST_EXISTS))
         return true;

@@ -21,6 +21,11 @@ char *mountpoint_of(const char *path, bool *certain);
 /* Whether `point` is /dev/fd/N: a FUSE connection that another program has opened and mounted. */
 bool mountpoint_is_handed_over(const char *point);
 
+bool is_fuse_device(const char *path);
+
+/* Unmounts the rowfs mounts at a real path whose daemons have died, and sets `cleared` if any. */
+bool mountpoint_clear_dead(const char *point, bool *cleared, GError **error);
+
 /* Makes a real path ready to be mounted on. It clears a dead rowfs mount, refuses a live one or a
  * directory with files, and accepts a missing directory. /dev/fd/N must be a FUSE connection. */
 bool mountpoint_prepare(const char *point, GError **error);

@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "catalog/tree/tree.h"
 #include "mount/control_server.h"
+#include "mount/fuse_access.h"
+#include "mount/fusermount.h"
 #include "mount/mountpoint.h"
 #include "mount/primer.h"
 #include "mount/read_only.h"
@@ -80,23 +82,44 @@ static FuseSession *new_session(Filesystem *fs, const ServeOptions *options, GEr
     return session;
 }
 
-static bool attach(FuseSession *session, const char *point, GError **error)
+/* libfuse cannot run the fusermount of FUSE 2, but takes a connection that it has made. */
+static bool uses_old_fusermount(const Filesystem *fs)
 {
+    return !fs->handed_over && !fuse_access_is_privileged() && fusermount_is_old();
+}
+
+static bool attach(const Filesystem *fs, FuseSession *session, const ServeOptions *options,
+                   GError **error)
+{
+    const char *point = options->point;
     if (mkdir(point, 0777) != 0 && errno != EEXIST)
         return fail_errno(error, "mount point %s", point);
-    if (fuse_session_mount(session, point) != 0)
-        return fail(error, ERROR_FAILED,
-                    "%s: cannot be mounted on; FUSE needs fusermount3, and access to /dev/fuse",
-                    point);
-    return true;
+
+    g_autofree char *connection = NULL;
+    if (uses_old_fusermount(fs)) {
+        g_autofree char *list = mount_options_for_fusermount(options->options, options->source);
+        int fd = fusermount_mount(point, list, error);
+        if (fd < 0)
+            return false;
+        connection = g_strdup_printf("/dev/fd/%d", fd);
+    }
+    return fuse_session_mount(session, connection ? connection : point) == 0 ||
+           fail(error, ERROR_FAILED, "%s: cannot be mounted on", point);
 }
 
 /* Blocks the signals that end a mount, so that they stay pending until sigwait(); the other threads
  * block all signals. A signal that the caller ignores, as nohup does, stays ignored. */
-static sigset_t block_ending_signals(void)
+static sigset_t block_ending_signals(bool supervised)
 {
     sigset_t signals;
+    sigfillset(&signals);
+    if (supervised)
+        pthread_sigmask(SIG_BLOCK, &signals, NULL);
     sigemptyset(&signals);
+    sigaddset(&signals, SERVE_END_SIGNAL);
+    if (supervised)
+        return signals;
+
     sigaddset(&signals, SIGTERM);
     struct sigaction action;
     for (const int *number = (const int[]){SIGINT, SIGHUP, 0}; *number; number++)
@@ -108,7 +131,7 @@ static sigset_t block_ending_signals(void)
 
 static void send_ending_signal(void)
 {
-    kill(getpid(), SIGTERM);
+    kill(getpid(), SERVE_END_SIGNAL);
 }
 
 /* Serves requests until one of `signals` arrives. Returns the status of workers_stop(). */
@@ -147,9 +170,9 @@ static int serve_until(const sigset_t *signals, Filesystem *fs, FuseSession *ses
 static bool run_session(Filesystem *fs, const ServeOptions *options, GError **error)
 {
     const char *point = options->point;
-    sigset_t signals = block_ending_signals();
+    sigset_t signals = block_ending_signals(options->supervised);
     g_autoptr(FuseSession) session = new_session(fs, options, error);
-    if (!session || !attach(session, point, error))
+    if (!session || !attach(fs, session, options, error))
         return false;
     dev_t device = device_at(AT_FDCWD, point);
     primer_set_device(fs->primer, fs->handed_over ? 0 : device);
@@ -158,7 +181,10 @@ static bool run_session(Filesystem *fs, const ServeOptions *options, GError **er
 
     /* libfuse unmounts by path, where another filesystem may be mounted after a lazy unmount. */
     bool kernel_has_ended = fuse_session_exited(session);
-    if (kernel_has_ended || device_at(AT_FDCWD, point) == device)
+    bool still_mounted = device_at(AT_FDCWD, point) == device;
+    if (still_mounted && uses_old_fusermount(fs))
+        fusermount_unmount(point, true, NULL);
+    else if (kernel_has_ended || still_mounted)
         fuse_session_unmount(session);
     return status >= 0 || fail(error, ERROR_FAILED, "%s: %s", point, g_strerror(-status));
 }

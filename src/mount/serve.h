@@ -3,6 +3,11 @@
 
 #include "read/blob/blob_reader.h"
 
+#include <signal.h>
+
+/* Ends any mount. Unlike SIGTERM, no scheduler or service manager sends it to a whole job. */
+#define SERVE_END_SIGNAL SIGRTMIN
+
 typedef struct {
     const char *point;  /* a real path, made if it is missing; or one that is handed over */
     const char *source; /* what the mount table shows, to everyone */
@@ -10,6 +15,7 @@ typedef struct {
     const char *at;       /* a commit or time to keep to; NULL: follow the newest */
     const char *only;     /* the table or folder at the mount point; NULL: all of them */
     bool shows_hidden;    /* `.rowfs` is reachable even so */
+    bool supervised;      /* no signal but SERVE_END_SIGNAL ends it */
     char *const *options; /* of -o; may be NULL */
     Guessing guessing;
     int64_t refresh_every;          /* microseconds; 0: never */

@@ -16,7 +16,7 @@ from support.tar_catalog import FILES, album, make_catalog
 from support.terminal import CTRL_C, run_on_terminal
 
 COMMANDS = (
-    "mount unmount add refresh folder sql cat export info warm plan stats "
+    "mount unmount run add refresh folder sql cat export info warm plan stats "
     "log changes verify compact gc scan publish share"
 )
 ERASE_LINE = b"\r\x1b[K"
@@ -73,6 +73,12 @@ def test_help_has_an_example_and_agrees_with_the_man_page(rowfs, command):
         ("cat c p --cache-dir=s3://bucket/cache", "must be a local path"),
         ("scan s3://bucket/parts", "must be a local path"),
         ("mount a.tar s3://bucket/b.tar", "must be a local path"),
+        ("run mnt -- true", "too few arguments; usage: rowfs run SOURCE... MOUNTPOINT"),
+        ("run -- true", "too few arguments; usage: rowfs run SOURCE... MOUNTPOINT"),
+        ("run a.tar mnt true", "a command must follow '--'"),
+        ("run a.tar mnt --", "a command must follow '--'"),
+        ("run a.tar mnt -f -- true", "-f: no such option"),
+        ("run a.tar /dev/fd/3 -- true", "only 'rowfs mount' takes a connection"),
         ("refresh c t u", "too many arguments"),
         ("folder c f --path x", "--query is missing"),
         ("folder c f --query x", "--path is missing"),

@@ -50,6 +50,16 @@ CASES = [
     ),
     (
         "",
+        Example("docs/containers.md", "tar -cf"),
+        'test -z "$(ls mnt)"; tar -xf photos.tar -C mnt; diff -r pictures mnt',
+    ),
+    (
+        """echo 'import shutil, sys; shutil.copytree(sys.argv[2], "got")' > train.py""",
+        Example("man/rowfs-run.1.scd", "rowfs run"),
+        'diff -r pictures got; diff -r pictures copy; test -z "$(ls train)"',
+    ),
+    (
+        "",
         Example("docs/history.md", "--at 12"),
         "grep -x ' *64' out; grep -x 63.jpg out; test $(ls mnt/photos | wc -l) = 64",
     ),
