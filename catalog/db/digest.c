@@ -1,7 +1,9 @@
 /* Hashes cells with XXH3, seeded by their columns and types. */
 #include "catalog/db/digest.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -17,8 +19,28 @@ static uint64_t hash_number(uint64_t number, uint64_t seed)
     return XXH3_64bits_withSeed(&portable, sizeof portable, seed);
 }
 
-uint64_t digest_of_value(int64_t column, const Arg *value)
+Arg digest_normalize(const Arg *value)
 {
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "", usual[sizeof text];
+    if (value->type != SQLITE_TEXT || value->size >= sizeof text)
+        return *value;
+    memcpy(text, arg_content(value), value->size);
+    if (!g_ascii_isdigit(text[text[0] == '-']) || strlen(text) != value->size)
+        return *value;
+
+    int64_t integer = g_ascii_strtoll(text, NULL, 10);
+    snprintf(usual, sizeof usual, "%" PRId64, integer);
+    if (g_str_equal(text, usual))
+        return arg_int(integer);
+    double real = g_ascii_strtod(text, NULL);
+    g_ascii_formatd(usual, sizeof usual, "%.15g", real);
+    return real != trunc(real) && g_str_equal(text, usual) ? (Arg){SQLITE_FLOAT, .real = real}
+                                                           : *value;
+}
+
+uint64_t digest_of_value(int64_t column, const Arg *given)
+{
+    const Arg *value = ARGS(digest_normalize(given));
     if (value->type == SQLITE_NULL)
         return 0;
     if (value->type == SQLITE_FLOAT && fabs(value->real) < 0x1p63 &&
@@ -46,13 +68,12 @@ void digest_list_append(GByteArray *list, int64_t column, uint64_t digest)
         g_byte_array_append(list, (const uint8_t *)&item, sizeof item);
 }
 
-uint64_t digest_list_sum(GBytes *list, int64_t column)
+uint64_t digest_list_find(GBytes *list, int64_t column)
 {
     size_t size = 0;
     const Item *items = list ? g_bytes_get_data(list, &size) : NULL;
-    uint64_t sum = 0;
     for (size_t i = 0; i < size / sizeof(Item); i++)
-        if (!column || GUINT32_FROM_LE(items[i].column) == column)
-            sum += GUINT64_FROM_LE(items[i].digest);
-    return sum;
+        if (GUINT32_FROM_LE(items[i].column) == column)
+            return GUINT64_FROM_LE(items[i].digest);
+    return 0;
 }

@@ -4,7 +4,11 @@
 
 #include "catalog/db/query.h"
 
-/* Null gives 0. An integer and the real number that equals it give the same. */
+/* The number, if `value` is text that spells one in the usual way, as "7" does and "07" does not.
+ * Otherwise it is `value`. One odd cell makes text of a manifest's whole column of numbers. */
+Arg digest_normalize(const Arg *value);
+
+/* Null gives 0. An integer, the real number that equals it, and their usual text give the same. */
 uint64_t digest_of_value(int64_t column, const Arg *value);
 
 /* A blob counts by its size, since its bytes may be far away. A cell's digest is the sum of those
@@ -15,5 +19,5 @@ uint64_t digest_of_blob(int64_t column, const char *key, uint64_t length);
  */
 void digest_list_append(GByteArray *list, int64_t column, uint64_t digest);
 
-/* The digest of one column in such a list, or the sum of all where `column` is 0. */
-uint64_t digest_list_sum(GBytes *list, int64_t column);
+/* The digest of one column in such a list. */
+uint64_t digest_list_find(GBytes *list, int64_t column);

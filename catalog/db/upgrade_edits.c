@@ -19,6 +19,15 @@ static const char first_version_sql[] =
     "SELECT min(version) FROM rowfs_rows_%lld WHERE id = ?2 AND origin NOT NULL AND "
     "coalesce(removed > max(added, ?3), 1)";
 
+/* The rows of sources that SQL deleted and gc then blanked. Only the commit that deleted each is
+ * known, which lets a refresh tell whether the row may be about to come back. */
+static const char erased_deletions_sql[] =
+    "WITH by_sql AS (SELECT id FROM rowfs_commits WHERE operation = 'sql') "
+    "INSERT INTO rowfs_deleted_rows SELECT %lld, id, 0, removed, NULL FROM rowfs_rows_%lld r "
+    "WHERE origin IS NULL AND removed IN by_sql "
+    "AND (SELECT max(version) = r.version AND min(added) NOT IN by_sql "
+    "FROM rowfs_rows_%lld WHERE id = r.id)";
+
 typedef struct {
     uint64_t digest;
     int64_t newest_blob; /* the commit that added it; 0 if the cell holds an ordinary value */
@@ -169,7 +178,8 @@ static bool record_table(Catalog *catalog, const Table *table, GError **error)
     while (query_next(&rows))
         if (!record_row(&finder, &rows, error))
             return false;
-    return query_ok(&rows, error);
+    return query_ok(&rows, error) &&
+           query_execute(catalog, error, erased_deletions_sql, table->id, table->id, table->id);
 }
 
 bool upgrade_record_edits(Catalog *catalog, GError **error)

@@ -4,6 +4,7 @@
 	this option a conflict is an error.
 
 *--drop-unmatched*
-	Give up what SQL did to rows that have gone from the source or can no longer
-	be identified in it, so that such a row may come back after it was deleted.
+	Give up the edits, added values and views of rows that have gone from the
+	source or can no longer be identified in it. A deleted row that cannot be
+	identified may then come back.
 	Without this option they are an error.

@@ -3,6 +3,7 @@
 
 #include "catalog/db/column_type.h"
 #include "catalog/db/digest.h"
+#include "catalog/db/schema.h"
 #include "write/classes.h"
 #include "write/label_edit.h"
 #include "write/merge_base.h"
@@ -11,6 +12,16 @@
 #define DELETED_FROM_RETIRING                     \
     "FROM rowfs_deleted_rows WHERE tab = ?2 AND " \
     "input IN (SELECT origin FROM rowfs_retiring WHERE tab = ?2)"
+
+/* The deleted rows that their source did not have when it was last read. */
+#define DELETED_AND_ABSENT "FROM rowfs_deleted_rows WHERE tab = ?2 AND input < 0"
+
+/* The deletions of which format 1 kept only the commit, if an object that was last read before
+ * that commit is being read again. */
+#define DELETED_AND_ERASED                                                 \
+    "FROM rowfs_deleted_rows WHERE tab = ?2 AND input = 0 AND identity > " \
+    "(SELECT min(added) FROM rowfs_inputs WHERE removed = ?1 AND "         \
+    "source IN (SELECT id FROM rowfs_sources WHERE tab = ?2))"
 
 struct Merge {
     TableWriter *table;
@@ -50,6 +61,18 @@ static uint64_t loaded_digest(const Merge *merge, guint index)
     return cell_digest(column_at(merge, index)->id, &merge->row.values[index]);
 }
 
+static void add_cell(const Merge *merge, RowTraits *traits, guint index, uint64_t digest)
+{
+    traits->content += digest;
+    if (column_at(merge, index)->has_files && column_at(merge, index)->type != COLUMN_TEXT)
+        traits->sizes += digest;
+}
+
+static uint64_t hash_uri(const Merge *merge, const char *uri)
+{
+    return merge->table->key ? 0 : digest_of_value(0, ARGS(arg_text(uri)));
+}
+
 static bool read_base(Merge *merge, int64_t id, GError **error)
 {
     TableWriter *table = merge->table;
@@ -68,11 +91,24 @@ static bool add_live_row(Merge *merge, int64_t id, GError **error)
     for (guint i = 0; i < merge->base->len; i++) {
         const BaseCell *cell = base_at(merge, i);
         bool is_added = column_at(merge, i)->is_own && cell->digest == 0;
-        traits.content += cell->digest;
+        add_cell(merge, &traits, i, cell->digest);
         if (cell->is_edited && row.state != ROW_EDITED)
             row.state = is_added ? ROW_ANNOTATED : ROW_EDITED;
     }
     return pairing_add_old(merge->catalog, &row, traits, error);
+}
+
+/* `deleted` gives a deleted row's identity and digests as its third and fourth fields. */
+static RowTraits read_deleted_traits(const Merge *merge, const Query *deleted)
+{
+    const TableWriter *table = merge->table;
+    g_autoptr(GBytes) digests = query_bytes(deleted, 3);
+    RowTraits traits = {
+        table->key ? (int64_t)digest_list_find(digests, column_at(merge, table->key_index)->id)
+                   : query_int(deleted, 2)};
+    for (guint i = 0; i < merge->old_column_count; i++)
+        add_cell(merge, &traits, i, digest_list_find(digests, column_at(merge, i)->id));
+    return traits;
 }
 
 static bool add_old_rows(Merge *merge, GError **error)
@@ -83,16 +119,12 @@ static bool add_old_rows(Merge *merge, GError **error)
         if (!add_live_row(merge, query_int(&live, 0), error))
             return false;
 
-    int64_t key = table->key ? column_at(merge, table->key_index)->id : 0;
     g_auto(Query) deleted =
         query_start(merge->catalog, "SELECT row, input, identity, digests " DELETED_FROM_RETIRING,
                     ARGS(arg_int(table->id)));
     while (query_next(&deleted)) {
-        g_autoptr(GBytes) digests = query_bytes(&deleted, 3);
         OldRow row = {query_int(&deleted, 0), 0, query_int(&deleted, 1), ROW_DELETED};
-        RowTraits traits = {key ? (int64_t)digest_list_sum(digests, key) : query_int(&deleted, 2),
-                            digest_list_sum(digests, 0)};
-        if (!pairing_add_old(merge->catalog, &row, traits, error))
+        if (!pairing_add_old(merge->catalog, &row, read_deleted_traits(merge, &deleted), error))
             return false;
     }
     return query_ok(&live, error) && query_ok(&deleted, error);
@@ -141,6 +173,7 @@ bool merge_survey_input(Merge *merge, GError **error)
 {
     TableWriter *table = merge->table;
     merge->current.object++;
+    merge->current.uri = hash_uri(merge, table->input.uri);
     return retired_find_first_input(&table->retired, table->input.uri, &merge->current.first_input,
                                     error);
 }
@@ -150,20 +183,60 @@ bool merge_survey_row(Merge *merge, int64_t identity, bool is_named, bool is_wan
     const TableWriter *table = merge->table;
     RowTraits traits = {table->key ? (int64_t)loaded_digest(merge, table->key_index) : identity};
     for (guint i = 0; i < merge->old_column_count; i++)
-        traits.content += loaded_digest(merge, i);
+        add_cell(merge, &traits, i, loaded_digest(merge, i));
     merge->current.is_named = is_named;
+    merge->current.is_path = merge->row.file && !table->key;
     merge->current.is_wanted = is_wanted;
     return pairing_add_new(merge->catalog, &merge->current, traits, error);
 }
 
-/* A row that has provably gone takes its added columns with it. To lose more needs an option. */
-static bool drop_edits(Merge *merge, const OldRow *row, bool is_gone, GError **error)
+/* A row that has provably left its object takes its added columns and views with it, and stays
+ * deleted if it was. To lose more needs an option. */
+static bool drop_edits(Merge *merge, const OldRow *row, Fate fate, GError **error)
 {
-    bool is_loss = !is_gone || row->state == ROW_EDITED;
-    return (!is_loss ||
-            merge_report_add(merge->table->report, merge->catalog,
-                             is_gone ? PROBLEM_GONE : PROBLEM_UNIDENTIFIED, row, NULL, error)) &&
-           merge_base_forget_row(merge->table->columns, row->id, error);
+    MergeReport *report = merge->table->report;
+    if (fate != FATE_UNKNOWN && row->state >= ROW_DELETED)
+        return merge_base_note_absence(merge->table->columns, row->id, error);
+    if (fate == FATE_ROW_GONE && row->state != ROW_EDITED)
+        report->departed++;
+    else if (!merge_report_add(report, merge->catalog,
+                               fate == FATE_UNKNOWN ? PROBLEM_UNIDENTIFIED : PROBLEM_GONE, row,
+                               NULL, error))
+        return false;
+    return merge_base_forget_row(merge->table->columns, row->id, error);
+}
+
+static bool pair_absent_rows(Merge *merge, GError **error)
+{
+    g_auto(Query) absent =
+        query_start(merge->catalog,
+                    "SELECT row, origin, identity, digests, " ROW_SOURCE
+                    " FROM (SELECT *, -input AS origin " DELETED_AND_ABSENT ") r",
+                    ARGS(arg_int(merge->table->id)));
+    bool has_any = false;
+    while (query_next(&absent)) {
+        OldRow row = {query_int(&absent, 0), 0, query_int(&absent, 1), ROW_ABSENT};
+        has_any = true;
+        if (!pairing_add_absent(merge->catalog, &row, read_deleted_traits(merge, &absent),
+                                hash_uri(merge, query_text(&absent, 4)), error))
+            return false;
+    }
+    return query_ok(&absent, error) && (!has_any || pairing_run_absent(merge->catalog, error));
+}
+
+/* Any new row that has no pair could be one of these. */
+static bool report_erased_deletions(Merge *merge, GError **error)
+{
+    int64_t has_arrivals = 0;
+    if (!pairing_has_arrivals(merge->catalog, &has_arrivals, error))
+        return false;
+    g_auto(Query) erased = query_start(merge->catalog, "SELECT row " DELETED_AND_ERASED,
+                                       ARGS(arg_int(merge->table->id)));
+    while (has_arrivals && query_next(&erased))
+        if (!merge_report_add(merge->table->report, merge->catalog, PROBLEM_ERASED,
+                              &(OldRow){query_int(&erased, 0)}, NULL, error))
+            return false;
+    return query_ok(&erased, error);
 }
 
 /* Only untouched rows with no pair stay retired, for a new row at their position to take the id. */
@@ -172,16 +245,17 @@ static bool end_survey(Merge *merge, GError **error)
     TableWriter *table = merge->table;
     merge->is_surveying = false;
     merge->current = (NewRow){};
-    if (!pairing_run(merge->catalog, error) ||
+    if (!pairing_run(merge->catalog, table->id, error) || !pair_absent_rows(merge, error) ||
+        !report_erased_deletions(merge, error) ||
         !pairing_claim_retired(merge->catalog, table->id, error))
         return false;
     table->retired.rows -= query_count_changes(merge->catalog);
 
     g_auto(Query) unpaired = pairing_query_unpaired(merge->catalog);
     while (query_next(&unpaired)) {
-        bool is_gone;
-        OldRow row = pairing_read_unpaired(&unpaired, &is_gone);
-        if (!drop_edits(merge, &row, is_gone, error) ||
+        Fate fate;
+        OldRow row = pairing_read_unpaired(&unpaired, &fate);
+        if (!drop_edits(merge, &row, fate, error) ||
             (row.version && !table_writer_delete_version(table, row.id, row.version, error)))
             return false;
     }
@@ -198,7 +272,7 @@ bool merge_find_row(Merge *merge, int64_t identity, RetiredRow *earlier, bool *i
         return false;
     if (paired->version)
         *earlier = (RetiredRow){paired->version, paired->id, paired->first_input};
-    *is_deleted = paired->state == ROW_DELETED;
+    *is_deleted = paired->state >= ROW_DELETED;
     if (!*is_deleted)
         return true;
 
@@ -280,7 +354,8 @@ bool merge_apply_edits(Merge *merge, GError **error)
 
 bool merge_leave_out(Merge *merge, GError **error)
 {
-    return merge->paired.state == ROW_UNTOUCHED || drop_edits(merge, &merge->paired, true, error);
+    return merge->paired.state == ROW_UNTOUCHED ||
+           drop_edits(merge, &merge->paired, FATE_ROW_GONE, error);
 }
 
 bool merge_has_edit(const Merge *merge, guint index)
@@ -290,12 +365,20 @@ bool merge_has_edit(const Merge *merge, guint index)
 
 static bool has_edits_to_merge(TableWriter *table, int64_t *has, GError **error)
 {
-    return query_one(table->draft->catalog,
+    Catalog *catalog = table->draft->catalog;
+    const Arg *id = ARGS(arg_int(table->id));
+    if (!query_one(catalog, "SELECT 1 " DELETED_AND_ABSENT, id, has, error))
+        return false;
+    return *has || !table->retired.any ||
+           query_one(catalog,
                      "SELECT 1 " DELETED_FROM_RETIRING " UNION ALL "
+                     "SELECT 1 " DELETED_AND_ERASED " UNION ALL "
+                     "SELECT 1 FROM (" VIEWED_ROWS " LIMIT 1) CROSS JOIN rowfs_retired "
+                     "WHERE tab = ?2 AND row IN (" VIEWED_ROWS ") UNION ALL "
                      "SELECT 1 FROM (SELECT 1 FROM rowfs_edited_cells WHERE tab = ?2 LIMIT 1) "
                      "CROSS JOIN rowfs_retired r CROSS JOIN rowfs_edited_cells e "
                      "USING (tab, row) WHERE r.tab = ?2",
-                     ARGS(arg_int(table->id)), has, error);
+                     id, has, error);
 }
 
 static bool merge_inputs(TableWriter *table, PutInputs put_inputs, void *data, GError **error)
@@ -320,7 +403,7 @@ bool table_writer_merge(TableWriter *table, const MergeOptions *options, PutInpu
 {
     int64_t has_edits = 0;
     if (!table_writer_collect_retired(table, error) ||
-        (table->retired.any && !has_edits_to_merge(table, &has_edits, error)))
+        !has_edits_to_merge(table, &has_edits, error))
         return false;
 
     g_autoptr(GString) lines = g_string_new(NULL);

@@ -101,6 +101,14 @@ bool merge_base_note_deletion(const ColumnSet *columns, RowMarks row, const GArr
                      error);
 }
 
+bool merge_base_note_absence(const ColumnSet *columns, int64_t row, GError **error)
+{
+    return query_run(
+        columns->catalog,
+        "UPDATE rowfs_deleted_rows SET input = -input WHERE tab = ?2 AND row = ?3 AND input > 0",
+        ARGS(arg_int(columns->table), arg_int(row)), error);
+}
+
 bool merge_base_forget_row(const ColumnSet *columns, int64_t row, GError **error)
 {
     return forget_cells(columns, row, error) &&

@@ -39,6 +39,9 @@ bool merge_base_forget_cell(const ColumnSet *columns, int64_t row, guint index, 
 bool merge_base_note_deletion(const ColumnSet *columns, RowMarks row, const GArray *cells,
                               GError **error);
 
+/* Keeps the deletion of a row that its source no longer has, in case that row comes back. */
+bool merge_base_note_absence(const ColumnSet *columns, int64_t row, GError **error);
+
 bool merge_base_forget_row(const ColumnSet *columns, int64_t row, GError **error);
 
 bool merge_base_forget_table(Catalog *catalog, int64_t table, GError **error);

@@ -18,9 +18,11 @@ bool merge_report_add(MergeReport *report, Catalog *catalog, Problem problem, co
                       const char *column, GError **error)
 {
     static const char *const states[] = {
+        [ROW_VIEWED] = "is the target of a BLOB_VIEW",
         [ROW_ANNOTATED] = "has values in added columns",
         [ROW_EDITED] = "was edited",
         [ROW_DELETED] = "was deleted",
+        [ROW_ABSENT] = "was deleted",
     };
     if (++report->counts[problem] > MAX_NAMED_ROWS || is_settled(report, problem))
         return true;
@@ -35,6 +37,9 @@ bool merge_report_add(MergeReport *report, Catalog *catalog, Problem problem, co
         g_string_append_printf(lines, "%s was edited, and %s has changed it too", column, uri);
     else if (problem == PROBLEM_CONFLICT)
         g_string_append_printf(lines, "was inserted, and %s now has its key too", uri);
+    else if (problem == PROBLEM_ERASED)
+        g_string_append(lines, "was deleted and may come back, since an earlier release's gc has "
+                               "erased which row it was");
     else
         g_string_append_printf(lines, "came from %s and %s, but %s", uri, states[row->state],
                                problem == PROBLEM_GONE ? "the source no longer has it"
@@ -61,7 +66,8 @@ static bool fail_unsettled(const MergeReport *report, const char *table, GError 
     if (counts[PROBLEM_CONFLICT] && !is_settled(report, PROBLEM_CONFLICT))
         g_string_append(text, "\nIn a conflict, --on-conflict edits keeps your values, and "
                               "--on-conflict source takes the source's.");
-    if ((counts[PROBLEM_GONE] || counts[PROBLEM_UNIDENTIFIED]) && !report->options.drop_unmatched)
+    if ((counts[PROBLEM_GONE] || counts[PROBLEM_UNIDENTIFIED] || counts[PROBLEM_ERASED]) &&
+        !report->options.drop_unmatched)
         g_string_append(text, "\n--drop-unmatched gives up what SQL did to such rows, and takes "
                               "the source as it is.");
     if (counts[PROBLEM_UNIDENTIFIED] && !report->options.drop_unmatched)
@@ -88,5 +94,13 @@ bool merge_report_finish(const MergeReport *report, const char *table, GError **
     if (dropped > 0)
         g_message("%s: gave up the edits of %" PRIu64 " unmatched row%s", table, dropped,
                   plural(dropped));
+    if (report->counts[PROBLEM_ERASED] > 0)
+        g_message(
+            "%s: rows that were deleted with an earlier release may be back; delete them again",
+            table);
+    if (report->departed > 0)
+        g_message("%s: the source no longer has %" PRIu64
+                  " row%s with values in added columns or with views, which are dropped too",
+                  table, report->departed, plural(report->departed));
     return true;
 }

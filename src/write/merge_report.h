@@ -7,14 +7,17 @@
 
 typedef enum {
     PROBLEM_CONFLICT,     /* the source and SQL changed one cell differently */
-    PROBLEM_GONE,         /* the source no longer has a row that was edited */
+    PROBLEM_GONE,         /* the source no longer has an edited row, or an annotated row's object */
     PROBLEM_UNIDENTIFIED, /* it may still have the row, but which one is not certain */
+    PROBLEM_ERASED,       /* a deleted row may come back, since format 1 kept nothing of it */
     PROBLEM_COUNT,
 } Problem;
 
 typedef struct {
     MergeOptions options;
     uint64_t counts[PROBLEM_COUNT];
+    uint64_t
+        departed; /* rows that left an object, with added columns or views; this needs no option */
     GString *lines; /* about the first few that the options do not settle */
 } MergeReport;
 

@@ -12,6 +12,9 @@ CREATE TEMP TABLE IF NOT EXISTS rowfs_unpaired (
     is_wanted INTEGER,
     identity INTEGER,
     content INTEGER,
+    sizes INTEGER,
+    is_path INTEGER,
+    uri INTEGER, -- a hash; only new and absent rows have one
     mix INTEGER -- a hash of identity and content
 );
 DELETE FROM rowfs_unpaired;

@@ -1,6 +1,8 @@
 /* Keeps the retired rows in temporary tables, so that memory does not grow with them. */
 #include "write/retired.h"
 
+#include "catalog/db/digest.h"
+
 #include <inttypes.h>
 
 #define SELECT_RETIRED \
@@ -24,6 +26,7 @@ bool retired_collect(Retired *retired, int64_t key, GError **error)
     g_autofree char *identity = key ? g_strdup_printf("v%" PRId64, key) : g_strdup("identity");
     int64_t table = retired->table;
     retired->pending = false;
+    retired->has_key = key != 0;
     if (!query_execute(retired->catalog, error,
                        "INSERT INTO rowfs_retired SELECT %lld, %s, origin, version, id "
                        "FROM rowfs_rows_%lld WHERE removed IS NULL AND origin IN "
@@ -67,17 +70,35 @@ static bool find(Retired *retired, const char *sql, const Arg *args, RetiredRow 
     return query_ok(&query, error);
 }
 
+static bool find_by(Retired *retired, const Arg *identity, int64_t first_input, bool may_move,
+                    RetiredRow *row, GError **error)
+{
+    const Arg *args = ARGS(arg_int(retired->table), *identity, arg_int(first_input));
+    return find(retired, SELECT_RETIRED " AND origin = ?4 ORDER BY version", args, row, error) &&
+           (row->version || !may_move || find(retired, SELECT_RETIRED, args, row, error));
+}
+
 bool retired_take(Retired *retired, const Arg *identity, int64_t first_input, bool may_move,
                   RetiredRow *row, GError **error)
 {
     *row = (RetiredRow){};
     if (retired->rows == 0)
         return true;
-    const Arg *args = ARGS(arg_int(retired->table), *identity, arg_int(first_input));
-    if (!find(retired, SELECT_RETIRED " AND origin = ?4 ORDER BY version", args, row, error))
+
+    /* A key that was a number may now be its text, or the reverse. */
+    Arg respelled = digest_normalize(identity);
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    if (!find_by(retired, identity, first_input, may_move, row, error))
         return false;
-    if (!row->version && may_move && !find(retired, SELECT_RETIRED, args, row, error))
-        return false;
+    if (!row->version && retired->has_key && identity->type == SQLITE_INTEGER) {
+        g_snprintf(text, sizeof text, "%" PRId64, identity->integer);
+        respelled = arg_text(text);
+    }
+    if (!row->version && respelled.type != identity->type) {
+        identity = &respelled;
+        if (!find_by(retired, identity, first_input, may_move, row, error))
+            return false;
+    }
     if (!row->version)
         return true;
 

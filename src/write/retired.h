@@ -9,6 +9,7 @@ typedef struct {
     int64_t table;
     bool any;     /* whether an input has been retired */
     bool pending; /* inputs wait for retired_collect() */
+    bool has_key; /* the rows are known by the values of a column */
     uint64_t rows;
 } Retired;
 

@@ -7,7 +7,7 @@ import tarfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.archives import write_file
+from support.archives import write_file, write_tar
 from support.edited_source import KINDS, SHARDS, EditedSource, picture
 from support.harness import ROOT, files_below
 from support.sql_catalog import db, large, literal
@@ -62,7 +62,8 @@ def test_adding_again_merges_too_also_with_another_condition(db):
 def test_added_columns_stay_with_their_pictures_when_the_first_row_goes(db):
     source = EditedSource(db, "parquet", SHARDS)
     db("ALTER TABLE t ADD COLUMN note TEXT; UPDATE t SET note = upper(name)")
-    source.refresh(SHARDS | {"a": {"bee": 2, "cat": 3}})
+    message = source.refresh(SHARDS | {"a": {"bee": 2, "cat": 3}})
+    assert "no longer has 1 row with values in added columns" in message
     assert source.column("note") == {name: name.upper() for name in source.labels()}
     assert "ant" not in source.labels()
 
@@ -203,6 +204,107 @@ def test_edits_in_a_catalog_of_format_1_are_found_in_its_history(db):
     assert source.labels() == EDITED | {"ant": 10}
     assert source.blobs() == {name: picture(name) for name in EDITED} | {"dog": b"new"}
     assert source.column("note") == dict.fromkeys(EDITED) | {"eel": "slim", "fox": "red"}
+
+
+def test_a_deletion_that_format_1_has_erased_does_not_return_unasked(db):
+    frozen = ROOT / "tests/fixtures/format-1/expired.rowfs.xz"
+    db.path.write_bytes(lzma.decompress(frozen.read_bytes()))
+    source = EditedSource(db, "keyed", SHARDS)
+    message = source.refresh(SHARDS, status=1)
+    assert "_rowid 1: was deleted and may come back" in message
+    assert message.count("_rowid") == 1
+    assert "--drop-unmatched" in message
+    assert "delete them again" in source.refresh(SHARDS, "--drop-unmatched")
+    source.delete("bee")
+    source.refresh(SHARDS | {"c": {"hen": 8}})
+    assert source.labels().keys() == {"ant", "cat", "dog", "eel", "fox", "hen"}
+
+
+def write_ids(root, ids):
+    for name in ids:
+        write_file(root / name, picture(name))
+    lines = "".join(f"{name},{key}\n" for name, key in ids.items())
+    return write_file(root / "m.csv", f"uri,id\n{lines}".encode())
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_key_stays_the_same_when_its_column_turns_to_text_and_back(db, tmp_path, is_edited):
+    ids = {"a": 1, "b": 2, "c": 3}
+    db.run("add", "t", write_ids(tmp_path, ids), "--key=id")
+    db("ALTER TABLE t ADD COLUMN note TEXT")
+    if is_edited:
+        db("DELETE FROM t WHERE id = 2; UPDATE t SET note = 'kept' WHERE id = 3")
+    query = "SELECT _rowid, CAST(id AS TEXT), note FROM t ORDER BY 1"
+    before = db.values(query)
+    write_ids(tmp_path, ids | {"d": "x7"})
+    db.run("refresh")
+    assert db.values(query) == [*before, (3, "x7", None)]
+    write_ids(tmp_path, ids)
+    db.run("refresh")
+    assert db.values(query) == before
+
+
+def test_keys_that_all_change_are_not_taken_for_other_rows(db, tmp_path):
+    db.run("add", "t", write_ids(tmp_path, {"a": 1, "b": 2}), "--key=id")
+    db("DELETE FROM t WHERE id = 2")
+    write_ids(tmp_path, {"a": "n1", "b": "n2"})
+    assert "was deleted, but can no longer be identified" in db.run("refresh", status=1).stderr
+
+
+@pytest.mark.parametrize("others", [{}, {"README": b"stays"}])
+def test_renamed_paths_are_not_taken_for_other_rows(db, tmp_path, others):
+    def pack(top, mtime):
+        members = {f"{top}/{n}": {"data": b"x" * n, "mtime": mtime} for n in (1, 2, 3)}
+        write_tar(tmp_path / "a.tar", members | others)
+        os.utime(tmp_path / "a.tar", (mtime, mtime))
+
+    pack("v1", 1)
+    db.run("add", "t", tmp_path / "a.tar")
+    db("ALTER TABLE t ADD COLUMN note TEXT")
+    db("DELETE FROM t WHERE path = 'v1/2'; UPDATE t SET note = 'x' WHERE path = 'v1/3'")
+    pack("v2", 2)
+    message = db.run("refresh", status=1).stderr
+    assert message.count("can no longer be identified") == 2
+    assert "2 unmatched rows" in db.run("refresh", "--drop-unmatched").stderr
+
+
+def test_a_deleted_key_may_leave_while_others_arrive(db):
+    source = EditedSource(db, "keyed", SHARDS)
+    source.delete("bee")
+    changed = SHARDS | {"a": {"ant": 1, "cat": 3, "gnu": 2}}
+    source.refresh(changed)
+    assert source.labels() == changed["a"] | changed["b"]
+    source.refresh(changed | {"c": {"bee": 9}})
+    assert source.labels() == changed["a"] | changed["b"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_deletions_outlast_a_shard_that_is_away(db, kind):
+    source = EditedSource(db, kind, SHARDS)
+    source.delete("bee")
+    source.refresh({"b": SHARDS["b"]})
+    db.run("gc", "--keep=0")
+    source.refresh({"b": SHARDS["b"], "c": {"gnu": 7}})
+    source.refresh(SHARDS)
+    assert source.labels() == {"ant": 1, "cat": 3} | SHARDS["b"]
+    db.run("verify")
+
+
+def test_added_columns_do_not_leave_with_a_whole_shard_unasked(db):
+    source = EditedSource(db, "keyed", SHARDS)
+    db("ALTER TABLE t ADD COLUMN note TEXT; UPDATE t SET note = upper(name)")
+    assert "--drop-unmatched" in source.refresh({"b": SHARDS["b"]}, status=1)
+    source.refresh(SHARDS)
+    assert source.column("note") == {name: name.upper() for name in SHARDS["a"] | SHARDS["b"]}
+
+
+def test_a_view_stays_with_its_picture_when_rows_shift(db):
+    source = EditedSource(db, "parquet", SHARDS)
+    db("CREATE TABLE v (data BLOB_VIEW); INSERT INTO v VALUES (blob_view('t', 'data', 1))")
+    source.refresh(SHARDS | {"a": {"bee": 2, "cat": 3}})
+    assert db.contents("v", "data") == {0: picture("bee")}
+    message = source.refresh(SHARDS | {"a": {"cat": 30, "bee": 20}}, status=1)
+    assert "is the target of a BLOB_VIEW, but can no longer be identified" in message
 
 
 def test_an_option_that_names_no_side_is_refused(db):

@@ -15,6 +15,7 @@ class Player:
         self.source = EditedSource(db, kind, self.shards)
         db("ALTER TABLE t ADD COLUMN note TEXT")
         self.base = self.labels_in_source()
+        self.base_shards = [set(rows) for rows in self.shards.values()]
         self.deleted = set()
         self.edits = {"label": {}, "blob": {}, "note": {}}
 
@@ -69,13 +70,21 @@ class Player:
         now, labels = self.labels_in_source(), self.edits["label"]
         changed = {name for name, label in now.items() if label != self.base.get(name)}
         unmatched = self.base.keys() - now.keys()
-        is_in_doubt = bool(changed) and not self.source.kind.is_named
-        if is_in_doubt:
+        is_named, arrived = self.source.kind.is_named, now.keys() - self.base.keys()
+        if not is_named:
             unmatched |= changed
         needed = set()
         for name in unmatched:
-            is_touched = name in self.deleted or name in self.edits["note"]
-            if name in labels or name in self.edits["blob"] or (is_touched and is_in_doubt):
+            is_shard_gone = any(name in rows and rows <= unmatched for rows in self.base_shards)
+            # All pictures have one size, so any new path could be that of a renamed one.
+            may_be_renamed = self.source.kind.name == "path" or is_shard_gone
+            is_in_doubt = (arrived and may_be_renamed) if is_named else changed
+            if (
+                name in labels
+                or name in self.edits["blob"]
+                or (name in self.edits["note"] and (is_in_doubt or is_shard_gone))
+                or (name in self.deleted and is_in_doubt)
+            ):
                 needed.add("--drop-unmatched")
             self.forget(name)
         for name in changed & labels.keys():
@@ -84,6 +93,7 @@ class Player:
             if labels[name] == now[name] or side == "source":
                 del labels[name]
         self.base = now
+        self.base_shards = [set(rows) for rows in self.shards.values()]
         return needed
 
     def refresh(self):
