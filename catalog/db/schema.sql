@@ -142,7 +142,8 @@ CREATE TABLE rowfs_edited_cells (
     PRIMARY KEY (tab, row, col)
 ) WITHOUT ROWID;
 
--- The rows that SQL has deleted, and that their source still has.
+-- The sources' rows that SQL has deleted. `input` is negated while the source lacks the row. It is
+-- 0 if format 1 kept nothing of the row, and `identity` is then the commit that deleted it.
 CREATE TABLE rowfs_deleted_rows (
     tab INTEGER, -- the table
     row INTEGER, -- the id that the row had
