@@ -87,11 +87,16 @@ Pack *pack_new_with_id(const char *directory, const char *stage, const uint8_t i
 {
     Header header = {.magic = MAGIC, .version = GUINT64_TO_LE(PACK_VERSION)};
     memcpy(header.id, id, sizeof header.id);
-    if (mkdir(directory, 0777) != 0 && errno != EEXIST) {
-        fail_errno(error, "%s", directory);
-        return NULL;
+    /* Another writer removes the directory when it finds it empty, which may be just now. */
+    g_autoptr(Pack) pack = NULL;
+    for (int tries = 0; !pack || (pack->fd < 0 && errno == ENOENT && tries < 3); tries++) {
+        g_clear_pointer(&pack, pack_free);
+        if (mkdir(directory, 0777) != 0 && errno != EEXIST) {
+            fail_errno(error, "%s", directory);
+            return NULL;
+        }
+        pack = pack_open(directory, stage, O_WRONLY | O_CREAT | O_TRUNC);
     }
-    g_autoptr(Pack) pack = pack_open(directory, stage, O_WRONLY | O_CREAT | O_TRUNC);
     if (pack->fd < 0) {
         fail_errno(error, "%s", pack->staged_path);
         return NULL;
