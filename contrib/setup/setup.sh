@@ -106,6 +106,14 @@ install_jars() {
     cp "$wanted" "$jars/jars.txt"
 }
 
+# rowfs is written in C23. Debian 12's own GCC is too old for it, but its newest clang is not.
+install_compiler() {
+    ${CC:-gcc} -std=gnu23 -fsyntax-only -xc - <<<'static_assert(__STDC_EMBED_FOUND__);' 2>/dev/null &&
+        return
+    install_packages c23
+    export CC=clang-22
+}
+
 # build DIRECTORY [CONFIGURE-OPTION...]: a directory keeps the options that it was made with.
 build() (
     local directory=$1
@@ -114,6 +122,6 @@ build() (
     cd "$root/$directory"
     [[ -x rowfs ]] || say "Building in $PWD"
     [[ -x ../configure && -f ../Makefile.in ]] || quietly autoreconf --install ..
-    [[ -f Makefile ]] || quietly ../configure "$@"
+    [[ -f Makefile ]] || { install_compiler && quietly ../configure "$@"; }
     quietly make -j"$(nproc)"
 )
