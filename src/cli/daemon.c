@@ -91,11 +91,20 @@ bool daemon_fork(char *const *arguments, GError **error)
     return child == 0;
 }
 
+/* Its number stays taken, so that no /dev/fd/N comes to mean a file of the daemon's own. */
+static void release(int fd)
+{
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing >= 0 && nothing != fd) {
+        dup2(nothing, fd);
+        close(nothing);
+    }
+}
+
 void daemon_release_streams(void)
 {
-    g_auto(Fd) nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
+    release(STDIN_FILENO);
+    release(STDOUT_FILENO);
 }
 
 static void detach(void)
@@ -105,12 +114,10 @@ static void detach(void)
     if (chdir("/") != 0)
         g_warning("cannot leave the working directory");
 
-    /* Their numbers stay taken, so that no /dev/fd/N comes to mean a file of the daemon's own. */
-    g_auto(Fd) nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(nothing, fd);
+    daemon_release_streams();
+    release(STDERR_FILENO);
     for (guint i = 0; i < inherited->len; i++)
-        dup2(nothing, g_array_index(inherited, int, i));
+        release(g_array_index(inherited, int, i));
     g_array_unref(g_steal_pointer(&inherited));
 }
 
