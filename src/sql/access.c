@@ -7,7 +7,6 @@
 #include "catalog/sql/functions.h"
 #include "catalog/sql/operand.h"
 #include "import/scan/ext.h"
-#include "sql/presigned.h"
 
 #include <inttypes.h>
 
@@ -259,7 +258,6 @@ void access_register(sqlite3 *db, Access *access)
 {
     access_register_reading(db, access);
     tally_register(db, &access->tally);
-    presigned_register(db, access);
 
     const Maker makers[] = {
         {"blob_ref", 1, 3, refer, access},

@@ -6,6 +6,7 @@
 #include "catalog/sql/operand.h"
 #include "catalog/sql/user_sql.h"
 #include "sql/definition.h"
+#include "sql/presigned.h"
 #include "sql/writable.h"
 
 /* To prepare a small query takes longer than to run it, so this many short ones are kept. */
@@ -78,6 +79,8 @@ static void use_catalog(Engine *engine, Catalog *catalog)
 {
     engine->access.catalog = catalog;
     access_register(catalog_db(catalog), &engine->access);
+    /* Only queries have these, so that a signed URL is never stored. */
+    presigned_register(catalog_db(catalog), &engine->access);
 }
 
 /* Outside a transaction each statement sees the newest commit. */
