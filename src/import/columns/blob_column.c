@@ -123,14 +123,15 @@ static const char *keep_uri(BlobColumn *column, const Value *uri)
 
 static bool add_blob(BlobColumn *column, Reference *blob, GError **error)
 {
+    if (column->blobs->len - column->row_start == MAX_LIST_BLOBS)
+        return fail(error, ERROR_UNSUPPORTED, "more than %d blobs in a row", MAX_LIST_BLOBS);
     GString *key = column->key;
     blob->line = column->run_end;
     if (column->planned->field->list_depth > 0)
         blob->blob.key = g_string_chunk_insert_len(column->strings, key->str, (gssize)key->len);
     column->has_references |= blob->uri != NULL;
     g_array_append_vals(column->blobs, blob, 1);
-    return column->blobs->len - column->row_start <= MAX_LIST_BLOBS ||
-           fail(error, ERROR_UNSUPPORTED, "more than %d blobs in a row", MAX_LIST_BLOBS);
+    return true;
 }
 
 static bool collect_leaf(BlobColumn *column, Cursor *leaf, GError **error)
