@@ -9,6 +9,7 @@ import io
 import json
 import os
 import select
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -72,7 +73,8 @@ def leave(job: dict[str, Any], users: TextIO, has_joined: bool) -> None:
     point = job["point"]
     if is_alone(users):
         if has_joined and run("rowfs", "unmount", point)[0] != 0:
-            run("fusermount3", "-uz", "--", point)  # files are open: it ends when they close
+            # Files are open, so it ends when they close.
+            run(shutil.which("fusermount3") or "fusermount", "-uz", "--", point)
         if job["is_temporary"]:
             with suppress(OSError):
                 os.rmdir(point)
