@@ -161,10 +161,12 @@ def test_json_is_given_up_at_its_limit(rowfs, tmp_path):
 
 
 def test_the_widest_table_works_and_takes_no_further_column(rowfs, tmp_path):
-    path = write_file(tmp_path / "a.parquet", wide(633, BYTE_ARRAY))
+    path = write_file(tmp_path / "a.parquet", wide(949, BYTE_ARRAY))
     run_capped(rowfs, "add", "c.rowfs", "t", path)
-    run_capped(rowfs, "sql", "c.rowfs", "ALTER TABLE t ADD n INT; UPDATE t SET n = 7")
-    assert rowfs.sql("c.rowfs", 'SELECT n, length("g.c632") AS size FROM t') == [
+    run_capped(
+        rowfs, "sql", "c.rowfs", "ALTER TABLE t ADD k; ALTER TABLE t ADD n INT; UPDATE t SET n = 7"
+    )
+    assert rowfs.sql("c.rowfs", 'SELECT n, length("g.c948") AS size FROM t') == [
         {"n": 7, "size": 0}
     ]
     assert "more than 1900 columns" in refusal(rowfs, "sql", "c.rowfs", "ALTER TABLE t ADD m INT")

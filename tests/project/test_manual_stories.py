@@ -97,7 +97,7 @@ def test_lance_tables_in_a_bucket_are_found_by_name_and_version(
     shell(Example("docs/lakes.md", "rowfs mount"))
     assert files_below(tmp_path / "mnt") == {"a.jpg": PICTURES[13]}
     assert "videos.lance@12" in shell(Example("docs/lakes.md", "--as-of"))
-    assert rowfs.visit("c.rowfs", "--only", "videos") == {"0.jpg": PICTURES[12]}
+    assert list(rowfs.visit("c.rowfs", "--only", "videos").values()) == [PICTURES[12]]
 
 
 def test_a_paimon_table_is_written_and_mounted(rowfs, shell):

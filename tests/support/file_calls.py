@@ -11,6 +11,7 @@ import os
 import random
 import stat
 import sys
+import tempfile
 from types import SimpleNamespace
 
 PAGE = mmap.PAGESIZE
@@ -146,7 +147,7 @@ class Calls:
         offset, length = self.offset(file), self.length()
 
         def sent(fd):
-            with open(os.memfd_create("sent"), "rb") as out:
+            with tempfile.TemporaryFile() as out:
                 count = os.sendfile(out.fileno(), fd, offset, length)
                 return count, os.pread(out.fileno(), length, 0)
 

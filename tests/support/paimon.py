@@ -12,7 +12,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from rowfs_bench.places import TOOLS
+from rowfs_bench.places import SPARK_JAVA, TOOLS
 
 from support import spark
 
@@ -70,15 +70,16 @@ def start_java():
     from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
 
     hadoop = Path(find_spec("pyspark").origin).with_name("jars")
-    jars = [*spark.JARS.glob("paimon-*"), *spark.JARS.glob("*aws*"), hadoop / "*"]
+    jars = [*(jar for jar in spark.JARS.glob("*.jar") if "hudi" not in jar.name), hadoop / "*"]
     options = [
         *spark.ENV["SPARK_SUBMIT_OPTS"].split(),
-        "-Dcom.amazonaws.sdk.disableEc2Metadata=true",
+        "-Daws.disableEc2Metadata=true",
     ]
     port, token, process = launch_gateway(
         jarpath=str(next(hadoop.glob("py4j-*"))),
         classpath=os.pathsep.join(map(str, jars)),
         javaopts=options,
+        java_path=str(SPARK_JAVA / "bin/java"),
         die_on_exit=True,
         enable_auth=True,
         return_proc=True,

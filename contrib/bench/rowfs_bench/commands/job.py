@@ -1,5 +1,6 @@
 """Times a command line, and checks what it did."""
 
+import ctypes
 import itertools
 import os
 import select
@@ -18,6 +19,8 @@ from ..mixed import ROWS_A_FILE
 from ..places import BUILD, CLIENTS, PEERS, ROOT
 from ..timing import median_of
 from ..trial import PATIENCE, Outcome, Trial, TrialError
+
+LIBC = ctypes.CDLL(None)  # some builds of Python lack os.pidfd_open()
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class Shell:
         with chdir(self.trial.directory):
             start = time.perf_counter()
             pid = os.posix_spawn(program, words, self.env, file_actions=files, setpgroup=0)
-        with open(os.pidfd_open(pid), "rb", buffering=0) as process:
+        with open(LIBC.pidfd_open(pid, 0), "rb", buffering=0) as process:
             ended = False
             try:
                 ended = bool(select.select([process], [], [], PATIENCE)[0])
