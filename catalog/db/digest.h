@@ -6,7 +6,7 @@
 
 /* The number, if `value` is text that spells one in the usual way, as "7" does and "07" does not.
  * Otherwise it is `value`. One odd cell makes text of a manifest's whole column of numbers. */
-Arg digest_normalize(const Arg *value);
+Arg digest_normalize(const Arg *given);
 
 /* Null gives 0. An integer, the real number that equals it, and their usual text give the same. */
 uint64_t digest_of_value(int64_t column, const Arg *value);

@@ -17,14 +17,14 @@ typedef struct {
     ViewTarget target; /* in a column of views */
 } Assignment;
 
-/* The id of the live row that has the key in `row`; -1 if there is none, or no key is given. */
-bool edit_find_key(TableWriter *table, const Assignment *row, int64_t *id, GError **error);
+/* The id of the live row that has the key in `given`; -1 if there is none, or no key is given. */
+bool edit_find_key(TableWriter *table, const Assignment *given, int64_t *id, GError **error);
 
 /* The caller has made sure that the key is free. */
-bool edit_insert(TableWriter *table, const Assignment *row, int64_t *id, GError **error);
+bool edit_insert(TableWriter *table, const Assignment *given, int64_t *id, GError **error);
 
 /* These three leave a row that has gone alone. */
-bool edit_update(TableWriter *table, int64_t id, const Assignment *row, GError **error);
+bool edit_update(TableWriter *table, int64_t id, const Assignment *given, GError **error);
 bool edit_update_one(TableWriter *table, ViewTarget cell, const Assignment *one, GError **error);
 bool edit_delete(TableWriter *table, int64_t id, GError **error);
 

@@ -144,7 +144,7 @@ static bool begin_source(ObjectWriter *objects, int64_t source, GError **error)
 }
 
 bool object_writer_begin_input(ObjectWriter *objects, int64_t source, Object *object,
-                               int64_t origin, int64_t *id, GError **error)
+                               int64_t first_input, int64_t *id, GError **error)
 {
     if ((!objects->source || source != objects->source) && !begin_source(objects, source, error))
         return false;
@@ -153,9 +153,9 @@ bool object_writer_begin_input(ObjectWriter *objects, int64_t source, Object *ob
         return false;
     *id = objects->input = ++objects->last_input;
     objects->input_object = known->id;
-    return bulk_insert_add(objects->new_inputs,
-                           ARGS(arg_int(*id), arg_int(source), arg_int(known->id), arg_id(origin)),
-                           error);
+    return bulk_insert_add(
+        objects->new_inputs,
+        ARGS(arg_int(*id), arg_int(source), arg_int(known->id), arg_id(first_input)), error);
 }
 
 void object_writer_end_input(ObjectWriter *objects)

@@ -57,7 +57,7 @@ static void fill(ControlMessage *message, Bytes body)
         memset(start, (int)take_number(&body, 1), CONTROL_NAME_SIZE);
         start += CONTROL_NAME_SIZE;
     }
-    memcpy(start, body.next, MIN(body.left, (size_t)((char *)(message + 1) - start)));
+    memcpy(start, body.next, MIN(body.left, (uintptr_t)(message + 1) - (uintptr_t)start));
     for (size_t i = 0; message->operation == CONTROL_WARM_START && i < body.left / 8; i++)
         if (i < CONTROL_MAX_ENTRIES)
             message->warm.entries[i] = entry_for(message->warm.entries[i]);

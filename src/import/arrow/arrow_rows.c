@@ -97,6 +97,7 @@ ArrowRows *arrow_rows_new(struct ArrowArrayStream *stream, const RowOptions *opt
     *rows = (ArrowRows){.stream = stream, .id_text = g_string_new(NULL)};
     if (!read_schema(rows, error))
         return NULL;
+    g_assert(rows->root);
 
     RowOptions without_id = *options;
     without_id.plan.left_out = find_id(rows->root);

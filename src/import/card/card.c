@@ -69,7 +69,7 @@ static bool is_true(const yaml_node_t *node)
 /* A node that is no sequence counts as a sequence of itself, as a card may write one item so. */
 static size_t count_items(const yaml_node_t *node)
 {
-    if (is_null(node))
+    if (!node || is_null(node))
         return 0;
     return node->type == YAML_SEQUENCE_NODE
                ? (size_t)(node->data.sequence.items.top - node->data.sequence.items.start)

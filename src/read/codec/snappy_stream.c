@@ -117,9 +117,9 @@ static bool check_preamble(CodecSource *source, GError **error)
     uint8_t bytes[5]; /* enough for the 32 bits that a length may have */
     size_t count = 0;
     do {
-        if (!codec_source_read(source, 1, &bytes[count], error))
+        if (!codec_source_read(source, 1, &bytes[count++], error))
             return false;
-    } while (bytes[count++] >= 0x80 && count < sizeof bytes);
+    } while (bytes[count - 1] >= 0x80 && count < sizeof bytes);
 
     const uint8_t *next = bytes;
     uint64_t decoded = 0;

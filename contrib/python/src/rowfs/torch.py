@@ -52,7 +52,7 @@ class PlannedSampler(data.Sampler):
 
     def __init__(self, sampler: Any, files: Any) -> None:
         _files_of(files)
-        vars(self).update(_sampler=sampler, _files=files, _name=uuid.uuid4().hex)
+        self.__dict__.update(_sampler=sampler, _files=files, _name=uuid.uuid4().hex)
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
