@@ -27,7 +27,7 @@ static const char schema_sql[] = {
     "rowfs_rows_\\d+\\(v\\d+,iif\\(removed,version,0\\)\\))\\z"
 
 #define ROWS_1 "origin INTEGER,identity,echoes(?:,[vb]\\d+|,h(\\d+) AS\\('rowfs:'\\|\\|b\\1\\))*+"
-#define ROWS_2 "origin INTEGER,identity(?:,v\\d+(?: INTEGER| REAL| TEXT)?|,b\\d+)*+"
+#define ROWS_2 "first_input INTEGER,identity(?:,v\\d+(?: INTEGER| REAL| TEXT)?|,b\\d+)*+"
 
 typedef struct {
     const char *sql, *rows_pattern;

@@ -28,7 +28,7 @@ bool schema_add_table(Catalog *catalog, int64_t table, const GPtrArray *fields, 
     catalog->has_views = false;
     return query_execute(catalog, error,
                          "CREATE TABLE rowfs_rows_%lld (version INTEGER PRIMARY KEY, id INTEGER, "
-                         "added INTEGER, removed INTEGER, origin INTEGER, identity%s);"
+                         "added INTEGER, removed INTEGER, first_input INTEGER, identity%s);"
                          "CREATE INDEX rowfs_rows_%lld_by_id ON rowfs_rows_%lld (id);"
                          "CREATE INDEX rowfs_rows_%lld_by_removal ON rowfs_rows_%lld (removed, id) "
                          "WHERE removed NOT NULL",

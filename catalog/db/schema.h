@@ -7,8 +7,9 @@
 #include "catalog/db/table.h"
 
 /* A row's `_source`, in a query of rowfs_rows_T AS r. */
-#define ROW_SOURCE \
-    "(SELECT uri FROM rowfs_inputs i JOIN rowfs_objects o ON o.id = object WHERE i.id = r.origin)"
+#define ROW_SOURCE                                                                        \
+    "(SELECT uri FROM rowfs_inputs i JOIN rowfs_objects o ON o.id = object WHERE i.id = " \
+    "r.first_input)"
 
 /* Makes the temporary tables that a writer needs. */
 bool schema_create_scratch(Catalog *catalog, GError **error);

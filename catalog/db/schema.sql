@@ -92,7 +92,7 @@ CREATE TABLE rowfs_inputs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, -- rises in the order of reading
     source INTEGER NOT NULL, -- the source that listed the object
     object INTEGER NOT NULL, -- the version that was read
-    origin INTEGER, -- the input that read this URI's first version; NULL for that one
+    first_input INTEGER, -- the input that read this URI's first version; NULL for that one
     added INTEGER NOT NULL, -- the commit that added it
     removed INTEGER -- the commit that found the object changed or gone
 );
@@ -200,7 +200,7 @@ CREATE TABLE rowfs_entries (
     blob INTEGER, -- a file's bytes; else NULL
     top INTEGER NOT NULL, -- the entry of the table or folder that it lies in
     row INTEGER, -- the row that it shows; NULL if none
-    origin INTEGER, -- for a named file or link, the first input of the object that named it
+    first_input INTEGER, -- for a named file or link, the first input of the object that named it
     altered INTEGER, -- 1 if the name is not the one that was asked for
     link TEXT -- a symbolic link's target; else NULL
 );
@@ -220,17 +220,17 @@ CREATE TABLE rowfs_hidden (
     blob INTEGER, -- a file's bytes; else NULL
     top INTEGER NOT NULL, -- the entry of the table that it lies in
     row INTEGER, -- the row that it shows; NULL if none
-    origin INTEGER NOT NULL, -- the first input of the object that named it
+    first_input INTEGER NOT NULL, -- the first input of the object that named it
     link TEXT -- a symbolic link's target; else NULL
 );
-CREATE INDEX rowfs_hidden_by_name ON rowfs_hidden (parent, name, origin);
+CREATE INDEX rowfs_hidden_by_name ON rowfs_hidden (parent, name, first_input);
 CREATE INDEX rowfs_hidden_by_row ON rowfs_hidden (top, row);
 
 -- Directories that a source names, and which therefore stay when empty.
 CREATE TABLE rowfs_directories (
     entry INTEGER, -- the directory
-    origin INTEGER, -- the first input of an object that names it
-    PRIMARY KEY (entry, origin)
+    first_input INTEGER, -- the first input of an object that names it
+    PRIMARY KEY (entry, first_input)
 ) WITHOUT ROWID;
 
 -- The objects that each publication of this catalog needs, so that gc keeps them.

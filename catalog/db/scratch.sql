@@ -4,20 +4,20 @@
 CREATE TEMP TABLE rowfs_retiring (
     tab INTEGER,
     uri TEXT,
-    origin INTEGER,
+    first_input INTEGER,
     pending INTEGER,
-    PRIMARY KEY (tab, uri, origin)
+    PRIMARY KEY (tab, uri, first_input)
 ) WITHOUT ROWID;
-CREATE INDEX temp.rowfs_retiring_pending ON rowfs_retiring (tab, origin) WHERE pending;
+CREATE INDEX temp.rowfs_retiring_pending ON rowfs_retiring (tab, first_input) WHERE pending;
 
 -- Their rows, until they are put again. Those left at the end are deleted.
 CREATE TEMP TABLE rowfs_retired (
     tab INTEGER,
     identity,
-    origin INTEGER,
+    first_input INTEGER,
     version INTEGER,
     row INTEGER,
-    PRIMARY KEY (identity, tab, origin, version) -- SQLite compares the first field fastest
+    PRIMARY KEY (identity, tab, first_input, version) -- SQLite compares the first field fastest
 ) WITHOUT ROWID;
 
 -- Rows that were updated or deleted.

@@ -8,3 +8,8 @@ ALTER TABLE rowfs_published ADD etag TEXT;
 
 ALTER TABLE rowfs_objects ADD ctime INTEGER;
 ALTER TABLE rowfs_objects ADD fingerprint INTEGER;
+
+ALTER TABLE rowfs_inputs RENAME origin TO first_input;
+ALTER TABLE rowfs_entries RENAME origin TO first_input;
+ALTER TABLE rowfs_hidden RENAME origin TO first_input;
+ALTER TABLE rowfs_directories RENAME origin TO first_input;

@@ -8,15 +8,16 @@
 
 /* The last version of each row that may have been edited, and when its object was last read. */
 static const char last_versions_sql[] =
-    "SELECT r.id, origin, identity, removed NOT NULL, read_at, version "
-    "FROM rowfs_rows_%lld r JOIN (SELECT coalesce(origin, id) AS origin, added AS read_at "
-    "FROM rowfs_inputs WHERE removed IS NULL) USING (origin) "
+    "SELECT r.id, first_input, identity, removed NOT NULL, read_at, version "
+    "FROM rowfs_rows_%lld r JOIN (SELECT coalesce(first_input, id) AS first_input, added AS "
+    "read_at "
+    "FROM rowfs_inputs WHERE removed IS NULL) USING (first_input) "
     "WHERE coalesce(removed > read_at, r.added > read_at OR ?2) "
     "AND version = (SELECT max(version) FROM rowfs_rows_%lld WHERE id = r.id)";
 
 /* A row's earliest version since then that gc has not blanked. */
 static const char first_version_sql[] =
-    "SELECT min(version) FROM rowfs_rows_%lld WHERE id = ?2 AND origin NOT NULL AND "
+    "SELECT min(version) FROM rowfs_rows_%lld WHERE id = ?2 AND first_input NOT NULL AND "
     "coalesce(removed > max(added, ?3), 1)";
 
 /* The rows of sources that SQL deleted and gc then blanked. Only the commit that deleted each is
@@ -24,7 +25,7 @@ static const char first_version_sql[] =
 static const char erased_deletions_sql[] =
     "WITH by_sql AS (SELECT id FROM rowfs_commits WHERE operation = 'sql') "
     "INSERT INTO rowfs_deleted_rows SELECT %lld, id, 0, removed, NULL FROM rowfs_rows_%lld r "
-    "WHERE origin IS NULL AND removed IN by_sql "
+    "WHERE first_input IS NULL AND removed IN by_sql "
     "AND (SELECT max(version) = r.version AND min(added) NOT IN by_sql "
     "FROM rowfs_rows_%lld WHERE id = r.id)";
 
@@ -143,7 +144,8 @@ static bool find_if_added(const Finder *finder, guint place, GError **error)
         "SELECT coalesce(max(coalesce(v%lld, %c%lld) NOT NULL), "
         "(SELECT added FROM rowfs_columns WHERE id = ?2) <= "
         "(SELECT min(added) FROM rowfs_sources WHERE tab = ?3)) FROM rowfs_rows_%lld r "
-        "WHERE origin AND version = (SELECT min(version) FROM rowfs_rows_%lld WHERE id = r.id)",
+        "WHERE first_input AND version = (SELECT min(version) FROM rowfs_rows_%lld WHERE id = "
+        "r.id)",
         column->id, column->has_files ? 'b' : 'v', column->id, table, table);
     if (!statement)
         return false;

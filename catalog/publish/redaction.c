@@ -105,13 +105,13 @@ bool redact_names(Catalog *snapshot, GError **error)
                                 "CREATE TEMP TABLE rowfs_shown_inputs (id INTEGER PRIMARY KEY)");
     for (guint i = 0; listed && i < tables->len; i++)
         listed = query_execute(snapshot, error,
-                               "INSERT OR IGNORE INTO rowfs_shown_inputs SELECT origin FROM "
-                               "rowfs_rows_%lld WHERE origin NOT NULL",
+                               "INSERT OR IGNORE INTO rowfs_shown_inputs SELECT first_input FROM "
+                               "rowfs_rows_%lld WHERE first_input NOT NULL",
                                g_array_index(tables, RowTable, i).id);
     return listed &&
            query_execute(
                snapshot, error,
-               "DELETE FROM rowfs_inputs WHERE coalesce(origin, id) NOT IN rowfs_shown_inputs;"
+               "DELETE FROM rowfs_inputs WHERE coalesce(first_input, id) NOT IN rowfs_shown_inputs;"
                "DELETE FROM rowfs_sources WHERE id NOT IN (SELECT source FROM rowfs_inputs);"
                "DELETE FROM rowfs_references WHERE +input NOT IN (SELECT id FROM rowfs_inputs) "
                "OR +object NOT IN (SELECT object FROM rowfs_blobs WHERE object NOT NULL);"

@@ -3,9 +3,10 @@
 
 #include <sys/stat.h>
 
-#define FILE_FIELDS "parent, name, mode, size, mtime, blob, row, origin, link"
+#define FILE_FIELDS "parent, name, mode, size, mtime, blob, row, first_input, link"
 #define IN_TREE "top = ?2 AND removed IS NULL"
-#define RETIRING "origin IN (SELECT origin FROM rowfs_retiring WHERE tab = ?3 AND pending)"
+#define RETIRING \
+    "first_input IN (SELECT first_input FROM rowfs_retiring WHERE tab = ?3 AND pending)"
 
 bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char *link,
                   PriorEntry *prior, GError **error)
@@ -13,7 +14,8 @@ bool entries_find(Catalog *catalog, int64_t parent, const char *name, const char
     g_auto(Query) query = query_start(
         catalog,
         "SELECT id, removed IS NULL, added = ?1, removed = ?1, altered, link IS ?4, mode, mtime, "
-        "blob, origin, row FROM rowfs_entries WHERE parent = ?2 AND name = ?3 ORDER BY id DESC",
+        "blob, first_input, row FROM rowfs_entries WHERE parent = ?2 AND name = ?3 ORDER BY id "
+        "DESC",
         ARGS(arg_int(parent), arg_text(name), arg_text(link)));
     *prior = (PriorEntry){};
     if (query_next(&query))
@@ -70,7 +72,7 @@ bool entries_restore(Catalog *catalog, int64_t id, const NewEntry *entry, GError
 {
     return query_run(
         catalog,
-        "UPDATE rowfs_entries SET removed = NULL, row = ?3, origin = ?4, altered = ?5 "
+        "UPDATE rowfs_entries SET removed = NULL, row = ?3, first_input = ?4, altered = ?5 "
         "WHERE id = ?2",
         ARGS(arg_int(id), arg_row(entry), arg_id(entry->first_input), arg_id(entry->altered)),
         error);
@@ -136,10 +138,10 @@ Query entries_query_uncovered(Catalog *catalog, const TreeSpec *spec)
     return query_start(catalog,
                        "SELECT id, " FILE_FIELDS " FROM rowfs_hidden h WHERE top = ?2 AND id = ("
                        "  SELECT id FROM rowfs_hidden WHERE parent = h.parent AND name = h.name"
-                       "  ORDER BY origin DESC, id DESC"
+                       "  ORDER BY first_input DESC, id DESC"
                        ") AND NOT EXISTS ("
                        "  SELECT 1 FROM rowfs_entries WHERE parent = h.parent AND name = h.name"
-                       "  AND removed IS NULL AND origin >= h.origin"
+                       "  AND removed IS NULL AND first_input >= h.first_input"
                        ") ORDER BY +id",
                        ARGS(arg_int(spec->top)));
 }

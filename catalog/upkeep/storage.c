@@ -85,7 +85,7 @@ bool upkeep_expire(Catalog *catalog, int64_t oldest, GError **error)
 /* An old version keeps its id and commits, from which table_changes() answers for any time. */
 static bool purge_rows(Catalog *catalog, const Table *table, int64_t oldest, GError **error)
 {
-    g_autoptr(GString) blanks = g_string_new("origin = NULL, identity = NULL");
+    g_autoptr(GString) blanks = g_string_new("first_input = NULL, identity = NULL");
     for (guint i = 0; i < table->columns->len; i++) {
         const Column *column = &g_array_index(table->columns, Column, i);
         append_sql(blanks, ", v%lld = NULL", column->id);
@@ -94,8 +94,8 @@ static bool purge_rows(Catalog *catalog, const Table *table, int64_t oldest, GEr
     }
     return query_execute(
         catalog, error,
-        "UPDATE rowfs_rows_%lld SET %s WHERE removed <= %lld AND origin IS NOT NULL", table->id,
-        blanks->str, oldest);
+        "UPDATE rowfs_rows_%lld SET %s WHERE removed <= %lld AND first_input IS NOT NULL",
+        table->id, blanks->str, oldest);
 }
 
 static bool purge_tables(Catalog *catalog, int64_t oldest, GError **error)

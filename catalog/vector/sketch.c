@@ -193,7 +193,7 @@ bool sketch_purge(Catalog *catalog, const Table *table, int64_t oldest, GError *
 {
     return store_blocks(catalog, table,
                         "SELECT DISTINCT (version - 1) / ?3 AS stale FROM rowfs_rows_%lld WHERE "
-                        "version > 0 AND removed <= ?2 AND origin IS NOT NULL AND "
+                        "version > 0 AND removed <= ?2 AND first_input IS NOT NULL AND "
                         "stale IN (SELECT block FROM rowfs_sketches WHERE col = ?4)",
                         oldest, oldest, error);
 }

@@ -95,7 +95,7 @@ static bool prepare(Cells *cells, GError **error)
     drop_statements(cells);
     cells->revision = columns->revision;
 
-    g_autoptr(GString) names = g_string_new("id, origin, identity");
+    g_autoptr(GString) names = g_string_new("id, first_input, identity");
     guint count = ARG_VALUES + columns->all->len;
     g_array_set_size(cells->blob_args, columns->all->len);
     for (guint i = 0; i < columns->all->len; i++)

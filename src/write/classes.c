@@ -102,12 +102,12 @@ static bool find_user(const ColumnSet *columns, const TableColumn *label, char *
 {
     if ((*user = g_strdup(label->classes_source)))
         return true;
-    g_autoptr(sqlite3_stmt) select =
-        query_compile(columns->catalog, error,
-                      "SELECT coalesce(" ROW_SOURCE ", 'the table') FROM rowfs_rows_%lld r "
-                      "WHERE removed IS NULL AND v%lld NOT NULL AND coalesce(origin, 0) NOT IN "
-                      "(SELECT origin FROM rowfs_retiring WHERE tab = %lld) LIMIT 1",
-                      columns->table, label->column.id, columns->table);
+    g_autoptr(sqlite3_stmt) select = query_compile(
+        columns->catalog, error,
+        "SELECT coalesce(" ROW_SOURCE ", 'the table') FROM rowfs_rows_%lld r "
+        "WHERE removed IS NULL AND v%lld NOT NULL AND coalesce(first_input, 0) NOT IN "
+        "(SELECT first_input FROM rowfs_retiring WHERE tab = %lld) LIMIT 1",
+        columns->table, label->column.id, columns->table);
     if (!select)
         return false;
     g_auto(Query) query = query_start_prepared(columns->catalog, select, NULL);

@@ -11,7 +11,7 @@
 
 #define DELETED_FROM_RETIRING                     \
     "FROM rowfs_deleted_rows WHERE tab = ?2 AND " \
-    "input IN (SELECT origin FROM rowfs_retiring WHERE tab = ?2)"
+    "input IN (SELECT first_input FROM rowfs_retiring WHERE tab = ?2)"
 
 /* The deleted rows that their source did not have when it was last read. */
 #define DELETED_AND_ABSENT "FROM rowfs_deleted_rows WHERE tab = ?2 AND input < 0"
@@ -210,8 +210,8 @@ static bool pair_absent_rows(Merge *merge, GError **error)
 {
     g_auto(Query) absent =
         query_start(merge->catalog,
-                    "SELECT row, origin, identity, digests, " ROW_SOURCE
-                    " FROM (SELECT *, -input AS origin " DELETED_AND_ABSENT ") r",
+                    "SELECT row, first_input, identity, digests, " ROW_SOURCE
+                    " FROM (SELECT *, -input AS first_input " DELETED_AND_ABSENT ") r",
                     ARGS(arg_int(merge->table->id)));
     bool has_any = false;
     while (query_next(&absent)) {

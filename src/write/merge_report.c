@@ -28,7 +28,7 @@ bool merge_report_add(MergeReport *report, Catalog *catalog, Problem problem, co
         return true;
 
     g_auto(Query) source =
-        query_start(catalog, "SELECT " ROW_SOURCE " FROM (SELECT ?2 AS origin) r",
+        query_start(catalog, "SELECT " ROW_SOURCE " FROM (SELECT ?2 AS first_input) r",
                     ARGS(arg_int(row->first_input)));
     g_autofree char *uri = query_next(&source) ? query_string(&source, 0) : g_strdup("");
     GString *lines = report->lines;

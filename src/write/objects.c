@@ -39,7 +39,7 @@ ObjectWriter *object_writer_new(Catalog *catalog)
     objects->catalog = catalog;
     objects->new_objects = bulk_insert_new(catalog, "rowfs_objects", "id, " OBJECT_FIELDS);
     objects->new_inputs =
-        bulk_insert_new(catalog, "rowfs_inputs", "added, id, source, object, origin");
+        bulk_insert_new(catalog, "rowfs_inputs", "added, id, source, object, first_input");
     return objects;
 }
 

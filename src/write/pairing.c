@@ -24,11 +24,11 @@ typedef struct {
 /* The strongest proof comes first, and each rule sees only the rows that are still unpaired. */
 static const Rule rules[] = {
     /* The whole object is unchanged, under its own name or under another. */
-    {WITH_OBJECT_DIGEST, "identity, high, low, origin"},
+    {WITH_OBJECT_DIGEST, "identity, high, low, first_input"},
     {WITH_OBJECT_DIGEST, "identity, high, low"},
 
     /* The row has a key, a path or a stable id, in the same object or in another. */
-    {"rowfs_unpaired WHERE " NAMED, "identity, origin"},
+    {"rowfs_unpaired WHERE " NAMED, "identity, first_input"},
     {"rowfs_unpaired WHERE " NAMED, "identity"},
 
     /* Several rows have that name: their cells tell them apart, or else their order does. */
@@ -36,7 +36,7 @@ static const Rule rules[] = {
     {"(SELECT *, row_number() OVER (PARTITION BY object, identity ORDER BY row, number) AS nth "
      "FROM " WITH_OBJECT_DIGEST " WHERE " NAMED " AND "
      "identity IN (SELECT identity FROM rowfs_unpaired WHERE is_named))",
-     "identity, high, low, origin, nth"},
+     "identity, high, low, first_input, nth"},
 
     /* The row has no name, but no other has its cells. */
     {"rowfs_unpaired WHERE NOT is_named", "content"},
@@ -63,15 +63,15 @@ static Arg mix(RowTraits traits)
 /* Old objects have negative numbers, to keep them apart from new ones. */
 bool pairing_add_old(Catalog *catalog, const OldRow *row, RowTraits traits, GError **error)
 {
-    return query_run(catalog,
-                     "INSERT INTO rowfs_unpaired (row, version, state, object, origin, is_named, "
-                     "is_wanted, identity, content, mix, sizes) "
-                     "VALUES (?2, ?3, ?4, -?5, ?5, 0, 1, ?6, ?7, ?8, ?9)",
-                     ARGS(arg_int(row->id), arg_int(row->version), arg_int(row->state),
-                          arg_int(row->first_input), arg_int(traits.identity),
-                          arg_int((int64_t)traits.content), mix(traits),
-                          arg_int((int64_t)traits.sizes)),
-                     error);
+    return query_run(
+        catalog,
+        "INSERT INTO rowfs_unpaired (row, version, state, object, first_input, is_named, "
+        "is_wanted, identity, content, mix, sizes) "
+        "VALUES (?2, ?3, ?4, -?5, ?5, 0, 1, ?6, ?7, ?8, ?9)",
+        ARGS(arg_int(row->id), arg_int(row->version), arg_int(row->state),
+             arg_int(row->first_input), arg_int(traits.identity), arg_int((int64_t)traits.content),
+             mix(traits), arg_int((int64_t)traits.sizes)),
+        error);
 }
 
 bool pairing_add_absent(Catalog *catalog, const OldRow *row, RowTraits traits, uint64_t uri,
@@ -79,7 +79,7 @@ bool pairing_add_absent(Catalog *catalog, const OldRow *row, RowTraits traits, u
 {
     return query_run(
         catalog,
-        "INSERT INTO rowfs_unpaired (row, version, state, object, origin, is_named, "
+        "INSERT INTO rowfs_unpaired (row, version, state, object, first_input, is_named, "
         "is_wanted, identity, content, uri) VALUES (?2, 0, ?3, -?4, ?4, 0, 0, ?5, ?6, ?7)",
         ARGS(arg_int(row->id), arg_int(row->state), arg_int(row->first_input),
              arg_int(traits.identity), arg_int((int64_t)traits.content), arg_int((int64_t)uri)),
@@ -88,16 +88,16 @@ bool pairing_add_absent(Catalog *catalog, const OldRow *row, RowTraits traits, u
 
 bool pairing_add_new(Catalog *catalog, const NewRow *row, RowTraits traits, GError **error)
 {
-    return query_run(catalog,
-                     "INSERT INTO rowfs_unpaired (number, object, origin, is_named, is_wanted, "
-                     "identity, content, mix, sizes, is_path, uri) "
-                     "VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
-                     ARGS(arg_int(row->number), arg_int(row->object), arg_int(row->first_input),
-                          arg_int(row->is_named), arg_int(row->is_wanted), arg_int(traits.identity),
-                          arg_int((int64_t)traits.content), mix(traits),
-                          arg_int((int64_t)traits.sizes), arg_int(row->is_path),
-                          arg_int((int64_t)row->uri)),
-                     error);
+    return query_run(
+        catalog,
+        "INSERT INTO rowfs_unpaired (number, object, first_input, is_named, is_wanted, "
+        "identity, content, mix, sizes, is_path, uri) "
+        "VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+        ARGS(arg_int(row->number), arg_int(row->object), arg_int(row->first_input),
+             arg_int(row->is_named), arg_int(row->is_wanted), arg_int(traits.identity),
+             arg_int((int64_t)traits.content), mix(traits), arg_int((int64_t)traits.sizes),
+             arg_int(row->is_path), arg_int((int64_t)row->uri)),
+        error);
 }
 
 static bool apply(Catalog *catalog, const Rule *rule, GError **error)
@@ -151,18 +151,18 @@ static OldRow read_old(const Query *query)
 bool pairing_find(Catalog *catalog, int64_t number, OldRow *row, GError **error)
 {
     g_auto(Query) query = query_start(
-        catalog, "SELECT row, version, origin, state FROM rowfs_pairs WHERE number = ?2",
+        catalog, "SELECT row, version, first_input, state FROM rowfs_pairs WHERE number = ?2",
         ARGS(arg_int(number)));
     *row = query_next(&query) ? read_old(&query) : (OldRow){.id = -1};
     return query_ok(&query, error);
 }
 
 #define NEW_NAMES "FROM rowfs_unpaired WHERE is_named AND is_wanted"
-#define NO_PAIR_IN_OBJECT "origin NOT IN (SELECT origin FROM rowfs_pairs)"
+#define NO_PAIR_IN_OBJECT "first_input NOT IN (SELECT first_input FROM rowfs_pairs)"
 
 /* The conditions under which a new row could be an old one. */
 static const char unpaired_sql[] =
-    "SELECT row, version, origin, state, " NO_PAIR_IN_OBJECT ", "
+    "SELECT row, version, first_input, state, " NO_PAIR_IN_OBJECT ", "
     /* It has the same name, or no name and the same cells. */
     "identity IN (SELECT identity FROM rowfs_unpaired WHERE is_named) OR "
     "content IN (SELECT content FROM rowfs_unpaired WHERE number NOT NULL AND NOT is_named) OR "
@@ -174,7 +174,7 @@ static const char unpaired_sql[] =
     /* It is a file of the same size, which may have been renamed. */
     "sizes IN (SELECT sizes " NEW_NAMES " AND is_path) OR "
     /* Every name in the object may have changed. */
-    NO_PAIR_IN_OBJECT " AND (origin IN (SELECT origin " NEW_NAMES ") OR "
+    NO_PAIR_IN_OBJECT " AND (first_input IN (SELECT first_input " NEW_NAMES ") OR "
     "sizes IN (SELECT sizes " NEW_NAMES " AND sizes))) "
     "FROM rowfs_unpaired WHERE state ORDER BY row";
 

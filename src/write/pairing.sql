@@ -7,7 +7,7 @@ CREATE TEMP TABLE IF NOT EXISTS rowfs_unpaired (
     state INTEGER,
     number INTEGER,
     object INTEGER,
-    origin INTEGER,
+    first_input INTEGER,
     is_named INTEGER,
     is_wanted INTEGER,
     identity INTEGER,
@@ -24,7 +24,7 @@ CREATE TEMP TABLE IF NOT EXISTS rowfs_pairs (
     number INTEGER PRIMARY KEY,
     row INTEGER,
     version INTEGER,
-    origin INTEGER,
+    first_input INTEGER,
     state INTEGER
 );
 DELETE FROM rowfs_pairs;

@@ -6,14 +6,14 @@
 #include <inttypes.h>
 
 #define SELECT_RETIRED \
-    "SELECT version, row, origin FROM rowfs_retired WHERE tab = ?2 AND identity = ?3"
+    "SELECT version, row, first_input FROM rowfs_retired WHERE tab = ?2 AND identity = ?3"
 
 bool retired_add_input(Retired *retired, int64_t input, GError **error)
 {
     retired->any = retired->pending = true;
     return query_run(retired->catalog,
                      "INSERT OR IGNORE INTO rowfs_retiring "
-                     "SELECT ?2, uri, coalesce(origin, i.id), 1 FROM rowfs_inputs i "
+                     "SELECT ?2, uri, coalesce(first_input, i.id), 1 FROM rowfs_inputs i "
                      "JOIN rowfs_objects o ON o.id = object WHERE i.id = ?3 AND removed IS NULL",
                      ARGS(arg_int(retired->table), arg_int(input)), error) &&
            query_run(retired->catalog,
@@ -28,9 +28,9 @@ bool retired_collect(Retired *retired, int64_t key, GError **error)
     retired->pending = false;
     retired->has_key = key != 0;
     if (!query_execute(retired->catalog, error,
-                       "INSERT INTO rowfs_retired SELECT %lld, %s, origin, version, id "
-                       "FROM rowfs_rows_%lld WHERE removed IS NULL AND origin IN "
-                       "(SELECT origin FROM rowfs_retiring WHERE tab = %lld AND pending)",
+                       "INSERT INTO rowfs_retired SELECT %lld, %s, first_input, version, id "
+                       "FROM rowfs_rows_%lld WHERE removed IS NULL AND first_input IN "
+                       "(SELECT first_input FROM rowfs_retiring WHERE tab = %lld AND pending)",
                        table, identity, table, table))
         return false;
 
@@ -45,10 +45,10 @@ bool retired_find_first_input(Retired *retired, const char *uri, int64_t *first_
 {
     *first_input = 0;
     return !retired->any ||
-           query_one(
-               retired->catalog,
-               "SELECT origin FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 ORDER BY origin",
-               ARGS(arg_int(retired->table), arg_text(uri)), first_input, error);
+           query_one(retired->catalog,
+                     "SELECT first_input FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 ORDER BY "
+                     "first_input",
+                     ARGS(arg_int(retired->table), arg_text(uri)), first_input, error);
 }
 
 bool retired_take_first_input(Retired *retired, const char *uri, int64_t *first_input,
@@ -57,7 +57,7 @@ bool retired_take_first_input(Retired *retired, const char *uri, int64_t *first_
     return retired_find_first_input(retired, uri, first_input, error) &&
            (!*first_input ||
             query_run(retired->catalog,
-                      "DELETE FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 AND origin = ?4",
+                      "DELETE FROM rowfs_retiring WHERE tab = ?2 AND uri = ?3 AND first_input = ?4",
                       ARGS(arg_int(retired->table), arg_text(uri), arg_int(*first_input)), error));
 }
 
@@ -74,7 +74,8 @@ static bool find_by(Retired *retired, const Arg *identity, int64_t first_input, 
                     RetiredRow *row, GError **error)
 {
     const Arg *args = ARGS(arg_int(retired->table), *identity, arg_int(first_input));
-    return find(retired, SELECT_RETIRED " AND origin = ?4 ORDER BY version", args, row, error) &&
+    return find(retired, SELECT_RETIRED " AND first_input = ?4 ORDER BY version", args, row,
+                error) &&
            (row->version || !may_move || find(retired, SELECT_RETIRED, args, row, error));
 }
 
@@ -106,7 +107,7 @@ bool retired_take(Retired *retired, const Arg *identity, int64_t first_input, bo
     return query_run(
         retired->catalog,
         "DELETE FROM rowfs_retired "
-        "WHERE tab = ?2 AND identity = ?3 AND origin = ?4 AND version = ?5",
+        "WHERE tab = ?2 AND identity = ?3 AND first_input = ?4 AND version = ?5",
         ARGS(arg_int(retired->table), *identity, arg_int(row->first_input), arg_int(row->version)),
         error);
 }

@@ -58,7 +58,7 @@ static bool prepare(RowReader *reader, GError **error)
     if (reader->select && reader->revision == columns->revision)
         return true;
 
-    g_autoptr(GString) fields = g_string_new("version, origin, identity");
+    g_autoptr(GString) fields = g_string_new("version, first_input, identity");
     for (guint i = 0; i < columns->all->len; i++)
         append_sql(fields, ", v%lld", column_set_at(columns, i)->column.id);
     sqlite3_finalize(reader->select);

@@ -7,8 +7,7 @@
 
 typedef struct {
     int64_t id;
-    int64_t first_input; /* the input that read its object's first version, stored as `origin`; else
-                            0 */
+    int64_t first_input; /* the input that read its object's first version; else 0 */
     int64_t identity;    /* a hash of its path or its source's key; else its position */
 } RowMarks;
 

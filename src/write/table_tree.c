@@ -15,7 +15,7 @@ static bool add_numbered(TableWriter *table, int64_t first, int64_t last, bool s
         return false;
     g_auto(Query) query = query_start_rows(
         table->draft->catalog,
-        "SELECT b.id, length, row, label, ext, origin FROM rowfs_rows_%lld r "
+        "SELECT b.id, length, row, label, ext, first_input FROM rowfs_rows_%lld r "
         "CROSS JOIN rowfs_blobs b ON tab = ?2 AND row = r.id AND b.removed IS NULL "
         "WHERE r.id BETWEEN ?3 AND ?4 AND r.removed IS NULL AND (NOT ?5 OR "
         "version NOT IN (SELECT version FROM rowfs_retired WHERE tab = ?2))",

@@ -66,14 +66,14 @@ SnappyPoint snappy_restarts_find(const SnappyRestarts *restarts, uint64_t decode
     return (SnappyPoint){first.decoded + into, first.stored + into, first.literal - into};
 }
 
-static bool same_block(const Stretch *a, const Stretch *b, uint64_t origin)
+static bool same_block(const Stretch *a, const Stretch *b, uint64_t start)
 {
-    return (a->first.decoded - origin) / SNAPPY_BLOCK == (b->first.decoded - origin) / SNAPPY_BLOCK;
+    return (a->first.decoded - start) / SNAPPY_BLOCK == (b->first.decoded - start) / SNAPPY_BLOCK;
 }
 
 /* Keeps two stretches a block: the first, which outlasts the block's copies, and the one that a
  * search for a whole number of blocks from the focus would find. */
-static void make_room(SnappyRestarts *restarts)
+static void thin_out(SnappyRestarts *restarts)
 {
     Stretch *all = restarts->stretches;
     size_t kept = 1;
@@ -90,7 +90,7 @@ static void make_room(SnappyRestarts *restarts)
 static inline void note_literal(SnappyRestarts *restarts, SnappyPoint first)
 {
     if (restarts->count == restarts->capacity)
-        make_room(restarts);
+        thin_out(restarts);
     restarts->stretches[restarts->count++] = (Stretch){first, first.decoded + first.literal - 1};
 }
 

@@ -5,14 +5,14 @@
 
 #include <unistd.h>
 
-#define LOCK_PATIENCE (10 * SECOND)
+#define LOCK_TIMEOUT (10 * SECOND)
 #define LOCK_POLL MILLISECOND
 
 /* SQLite's own handler backs off to 100 ms, and so misses the gaps that a busy writer leaves. */
 static int wait_for_owner(void *, int tries)
 {
     g_usleep(LOCK_POLL);
-    return tries < LOCK_PATIENCE / LOCK_POLL;
+    return tries < LOCK_TIMEOUT / LOCK_POLL;
 }
 
 static int open_with(const char *path, const char *parameters, Database **database)
@@ -80,7 +80,7 @@ bool database_fail(Database *database, GError **error)
     switch (sqlite3_errcode(database)) {
     case SQLITE_BUSY:
         return fail(error, ERROR_UNAVAILABLE, "another program has kept it locked for %d s",
-                    (int)(LOCK_PATIENCE / SECOND));
+                    (int)(LOCK_TIMEOUT / SECOND));
     case SQLITE_READONLY:
         return fail(error, ERROR_DENIED,
                     "it needs recovery, which rowfs leaves to its owner; open it once in sqlite3");
