@@ -130,7 +130,8 @@ static void prime_files(const Job *job)
     g_autofree int *fds = g_new(int, job->count);
     for (size_t i = 0; i < job->count; i++)
         fds[i] = prime_file(root, &job->files[i]);
-    for (size_t i = 0; i < job->count; i++)
+    /* The last is answered last, so this order sleeps once, and not once for each file. */
+    for (size_t i = job->count; i-- > 0;)
         wait_for_reads(fds[i], &job->files[i]);
 }
 
