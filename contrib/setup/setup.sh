@@ -86,9 +86,10 @@ install_paimon() {
     install_from_pypi paimon paimon.txt
 }
 
-# PyPI's PyTorch brings gigabytes of CUDA along, and conda-forge's does not.
+# PyPI's PyTorch brings gigabytes of CUDA along, and conda-forge's does not. It has no
+# torchvision for a newer Python.
 install_torch() {
-    install_from_conda torch python python=3.14 pip pytorch-cpu=2.13.0 torchvision=0.28.0 || return
+    install_from_conda torch python python=3.12 pip pytorch-cpu=2.13.0 torchvision=0.28.0 || return
     quietly "$tools/torch/bin/python" -m pip install lightning==2.6.6 accelerate==1.16.0 \
         "$(grep ^pyarrow== "$root/contrib/setup/requirements.txt")"
 }
