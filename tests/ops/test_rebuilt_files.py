@@ -4,11 +4,12 @@ import os
 import random
 import shutil
 import sqlite3
+import subprocess
 import tarfile
 from contextlib import closing
 
 import pytest
-from support.archives import MTIME, write_file, write_parquet, write_tar, write_zip
+from support.archives import MTIME, write_file, write_files, write_parquet, write_tar, write_zip
 from support.harness import fails_with_eio, files_below
 from support.indexing import contents, members
 
@@ -101,6 +102,27 @@ def test_any_two_members_of_a_large_tar_that_change_places_are_noticed(rowfs, tm
     build(reversed(small))
     with fails_with_eio():
         (point / "t" / small[1].name).read_bytes()
+
+
+@pytest.mark.parametrize(("first", "kind"), [("holes", "gnu"), ("café size=3.bin", "pax")])
+def test_members_after_an_unusual_header_are_noticed_too(rowfs, tmp_path, first, kind):
+    rng = random.Random(0)
+    with open(tmp_path / first, "wb") as file:
+        for extent in range(30):
+            file.seek(extent * 200_000)
+            file.write(rng.randbytes(100_000))
+    write_files(tmp_path, {"a": b"aaa", "b": b"bbb", "last": rng.randbytes(3_000_000)})
+
+    def build(*order):
+        options = [f"--format={kind}", "--mtime=@1", *(["--sparse"] if kind == "gnu" else [])]
+        command = ["tar", "-cf", "a.tar", *options, first, *order, "last"]
+        subprocess.run(command, cwd=tmp_path, check=True)
+        os.utime(tmp_path / "a.tar", (MTIME, MTIME))
+
+    build("a", "b")
+    rowfs.run(*ADD, "a.tar")
+    build("b", "a")
+    assert "changed since it was indexed" in rowfs.fails("cat", "c.rowfs", "t/a")
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -24,6 +24,8 @@
 #define TAR_SIZE_LENGTH 12
 #define TAR_CHECKSUM_AT 148
 #define TAR_CHECKSUM_LENGTH 8
+#define TAR_IS_EXTENDED_AT 482
+#define SPARSE_MAP_IS_EXTENDED_AT 504
 #define TAR_TYPE_AT 156
 #define MAX_BLANK_BLOCKS 2048
 
@@ -71,6 +73,33 @@ static bool is_tar_header(const char *block)
     return sum == tar_number(block + TAR_CHECKSUM_AT, TAR_CHECKSUM_LENGTH);
 }
 
+/* The size that a pax header gives the next member, or 0. A record is "LENGTH KEY=VALUE\n". */
+static uint64_t pax_size(const char *records, size_t count)
+{
+    for (uint64_t at = 0, length; at < count; at += MIN(length, count)) {
+        char *key;
+        length = g_ascii_strtoull(records + at, &key, 10);
+        if (length == 0)
+            break;
+        if (g_str_has_prefix(key, " size="))
+            return g_ascii_strtoull(key + strlen(" size="), NULL, 10);
+    }
+    return 0;
+}
+
+/* The map of a GNU sparse member goes on in blocks that its size does not count. */
+static bool add_sparse_map(Hasher *hasher, uint64_t *offset)
+{
+    for (bool goes_on = hasher->bytes[TAR_IS_EXTENDED_AT];
+         goes_on && *offset + TAR_BLOCK <= hasher->size;
+         goes_on = hasher->bytes[SPARSE_MAP_IS_EXTENDED_AT]) {
+        if (!add_range(hasher, *offset, TAR_BLOCK))
+            return false;
+        *offset += TAR_BLOCK;
+    }
+    return true;
+}
+
 /* Samples could miss two members that have changed places. So every header of a tar counts, with
  * the long names and sizes that extend it. The walk passes over the zeros between two tars that
  * were joined, and ends at any other block that is no header. */
@@ -92,10 +121,12 @@ static bool add_tar_headers(Hasher *hasher)
         if (type == 'x' || type == 'L' || type == 'K') {
             if (!add_range(hasher, offset, MIN(size, END_SIZE)))
                 return false;
-            const char *record = type == 'x' ? strstr(hasher->bytes, " size=") : NULL;
-            if (record)
-                extended_size = g_ascii_strtoull(record + strlen(" size="), NULL, 10);
+            if (type == 'x')
+                extended_size =
+                    pax_size(hasher->bytes, MIN(MIN(size, END_SIZE), hasher->size - offset));
         } else {
+            if (type == 'S' && !add_sparse_map(hasher, &offset))
+                return false;
             size = extended_size ? extended_size : size;
             extended_size = 0;
         }
