@@ -113,6 +113,7 @@ bool redact_names(Catalog *snapshot, GError **error)
                snapshot, error,
                "DELETE FROM rowfs_inputs WHERE coalesce(first_input, id) NOT IN rowfs_shown_inputs;"
                "DELETE FROM rowfs_sources WHERE id NOT IN (SELECT source FROM rowfs_inputs);"
+               "UPDATE rowfs_sources SET options = json_remove(options, '$.where');"
                "DELETE FROM rowfs_references WHERE +input NOT IN (SELECT id FROM rowfs_inputs) "
                "OR +object NOT IN (SELECT object FROM rowfs_blobs WHERE object NOT NULL);"
                "DELETE FROM rowfs_objects WHERE id NOT IN (SELECT object FROM rowfs_inputs) "

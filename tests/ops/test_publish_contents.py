@@ -34,6 +34,13 @@ def retained(rowfs, uri):
     return [row["commit"] for row in rowfs.rows("log", uri) if row["retained"]]
 
 
+def test_a_condition_that_names_what_was_left_out_is_not_published(rowfs, db, minio, uri, tmp_path):
+    db.run("add", "t", write_tar(tmp_path / "a.tar", {"a": KEPT}), "--where=path <> 'SECRET'")
+    db.run("publish", uri)
+    assert b"SECRET" not in everything(minio)
+    assert rowfs.run("cat", uri, "t/a").stdout == KEPT
+
+
 @pytest.mark.parametrize("upkeep", [[], [["compact"], ["gc", "--keep=0"]]], ids=["at once", "gc"])
 def test_what_was_deleted_or_replaced_stays_on_the_machine(rowfs, db, minio, uri, upkeep):
     db(
