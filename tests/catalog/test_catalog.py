@@ -112,7 +112,7 @@ def test_a_catalog_moves_with_its_data(rowfs, pets, tmp_path):
         shutil.move(tmp_path / name, moved)
     assert rowfs.run("cat", moved / "c.rowfs", "t/2").stdout == picture(2)
     rowfs.run("refresh", moved / "c.rowfs")
-    assert stock(moved / "c.rowfs", "SELECT max(id) AS n FROM rowfs_commits") == [{"n": 1}]
+    assert rowfs.rows("changes", moved / "c.rowfs", "t", "--since=1") == []
 
 
 def test_a_catalog_opens_from_a_read_only_directory(rowfs, pets, tmp_path):

@@ -369,14 +369,15 @@ def test_a_table_that_is_made_anew_gives_no_old_id_to_another_row(disk):
 
 
 def test_a_refresh_reads_only_the_fragments_that_changed(disk):
-    dataset = disk.write(pa.table({"id": range(10), "b": lance.blob_array([b"x"] * 10)}))
+    """Plain binary values are copied, so no version of the files below is pinned."""
+    dataset = disk.write(pa.table({"id": range(10), "b": [b"x"] * 10}))
     disk.add()
     assert "already up to date" in disk.refresh()
     for path in Path(disk.uri, "data").iterdir():  # spoilt, in a way that only reading can show
         status = path.stat()
         path.write_bytes(bytes(status.st_size))
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    dataset.insert(pa.table({"id": [10], "b": lance.blob_array([b"y"])}))
+    dataset.insert(pa.table({"id": [10], "b": [b"y"]}))
     assert "1 row added (commit 2)" in disk.refresh()
 
 

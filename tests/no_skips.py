@@ -1,4 +1,4 @@
-"""A pytest plugin, for CI, that makes a skipped test a failed one: `pytest -p support.no_skips`."""
+"""A pytest plugin, for CI, that makes a skipped test a failed one: `pytest -p no_skips`."""
 
 import pytest
 
