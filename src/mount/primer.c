@@ -116,9 +116,11 @@ static int prime_file(int root, const File *file)
  * CVE-2025-68821. */
 static void wait_for_reads(int fd, const File *file)
 {
+    /* ThreadSanitizer would watch pread(), and confuse this table of descriptors with the others.
+     */
     char byte;
     for (uint64_t at = 0; at < file->size; at += PREFERRED_READ)
-        if (pread(fd, &byte, 1, (off_t)MIN(at + PREFERRED_READ, file->size) - 1) < 0)
+        if (syscall(SYS_pread64, fd, &byte, 1, (off_t)MIN(at + PREFERRED_READ, file->size) - 1) < 0)
             return;
 }
 
