@@ -6,10 +6,10 @@
 
 /* The number, if `value` is text that spells one in the usual way, as "7" does and "07" does not.
  * Otherwise it is `value`. One odd cell makes text of a manifest's whole column of numbers. */
-Arg digest_normalize(const Arg *given);
+Arg digest_normalize(const Arg *value);
 
 /* Null gives 0. An integer, the real number that equals it, and their usual text give the same. */
-uint64_t digest_of_value(int64_t column, const Arg *value);
+uint64_t digest_of_value(int64_t column, const Arg *given);
 
 /* A blob counts by its size, since its bytes may be far away. A cell's digest is the sum of those
  * of its blobs. `key` is NULL but in a list. */

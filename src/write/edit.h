@@ -17,8 +17,8 @@ typedef struct {
     ViewTarget target; /* in a column of views */
 } Assignment;
 
-/* The id of the live row that has the key in `given`; -1 if there is none, or no key is given. */
-bool edit_find_key(TableWriter *table, const Assignment *given, int64_t *id, GError **error);
+/* The id of the live row that has the key in `row`; -1 if there is none, or no key is given. */
+bool edit_find_key(TableWriter *table, const Assignment *row, int64_t *id, GError **error);
 
 /* The caller has made sure that the key is free. */
 bool edit_insert(TableWriter *table, const Assignment *given, int64_t *id, GError **error);
