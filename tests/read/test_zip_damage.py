@@ -53,6 +53,7 @@ def test_a_mount_fails_it_each_time(rowfs, source):
     assert "CRC-32" in rowfs.stats(point)["last_error"]
 
 
+@pytest.mark.once
 def test_no_command_and_no_call_copies_it(rowfs, source, package):
     assert "CRC-32" in rowfs.fails("add", "copy.rowfs", "t", source, "--copy")
     rowfs.run("add", "c.rowfs", "t", source)
