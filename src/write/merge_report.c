@@ -32,7 +32,7 @@ bool merge_report_add(MergeReport *report, Catalog *catalog, Problem problem, co
                     ARGS(arg_int(row->first_input)));
     g_autofree char *uri = query_next(&source) ? query_string(&source, 0) : g_strdup("");
     GString *lines = report->lines;
-    g_string_append_printf(lines, "\n  _rowid %" PRId64 ": ", row->id);
+    g_string_append_printf(lines, " _rowid %" PRId64 ": ", row->id);
     if (column)
         g_string_append_printf(lines, "%s was edited, and %s has changed it too", column, uri);
     else if (problem == PROBLEM_CONFLICT)
@@ -44,6 +44,7 @@ bool merge_report_add(MergeReport *report, Catalog *catalog, Problem problem, co
         g_string_append_printf(lines, "came from %s and %s, but %s", uri, states[row->state],
                                problem == PROBLEM_GONE ? "the source no longer has it"
                                                        : "can no longer be identified");
+    g_string_append_c(lines, '.');
     return query_ok(&source, error);
 }
 
@@ -60,19 +61,20 @@ static bool fail_unsettled(const MergeReport *report, const char *table, GError 
         if (!is_settled(report, problem) && report->counts[problem] > MAX_NAMED_ROWS)
             unnamed += report->counts[problem] - MAX_NAMED_ROWS;
     if (unnamed > 0)
-        g_string_append_printf(text, "\n  and %" PRIu64 " more", unnamed);
+        g_string_append_printf(text, " There are %" PRIu64 " more.", unnamed);
 
     const uint64_t *counts = report->counts;
     if (counts[PROBLEM_CONFLICT] && !is_settled(report, PROBLEM_CONFLICT))
-        g_string_append(text, "\nIn a conflict, --on-conflict edits keeps your values, and "
+        g_string_append(text, " In a conflict, --on-conflict edits keeps your values, and "
                               "--on-conflict source takes the source's.");
     if ((counts[PROBLEM_GONE] || counts[PROBLEM_UNIDENTIFIED] || counts[PROBLEM_ERASED]) &&
         !report->options.drop_unmatched)
-        g_string_append(text, "\n--drop-unmatched gives up what SQL did to such rows, and takes "
+        g_string_append(text, " --drop-unmatched gives up what SQL did to such rows, and takes "
                               "the source as it is.");
     if (counts[PROBLEM_UNIDENTIFIED] && !report->options.drop_unmatched)
-        g_string_append(text, "\nIf a column identifies the rows, add the source again with "
-                              "--key COLUMN, which loses nothing.");
+        g_string_append(
+            text, " If a column identifies the rows, add the source again with all its options and "
+                  "--key COLUMN, which loses nothing.");
     return fail(error, ERROR_INVALID,
                 "%s: cannot merge the source's changes with those made in SQL, so nothing was "
                 "changed:%s",

@@ -147,7 +147,7 @@ def test_rows_that_look_alike_keep_edits_only_while_the_object_is_unchanged(db, 
     write_twins(tmp_path / "b.parquet", range(1, 40))
     message = db.run("refresh", status=1).stderr
     assert message.count("_rowid") == 5
-    assert "and 16 more" in message
+    assert "There are 16 more." in message
     db.run("refresh", "--drop-unmatched")
     assert sorted(db.contents("t", "data").values()) == [b"%04d" % n for n in range(1, 40)]
     assert db.values("SELECT _rowid FROM t WHERE label") == []
