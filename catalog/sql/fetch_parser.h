@@ -190,7 +190,11 @@ void parse_column(Parser *parser, Expression *expression);
 /* Fills in `select`. Its results keep their handles where they can. */
 void parse_select(Parser *parser, Select *select, bool is_subquery);
 Select *parse_subquery(Parser *parser); /* with its parentheses */
-void skip_to_from(Parser *parser);
+
+/* Parses the FROM clause, if any, after the list that starts here, and comes back to the list.
+ * Returns the position after that clause. */
+Tokens parse_from_first(Parser *parser, const char **list_end);
+
 void parse_clauses(Parser *parser); /* ON, WHERE, GROUP BY and HAVING */
 void result_need(Parser *parser, ResultColumn *result, Need *need);
 void select_need(Parser *parser, Select *select, guint index, Need *need);

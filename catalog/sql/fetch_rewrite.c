@@ -94,13 +94,8 @@ static void check_update(Parser *parser, const Update *update)
 static void parse_assignments(Parser *parser)
 {
     parser_expect(parser, "SET");
-    Tokens first = parser->at;
-    skip_to_from(parser);
-    const char *end = parser->at.start;
-    if (parser_take(parser, "FROM"))
-        parse_from(parser);
-    Tokens rest = parser->at;
-    parser_seek(parser, first);
+    const char *end;
+    Tokens rest = parse_from_first(parser, &end);
     Update update = {parser->scope, parser_array(parser), parser_array(parser)};
     parser->update = &update;
     do

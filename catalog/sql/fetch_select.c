@@ -128,7 +128,7 @@ static void compare_rows(Parser *parser, Select *select)
             select_need(parser, select, i, need_key);
 }
 
-void skip_to_from(Parser *parser)
+static void skip_to_from(Parser *parser)
 {
     while (!starts_clause(parser->at))
         if (!parser_take(parser, "DISTINCT FROM"))
@@ -158,20 +158,27 @@ static void parse_windows(Parser *parser)
     } while (parser_take(parser, ","));
 }
 
+Tokens parse_from_first(Parser *parser, const char **list_end)
+{
+    Tokens first = parser->at;
+    skip_to_from(parser);
+    *list_end = parser->at.start;
+    if (parser_take(parser, "FROM"))
+        parse_from(parser);
+    Tokens rest = parser->at;
+    parser_seek(parser, first);
+    return rest;
+}
+
 /* The sources are parsed first, since the results name their columns. */
 static void parse_simple_select(Parser *parser, bool is_subquery)
 {
     Scope *scope = parser->scope;
     bool is_distinct = !parser_take(parser, "ALL") && parser_take(parser, "DISTINCT");
-    Tokens first = parser->at;
-    skip_to_from(parser);
-    const char *end = parser->at.start;
-    if (parser_take(parser, "FROM"))
-        parse_from(parser);
-    Tokens rest = parser->at;
+    const char *end;
+    Tokens rest = parse_from_first(parser, &end);
 
     GPtrArray *results = parser_array(parser);
-    parser_seek(parser, first);
     do
         if (!take_star(parser, results))
             g_ptr_array_add(results, parse_result(parser, is_subquery));

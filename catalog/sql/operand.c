@@ -10,7 +10,7 @@ void operand_clear(Operand *operand)
     g_clear_pointer(&operand->ext, g_free);
 }
 
-GArray *operand_array_new(void)
+static GArray *operand_array_new(void)
 {
     GArray *operands = g_array_new(false, true, sizeof(Operand));
     g_array_set_clear_func(operands, (GDestroyNotify)operand_clear);

@@ -26,9 +26,6 @@ typedef struct {
 void operand_clear(Operand *operand);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Operand, operand_clear)
 
-/* An empty array of Operand that clears its elements. */
-GArray *operand_array_new(void);
-
 /* NULL unless the value is text, and so may be a handle. */
 static inline const char *operand_text(sqlite3_value *value)
 {
